@@ -1,0 +1,160 @@
+//! The one located error, with a hint.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+
+use crate::value::{Origin, Undefined};
+
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// The sorts of error that callers treat differently.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    General,
+    /// A file that does not parse, or is not a valid playbook.
+    Syntax,
+    /// A wrong flag or setting.
+    Usage,
+    /// A template used something undefined.
+    Undefined,
+    /// A file that the controller does not have.
+    FileNotFound,
+    /// The connection to a host failed.
+    Unreachable,
+    /// Valid for Ansible but not built in, so the Python bridge may serve it.
+    Unsupported,
+}
+
+/// An error or a warning. Boxed, so that a `Result` stays small.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Details {
+    pub kind: Kind,
+    pub message: String,
+    pub origin: Option<Origin>,
+    /// How many characters at the origin are at fault; 0 if unknown.
+    pub width: usize,
+    /// What was being done, innermost first.
+    pub notes: Vec<Note>,
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    pub text: String,
+    pub origin: Option<Origin>,
+}
+
+impl Diagnostic {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::of(Kind::General, message)
+    }
+
+    pub fn of(kind: Kind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), ..Details::default() }))
+    }
+
+    pub fn syntax(message: impl Into<String>) -> Self {
+        Self::of(Kind::Syntax, message)
+    }
+
+    /// A failed operation on one of the controller's files: "cannot `verb` `path`: ...".
+    pub fn io(verb: &str, path: &Path, error: &std::io::Error) -> Self {
+        let kind =
+            if error.kind() == std::io::ErrorKind::NotFound { Kind::FileNotFound } else { Kind::General };
+        Self::of(kind, format!("cannot {verb} {}: {error}", path.display()))
+    }
+
+    /// Locates the error, unless it already has a place: the innermost is the most exact.
+    pub fn at<'a>(mut self, origin: impl Into<Option<&'a Origin>>) -> Self {
+        if self.origin.is_none() {
+            self.origin = origin.into().cloned();
+        }
+        self
+    }
+
+    pub fn spanning(mut self, width: usize) -> Self {
+        self.width = width;
+        self
+    }
+
+    pub fn note<'a>(mut self, text: impl Into<String>, origin: impl Into<Option<&'a Origin>>) -> Self {
+        self.notes.push(Note { text: text.into(), origin: origin.into().cloned() });
+        self
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Hints at the candidate that `word` is probably a misspelling of.
+    pub fn suggest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        match closest(word, candidates) {
+            Some(candidate) => self.hint(format!("did you mean `{candidate}`?")),
+            None => self,
+        }
+    }
+}
+
+/// The candidate nearest to `word`, if any is near enough to be a slip of the hand.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let tolerance = (word.chars().count() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(word, candidate), candidate))
+        .filter(|(distance, _)| (1..=tolerance).contains(distance))
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+impl Deref for Diagnostic {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl DerefMut for Diagnostic {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+impl From<&Undefined> for Diagnostic {
+    fn from(undefined: &Undefined) -> Self {
+        let mut error = Self::of(Kind::Undefined, &undefined.message).at(undefined.origin.as_ref());
+        error.hint.clone_from(&undefined.hint);
+        error
+    }
+}
+
+impl From<Diagnostic> for Vec<Diagnostic> {
+    fn from(error: Diagnostic) -> Self {
+        vec![error]
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggests_only_near_words() {
+        assert_eq!(closest("etcd_port", ["etcd_host", "etcd_ports"]), Some("etcd_ports"));
+        assert_eq!(closest("port", ["host", "user"]), None);
+    }
+}

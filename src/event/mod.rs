@@ -1,0 +1,135 @@
+//! What can happen in a run.
+
+mod task;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use task::{Diff, HostStats, Item, Status, TaskInfo, TaskResult};
+
+use crate::diagnostic::Diagnostic;
+use crate::value::{Map, Origin, Value};
+
+#[derive(Debug)]
+pub enum Event {
+    PlaybookStarted {
+        path: PathBuf,
+    },
+    /// Once for each batch of a play.
+    PlayStarted {
+        name: String,
+        pattern: String,
+        origin: Option<Origin>,
+        hosts: Vec<Arc<str>>,
+        check_mode: bool,
+        lockstep: bool,
+    },
+    NoHostsMatched,
+    NoHostsRemaining,
+    /// `hosts` is how many will run it. Outside lockstep, results of earlier tasks may still follow.
+    TaskStarted {
+        task: Arc<TaskInfo>,
+        hosts: usize,
+    },
+    HostStarted {
+        task: Arc<TaskInfo>,
+        host: Arc<str>,
+    },
+    /// One item of a loop, or the whole task on one host.
+    Finished(Box<TaskResult>),
+    Retrying {
+        result: Box<TaskResult>,
+        retries_left: u64,
+    },
+    AsyncPolled {
+        host: Arc<str>,
+        job: String,
+        result: Map,
+    },
+    AsyncEnded {
+        host: Arc<str>,
+        job: String,
+        failed: bool,
+    },
+    /// `what` is a file's path or a role's name.
+    Included {
+        what: String,
+        hosts: Vec<Arc<str>>,
+        item: Option<Value>,
+    },
+    /// What a running command printed. Never sent under `no_log`.
+    Output {
+        host: Arc<str>,
+        stderr: bool,
+        bytes: Vec<u8>,
+    },
+    Transfer {
+        host: Arc<str>,
+        path: String,
+        done: u64,
+        total: u64,
+    },
+    /// A line of plain output, shown from this verbosity up.
+    Message {
+        text: String,
+        verbosity: u8,
+    },
+    Warning(Diagnostic),
+    Error(Diagnostic),
+    /// `custom` holds the data of `set_stats`, by host or under `_run`.
+    Recap {
+        hosts: Vec<(Arc<str>, HostStats)>,
+        custom: Map,
+    },
+}
+
+/// Something to ask the person at the terminal.
+#[derive(Debug)]
+pub struct Question {
+    pub prompt: String,
+    pub echo: bool,
+}
+
+/// Receives events, in order, on the thread that emits them.
+pub trait Sink: Send + Sync {
+    fn emit(&self, event: Event);
+
+    /// Blocks for a line of input. `None` when there is nobody to ask.
+    fn ask(&self, _question: &Question) -> Option<String> {
+        None
+    }
+}
+
+/// A handle on the run's sink. The default one discards everything.
+#[derive(Clone, Default)]
+pub struct Events(Option<Arc<dyn Sink>>);
+
+impl Events {
+    pub fn new(sink: Arc<dyn Sink>) -> Self {
+        Self(Some(sink))
+    }
+
+    pub fn emit(&self, event: Event) {
+        if let Some(sink) = &self.0 {
+            sink.emit(event);
+        }
+    }
+
+    pub fn warn(&self, warning: Diagnostic) {
+        self.emit(Event::Warning(warning));
+    }
+
+    pub fn error(&self, error: Diagnostic) {
+        self.emit(Event::Error(error));
+    }
+
+    pub fn say(&self, verbosity: u8, text: impl Into<String>) {
+        self.emit(Event::Message { text: text.into(), verbosity });
+    }
+
+    /// The answer, or `None` when there is nobody to ask.
+    pub async fn ask(&self, question: Question) -> Option<String> {
+        let sink = self.0.clone()?;
+        tokio::task::spawn_blocking(move || sink.ask(&question)).await.ok().flatten()
+    }
+}

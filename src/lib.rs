@@ -1,0 +1,25 @@
+//! An Ansible-compatible playbook runner that needs only `sh` on the target.
+//!
+//! Each module imports only from those in the rows below its own in the book's architecture page.
+
+mod cli;
+mod config;
+mod diagnostic;
+mod event;
+mod executor;
+mod host;
+mod inventory;
+mod lint;
+mod lookups;
+mod modules;
+mod overlay;
+mod playbook;
+mod python;
+mod report;
+mod template;
+mod value;
+mod vars;
+mod vault;
+mod yaml;
+
+pub use cli::main;

@@ -1,0 +1,1 @@
+//! A user's patches to someone else's installer.

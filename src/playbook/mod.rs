@@ -1,0 +1,1 @@
+//! Loads plays, roles and task files into a plain model.

@@ -1,0 +1,1 @@
+//! Runs what exists only as Python.
