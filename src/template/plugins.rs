@@ -1,0 +1,65 @@
+//! Lookups, and the filters and tests that are not built in.
+
+use std::fmt;
+
+use super::Context;
+use crate::diagnostic::Result;
+use crate::value::{Map, Origin, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PluginKind {
+    Filter,
+    Test,
+    Lookup,
+}
+
+impl fmt::Display for PluginKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Filter => "filter",
+            Self::Test => "test",
+            Self::Lookup => "lookup",
+        })
+    }
+}
+
+/// One use of a plugin. Its values are fully rendered.
+pub struct PluginCall<'a> {
+    pub kind: PluginKind,
+    /// As written: short or qualified.
+    pub name: &'a str,
+    /// A lookup's terms, or the input of a filter or test followed by its arguments.
+    pub arguments: &'a [Value],
+    pub options: &'a Map,
+    /// Whether a lookup serves a `with_*` loop.
+    pub in_loop: bool,
+    pub origin: Option<&'a Origin>,
+    pub context: &'a Context,
+}
+
+/// Whatever the engine does not have itself. The defaults provide nothing.
+pub trait Plugins: Send + Sync {
+    /// Whether the project has its own plugin of this built-in's name. Asked at every use, so it must be cheap.
+    fn shadows(&self, _kind: PluginKind, _name: &str, _context: &Context) -> bool {
+        false
+    }
+
+    /// Whether `call` would find this plugin.
+    fn has(&self, _kind: PluginKind, _name: &str, _context: &Context) -> bool {
+        false
+    }
+
+    /// `None` if there is no such plugin. A lookup gives a list.
+    fn call(&self, _call: &PluginCall<'_>) -> Option<Result<Value>> {
+        None
+    }
+
+    /// Names to suggest for a misspelt one.
+    fn names(&self, _kind: PluginKind) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+pub struct NoPlugins;
+
+impl Plugins for NoPlugins {}

@@ -1,0 +1,83 @@
+//! Where a template's variables come from.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::FileHook;
+use crate::config::SearchPath;
+use crate::value::{Map, Text, Value};
+
+/// A set of variables. Values come raw: the engine renders them when they are read.
+pub trait Scope: Send + Sync {
+    fn get(&self, name: &str) -> Option<Variable>;
+    fn names(&self) -> Vec<Text>;
+    fn site(&self) -> &Site;
+}
+
+pub enum Variable {
+    Value(Value),
+    /// `hostvars`.
+    Hosts(Arc<dyn HostScopes>),
+}
+
+/// Every host's own variables.
+pub trait HostScopes: Send + Sync {
+    fn names(&self) -> Vec<Text>;
+    fn scope(&self, host: &str) -> Option<Arc<dyn Scope>>;
+}
+
+/// The task on whose behalf templates are rendered.
+#[derive(Clone, Default)]
+pub struct Site {
+    pub search: SearchPath,
+    /// The executor's handle on the task, for plugins and hooks.
+    pub task: Option<Arc<dyn Any + Send + Sync>>,
+    /// Applied in order to every controller file that a template or a lookup reads.
+    pub hooks: Arc<[Arc<dyn FileHook>]>,
+}
+
+/// Variables from one map, for templates that belong to no host.
+#[derive(Default)]
+pub struct MapScope {
+    pub variables: Map,
+    pub site: Site,
+}
+
+impl Scope for MapScope {
+    fn get(&self, name: &str) -> Option<Variable> {
+        self.variables.get(name).cloned().map(Variable::Value)
+    }
+
+    fn names(&self) -> Vec<Text> {
+        self.variables.keys().map(Value::to_text).collect()
+    }
+
+    fn site(&self) -> &Site {
+        &self.site
+    }
+}
+
+/// Some variables laid over a scope.
+pub(super) struct Layered {
+    pub top: Map,
+    pub below: Arc<dyn Scope>,
+    /// Replaces the site of the scope below.
+    pub site: Option<Site>,
+}
+
+impl Scope for Layered {
+    fn get(&self, name: &str) -> Option<Variable> {
+        self.top.get(name).cloned().map(Variable::Value).or_else(|| self.below.get(name))
+    }
+
+    fn names(&self) -> Vec<Text> {
+        let mut names = self.below.names();
+        names.retain(|name| !self.top.contains_key(name.as_str()));
+        names.extend(self.top.keys().map(Value::to_text));
+        names
+    }
+
+    fn site(&self) -> &Site {
+        self.site.as_ref().unwrap_or_else(|| self.below.site())
+    }
+}
