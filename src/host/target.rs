@@ -1,0 +1,122 @@
+//! How to reach a machine, and as whom.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// The inventory name.
+    pub name: Arc<str>,
+    pub transport: Transport,
+    /// Ansible's `become`, which is a reserved word in Rust.
+    pub escalation: Option<Become>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Transport {
+    /// The controller. Commands start in `folder`, which Ansible sets to the playbook's.
+    Local {
+        folder: Option<PathBuf>,
+    },
+    Ssh(Box<SshOptions>),
+    Container(Container),
+}
+
+/// Whatever is left unset comes from the user's own ssh configuration.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SshOptions {
+    pub address: String,
+    pub port: Option<u16>,
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+    pub private_key_file: Option<String>,
+    pub host_key_checking: bool,
+    /// Seconds allowed for connecting, and for `become` to answer.
+    pub timeout: u64,
+    /// Further attempts after a failure to connect.
+    pub retries: u32,
+    pub executable: String,
+    /// `ssh_args`, `ssh_common_args` and `ssh_extra_args`, each as written.
+    pub arguments: Vec<String>,
+}
+
+impl SshOptions {
+    pub fn new(address: impl Into<String>) -> Self {
+        Self {
+            address: address.into(),
+            port: None,
+            user: None,
+            password: None,
+            private_key_file: None,
+            host_key_checking: true,
+            timeout: 10,
+            retries: 0,
+            executable: "ssh".into(),
+            arguments: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Container {
+    pub engine: Engine,
+    /// The container, or for kubectl the pod.
+    pub name: String,
+    pub user: Option<String>,
+    /// Words that go before `exec`, such as `--namespace` and its value.
+    pub arguments: Vec<String>,
+    /// The container within a pod.
+    pub part: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Engine {
+    Docker,
+    Podman,
+    Kubectl,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Become {
+    pub method: BecomeMethod,
+    pub user: String,
+    pub password: Option<Secret>,
+    pub executable: Option<String>,
+    /// As written; `None` for Ansible's defaults.
+    pub flags: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BecomeMethod {
+    Sudo,
+    Su,
+    Doas,
+}
+
+impl BecomeMethod {
+    /// Takes short and fully qualified names.
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Sudo, Self::Su, Self::Doas]
+            .into_iter()
+            .find(|method| name.rsplit('.').next() == Some(method.name()))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sudo => "sudo",
+            Self::Su => "su",
+            Self::Doas => "doas",
+        }
+    }
+}
+
+/// A password, which debugging output never shows.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Secret(pub String);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Secret")
+    }
+}
