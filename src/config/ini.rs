@@ -1,0 +1,85 @@
+//! The syntax of `ansible.cfg`, which is that of Python's `configparser`.
+
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::value::{Origin, Source};
+
+pub struct Entry {
+    /// `section.key`, with the key in lower case.
+    pub key: String,
+    pub value: String,
+    pub origin: Origin,
+}
+
+pub fn parse(source: &Arc<Source>) -> Result<Vec<Entry>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut sections: Vec<&str> = Vec::new();
+    // The indentation of the last key, while deeper lines would continue its value.
+    let mut open_indent = None;
+    for (index, raw) in source.text.trim_start_matches('\u{feff}').lines().enumerate() {
+        let line = without_comment(raw).trim();
+        if line.is_empty() {
+            continue;
+        }
+        let indent = raw.chars().take_while(|c| c.is_whitespace()).count();
+        let origin = Origin::new(source, index + 1, indent + 1);
+        let error = |message: String| Diagnostic::of(Kind::Usage, message).at(&origin);
+        if let Some(last) = entries.last_mut().filter(|_| open_indent.is_some_and(|open| indent > open)) {
+            last.value.extend(["\n", line]);
+        } else if let Some((name, _)) = line.strip_prefix('[').and_then(|rest| rest.rsplit_once(']')) {
+            if sections.contains(&name) {
+                return Err(error(format!("the section [{name}] appears twice")).hint("join the two"));
+            }
+            sections.push(name);
+            open_indent = None;
+        } else {
+            let section = sections.last().ok_or_else(|| {
+                error("a setting comes before any section".into()).hint("start the file with `[defaults]`")
+            })?;
+            let (key, value) = line
+                .split_once(['=', ':'])
+                .ok_or_else(|| error("this line is not a setting".into()).hint("write `name = value`"))?;
+            let key = format!("{section}.{}", key.trim().to_lowercase());
+            if let Some(first) = entries.iter().find(|entry| entry.key == key) {
+                return Err(
+                    error(format!("`{key}` is set twice")).note("it is first set here", &first.origin)
+                );
+            }
+            entries.push(Entry { key, value: value.trim().to_owned(), origin });
+            open_indent = Some(indent);
+        }
+    }
+    Ok(entries)
+}
+
+/// `#` starts a comment only at the start of a line, `;` after any space too.
+fn without_comment(line: &str) -> &str {
+    if line.trim_start().starts_with(['#', ';']) {
+        return "";
+    }
+    let mut before_each = line.match_indices(';').map(|(at, _)| line.split_at(at).0);
+    before_each.find(|before| before.ends_with(char::is_whitespace)).unwrap_or(line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Vec<(String, String)>> {
+        Ok(parse(&Source::new("ansible.cfg", text))?.into_iter().map(|e| (e.key, e.value)).collect())
+    }
+
+    #[test]
+    fn reads_comments_colons_and_continued_values() {
+        let entries = read("\u{feff}[a]\r\nOne: 1 ; why\r\n# no\r\ntwo = x;y # z\r\n  more\r\n").unwrap();
+        assert_eq!(entries, [("a.one".into(), "1".into()), ("a.two".into(), "x;y # z\nmore".into())]);
+    }
+
+    #[test]
+    fn locates_bad_lines() {
+        for text in ["\nforks = 1", "[a]\nforks", "[a]\n[a]"] {
+            assert_eq!(read(text).unwrap_err().origin.as_ref().unwrap().line, 2, "{text}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Reads the project's files, decrypting vaulted ones and parsing each only once.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::event::Events;
+use crate::value::{Origin, Source, Trust, Value};
+use crate::vault::{self, Vault};
+
+#[derive(Default)]
+pub struct Loader {
+    vault: Vault,
+    events: Events,
+    cache: Mutex<HashMap<PathBuf, Cached>>,
+}
+
+struct Cached {
+    /// A run can rewrite a file that it has already read.
+    version: Version,
+    source: Arc<Source>,
+    yaml: Option<Value>,
+}
+
+type Version = (u64, Option<SystemTime>, u64);
+
+impl Loader {
+    pub fn new(vault: Vault, events: Events) -> Self {
+        Self { vault, events, cache: Mutex::default() }
+    }
+
+    pub fn vault(&self) -> &Vault {
+        &self.vault
+    }
+
+    /// A file's bytes, decrypted if it is vaulted.
+    pub fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        self.open(path).map(|(bytes, _)| bytes)
+    }
+
+    /// A file's text, decrypted if it is vaulted. A byte order mark and line ends are kept.
+    pub fn source(&self, path: &Path) -> Result<Arc<Source>> {
+        let version = version(path)?;
+        if let Some(cached) = self.cache.lock().get(path).filter(|cached| cached.version == version) {
+            return Ok(Arc::clone(&cached.source));
+        }
+        let (bytes, secret) = self.open(path)?;
+        let text = String::from_utf8(bytes).map_err(|error| not_utf8(path, &error, secret))?;
+        let source = Arc::new(Source { path: path.to_owned(), text, secret });
+        self.cache
+            .lock()
+            .insert(path.to_owned(), Cached { version, source: Arc::clone(&source), yaml: None });
+        Ok(source)
+    }
+
+    /// A YAML or JSON file's one document, trusted.
+    pub fn yaml(&self, path: &Path) -> Result<Value> {
+        let source = self.source(path)?;
+        if let Some(value) = self.cache.lock().get(path).and_then(|cached| cached.yaml.clone()) {
+            return Ok(value);
+        }
+        let value = Err::<Value, _>(Diagnostic::new("no YAML reader"))?; // YAML-PENDING
+        if let Some(cached) = self.cache.lock().get_mut(path).filter(|c| Arc::ptr_eq(&c.source, &source)) {
+            cached.yaml = Some(value.clone());
+        }
+        Ok(value)
+    }
+
+    /// The bytes, and whether they were decrypted.
+    fn open(&self, path: &Path) -> Result<(Vec<u8>, bool)> {
+        let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+        if !vault::is_encrypted(&bytes) {
+            return Ok((bytes, false));
+        }
+        let plain = self.vault.decrypt(&bytes).map_err(|mut error| {
+            error.message = format!("cannot open {}: {}", path.display(), error.message);
+            error
+        })?;
+        Ok((plain, true))
+    }
+}
+
+fn version(path: &Path) -> Result<Version> {
+    let status = path.metadata().map_err(|error| Diagnostic::io("read", path, &error))?;
+    Ok((status.len(), status.modified().ok(), std::os::unix::fs::MetadataExt::ino(&status)))
+}
+
+fn not_utf8(path: &Path, error: &std::string::FromUtf8Error, secret: bool) -> Diagnostic {
+    let bytes = error.as_bytes();
+    let line = bytes.iter().take(error.utf8_error().valid_up_to()).filter(|byte| **byte == b'\n').count() + 1;
+    let source =
+        Arc::new(Source { path: path.to_owned(), text: String::from_utf8_lossy(bytes).into(), secret });
+    Diagnostic::syntax(format!("{} is not UTF-8 text", path.display()))
+        .at(&Origin::new(&source, line, 1))
+        .hint("save it as UTF-8")
+}
