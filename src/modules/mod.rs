@@ -1,1 +1,30 @@
-//! The built-in modules.
+//! The built-in modules: one file each, grouped by subject, and one line each in `table`.
+
+mod builtin;
+mod commands;
+mod context;
+mod files;
+mod outcome;
+mod parameters;
+mod secrets;
+mod table;
+
+pub use builtin::{Builtin, Module};
+pub use context::TaskContext;
+pub use outcome::{Effect, Outcome};
+pub use parameters::{Declaration, FREE_FORM, Spec};
+pub use table::BUILTINS;
+
+/// The module with this short name.
+pub fn find(name: &str) -> Option<&'static Builtin> {
+    BUILTINS.iter().find(|builtin| builtin.names.contains(&name))
+}
+
+/// What nearly every module's file uses.
+mod prelude {
+    pub(crate) use super::parameters::{Parameter, choices, parameters};
+    pub use super::{Module, Outcome, TaskContext};
+    pub use crate::diagnostic::{Diagnostic, Result};
+    pub use crate::host::HostPath;
+    pub use crate::value::{Map, Value};
+}

@@ -1,0 +1,73 @@
+//! A built-in module, as the executor sees it.
+
+use futures_util::future::BoxFuture;
+
+use super::parameters::{Arguments, Declaration, FREE_FORM, Parameters};
+use super::{Outcome, TaskContext, secrets};
+use crate::diagnostic::Result;
+use crate::value::Map;
+
+/// What a module does with its parameters: observe, decide, apply.
+pub trait Module: Parameters + Send + 'static {
+    fn run(self, task: &TaskContext) -> impl Future<Output = Result<Outcome>> + Send;
+}
+
+type Running<'a> = BoxFuture<'a, Result<Outcome>>;
+
+pub struct Builtin {
+    /// Its short name, then any others.
+    pub names: &'static [&'static str],
+    /// Where Ansible keeps it.
+    pub collection: &'static str,
+    declaration: fn() -> &'static Declaration,
+    start: for<'a> fn(Arguments<'static>, &'a TaskContext) -> Result<Running<'a>>,
+}
+
+fn start<'a, M: Module>(mut arguments: Arguments<'static>, task: &'a TaskContext) -> Result<Running<'a>> {
+    Ok(Box::pin(M::read(&mut arguments)?.run(task)))
+}
+
+impl Builtin {
+    pub const fn of<M: Module>(names: &'static [&'static str]) -> Self {
+        Self { names, collection: "ansible.builtin", declaration: M::declaration, start: start::<M> }
+    }
+
+    pub const fn from(self, collection: &'static str) -> Self {
+        Self { collection, ..self }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.names.first().copied().unwrap_or_default()
+    }
+
+    pub fn declaration(&self) -> &'static Declaration {
+        (self.declaration)()
+    }
+
+    pub fn takes_free_form(&self) -> bool {
+        self.declaration().parameter(FREE_FORM).is_some()
+    }
+
+    /// Whether this argument has to arrive without being templated.
+    pub fn is_raw(&self, argument: &str) -> bool {
+        self.declaration().parameter(argument).is_some_and(|spec| spec.raw)
+    }
+
+    /// Runs the module. An error of `Kind::Unsupported` means that nothing has been changed.
+    pub fn run<'a>(&'a self, arguments: Map, task: &'a TaskContext) -> Running<'a> {
+        Box::pin(async move {
+            let declaration = self.declaration();
+            let mut arguments = Arguments::new(self.name(), declaration, arguments, &task.policy)?;
+            arguments.expand_paths(&task.host).await?;
+            let secrets = arguments.secrets();
+            let running = (self.start)(arguments, task)?;
+            if task.check_mode && declaration.no_check_mode {
+                let reason = format!("remote module ({}) does not support check mode", self.name());
+                return Ok(Outcome::skipped(reason));
+            }
+            let mut outcome = running.await;
+            secrets::mask(&mut outcome, &secrets);
+            outcome
+        })
+    }
+}

@@ -1,0 +1,3 @@
+//! Modules that run programs.
+
+pub mod ping;

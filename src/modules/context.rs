@@ -1,0 +1,45 @@
+//! Everything that a module may use.
+
+use std::sync::Arc;
+
+use crate::config::{Loader, Policy, Settings};
+use crate::diagnostic::Diagnostic;
+use crate::event::{Events, TaskInfo};
+use crate::host::{Connections, Host};
+use crate::template;
+use crate::value::{Origin, Value};
+
+/// One task on one host. The executor fills it in.
+#[derive(Clone)]
+pub struct TaskContext {
+    /// The machine to act on: the delegate, if there is one.
+    pub host: Host,
+    /// The inventory's name for the host whose task this is.
+    pub host_name: Arc<str>,
+    /// The task's variables and search path.
+    pub template: template::Context,
+    pub loader: Arc<Loader>,
+    pub settings: Arc<Settings>,
+    pub policy: Policy,
+    pub events: Events,
+    pub check_mode: bool,
+    pub diff: bool,
+    pub no_log: bool,
+    pub verbosity: u8,
+    /// The seconds that `async` gives the job, for a module that `starts_jobs`.
+    pub async_limit: Option<u64>,
+    pub origin: Option<Origin>,
+    /// The arguments before templating.
+    pub raw_args: Value,
+    pub info: Arc<TaskInfo>,
+    pub connections: Connections,
+}
+
+impl TaskContext {
+    /// Warns, at the task's place.
+    pub fn warn(&self, message: impl Into<String>) {
+        if !self.no_log {
+            self.events.warn(Diagnostic::new(message).at(self.origin.as_ref()));
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! A module's parameters, declared once: the typed struct, the checks and the reference all follow.
+
+mod arguments;
+mod coerce;
+mod macros;
+
+pub use arguments::Arguments;
+pub use coerce::{Parameter, choose};
+pub(crate) use macros::{attribute, choices, parameters};
+
+use crate::diagnostic::Result;
+use crate::value::Value;
+
+/// The name under which a task's free-form text arrives.
+pub const FREE_FORM: &str = "_raw_params";
+
+/// Everything that `parameters!` was told about a module.
+#[derive(Default)]
+pub struct Declaration {
+    pub summary: String,
+    pub parameters: Vec<Spec>,
+    /// What the target must have, besides `sh` and the POSIX utilities.
+    pub needs: &'static str,
+    /// Documented parameters that are not built in.
+    pub unsupported: Vec<&'static str>,
+    /// Parameters that Ansible has dropped, and that are accepted with a warning.
+    pub removed: Vec<&'static str>,
+    /// Sets of which at most one may be given.
+    pub exclusive: Vec<&'static [&'static str]>,
+    /// Sets of which at least one must be given.
+    pub one_of: Vec<&'static [&'static str]>,
+    /// Sets of which all or none must be given.
+    pub together: Vec<&'static [&'static str]>,
+    /// It never connects to the host.
+    pub controller: bool,
+    /// It is skipped in check mode.
+    pub no_check_mode: bool,
+    /// It starts a job itself when the task has `async`.
+    pub starts_jobs: bool,
+}
+
+/// One parameter.
+#[derive(Default)]
+pub struct Spec {
+    pub name: &'static str,
+    pub summary: String,
+    /// Ansible's name for the type.
+    pub kind: String,
+    pub choices: Vec<&'static str>,
+    pub required: bool,
+    pub default: Option<Value>,
+    pub aliases: &'static [&'static str],
+    /// Aliases that Ansible has dropped, and that are accepted with a warning.
+    pub formerly: &'static [&'static str],
+    /// Its value is masked in the result.
+    pub secret: bool,
+    /// It arrives without being templated.
+    pub raw: bool,
+    /// It is a map of all the arguments that no other parameter takes.
+    pub rest: bool,
+}
+
+/// A struct made by `parameters!`.
+pub trait Parameters: Sized {
+    fn declare(declaration: &mut Declaration);
+
+    /// Reads the fields, in the order of their declaration.
+    fn read(arguments: &mut Arguments<'_>) -> Result<Self>;
+
+    fn declaration() -> &'static Declaration;
+}
+
+/// What a field of such a struct can be: a parameter, an optional one, or another struct, whose
+/// parameters are then taken as its own.
+pub trait Field: Sized {
+    fn declare_field(spec: Spec, declaration: &mut Declaration);
+
+    fn read_field(arguments: &mut Arguments<'_>) -> Result<Self>;
+}
+
+impl<T: Parameter> Field for T {
+    fn declare_field(spec: Spec, declaration: &mut Declaration) {
+        let required = spec.default.is_none() && !spec.rest && T::when_absent().is_none();
+        declaration.parameters.push(Spec { kind: T::kind(), choices: T::choices(), required, ..spec });
+    }
+
+    fn read_field(arguments: &mut Arguments<'_>) -> Result<Self> {
+        let argument = arguments.next_argument()?;
+        match &argument.value {
+            Some(value) => T::parse(value).map_err(|error| argument.refuse(error)),
+            None => T::when_absent().ok_or_else(|| argument.missing()),
+        }
+    }
+}
