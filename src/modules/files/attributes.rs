@@ -1,0 +1,149 @@
+//! The owner, mode and labels that every file module can set.
+
+use super::Mode;
+use super::labels::Labels;
+use super::saved::{Difference, Saved};
+use crate::host::{
+    Attributes, Change, Command, Declined, FileInfo, FileKind, Inspect, Request, SetAttributes,
+};
+use crate::modules::prelude::*;
+
+parameters! {
+    /// The parameters that all modules share which make or change a file.
+    pub struct FileAttributes {
+        /// The permissions: octal in quotes, such as `"0644"`, or symbolic, such as `u=rw,go=r`.
+        pub mode: Option<Mode>,
+        /// The user that owns it, by name or number.
+        pub owner: Option<String>,
+        /// Its group, by name or number.
+        pub group: Option<String>,
+        pub labels: Labels,
+        /// Overwrite in place where the file cannot be replaced by rename, as on a bind mount.
+        pub unsafe_writes: bool = false,
+    }
+}
+
+impl FileAttributes {
+    /// Asks for nothing.
+    pub fn none() -> Self {
+        Self { mode: None, owner: None, group: None, labels: Labels::none(), unsafe_writes: false }
+    }
+
+    pub fn with_mode(&self, mode: Option<Mode>) -> Self {
+        let (owner, group, labels) = (self.owner.clone(), self.group.clone(), self.labels.clone());
+        Self { mode, owner, group, labels, unsafe_writes: self.unsafe_writes }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.mode.is_none() && self.owner.is_none() && self.group.is_none() && self.labels.is_empty()
+    }
+
+    fn plain(&self, mode: Option<u32>) -> Attributes {
+        Attributes { owner: self.owner.clone(), group: self.group.clone(), mode }
+    }
+
+    /// What to ask of the host, if that does not depend on the file's present mode.
+    pub fn fixed(&self, is_folder: bool) -> Option<Attributes> {
+        match &self.mode {
+            Some(mode) => mode.fixed(is_folder).map(|bits| self.plain(Some(bits))),
+            None => Some(self.plain(None)),
+        }
+    }
+
+    /// What to ask of the host for a file that is as `file` says.
+    pub fn for_existing(&self, file: &FileInfo, umask: u32) -> Attributes {
+        self.plain(
+            self.mode.as_ref().map(|mode| mode.resolve(file.mode, file.kind == FileKind::Folder, umask)),
+        )
+    }
+
+    /// What to ask of the host for a file or folder that is about to be made.
+    pub fn for_new(&self, kind: FileKind, umask: u32) -> Attributes {
+        self.for_existing(&FileInfo { kind, mode: default_mode(kind, umask), ..FileInfo::default() }, umask)
+    }
+}
+
+pub fn default_mode(kind: FileKind, umask: u32) -> u32 {
+    (if kind == FileKind::Folder { 0o777 } else { 0o666 }) & !umask
+}
+
+/// Prints the ids of the user `$1` and the group `$2`, or an empty line for one that does not exist.
+const LOOK_UP: &str = r#"echo "$(id -u -- "$1")"
+line=$(getent group "$2" || awk -F: -v name="$2" '$1 == name' /etc/group)
+line=${line#*:*:}
+echo "${line%%:*}""#;
+
+impl TaskContext {
+    pub async fn umask(&self) -> Result<u32> {
+        Ok(self.host.platform().await?.umask)
+    }
+
+    /// Gives whatever is at `path` these attributes, or in check mode says whether that is needed.
+    pub async fn settle(&self, path: &HostPath, follow: bool, wanted: &FileAttributes) -> Result<Saved> {
+        match self.host.request(Inspect { follow, ..Inspect::new(path) }).await? {
+            Some(file) => self.settle_known(path, file, wanted).await,
+            None => Ok(Saved::new(path, Change { declined: Some(Declined::Missing), ..Change::default() })),
+        }
+    }
+
+    /// As `settle`, for a file that has just been looked at.
+    pub async fn settle_known(
+        &self,
+        path: &HostPath,
+        file: FileInfo,
+        wanted: &FileAttributes,
+    ) -> Result<Saved> {
+        let attributes = wanted.for_existing(&file, self.umask().await?);
+        let (follow, holds) = (file.kind != FileKind::Link, attributes.hold_for(&file));
+        if !holds && !self.check_mode {
+            let change = self.host.request(SetAttributes { path: path.clone(), attributes, follow }).await?;
+            return self.label(Saved::new(path, change), wanted).await;
+        }
+        let difference = if holds { Difference::default() } else { self.foresee(&file, &attributes).await? };
+        let change = Change { before: Some(file.clone()), after: Some(file), ..Change::default() };
+        self.label(Saved { changed: !holds, difference, ..Saved::new(path, change) }, wanted).await
+    }
+
+    async fn foresee(&self, file: &FileInfo, wanted: &Attributes) -> Result<Difference> {
+        let mut after = FileInfo { mode: wanted.mode.unwrap_or(file.mode), ..file.clone() };
+        if !(Attributes { mode: None, ..wanted.clone() }).hold_for(file) {
+            let names = [&wanted.owner, &wanted.group].map(|name| name.clone().unwrap_or_default());
+            let output = self.host.run(Command::script(LOOK_UP).args(names)).await?;
+            let text = output.stdout_text();
+            let mut found = text.lines();
+            let asked = [
+                ("chown", "user", &wanted.owner, &mut after.uid),
+                ("chgrp", "group", &wanted.group, &mut after.gid),
+            ];
+            for (program, sort, name, id) in asked {
+                let (Some(name), line) = (name, found.next().unwrap_or_default()) else { continue };
+                let unknown =
+                    |_| Diagnostic::new(format!("{program} failed: failed to look up {sort} {name}"));
+                *id = name.parse().or_else(|_| line.parse()).map_err(unknown)?;
+            }
+        }
+        Ok(Difference::between(file, &after))
+    }
+
+    /// Sets the SELinux context and the flags of a file whose other attributes are settled.
+    pub(super) async fn label(&self, mut saved: Saved, wanted: &FileAttributes) -> Result<Saved> {
+        if saved.change.declined.is_none() && saved.change.after.is_some() {
+            let paths = std::slice::from_ref(&saved.path);
+            saved.changed |= wanted.labels.settle(self, paths, &mut saved.difference).await?;
+        }
+        Ok(saved)
+    }
+
+    /// Sends a request that is the module's last, unless labels have to follow it.
+    pub(super) async fn conclude<R: Request>(
+        &self,
+        request: R,
+        wanted: &FileAttributes,
+    ) -> Result<R::Answer> {
+        if wanted.labels.is_empty() {
+            self.host.last_request(request).await
+        } else {
+            self.host.request(request).await
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Reads a text file, lets a pure function decide its new text, and saves that.
+
+use std::sync::Arc;
+
+use super::{Encoding, SaveOptions, Saved};
+use crate::event::Diff;
+use crate::host::{Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write};
+use crate::modules::prelude::*;
+
+/// How often an edit starts again because something else has changed the file meanwhile.
+const ATTEMPTS: usize = 20;
+
+/// Beyond this size, sending a guess at the content costs more than the round trip that it saves.
+const LARGEST_GUESS: usize = 64 << 10;
+
+/// A host's file as it was read.
+pub struct TextFile {
+    pub path: HostPath,
+    /// `None` if there is no such file.
+    pub text: Option<String>,
+    /// Also `None` while the content is only a guess.
+    pub info: Option<FileInfo>,
+    bytes: Option<Arc<[u8]>>,
+    encoding: Encoding,
+}
+
+impl TextFile {
+    fn new(path: &HostPath, bytes: Option<Arc<[u8]>>, encoding: Encoding) -> Result<Self> {
+        let undecodable = || {
+            Diagnostic::new(format!("{path} is not valid text in its encoding"))
+                .hint("give the file's `encoding`, such as `latin-1`")
+        };
+        let text = bytes.as_ref().map(|bytes| encoding.decode(bytes).ok_or_else(undecodable)).transpose()?;
+        Ok(Self { path: path.clone(), text, info: None, bytes, encoding })
+    }
+
+    fn found(path: &HostPath, info: Option<FileInfo>, encoding: Encoding) -> Result<Self> {
+        let bytes = info.as_ref().map(|file| content_of(path, file)).transpose()?;
+        Ok(Self { info, ..Self::new(path, bytes, encoding)? })
+    }
+
+    fn write_of(&self, bytes: Arc<[u8]>) -> Write {
+        let expect = self.bytes.clone().map_or(Expect::Nothing, Expect::Content);
+        Write { expect, ..Write::bytes(&self.path, bytes) }
+    }
+}
+
+/// The content of a file that was inspected with it, or why there is none.
+pub fn content_of(path: &HostPath, file: &FileInfo) -> Result<Arc<[u8]>> {
+    let problem = match file.kind {
+        FileKind::Folder => "is a directory",
+        FileKind::File if file.size > Inspect::CONTENT_LIMIT => "is too large to read into memory",
+        FileKind::File => "is not readable",
+        _ => "is not a regular file",
+    };
+    file.content.clone().ok_or_else(|| Diagnostic::new(format!("{path} {problem}")))
+}
+
+/// What a module makes of a file's text.
+pub enum Decision {
+    /// Report this, and touch nothing.
+    Stop(Outcome),
+    /// Keep the content, settle the attributes, and report these fields.
+    Keep(Map),
+    Write(String, Map),
+}
+
+/// An edit that `TaskContext::edit` has carried out.
+pub enum Edited {
+    Stopped(Outcome),
+    Saved(Box<Saved>, Map),
+}
+
+/// Reads line ends as Python's text mode does.
+pub fn universal_newlines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+impl TaskContext {
+    /// Reads a UTF-8 file, following links.
+    pub async fn read_text(&self, path: &HostPath) -> Result<TextFile> {
+        TextFile::found(
+            path,
+            self.host.request(Inspect::new(path).following().with_content()).await?,
+            Encoding::Utf8,
+        )
+    }
+
+    /// Gives a file that was read this text, making it and its folders if need be. A refusal is an error.
+    pub async fn save(&self, file: &TextFile, text: &str, options: &SaveOptions) -> Result<Saved> {
+        self.store(file, Some(text), options, false).await?.accepted()
+    }
+
+    /// Edits a file by compare-and-swap: in one round trip if its content is known from earlier in the run.
+    ///
+    /// `decide` gets the text, or `None` if there is no file. It may be called again.
+    pub(super) async fn edit(
+        &self,
+        path: &HostPath,
+        encoding: Encoding,
+        options: &SaveOptions,
+        decide: &(dyn Fn(Option<&str>) -> Result<Decision> + Sync),
+    ) -> Result<Edited> {
+        let decide = |file: &TextFile| decide(file.text.as_deref());
+        let mut found = match self.edit_by_guess(path, encoding, options, &decide).await? {
+            Some((saved, fields)) if saved.change.declined.is_none() => {
+                return Ok(Edited::Saved(saved.into(), fields));
+            }
+            Some((saved, _)) if saved.change.declined == Some(Declined::Stale) => saved.change.before,
+            _ => self.host.request(Inspect::new(path).following().with_content()).await?,
+        };
+        for _ in 0..ATTEMPTS {
+            if found.as_ref().is_some_and(|file| file.kind == FileKind::Folder) {
+                return Ok(Edited::Stopped(
+                    Outcome::failed(format!("Path {path} is a directory !")).with("rc", 256),
+                ));
+            }
+            let file = TextFile::found(path, found, encoding)?;
+            let (text, fields) = match decide(&file)? {
+                Decision::Stop(outcome) => return Ok(Edited::Stopped(outcome)),
+                Decision::Keep(fields) => (None, fields),
+                Decision::Write(text, fields) => (Some(text), fields),
+            };
+            let saved = self.store(&file, text.as_deref(), options, true).await?;
+            if saved.change.declined != Some(Declined::Stale) {
+                return Ok(Edited::Saved(saved.accepted()?.into(), fields));
+            }
+            found = self.host.request(Inspect::new(path).following().with_content()).await?;
+        }
+        Err(Diagnostic::new(format!("{path} kept changing while the task tried to edit it")))
+    }
+
+    async fn edit_by_guess(
+        &self,
+        path: &HostPath,
+        encoding: Encoding,
+        options: &SaveOptions,
+        decide: &(dyn Fn(&TextFile) -> Result<Decision> + Sync),
+    ) -> Result<Option<(Saved, Map)>> {
+        let usable = |guess: &Arc<[u8]>| !self.check_mode && guess.len() <= LARGEST_GUESS;
+        let (Some(guess), Some(attributes)) =
+            (self.host.remembered(path).filter(usable), options.attributes.fixed(false))
+        else {
+            return Ok(None);
+        };
+        // Whatever goes wrong with a guess is judged again on the real content.
+        let Ok(file) = TextFile::new(path, Some(Arc::clone(&guess)), encoding) else { return Ok(None) };
+        let (bytes, diff, fields) = match decide(&file) {
+            Ok(Decision::Keep(fields)) => (guess, None, fields),
+            Ok(Decision::Write(text, fields)) => match encoding.encode(&text) {
+                Ok(bytes) => (bytes.into(), self.text_diff(&file, &text), fields),
+                Err(_) => return Ok(None),
+            },
+            _ => return Ok(None),
+        };
+        let saved = self.write(Write { attributes, ..file.write_of(bytes) }, options, true).await?;
+        if matches!(saved.change.declined, Some(Declined::Invalid(_))) {
+            return saved.accepted().map(|_| None);
+        }
+        Ok(Some((Saved { diff, ..saved }, fields)))
+    }
+
+    async fn store(
+        &self,
+        file: &TextFile,
+        text: Option<&str>,
+        options: &SaveOptions,
+        last: bool,
+    ) -> Result<Saved> {
+        let Some(text) = text.filter(|text| file.text.as_deref() != Some(text)) else {
+            return match file.info.clone() {
+                Some(info) => self.settle_known(&file.path, info, &options.attributes).await,
+                None => Ok(Saved::new(&file.path, Default::default())),
+            };
+        };
+        let write = file.write_of(file.encoding.encode(text)?.into());
+        let mut saved = self.replace(write.clone(), file.info.clone(), options, last).await?;
+        if saved.change.declined == Some(Declined::NoParent) {
+            self.host.request(MakeFolder { path: file.path.parent(), ..MakeFolder::default() }).await?;
+            saved = self.replace(write, None, options, last).await?;
+        }
+        if let Some(info) = file.info.clone().filter(|_| self.check_mode) {
+            saved.difference = self.settle_known(&file.path, info, &options.attributes).await?.difference;
+        }
+        Ok(Saved { diff: self.text_diff(file, text), ..saved })
+    }
+
+    fn text_diff(&self, file: &TextFile, text: &str) -> Option<Diff> {
+        self.diff.then(|| {
+            let header = Some(format!("{} (content)", file.path));
+            let before = file.text.as_deref().unwrap_or_default();
+            // Ansible does not show that a module has rewritten the line ends.
+            let before = if text.contains('\r') { before.into() } else { universal_newlines(before).into() };
+            let after = text.into();
+            Diff::Compared { before, after, before_header: header.clone(), after_header: header }
+        })
+    }
+}
+
+impl Edited {
+    /// The result that `lineinfile` and its kin share. `backup_key` is each one's name for the backup.
+    pub fn outcome(self, task: &TaskContext, backup_key: &str) -> Outcome {
+        let (saved, mut fields) = match self {
+            Self::Stopped(outcome) => return outcome,
+            Self::Saved(saved, fields) => (saved, fields),
+        };
+        let attributes = saved.difference.with_header(&saved.path);
+        if attributes.is_some() {
+            let said = fields.get("msg").map(Value::to_string).filter(|_| saved.change.replaced);
+            let start = said.map(|said| format!("{said} and ")).unwrap_or_default();
+            fields.set("msg", format!("{start}ownership, perms or SE linux context changed"));
+        }
+        let backup = saved.backup.as_deref();
+        saved
+            .outcome()
+            .with_all(&fields)
+            .with_some(backup_key, backup)
+            .with_diff(attributes.filter(|_| task.diff))
+    }
+}

@@ -1,0 +1,58 @@
+//! The controller's files that modules send to a host.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+
+use crate::config::ControllerPath;
+use crate::host::{Algorithm, Content};
+use crate::modules::prelude::*;
+
+/// A larger file is streamed, and only if the host's copy differs.
+const LARGEST_IN_MEMORY: u64 = 64 << 10;
+
+impl TaskContext {
+    /// Finds a file as Ansible does: `folder` is a role's subfolder, such as `files`.
+    pub fn find_file(&self, folder: &str, name: &str) -> Result<ControllerPath> {
+        self.template.site().search.find(folder, name)
+    }
+
+    /// A file's content, ready to send. A vaulted one is decrypted, in memory only, if `decrypt` is set.
+    pub fn content_of(&self, path: &ControllerPath, decrypt: bool) -> Result<Content> {
+        let mut start = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(LARGEST_IN_MEMORY + 1).read_to_end(&mut start));
+        let length = read.map_err(|error| Diagnostic::io("read", path, &error))?;
+        Ok(if decrypt && crate::vault::is_encrypted(&start) {
+            Content::Bytes(self.loader.read(path)?.into())
+        } else if length as u64 > LARGEST_IN_MEMORY {
+            Content::Upload(path.clone())
+        } else {
+            Content::Bytes(start.into())
+        })
+    }
+}
+
+pub fn checksum(path: &ControllerPath, algorithm: Algorithm) -> Result<String> {
+    let hash = || File::open(path).and_then(|mut file| algorithm.of_stream(&mut file));
+    tokio::task::block_in_place(hash).map_err(|error| Diagnostic::io("read", path, &error))
+}
+
+/// The `md5sum` of a result. It is null for a large file, where it would cost as much as the transfer.
+pub fn md5_of(content: &Content) -> Option<String> {
+    const LARGEST: u64 = 32 << 20;
+    match content {
+        Content::Bytes(bytes) => Some(Algorithm::Md5.of(bytes)),
+        Content::Upload(path) if path.metadata().ok()?.len() <= LARGEST => {
+            checksum(path, Algorithm::Md5).ok()
+        }
+        _ => None,
+    }
+}
+
+pub fn mode_of(path: &ControllerPath) -> Result<u32> {
+    Ok(path.metadata().map_err(|error| Diagnostic::io("read", path, &error))?.mode() & 0o7777)
+}
+
+pub fn name_of(path: &ControllerPath) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
+}
