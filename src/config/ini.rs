@@ -1,6 +1,8 @@
-//! The syntax of `ansible.cfg`, which is that of Python's `configparser`.
+//! The syntax of Python's `configparser`, which `ansible.cfg` and other INI files have.
 
 use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::value::{Origin, Source};
@@ -10,16 +12,33 @@ pub struct Entry {
     pub key: String,
     pub value: String,
     pub origin: Origin,
+    section_length: usize,
+}
+
+pub type Section = IndexMap<String, String>;
+
+/// Reads a file other than `ansible.cfg`. There a comment has to be on a line of its own.
+pub fn sections(path: &str, text: &str) -> Result<IndexMap<String, Section>> {
+    let mut sections = IndexMap::<String, Section>::new();
+    for entry in entries(&Source::new(path, text), |line| line)? {
+        let (section, key) = entry.key.split_at(entry.section_length);
+        sections.entry(section.into()).or_default().insert(key.replacen('.', "", 1), entry.value);
+    }
+    Ok(sections)
 }
 
 pub fn parse(source: &Arc<Source>) -> Result<Vec<Entry>> {
+    entries(source, without_comment)
+}
+
+fn entries(source: &Arc<Source>, uncommented: fn(&str) -> &str) -> Result<Vec<Entry>> {
     let mut entries: Vec<Entry> = Vec::new();
     let mut sections: Vec<&str> = Vec::new();
     // The indentation of the last key, while deeper lines would continue its value.
     let mut open_indent = None;
     for (index, raw) in source.text.trim_start_matches('\u{feff}').lines().enumerate() {
-        let line = without_comment(raw).trim();
-        if line.is_empty() {
+        let line = uncommented(raw).trim();
+        if line.is_empty() || line.starts_with(['#', ';']) {
             continue;
         }
         let indent = raw.chars().take_while(|c| c.is_whitespace()).count();
@@ -46,7 +65,12 @@ pub fn parse(source: &Arc<Source>) -> Result<Vec<Entry>> {
                     error(format!("`{key}` is set twice")).note("it is first set here", &first.origin)
                 );
             }
-            entries.push(Entry { key, value: value.trim().to_owned(), origin });
+            entries.push(Entry {
+                key,
+                value: value.trim().to_owned(),
+                origin,
+                section_length: section.len(),
+            });
             open_indent = Some(indent);
         }
     }
@@ -55,9 +79,6 @@ pub fn parse(source: &Arc<Source>) -> Result<Vec<Entry>> {
 
 /// `#` starts a comment only at the start of a line, `;` after any space too.
 fn without_comment(line: &str) -> &str {
-    if line.trim_start().starts_with(['#', ';']) {
-        return "";
-    }
     let mut before_each = line.match_indices(';').map(|(at, _)| line.split_at(at).0);
     before_each.find(|before| before.ends_with(char::is_whitespace)).unwrap_or(line)
 }

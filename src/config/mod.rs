@@ -1,7 +1,7 @@
 //! Settings from `ansible.cfg`, the environment and flags.
 
 mod display;
-mod ini;
+pub mod ini;
 mod load;
 mod loader;
 mod output;

@@ -3,11 +3,13 @@
 mod builtin;
 mod commands;
 mod context;
+mod facts;
 mod files;
 mod outcome;
 mod parameters;
 mod secrets;
 mod table;
+mod tools;
 
 pub use builtin::{Builtin, Module};
 pub use context::TaskContext;

@@ -10,7 +10,10 @@ pub static BUILTINS: &[Builtin] = &[
     // Control
     //
     // Facts
-    //
+    Builtin::of::<super::facts::setup::Setup>(&["setup"]),
+    Builtin::of::<super::facts::setup::GatherFacts>(&["gather_facts"]),
+    Builtin::of::<super::facts::getent::Getent>(&["getent"]),
+    Builtin::of::<super::facts::service_facts::ServiceFacts>(&["service_facts"]),
     // System
     //
     // Packages

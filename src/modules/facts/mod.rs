@@ -1,0 +1,14 @@
+//! Modules that learn about a host.
+
+pub mod getent;
+pub mod service_facts;
+pub mod setup;
+
+use super::{Effect, Outcome};
+use crate::value::Map;
+
+impl Outcome {
+    pub fn with_facts(self, facts: Map) -> Self {
+        self.with("ansible_facts", facts.clone()).with_effect(Effect::Facts(facts))
+    }
+}

@@ -1,0 +1,139 @@
+use crate::modules::prelude::*;
+use crate::modules::tools::{Attempt, Procedure, script, tool};
+
+parameters! {
+    /// Lists the host's services in the fact `services`.
+    #[needs = "`systemctl`, `service` or `rc-status`"]
+    pub struct ServiceFacts {}
+}
+
+const SYSV: &str = r#"has service && ! has rc-status || exit 0
+has chkconfig || exec service --status-all 2>&1
+chkconfig --list 2>/dev/null | while read -r name _ _ _ level _; do
+  [ -n "$level" ] || continue
+  if service "$name" status >/dev/null 2>&1 </dev/null; then mark=+; else mark=-; fi
+  echo "[ $mark ] $name $level"
+done"#;
+
+/// The states of a unit that say more than whether it is enabled.
+const TROUBLE: [&str; 3] = ["not-found", "masked", "failed"];
+
+impl Procedure for ServiceFacts {
+    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+        let systemctl = |verb| {
+            script(r#"[ -d /run/systemd/system ] && systemctl "$1" --type=service --all --plain --no-legend --full"#).arg(verb)
+        };
+        let openrc = script("has rc-status && rc-status --all --nocolor");
+        let commands = [script(SYSV), openrc, systemctl("list-units"), systemctl("list-unit-files")];
+        let [sysv, openrc, units, files] = task.run_all(commands).await?;
+        let mut services = from_sysv(&sysv.stdout_text());
+        services.update(&from_openrc(&openrc.stdout_text()));
+        let (units, files) = (units.stdout_text(), files.stdout_text());
+        services.update(&from_systemd(&units, &files, &alias_states(task, &files).await?));
+        if services.is_empty() {
+            return Ok(Outcome::skipped(
+                "Failed to find any services. This can be due to privileges or some other configuration issue.",
+            ));
+        }
+        Ok(Outcome::ok().with_facts(Map::new().with("services", services)))
+    }
+}
+
+/// An alias is not listed among the units, although the unit behind it may be active.
+async fn alias_states(task: &TaskContext, files: &str) -> Result<Map> {
+    let alias = |row: Vec<_>| match row[..] {
+        [name, "alias", ..] if !str::contains(name, "@.") => Some(String::from(name)),
+        _ => None,
+    };
+    let aliases: Vec<_> = rows(files).filter_map(alias).collect();
+    if aliases.is_empty() {
+        return Ok(Map::new());
+    }
+    let states = task.host.run(tool(["systemctl", "is-active", "--"]).args(&aliases)).await?;
+    Ok(aliases.iter().zip(states.stdout_text().lines()).collect())
+}
+
+fn rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
+    text.lines().map(|line| line.split_whitespace().collect())
+}
+
+fn service(name: &str, state: impl Into<Value>, source: &str) -> Map {
+    Map::new().with("name", name).with("state", state).with("source", source)
+}
+
+fn from_sysv(text: &str) -> Map {
+    let mut services = Map::new();
+    for row in rows(text) {
+        if let ["[", mark @ ("+" | "-"), "]", name, ref level @ ..] = row[..] {
+            let mut entry = service(name, if mark == "+" { "running" } else { "stopped" }, "sysv");
+            if let [level] = level {
+                entry.set("status", if level.ends_with(":on") { "enabled" } else { "disabled" });
+            }
+            services.set(name, entry);
+        }
+    }
+    services
+}
+
+fn from_openrc(text: &str) -> Map {
+    let mut services = Map::new();
+    let mut level = None;
+    for row in rows(text) {
+        match row[..] {
+            ["Runlevel:", name] => level = Some(name),
+            ["Dynamic", ..] => level = None,
+            [name, "[", state, ..] => {
+                services.set(name, service(name, state, "openrc").with("runlevels", Value::list(level)))
+            }
+            _ => {}
+        }
+    }
+    services
+}
+
+fn from_systemd(units: &str, files: &str, alias_states: &Map) -> Map {
+    let mut services = indexmap::IndexMap::new();
+    for row in rows(units) {
+        if let [name, load, active, sub, ..] = row[..] {
+            let status = [load, active].into_iter().find(|word| TROUBLE.contains(word)).unwrap_or(active);
+            services
+                .insert(name, (Value::from(if sub == "running" { "running" } else { "stopped" }), status));
+        }
+    }
+    for row in rows(files) {
+        if let [name, enablement, ..] = row[..] {
+            let unloaded = Value::from(if name.contains("@.") { "unknown" } else { "inactive" });
+            let state = alias_states.get(name).cloned().unwrap_or(unloaded);
+            let (_, status) = services.entry(name).or_insert((state, enablement));
+            if !TROUBLE.contains(status) {
+                *status = enablement;
+            }
+        }
+    }
+    services
+        .into_iter()
+        .map(|(name, (state, status))| (name, service(name, state, "systemd").with("status", status)))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joins_units_to_their_files() {
+        let units = "a.service loaded active running A\nb.service loaded failed failed B\n";
+        let files = "a.service enabled enabled\nb.service enabled enabled\nc@.service static -\n";
+        let services = from_systemd(units, files, &Map::new());
+        let summary = |name| ["state", "status"].map(|key| services[name].get(key).unwrap().to_string());
+        assert_eq!(summary("a.service"), ["running", "enabled"]);
+        assert_eq!(summary("b.service"), ["stopped", "failed"]);
+        assert_eq!(summary("c@.service"), ["unknown", "static"]);
+    }
+
+    #[test]
+    fn reads_openrc() {
+        let services = from_openrc("Runlevel: default\n sshd    [  started  ]\n");
+        assert_eq!(services["sshd"].get("state"), Some(&"started".into()));
+    }
+}

@@ -1,0 +1,143 @@
+//! Gathers facts: one script surveys the host, and pure functions read its output.
+
+mod account;
+mod clock;
+mod collectors;
+mod distribution;
+mod hardware;
+mod kernel;
+mod local;
+mod managers;
+mod network;
+mod platform;
+mod storage;
+mod survey;
+mod virtualization;
+
+use std::sync::LazyLock;
+
+use survey::Survey;
+
+use crate::host::Command;
+use crate::modules::prelude::*;
+use crate::modules::tools::{matches_pattern, not_built_in};
+
+/// Without comments and indentation, which a shell would have to read a byte at a time.
+static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+    let lines = include_str!("gather.sh").lines().map(str::trim);
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect::<Vec<_>>().join("\n")
+});
+
+parameters! {
+    /// Gathers facts about the host.
+    #[needs = "`ip` or `ifconfig` for the network facts"]
+    pub struct Setup {
+        /// The groups of facts to gather, such as `all`, `min`, `hardware` or `network`. `!` excludes one.
+        gather_subset: Vec<String> = "all",
+        /// Seconds to wait for the sizes of the mounts.
+        gather_timeout: u32 = 10,
+        /// Shell patterns: only the facts that match one are returned.
+        filter: Vec<String>,
+        /// The folder whose `*.fact` files and programs make `ansible_local`.
+        fact_path: HostPath = "/etc/ansible/facts.d",
+    }
+}
+
+parameters! {
+    /// Gathers facts about the host, as `setup` does.
+    pub struct GatherFacts {
+        setup: Setup,
+        /// Has no effect, since only `setup` runs.
+        #[name = "parallel"]
+        _parallel: Option<bool>,
+    }
+}
+
+impl Module for GatherFacts {
+    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        let modules = task.host_variable("ansible_facts_modules")?.unwrap_or_default();
+        let is_setup = |name: &Value| matches!(name.to_text().rsplit('.').next(), Some("smart" | "setup"));
+        match modules.one_or_many().iter().find(|name| !is_setup(name)) {
+            Some(other) => Err(not_built_in(format_args!("gathering facts with `{other}`"))),
+            None => self.setup.run(task).await,
+        }
+    }
+}
+
+impl Module for Setup {
+    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        let gathered = self.gather(task).await?;
+        let interpreter = gathered.get("python").and_then(|python| python.get("executable")).cloned();
+        let mut facts: Map =
+            gathered.into_iter().map(|(name, fact)| (format!("ansible_{name}"), fact)).collect();
+        if interpreter.is_some() && named_interpreter(task).is_none() {
+            facts.set("discovered_interpreter_python", interpreter);
+        }
+        facts.set("gather_subset", Value::list(&self.gather_subset));
+        facts.set("module_setup", true);
+        facts.retain(|name, _| self.lets_through(&name.to_text()));
+        Ok(Outcome::ok().with_facts(facts))
+    }
+}
+
+/// The Python that the inventory names for the host.
+pub fn named_interpreter(task: &TaskContext) -> Option<String> {
+    // It may be written in terms of a Python on the controller, which rplay need not have.
+    task.host_setting("ansible_python_interpreter").ok().flatten().filter(|path| !path.starts_with("auto"))
+}
+
+impl Setup {
+    fn lets_through(&self, name: &str) -> bool {
+        let matches = |pattern: &String| {
+            let bare = name.strip_prefix("ansible_").unwrap_or(name);
+            pattern.is_empty() || matches_pattern(pattern, name) || matches_pattern(pattern, bare)
+        };
+        self.filter.is_empty() || self.filter.iter().any(matches)
+    }
+
+    /// The facts, without their prefix.
+    async fn gather(&self, task: &TaskContext) -> Result<Map> {
+        let chosen = collectors::select(&self.gather_subset)?;
+        let names: Vec<_> = chosen.iter().map(|collector| collector.name()).collect();
+        let marker = uuid::Uuid::new_v4().simple().to_string();
+        let command = Command::script(&**SCRIPT)
+            .args([&marker, &format!(" {} ", names.join(" ")), self.fact_path.as_str()])
+            .args([self.gather_timeout.to_string(), named_interpreter(task).unwrap_or_default()]);
+        let output = task.host.run(command).await?;
+        let text = output.stdout_text();
+        let survey = Survey::parse(&text, &marker);
+        if !survey.is_complete() {
+            return Err(Diagnostic::new("gathering facts ended early")
+                .note(format!("it printed: {}", output.stderr_text()), None));
+        }
+        let is_wanted =
+            |name: &&str| self.gather_subset.iter().any(|it| it == name) && survey.has_program(name);
+        if let Some(program) = collectors::FOREIGN.into_iter().find(is_wanted) {
+            return Err(not_built_in(format_args!("the subset `{program}`")));
+        }
+        let mut facts = Map::new();
+        chosen.iter().for_each(|collector| (collector.collect)(&survey, &mut facts));
+        if names.contains(&"local") {
+            facts.set("local", local::collect(&survey, |problem| task.warn(problem)));
+        }
+        Ok(facts)
+    }
+}
+
+/// The facts of one subset, fresh from the host and without their prefix.
+pub async fn gather(task: &TaskContext, subset: &str) -> Result<Map> {
+    let gather_subset = vec!["!min".into(), subset.into()];
+    Setup { gather_subset, gather_timeout: 10, filter: Vec::new(), fact_path: HostPath::default() }
+        .gather(task)
+        .await
+}
+
+/// A fact that is also the name of a subset, such as `pkg_mgr`. The host is asked only if it is not known.
+pub async fn fact(task: &TaskContext, name: &str) -> Result<String> {
+    let known = task.host_variable("ansible_facts")?.and_then(|facts| facts.get(name).cloned());
+    let value = match known {
+        Some(value) => value,
+        None => gather(task, name).await?.take(name).unwrap_or_default(),
+    };
+    Ok(value.to_string())
+}
