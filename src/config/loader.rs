@@ -63,7 +63,7 @@ impl Loader {
         if let Some(value) = self.cache.lock().get(path).and_then(|cached| cached.yaml.clone()) {
             return Ok(value);
         }
-        let value = Err::<Value, _>(Diagnostic::new("no YAML reader"))?; // YAML-PENDING
+        let value = crate::yaml::load(&source, Trust::Trusted, &self.events)?;
         if let Some(cached) = self.cache.lock().get_mut(path).filter(|c| Arc::ptr_eq(&c.source, &source)) {
             cached.yaml = Some(value.clone());
         }
@@ -71,7 +71,7 @@ impl Loader {
     }
 
     /// The bytes, and whether they were decrypted.
-    fn open(&self, path: &Path) -> Result<(Vec<u8>, bool)> {
+    pub fn open(&self, path: &Path) -> Result<(Vec<u8>, bool)> {
         let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
         if !vault::is_encrypted(&bytes) {
             return Ok((bytes, false));

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::table::{Definition, choices, settings};
 use super::{Compat, Display};
 use crate::diagnostic::Diagnostic;
+use crate::value::Map;
 
 choices! {
     /// What happens to a map when a variable of higher precedence has the same name.
@@ -17,6 +18,16 @@ choices! {
     GroupNames { Never = "never", Always = "always", Ignore = "ignore", Silently = "silently" }
     /// Which of the importing and imported playbooks' folders supply `group_vars` and `host_vars`.
     VarsRoot { Top = "top", Bottom = "bottom", All = "all" }
+}
+
+impl HashBehaviour {
+    /// Lays `higher` over `lower`.
+    pub fn combine(self, lower: &mut Map, higher: &Map) {
+        match self {
+            Self::Replace => lower.update(higher),
+            Self::Merge => lower.merge(higher),
+        }
+    }
 }
 
 settings! {
@@ -132,6 +143,8 @@ settings! {
         host_pattern_mismatch: Reaction = "warning", HOST_PATTERN_MISMATCH, ["inventory.host_pattern_mismatch"], [ANSIBLE_HOST_PATTERN_MISMATCH];
         /// Replace odd characters in group names with `_`: `never`, `always`, `ignore` or `silently`.
         force_valid_group_names: GroupNames = "never", TRANSFORM_INVALID_GROUP_CHARS, ["defaults.force_valid_group_names"], [ANSIBLE_TRANSFORM_INVALID_GROUP_CHARS];
+        /// Show what an inventory script writes to standard error.
+        inventory_script_stderr: bool = "true", always_show_stderr, ["inventory_plugin_script.always_show_stderr"], [ANSIBLE_INVENTORY_PLUGIN_SCRIPT_STDERR];
         /// The default of `rplay inventory --export`.
         inventory_export: bool = "false", INVENTORY_EXPORT, ["inventory.export"], [ANSIBLE_INVENTORY_EXPORT];
     }

@@ -1,1 +1,240 @@
 //! Hosts, groups and patterns.
+
+mod address;
+mod formats;
+mod graph;
+mod pattern;
+mod sources;
+mod variables;
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+pub use address::split_port;
+pub use formats::is_program;
+pub use graph::{ALL, Graph, Group, Name, PRIORITY};
+pub use pattern::split as split_pattern;
+pub use variables::Layer;
+
+use crate::config::{Loader, Settings};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::event::Events;
+use crate::value::{Map, Value};
+
+const LOCALHOST: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
+
+/// Whether the name is one of those that mean the controller when the inventory lacks it.
+pub fn is_localhost(name: &str) -> bool {
+    LOCALHOST.contains(&name)
+}
+
+/// What a vars plugin is asked about.
+#[derive(Clone, Copy)]
+pub enum Entities<'a> {
+    /// In rising order of precedence.
+    Groups(&'a [Name]),
+    Host(&'a Name),
+}
+
+/// Inventory and vars plugins that are not built in.
+pub trait InventoryPlugins: Send + Sync {
+    /// Adds what `plugin` makes of `source` to the graph. `false` if the plugin declines the source.
+    fn parse(&self, plugin: &str, source: &str, _graph: &mut Graph) -> Result<bool> {
+        Err(Diagnostic::new(format!("{source} needs the inventory plugin `{plugin}`, which is not built in")))
+    }
+
+    /// What vars plugins give for an inventory's or a playbook's folder. It beats that folder's own files.
+    fn variables(&self, _folder: &Path, _entities: Entities, _graph: &Graph) -> Result<Option<Arc<Map>>> {
+        Ok(None)
+    }
+}
+
+/// For commands that must not start Python.
+pub struct NoPlugins;
+
+impl InventoryPlugins for NoPlugins {}
+
+/// What stays the same while hosts and groups are added.
+struct Shared {
+    settings: Settings,
+    loader: Arc<Loader>,
+    events: Events,
+    plugins: Arc<dyn InventoryPlugins>,
+}
+
+/// What `add_host` or `group_by` did, kept so that it outlasts a refresh.
+#[derive(Clone)]
+struct Addition {
+    host: Name,
+    groups: Vec<String>,
+    parents: Vec<String>,
+    variables: Map,
+}
+
+#[derive(Clone)]
+pub struct Inventory {
+    shared: Arc<Shared>,
+    graph: Graph,
+    additions: Vec<Addition>,
+    /// The patterns of `--limit`, with `@file` read.
+    limit: Vec<String>,
+    /// The implicit localhost keeps the first of its names by which it is asked for.
+    implicit_name: Arc<OnceLock<Name>>,
+    files: Arc<variables::Files>,
+    derived: Arc<Derived>,
+}
+
+/// Computed on demand, and dropped when the graph changes.
+#[derive(Default)]
+struct Derived {
+    groups: OnceLock<Value>,
+    within_limit: OnceLock<Result<HashSet<Name>>>,
+}
+
+impl Inventory {
+    /// Reads the settings' sources and limit. A source that does not parse is a warning, as in Ansible.
+    pub fn load(
+        settings: &Settings,
+        loader: &Arc<Loader>,
+        events: &Events,
+        plugins: Arc<dyn InventoryPlugins>,
+    ) -> Result<Self> {
+        let (settings, loader, events) = (settings.clone(), Arc::clone(loader), events.clone());
+        let shared = Arc::new(Shared { settings, loader, events, plugins });
+        Ok(Self {
+            graph: sources::read_all(&shared)?,
+            additions: Vec::new(),
+            limit: pattern::read_limit(shared.settings.limit.as_deref().unwrap_or_default())?,
+            implicit_name: Arc::default(),
+            files: Arc::default(),
+            derived: Arc::default(),
+            shared,
+        })
+    }
+
+    /// Reads the sources again, keeping what the run added.
+    pub fn refresh(&mut self) -> Result<()> {
+        self.graph = sources::read_all(&self.shared)?;
+        (self.files, self.derived) = Default::default();
+        std::mem::take(&mut self.additions)
+            .into_iter()
+            .try_for_each(|addition| self.apply(addition).map(drop))
+    }
+
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The host that a name stands for: itself, or for `localhost` and its like, the controller.
+    pub fn resolve(&self, name: &str) -> Option<Name> {
+        let known = self.graph.host(name).map(|host| &host.name);
+        let local =
+            || self.graph.localhost().unwrap_or_else(|| self.implicit_name.get_or_init(|| name.into()));
+        known.or_else(|| is_localhost(name).then(local)).cloned()
+    }
+
+    /// Whether this is the `localhost` that stands for the controller and is in no group.
+    pub fn is_implicit(&self, name: &str) -> bool {
+        is_localhost(name) && self.graph.host(name).is_none()
+    }
+
+    /// The hosts that match a pattern, in order, whatever the limit.
+    pub fn select(&self, pattern: &str) -> Result<Vec<Name>> {
+        self.evaluate(&pattern::split(pattern))
+    }
+
+    /// The hosts that match a pattern, or a list of them, and are within the limit.
+    pub fn select_limited(&self, patterns: &[impl AsRef<str>]) -> Result<Vec<Name>> {
+        let terms: Vec<_> = patterns.iter().flat_map(|pattern| pattern::split(pattern.as_ref())).collect();
+        let mut hosts = self.evaluate(&terms)?;
+        if !self.limit.is_empty() {
+            let allowed =
+                self.derived.within_limit.get_or_init(|| self.evaluate(&self.limit).map(HashSet::from_iter));
+            let allowed = allowed.as_ref().map_err(Clone::clone)?;
+            hosts.retain(|host| allowed.contains(host));
+        }
+        Ok(hosts)
+    }
+
+    /// The check before a run, with `all` for a playbook: an empty inventory warns, and
+    /// a pattern or limit that leaves none of its hosts is an error.
+    pub fn require_hosts(&self, pattern: &str) -> Result<Vec<Name>> {
+        let empty = self.graph.members(ALL).is_empty();
+        if empty && self.shared.settings.localhost_warning && !is_localhost(pattern) {
+            self.shared.events.warn(Diagnostic::new(
+                "provided hosts list is empty, only localhost is available. \
+                 Note that the implicit localhost does not match 'all'",
+            ));
+        }
+        let hosts = self.select_limited(&[pattern])?;
+        if hosts.is_empty() && !empty {
+            let message =
+                "Specified inventory, host pattern and/or --limit leaves us with no hosts to target.";
+            return Err(Diagnostic::new(message).hint("`rplay inventory --graph` lists the hosts and groups"));
+        }
+        Ok(hosts)
+    }
+
+    /// The `groups` variable.
+    pub fn groups(&self) -> Value {
+        let members = |name: &Name| (Value::from(name), Value::list(self.graph.members(name)));
+        let build = || self.graph.groups().map(|group| members(&group.name)).collect::<Map>().into();
+        self.derived.groups.get_or_init(build).clone()
+    }
+
+    /// The `group_names` variable.
+    pub fn group_names(&self, host: &str) -> Vec<Name> {
+        let mut names = self.graph.groups_of(host);
+        names.sort();
+        names
+    }
+
+    /// Does what `add_host` asks. Returns whether anything changed.
+    pub fn add_host(&mut self, name: &str, groups: &[String], variables: &Map) -> Result<bool> {
+        let (groups, variables) = (groups.to_vec(), variables.clone());
+        self.apply(Addition { host: name.into(), groups, parents: Vec::new(), variables })
+    }
+
+    /// Does what `group_by` asks. Returns whether anything changed.
+    pub fn add_to_group(&mut self, host: &str, group: &str, parents: &[String]) -> Result<bool> {
+        let mut variables = Map::new();
+        if self.is_implicit(host) {
+            // It must stay local once it is an ordinary member of the inventory.
+            variables = variables::implicit_localhost();
+        }
+        self.apply(Addition {
+            host: host.into(),
+            groups: vec![group.into()],
+            parents: parents.to_vec(),
+            variables,
+        })
+    }
+
+    fn apply(&mut self, addition: Addition) -> Result<bool> {
+        let (before, graph) = (self.graph.revision(), &mut self.graph);
+        if graph.host(&addition.host).is_none() {
+            graph.add_host(&addition.host, Some(ALL), None)?;
+        }
+        graph.set_host_variables(&addition.host, &addition.variables);
+        for group in &addition.groups {
+            let group = graph.add_group(group)?;
+            graph.add_host(&addition.host, Some(&group), None)?;
+            for parent in &addition.parents {
+                let parent = graph.add_group(parent)?;
+                graph.add_child(&parent, &group)?;
+            }
+        }
+        graph.adopt_groups()?;
+        graph.settle_host(&addition.host);
+        let changed = graph.revision() != before;
+        self.additions.push(addition);
+        if changed {
+            self.derived = Arc::default();
+        }
+        Ok(changed)
+    }
+}
+
+#[cfg(test)]
+mod tests;

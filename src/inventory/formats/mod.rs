@@ -1,0 +1,78 @@
+//! The built-in inventory formats, and which sources each takes.
+
+mod ini;
+mod script;
+mod toml;
+mod tree;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::graph::UNGROUPED;
+use super::{Graph, Shared, address};
+use crate::diagnostic::Result;
+use crate::value::{Source, Trust, Value};
+
+pub use script::is_program;
+
+pub fn is_host_list(source: &str) -> bool {
+    source.contains(',') && !Path::new(source).exists()
+}
+
+/// Adds a source's hosts to the graph. `false` if it is not of this format.
+pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Graph) -> Result<bool> {
+    let path = Path::new(source);
+    let extension = path.extension().map(|extension| format!(".{}", extension.to_string_lossy()));
+    let extension = extension.as_deref();
+    let is_yaml =
+        extension.is_none_or(|ending| shared.settings.yaml_extensions.iter().any(|known| known == ending));
+    let is_file = path.exists();
+    match format.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+        "host_list" if is_host_list(source) => host_list(source, false, graph)?,
+        "advanced_host_list" if is_host_list(source) => host_list(source, true, graph)?,
+        "script" if script::is_program(path) => script::parse(path, shared, graph)?,
+        "auto" if is_file && matches!(extension, Some(".yml" | ".yaml")) => {
+            let document = document(path, shared)?;
+            let Some(plugin) = document.get("plugin").and_then(Value::as_text) else { return Ok(false) };
+            return shared.plugins.parse(plugin, source, graph).map_err(|error| error.at(plugin.origin()));
+        }
+        // A pipe can be read only once, so it is left to the commonest format.
+        "yaml" if is_yaml && path.is_file() => match document(path, shared) {
+            // Without an extension it is most likely INI, whose errors would be the useful ones.
+            Ok(Value::Null | Value::Text(_) | Value::List(_)) | Err(_) if extension.is_none() => {
+                return Ok(false);
+            }
+            document => tree::parse(&document?, &shared.events, graph)?,
+        },
+        "ini" if is_file && extension != Some(".toml") => ini::parse(&text(path, shared)?, graph)?,
+        "toml" if is_file && extension == Some(".toml") => {
+            tree::parse(&toml::document(&text(path, shared)?)?, &shared.events, graph)?;
+        }
+        "host_list" | "advanced_host_list" | "script" | "auto" | "yaml" | "ini" | "toml" => return Ok(false),
+        _ => return shared.plugins.parse(format, source, graph),
+    }
+    Ok(true)
+}
+
+fn host_list(list: &str, ranges: bool, graph: &mut Graph) -> Result<()> {
+    for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
+        let (name, port) = address::split_port(entry);
+        let (names, port) = if ranges { address::expand(entry)? } else { (vec![name.to_owned()], port) };
+        names.iter().try_for_each(|name| graph.add_host(name, Some(UNGROUPED), port))?;
+    }
+    Ok(())
+}
+
+/// The file's text, in the encoding that its byte order mark names, or else UTF-8.
+fn text(path: &Path, shared: &Shared) -> Result<Arc<Source>> {
+    let (bytes, secret) = shared.loader.open(path)?;
+    Ok(Arc::new(Source { path: path.to_owned(), text: encoding_rs::UTF_8.decode(&bytes).0.into(), secret }))
+}
+
+fn document(path: &Path, shared: &Shared) -> Result<Value> {
+    let source = text(path, shared)?;
+    // The loader says where the bytes that are not UTF-8 are.
+    let source =
+        if source.text.contains(char::REPLACEMENT_CHARACTER) { shared.loader.source(path)? } else { source };
+    crate::yaml::load(&source, Trust::Trusted, &shared.events)
+}
