@@ -4,6 +4,7 @@ mod task;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use task::{Diff, HostStats, Item, Status, TaskInfo, TaskResult};
 
@@ -90,12 +91,24 @@ pub struct Question {
     pub echo: bool,
 }
 
+/// How a wait at the terminal ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waited {
+    Continue,
+    Abort,
+}
+
 /// Receives events, in order, on the thread that emits them.
 pub trait Sink: Send + Sync {
     fn emit(&self, event: Event);
 
     /// Blocks for a line of input. `None` when there is nobody to ask.
     fn ask(&self, _question: &Question) -> Option<String> {
+        None
+    }
+
+    /// Blocks while the person at the terminal may cut the wait short. `None` at once without one.
+    fn wait(&self, _duration: Duration) -> Option<Waited> {
         None
     }
 }
@@ -131,5 +144,15 @@ impl Events {
     pub async fn ask(&self, question: Question) -> Option<String> {
         let sink = self.0.clone()?;
         tokio::task::spawn_blocking(move || sink.ask(&question)).await.ok().flatten()
+    }
+
+    /// Waits, unless the person at the terminal says to continue early or to abort.
+    pub async fn wait(&self, duration: Duration) -> Waited {
+        let sink = self.0.clone();
+        if let Ok(Some(waited)) = tokio::task::spawn_blocking(move || sink?.wait(duration)).await {
+            return waited;
+        }
+        tokio::time::sleep(duration).await;
+        Waited::Continue
     }
 }

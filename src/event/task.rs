@@ -85,3 +85,18 @@ pub struct HostStats {
     pub rescued: u64,
     pub ignored: u64,
 }
+
+impl HostStats {
+    /// Each count with its name, in the recap's order.
+    pub fn counts(&self) -> [(&'static str, u64); 7] {
+        [
+            ("ok", self.ok),
+            ("changed", self.changed),
+            ("unreachable", self.unreachable),
+            ("failed", self.failed),
+            ("skipped", self.skipped),
+            ("rescued", self.rescued),
+            ("ignored", self.ignored),
+        ]
+    }
+}

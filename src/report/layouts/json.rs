@@ -1,0 +1,113 @@
+//! One JSON document at the end of a playbook, in the layout of `ansible.posix.json`.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::path_of;
+use super::recap::WHOLE_RUN;
+use crate::event::{Event, HostStats, Status, TaskInfo, TaskResult};
+use crate::report::colour::Tone;
+use crate::report::console::Console;
+use crate::report::{Observer, values};
+use crate::value::{Map, Origin, Value};
+
+/// What a play and a task both have.
+struct Heading {
+    name: String,
+    path: Option<String>,
+    start: Timestamp,
+    end: Option<Timestamp>,
+}
+
+impl Heading {
+    fn new(name: &str, origin: Option<&Origin>) -> Self {
+        Self { name: name.into(), path: origin.map(path_of), start: Timestamp::now(), end: None }
+    }
+
+    fn to_map(&self) -> Map {
+        let times = [("start", Some(self.start)), ("end", self.end)];
+        let duration: Map =
+            times.iter().filter_map(|(key, time)| Some((*key, format!("{:.6}", (*time)?)))).collect();
+        Map::new()
+            .with("name", &self.name)
+            .with("id", uuid::Uuid::new_v4().to_string())
+            .with("path", self.path.clone().unwrap_or_default())
+            .with("duration", duration)
+    }
+}
+
+struct Play {
+    heading: Heading,
+    /// Each task with its hosts' results, and its id.
+    tasks: Vec<(u64, Heading, Map)>,
+}
+
+#[derive(Default)]
+pub struct Document {
+    plays: Vec<Play>,
+}
+
+impl Document {
+    fn start_task(&mut self, task: &TaskInfo) {
+        if let Some(play) = self.plays.last_mut() {
+            play.tasks.push((task.id, Heading::new(&task.title, task.origin.as_ref()), Map::new()));
+        }
+    }
+
+    fn record(&mut self, result: &TaskResult) {
+        let Some(play) = self.plays.last_mut() else { return };
+        let Some((_, heading, hosts)) = play.tasks.iter_mut().rfind(|(id, ..)| *id == result.task.id) else {
+            return;
+        };
+        let mut entry = result.values.clone().with("action", &result.task.action);
+        for (key, status) in [("failed", Status::Failed), ("skipped", Status::Skipped)] {
+            entry.take(key);
+            if result.status == status {
+                entry.set(key, true);
+            }
+        }
+        hosts.set(&result.host, entry);
+        heading.end = Some(Timestamp::now());
+        play.heading.end = heading.end;
+    }
+
+    fn assemble(&self, hosts: &[(Arc<str>, HostStats)], custom: &Map) -> Map {
+        let plays = self.plays.iter().map(|play| {
+            let task = |(_, heading, hosts): &(u64, Heading, Map)| {
+                Map::new().with("task", heading.to_map()).with("hosts", hosts.clone())
+            };
+            Map::new()
+                .with("play", play.heading.to_map())
+                .with("tasks", Value::list(play.tasks.iter().map(task)))
+        });
+        let counts = |stats: &HostStats| {
+            Map::from_iter(
+                stats.counts().map(|(name, n)| (if name == "failed" { "failures" } else { name }, n)),
+            )
+        };
+        let mut by_host = custom.clone();
+        let global = by_host.take(WHOLE_RUN).unwrap_or_else(|| Map::new().into());
+        Map::new()
+            .with("plays", Value::list(plays))
+            .with("stats", hosts.iter().map(|(host, stats)| (host, counts(stats))).collect::<Map>())
+            .with("custom_stats", by_host)
+            .with("global_custom_stats", global)
+    }
+}
+
+impl Observer for Document {
+    fn observe(&mut self, event: &Event, console: &mut Console) {
+        match event {
+            Event::PlayStarted { name, origin, .. } => {
+                self.plays.push(Play { heading: Heading::new(name, origin.as_ref()), tasks: Vec::new() });
+            }
+            Event::TaskStarted { task, .. } => self.start_task(task),
+            Event::Finished(result) if result.item.is_none() => self.record(result),
+            Event::Recap { hosts, custom } => {
+                console.line(Tone::Plain, &values::json(&self.assemble(hosts, custom).into(), Some(4)));
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! `--events`: one JSON object a line. The book's page on output describes the fields.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use super::console::Console;
+use super::diagnostics::Severity;
+use super::{Observer, values};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::event::{Event, Status, TaskInfo, TaskResult};
+use crate::value::{Map, Origin, Value};
+
+/// Raised when a field is removed or changes its meaning, not when one is added.
+const VERSION: u32 = 1;
+
+pub struct EventFile {
+    path: PathBuf,
+    file: Option<File>,
+}
+
+impl EventFile {
+    pub fn create(path: &Path) -> Result<Self> {
+        // It holds every result in full, which the usual output does not.
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+        let file = file.map_err(|error| Diagnostic::io("write the events to", path, &error))?;
+        Ok(Self { path: path.to_owned(), file: Some(file) })
+    }
+}
+
+impl Observer for EventFile {
+    fn observe(&mut self, event: &Event, console: &mut Console) {
+        let (Some(file), Some((name, fields))) = (&mut self.file, describe(event)) else { return };
+        let time = format!("{:.6}", jiff::Timestamp::now());
+        let line = fields.with("version", VERSION).with("time", time).with("event", name);
+        if let Err(error) = file.write_all((values::json(&line.into(), None) + "\n").as_bytes()) {
+            self.file = None;
+            console.diagnostic(Severity::Warning, &Diagnostic::io("write the events to", &self.path, &error));
+        }
+    }
+}
+
+fn describe(event: &Event) -> Option<(&'static str, Map)> {
+    let fields = Map::new();
+    Some(match event {
+        Event::PlaybookStarted { path } => ("playbook_started", fields.with("path", path.as_path())),
+        Event::PlayStarted { name, hosts, origin, .. } => {
+            ("play_started", located(origin.as_ref()).with("name", name).with("hosts", Value::list(hosts)))
+        }
+        Event::NoHostsMatched => ("no_hosts_matched", fields),
+        Event::NoHostsRemaining => ("no_hosts_remaining", fields),
+        Event::TaskStarted { task, .. } => ("task_started", of_task(task)),
+        Event::HostStarted { task, host } => ("host_started", of_task(task).with("host", host)),
+        Event::Finished(result) if result.item.is_some() => ("item_finished", of_result(result)),
+        Event::Finished(result) => ("host_finished", of_result(result)),
+        Event::Retrying { result, retries_left } => {
+            ("retrying", of_result(result).with("retries_left", *retries_left))
+        }
+        Event::Included { what, hosts, item } => (
+            "included",
+            fields.with("name", what).with("hosts", Value::list(hosts)).with("item", item.as_ref()),
+        ),
+        Event::Output { host, stderr, bytes } => {
+            let (stream, text) = (if *stderr { "stderr" } else { "stdout" }, String::from_utf8_lossy(bytes));
+            ("output", fields.with("host", host).with("stream", stream).with("text", &*text))
+        }
+        Event::Warning(warning) => ("warning", of_diagnostic(warning)),
+        Event::Error(error) => ("error", of_diagnostic(error)),
+        Event::Recap { hosts, custom } => {
+            let hosts: Map =
+                hosts.iter().map(|(host, stats)| (host, Map::from_iter(stats.counts()))).collect();
+            ("recap", fields.with("hosts", hosts).with("custom", custom.clone()))
+        }
+        Event::AsyncPolled { .. }
+        | Event::AsyncEnded { .. }
+        | Event::Transfer { .. }
+        | Event::Message { .. } => {
+            return None;
+        }
+    })
+}
+
+fn located(origin: Option<&Origin>) -> Map {
+    Map::new()
+        .with("file", origin.map(|origin| origin.source.path.as_path()))
+        .with("line", origin.map(|origin| origin.line))
+}
+
+fn of_task(task: &TaskInfo) -> Map {
+    let described = located(task.origin.as_ref())
+        .with("id", task.id)
+        .with("name", &task.title)
+        .with("module", &task.action)
+        .with("role", task.role.as_ref())
+        .with("handler", task.is_handler);
+    Map::new().with("task", described)
+}
+
+fn of_result(result: &TaskResult) -> Map {
+    let status = match result.status {
+        Status::Ok => "ok",
+        Status::Changed => "changed",
+        Status::Skipped => "skipped",
+        Status::Failed => "failed",
+        Status::Unreachable => "unreachable",
+    };
+    of_task(&result.task)
+        .with("host", &result.host)
+        .with("delegate", result.delegate.as_ref())
+        .with("item", result.item.as_ref().map(|item| &item.label))
+        .with("status", status)
+        .with("ignored", result.ignored)
+        .with("result", result.values.clone())
+        .with("error", result.error.as_ref().map(of_diagnostic))
+        .with("seconds", result.elapsed.as_secs_f64())
+        .with("round_trips", result.round_trips)
+}
+
+fn of_diagnostic(diagnostic: &Diagnostic) -> Map {
+    located(diagnostic.origin.as_ref())
+        .with("message", &diagnostic.message)
+        .with("hint", diagnostic.hint.as_ref())
+}

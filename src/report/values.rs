@@ -1,0 +1,149 @@
+//! A result's values: which of them are shown, and as what text.
+
+use super::Options;
+use crate::config::{Display, ResultFormat};
+use crate::event::{TaskInfo, TaskResult};
+use crate::value::{Map, Value};
+use crate::yaml::json::JsonOptions;
+use crate::yaml::{self, DumpOptions};
+
+/// The status line already says these, or they were shown as warnings.
+const NEVER_SHOWN: &[&str] = &["failed", "skipped", "exception", "warnings", "deprecations"];
+const ONLY_WHEN_VERY_VERBOSE: &[&str] = &["diff", "invocation"];
+const NOT_BESIDE_A_VARIABLE: &[&str] =
+    &["changed", "skip_reason", "ansible_loop_var", "ansible_index_var", "ansible_loop"];
+const VERY_VERBOSE: u8 = 3;
+const WIDEST_INDENT: usize = 64;
+
+/// The name of the task's module, if it is one of Ansible's own.
+pub fn module(task: &TaskInfo) -> &str {
+    task.action.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.")
+}
+
+/// The values without those that only clutter.
+pub fn cleaned(values: &Map, verbosity: u8) -> Map {
+    without(values, |key| {
+        key.starts_with("_ansible_")
+            || NEVER_SHOWN.contains(&key)
+            || (verbosity < VERY_VERBOSE && ONLY_WHEN_VERY_VERBOSE.contains(&key))
+    })
+}
+
+/// As `cleaned`, and `debug` shows nothing but what it was asked to.
+pub fn shown(result: &TaskResult, verbosity: u8) -> Map {
+    let values = cleaned(&result.values, verbosity);
+    match module(&result.task) {
+        "debug" if values.contains_key("msg") => without(&values, |key| key != "msg"),
+        "debug" => without(&values, |key| NOT_BESIDE_A_VARIABLE.contains(&key)),
+        _ => values,
+    }
+}
+
+fn without(values: &Map, unwanted: impl Fn(&str) -> bool) -> Map {
+    values.iter().filter(|(key, _)| !key.as_str().is_some_and(&unwanted)).collect()
+}
+
+/// The text after `=>`, in the chosen format. `spread` asks for several lines.
+pub fn dump(mut values: Map, spread: bool, options: &Options) -> String {
+    let display = &options.display;
+    if display.result_format == ResultFormat::Json {
+        let spread = spread || options.verbosity >= VERY_VERBOSE || display.pretty_results == Some(true);
+        return json(&values.into(), spread.then_some(display.result_indentation));
+    }
+    if display.pretty_results != Some(false) {
+        for (whole, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
+            if values.contains_key(whole) && values.contains_key(lines) {
+                values.set(lines, "<omitted>");
+            }
+        }
+    }
+    format!("\n{}", yaml(&values.into(), display))
+}
+
+/// JSON with sorted keys.
+pub fn json(value: &Value, indent: Option<usize>) -> String {
+    let options = JsonOptions {
+        indent: indent.map(|it| it.min(WIDEST_INDENT)),
+        sort_keys: true,
+        ensure_ascii: false,
+        ..JsonOptions::default()
+    };
+    let plain = plain(value, true, &str::to_owned);
+    yaml::json::dump(&plain, &options).unwrap_or_else(|_| plain.repr())
+}
+
+/// An indented YAML block, with no final line break.
+pub fn yaml(value: &Value, display: &Display) -> String {
+    let pretty = display.pretty_results != Some(false);
+    let indent = display.result_indentation.min(WIDEST_INDENT);
+    let options = DumpOptions {
+        indent: i32::try_from(indent).unwrap_or(i32::MAX),
+        flow_style: Some(false),
+        allow_unicode: true,
+        anchors: false,
+        literal_blocks: pretty,
+        ..DumpOptions::default()
+    };
+    let plain = plain(value, false, &|text| if pretty { fit_for_block(text) } else { text.to_owned() });
+    let text = yaml::dump(&plain, &options).unwrap_or_else(|_| plain.repr());
+    let margin = |line: &str| " ".repeat(if line.trim().is_empty() { 0 } else { indent });
+    text.lines().map(|line| margin(line) + line).collect::<Vec<_>>().join("\n")
+}
+
+/// Drops what would force quotes and escapes on a text of several lines.
+fn fit_for_block(text: &str) -> String {
+    if !text.contains('\n') {
+        return text.to_owned();
+    }
+    let tidy = |line: &str| {
+        let mut tidied = String::new();
+        for letter in line.trim_end().chars() {
+            match letter {
+                '\t' => tidied.push_str(&" ".repeat(8 - tidied.chars().count() % 8)),
+                _ if letter.is_control() => {}
+                _ => tidied.push(letter),
+            }
+        }
+        tidied
+    };
+    text.trim_end().lines().map(tidy).collect::<Vec<_>>().join("\n")
+}
+
+/// The value in the types that JSON has, so that writing it cannot fail.
+fn plain(value: &Value, text_keys: bool, tidy: &dyn Fn(&str) -> String) -> Value {
+    let key = |key: &Value| match key {
+        Value::Null | Value::Bool(_) if text_keys => json(key, None).into(),
+        _ if text_keys => key.to_text().into(),
+        _ => key.clone(),
+    };
+    match value {
+        Value::List(items) => Value::list(items.iter().map(|item| plain(item, text_keys, tidy))),
+        Value::Map(map) => {
+            map.iter().map(|(k, v)| (key(k), plain(v, text_keys, tidy))).collect::<Map>().into()
+        }
+        Value::Text(text) => tidy(text).into(),
+        Value::Bytes(bytes) => tidy(&String::from_utf8_lossy(bytes)).into(),
+        Value::Encrypted(text) => Map::new().with("__ansible_vault", text).into(),
+        Value::Null | Value::Bool(_) | Value::Int(_) | Value::Float(_) => value.clone(),
+        other => other.iso_format().unwrap_or_else(|| other.to_string()).into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_of_any_type_are_sorted_as_text() {
+        let value = Map::new().with("b", "é").with(3, 4).with(true, Value::Null).into();
+        assert_eq!(json(&value, None), r#"{"3": 4, "b": "é", "true": null}"#);
+    }
+
+    #[test]
+    fn yaml_shows_output_as_a_block() {
+        let display = Display { result_format: ResultFormat::Yaml, ..Display::default() };
+        let values = Map::new().with("stdout", "a \r\nb\tc\n").with("stdout_lines", Value::list(["a", "b"]));
+        let expected = "\n    stdout: |-\n        a\n        b       c\n    stdout_lines: <omitted>";
+        assert_eq!(dump(values, false, &Options { display, ..Options::default() }), expected);
+    }
+}
