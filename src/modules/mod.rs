@@ -3,6 +3,7 @@
 mod builtin;
 mod commands;
 mod context;
+mod control;
 mod facts;
 mod files;
 mod outcome;

@@ -1,0 +1,68 @@
+use crate::modules::prelude::*;
+use crate::value::Text;
+
+parameters! {
+    /// Prints a message or the value of an expression.
+    #[controller]
+    #[exclusive("msg", "var")]
+    pub struct Debug {
+        /// What to print.
+        msg: Value = "Hello world!",
+        /// An expression to print, written without braces.
+        #[raw]
+        var: Option<Value>,
+        /// Print only with at least this many `-v` flags.
+        verbosity: i64 = 0,
+    }
+}
+
+impl Module for Debug {
+    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        if self.verbosity > i64::from(task.verbosity) {
+            return Ok(Outcome::ok()
+                .with("skipped_reason", "Verbosity threshold not met.")
+                .with("skipped", true));
+        }
+        let outcome = match self.var.as_ref().map(|var| expression(var, task)).transpose()?.flatten() {
+            Some(expression) => Outcome::default().with(&expression, evaluate(&expression, task)?),
+            None => Outcome::default().with_some("msg", Some(self.msg).filter(|message| !message.is_null())),
+        };
+        Ok(Outcome { always_show: true, ..outcome.with("failed", false).with("changed", false) })
+    }
+}
+
+/// The expression that `var` gives, directly or through a template.
+fn expression(var: &Value, task: &TaskContext) -> Result<Option<Text>> {
+    match task.template.render(var)? {
+        Value::Null | Value::Omit => Ok(None),
+        Value::Text(text) => Ok(Some(text).filter(|text| !text.is_empty())),
+        other => Err(Diagnostic::new(format!("`var` must be text, not {}", other.type_name()))
+            .at(var.origin())
+            .hint("write the expression without braces, or print the value with `msg`")),
+    }
+}
+
+fn evaluate(expression: &Text, task: &TaskContext) -> Result<Value> {
+    let mut missing = Vec::new();
+    let value = with_placeholders(&task.template.expression(expression)?, &mut missing);
+    for problem in missing.into_iter().filter(|_| !task.no_log) {
+        task.events.warn(problem.at(expression.origin()));
+    }
+    Ok(value)
+}
+
+/// Puts a numbered placeholder wherever the value is undefined.
+fn with_placeholders(value: &Value, missing: &mut Vec<Diagnostic>) -> Value {
+    match value {
+        Value::Undefined(undefined) => {
+            missing.push(undefined.as_ref().into());
+            format!("<< error {} - {} >>", missing.len(), undefined.message).into()
+        }
+        Value::Omit => "<<Omit>>".into(),
+        Value::List(items) => Value::list(items.iter().map(|item| with_placeholders(item, missing))),
+        Value::Map(map) => {
+            map.iter().map(|(key, it)| (key, with_placeholders(it, missing))).collect::<Map>().into()
+        }
+        other => other.clone(),
+    }
+}

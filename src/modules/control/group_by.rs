@@ -1,0 +1,24 @@
+use crate::modules::Effect;
+use crate::modules::prelude::*;
+
+parameters! {
+    /// Puts the host into a group, which is created if need be.
+    #[controller]
+    pub struct GroupBy {
+        /// The group's name. Spaces become `-`.
+        key: String,
+        /// The group's parent, or a list of them.
+        parents: Value = "all",
+    }
+}
+
+impl Module for GroupBy {
+    async fn run(self, _: &TaskContext) -> Result<Outcome> {
+        let group = self.key.replace(' ', "-");
+        let parents: Vec<_> =
+            self.parents.one_or_many().iter().map(|it| it.to_string().replace(' ', "-")).collect();
+        let outcome =
+            Outcome::changed(true).with("add_group", &group).with("parent_groups", Value::list(&parents));
+        Ok(outcome.with_effect(Effect::GroupBy { group, parents }))
+    }
+}
