@@ -2,6 +2,8 @@
 //!
 //! Each module imports only from those in the rows below its own in the book's architecture page.
 
+#[cfg(test)]
+mod book;
 mod cli;
 mod config;
 mod diagnostic;
