@@ -1,6 +1,144 @@
 //! Flags and subcommands in, settings and an exit code out.
 
+mod adhoc;
+mod flags;
+mod inventory;
+mod playbook;
+mod request;
+mod run;
+mod secrets;
+mod vault;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::config::Settings;
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::event::{Event, Events, Sink};
+use crate::report;
+
+/// The release whose behaviour rplay has, for wrapper scripts that check `ansible --version`.
+const ANSIBLE_CORE: &str = "2.21.5";
+
+/// Runs Ansible playbooks fast, with only sh on the target.
+#[derive(Parser)]
+#[command(name = "rplay", args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    playbook: playbook::Flags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run one task on the hosts that match a pattern
+    Adhoc(Box<adhoc::Flags>),
+    /// Show the inventory's hosts, groups and variables
+    Inventory(inventory::Flags),
+    /// Encrypt, decrypt and edit vault files
+    #[command(subcommand)]
+    Vault(vault::Action),
+}
+
 /// Runs the command line of the current process.
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+pub fn main() -> ExitCode {
+    let cli = match parse(std::env::args_os().collect()) {
+        Ok(cli) => cli,
+        Err(error) => error.exit(),
+    };
+    dispatch(cli).unwrap_or_else(|error| {
+        report::diagnostic(&error);
+        exit_code(&error)
+    })
+}
+
+fn dispatch(cli: Cli) -> Result<ExitCode> {
+    let settings = Settings::load()?;
+    match cli.command {
+        None => cli.playbook.run(settings),
+        Some(Command::Adhoc(flags)) => flags.run(settings),
+        Some(Command::Inventory(flags)) => flags.run(settings).map(|()| ExitCode::SUCCESS),
+        Some(Command::Vault(action)) => action.run(&settings).map(|()| ExitCode::SUCCESS),
+    }
+}
+
+/// Ansible's exit code for an error that stops a command.
+fn exit_code(error: &Diagnostic) -> ExitCode {
+    ExitCode::from(match error.kind {
+        Kind::Syntax | Kind::Unreachable => 4,
+        Kind::Usage => 5,
+        _ => 1,
+    })
+}
+
+/// Every command and flag. As in Ansible, a long flag may be shortened and the last of a repeated one wins.
+fn command() -> clap::Command {
+    let version =
+        clap::Arg::new("version").long("version").action(ArgAction::Version).help("Print the version");
+    Cli::command()
+        .version(env!("CARGO_PKG_VERSION"))
+        .propagate_version(true)
+        .disable_version_flag(true)
+        .arg(version.global(true))
+        .infer_long_args(true)
+        .args_override_self(true)
+}
+
+/// Under the name of one of Ansible's commands, the arguments are that command's.
+fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
+    let program =
+        arguments.first().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or_default();
+    let subcommand = match program {
+        "ansible" => Some("adhoc"),
+        "ansible-inventory" => Some("inventory"),
+        "ansible-vault" => Some("vault"),
+        "ansible-playbook" => None,
+        _ => return Cli::from_arg_matches(&command().try_get_matches_from(arguments)?),
+    };
+    let version = format!("{program} [core {ANSIBLE_CORE}]\n  rplay {}", env!("CARGO_PKG_VERSION"));
+    if let Some(subcommand) = subcommand {
+        arguments.insert(1, subcommand.into());
+    }
+    match command().try_get_matches_from(arguments) {
+        Err(error) if error.kind() == clap::error::ErrorKind::DisplayVersion => {
+            let file = Settings::load().ok().and_then(|settings| settings.config_file);
+            report::print(format!(
+                "{version}\n  config file = {}",
+                crate::value::Value::from(file.as_deref())
+            ));
+            std::process::exit(0)
+        }
+        matches => Cli::from_arg_matches(&matches?),
+    }
+}
+
+/// Shows each warning once, for commands that are not runs.
+#[derive(Default)]
+struct Warnings(parking_lot::Mutex<Vec<Diagnostic>>);
+
+impl Sink for Warnings {
+    fn emit(&self, event: Event) {
+        let mut shown = self.0.lock();
+        if let Event::Warning(warning) = event
+            && !shown.contains(&warning)
+        {
+            report::warning(&warning);
+            shown.push(warning);
+        }
+    }
+}
+
+/// Events for a command that is not a run, starting with the settings' own warnings.
+fn plain_events(settings: &Settings) -> Events {
+    let events = Events::new(std::sync::Arc::new(Warnings::default()));
+    settings.warnings.iter().for_each(|warning| events.warn(warning.clone()));
+    events
+}
+
+fn usage(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::of(Kind::Usage, message)
 }
