@@ -64,6 +64,8 @@ impl Command {
 pub struct Output {
     /// The exit status: 128 plus the number after a signal, and as `NotRun::status` if it never ran.
     pub status: i32,
+    /// What killed it. Through a shell, SIGINT and SIGPIPE look like plain exits.
+    pub signal: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub not_run: Option<NotRun>,

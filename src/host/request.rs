@@ -43,6 +43,8 @@ pub struct Walk {
     /// Descend into links to folders, and describe what links lead to.
     pub follow: bool,
     pub checksum: Option<Algorithm>,
+    /// Describe just these relative paths, those that exist, without descending or following.
+    pub only: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug, Default)]

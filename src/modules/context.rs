@@ -36,6 +36,11 @@ pub struct TaskContext {
 }
 
 impl TaskContext {
+    /// Whether a command's output is shown while it runs.
+    pub fn is_live(&self) -> bool {
+        self.settings.display.live && !self.no_log
+    }
+
     /// Warns, at the task's place.
     pub fn warn(&self, message: impl Into<String>) {
         if !self.no_log {

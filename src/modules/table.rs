@@ -1,11 +1,30 @@
 //! Every built-in module, one line each.
 
-use super::{Builtin, commands, control};
+use super::{Builtin, commands, control, files};
 
 pub static BUILTINS: &[Builtin] = &[
     // Commands
+    Builtin::of::<commands::async_status::AsyncStatus>(&["async_status"]),
+    Builtin::of::<commands::command::Command>(&["command"]),
     Builtin::of::<commands::ping::Ping>(&["ping"]),
+    Builtin::of::<commands::raw::Raw>(&["raw"]),
+    Builtin::of::<commands::script::Script>(&["script"]),
+    Builtin::of::<commands::shell::Shell>(&["shell"]),
     // Files
+    Builtin::of::<files::assemble::Assemble>(&["assemble"]),
+    Builtin::of::<files::blockinfile::Blockinfile>(&["blockinfile"]),
+    Builtin::of::<files::copy::Copy>(&["copy"]),
+    Builtin::of::<files::fetch::Fetch>(&["fetch"]),
+    Builtin::of::<files::file::File>(&["file"]),
+    Builtin::of::<files::find::Find>(&["find"]),
+    Builtin::of::<files::ini_file::IniFile>(&["ini_file"]).from("community.general"),
+    Builtin::of::<files::lineinfile::Lineinfile>(&["lineinfile"]),
+    Builtin::of::<files::replace::Replace>(&["replace"]),
+    Builtin::of::<files::slurp::Slurp>(&["slurp"]),
+    Builtin::of::<files::stat::Stat>(&["stat"]),
+    Builtin::of::<files::tempfile::Tempfile>(&["tempfile"]),
+    Builtin::of::<files::template::Template>(&["template"]),
+    Builtin::of::<files::unarchive::Unarchive>(&["unarchive"]),
     //
     // Control
     Builtin::of::<control::assert::Assert>(&["assert"]),

@@ -125,6 +125,20 @@ impl TaskContext {
         Ok(Difference::between(file, &after))
     }
 
+    /// For `--diff`, notes how a file that was just made differs from one made with no attributes.
+    pub(super) async fn note_new_attributes(&self, saved: &mut Saved, wanted: &FileAttributes) -> Result<()> {
+        let (None, Some(after)) = (&saved.change.before, &saved.change.after) else { return Ok(()) };
+        let platform = self.host.platform().await?;
+        let mut plain = after.clone();
+        // A user's group nearly always has the user's number, and nothing but the diff depends on it.
+        plain.uid = if wanted.owner.is_some() { platform.uid } else { after.uid };
+        plain.gid = if wanted.group.is_some() { platform.uid } else { after.gid };
+        plain.mode =
+            if wanted.mode.is_some() { default_mode(after.kind, platform.umask) } else { after.mode };
+        saved.difference = Difference::between(&plain, after);
+        Ok(())
+    }
+
     /// Sets the SELinux context and the flags of a file whose other attributes are settled.
     pub(super) async fn label(&self, mut saved: Saved, wanted: &FileAttributes) -> Result<Saved> {
         if saved.change.declined.is_none() && saved.change.after.is_some() {

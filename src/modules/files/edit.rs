@@ -22,26 +22,36 @@ pub struct TextFile {
     pub info: Option<FileInfo>,
     bytes: Option<Arc<[u8]>>,
     encoding: Encoding,
+    follow: bool,
+}
+
+/// The file that a module edits.
+pub struct Subject<'a> {
+    pub path: &'a HostPath,
+    pub encoding: Encoding,
+    /// Write to where a link leads, instead of replacing it. It is read through the link either way.
+    pub follow: bool,
 }
 
 impl TextFile {
-    fn new(path: &HostPath, bytes: Option<Arc<[u8]>>, encoding: Encoding) -> Result<Self> {
+    fn new(subject: &Subject<'_>, bytes: Option<Arc<[u8]>>) -> Result<Self> {
+        let Subject { path, encoding, follow } = *subject;
         let undecodable = || {
             Diagnostic::new(format!("{path} is not valid text in its encoding"))
                 .hint("give the file's `encoding`, such as `latin-1`")
         };
         let text = bytes.as_ref().map(|bytes| encoding.decode(bytes).ok_or_else(undecodable)).transpose()?;
-        Ok(Self { path: path.clone(), text, info: None, bytes, encoding })
+        Ok(Self { path: path.clone(), text, info: None, bytes, encoding, follow })
     }
 
-    fn found(path: &HostPath, info: Option<FileInfo>, encoding: Encoding) -> Result<Self> {
-        let bytes = info.as_ref().map(|file| content_of(path, file)).transpose()?;
-        Ok(Self { info, ..Self::new(path, bytes, encoding)? })
+    fn found(subject: &Subject<'_>, info: Option<FileInfo>) -> Result<Self> {
+        let bytes = info.as_ref().map(|file| content_of(subject.path, file)).transpose()?;
+        Ok(Self { info, ..Self::new(subject, bytes)? })
     }
 
     fn write_of(&self, bytes: Arc<[u8]>) -> Write {
         let expect = self.bytes.clone().map_or(Expect::Nothing, Expect::Content);
-        Write { expect, ..Write::bytes(&self.path, bytes) }
+        Write { expect, follow: self.follow, ..Write::bytes(&self.path, bytes) }
     }
 }
 
@@ -71,6 +81,16 @@ pub enum Edited {
     Saved(Box<Saved>, Map),
 }
 
+/// A link has no content to compare with what was expected.
+fn met_link(saved: &Saved) -> bool {
+    saved.change.before.as_ref().is_some_and(|file| file.kind == FileKind::Link)
+}
+
+/// The failure for a file that must exist.
+pub fn missing(noun: &str, path: &HostPath) -> Decision {
+    Decision::Stop(Outcome::failed(format!("{noun} {path} does not exist !")).with("rc", 257))
+}
+
 /// Reads line ends as Python's text mode does.
 pub fn universal_newlines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
@@ -79,11 +99,8 @@ pub fn universal_newlines(text: &str) -> String {
 impl TaskContext {
     /// Reads a UTF-8 file, following links.
     pub async fn read_text(&self, path: &HostPath) -> Result<TextFile> {
-        TextFile::found(
-            path,
-            self.host.request(Inspect::new(path).following().with_content()).await?,
-            Encoding::Utf8,
-        )
+        let found = self.host.request(Inspect::new(path).following().with_content()).await?;
+        TextFile::found(&Subject { path, encoding: Encoding::Utf8, follow: true }, found)
     }
 
     /// Gives a file that was read this text, making it and its folders if need be. A refusal is an error.
@@ -96,17 +113,19 @@ impl TaskContext {
     /// `decide` gets the text, or `None` if there is no file. It may be called again.
     pub(super) async fn edit(
         &self,
-        path: &HostPath,
-        encoding: Encoding,
+        subject: &Subject<'_>,
         options: &SaveOptions,
         decide: &(dyn Fn(Option<&str>) -> Result<Decision> + Sync),
     ) -> Result<Edited> {
+        let path = subject.path;
         let decide = |file: &TextFile| decide(file.text.as_deref());
-        let mut found = match self.edit_by_guess(path, encoding, options, &decide).await? {
+        let mut found = match self.edit_by_guess(subject, options, &decide).await? {
             Some((saved, fields)) if saved.change.declined.is_none() => {
                 return Ok(Edited::Saved(saved.into(), fields));
             }
-            Some((saved, _)) if saved.change.declined == Some(Declined::Stale) => saved.change.before,
+            Some((saved, _)) if saved.change.declined == Some(Declined::Stale) && !met_link(&saved) => {
+                saved.change.before
+            }
             _ => self.host.request(Inspect::new(path).following().with_content()).await?,
         };
         for _ in 0..ATTEMPTS {
@@ -115,7 +134,7 @@ impl TaskContext {
                     Outcome::failed(format!("Path {path} is a directory !")).with("rc", 256),
                 ));
             }
-            let file = TextFile::found(path, found, encoding)?;
+            let file = TextFile::found(subject, found)?;
             let (text, fields) = match decide(&file)? {
                 Decision::Stop(outcome) => return Ok(Edited::Stopped(outcome)),
                 Decision::Keep(fields) => (None, fields),
@@ -132,22 +151,21 @@ impl TaskContext {
 
     async fn edit_by_guess(
         &self,
-        path: &HostPath,
-        encoding: Encoding,
+        subject: &Subject<'_>,
         options: &SaveOptions,
         decide: &(dyn Fn(&TextFile) -> Result<Decision> + Sync),
     ) -> Result<Option<(Saved, Map)>> {
         let usable = |guess: &Arc<[u8]>| !self.check_mode && guess.len() <= LARGEST_GUESS;
         let (Some(guess), Some(attributes)) =
-            (self.host.remembered(path).filter(usable), options.attributes.fixed(false))
+            (self.host.remembered(subject.path).filter(usable), options.attributes.fixed(false))
         else {
             return Ok(None);
         };
         // Whatever goes wrong with a guess is judged again on the real content.
-        let Ok(file) = TextFile::new(path, Some(Arc::clone(&guess)), encoding) else { return Ok(None) };
+        let Ok(file) = TextFile::new(subject, Some(Arc::clone(&guess))) else { return Ok(None) };
         let (bytes, diff, fields) = match decide(&file) {
             Ok(Decision::Keep(fields)) => (guess, None, fields),
-            Ok(Decision::Write(text, fields)) => match encoding.encode(&text) {
+            Ok(Decision::Write(text, fields)) => match subject.encoding.encode(&text) {
                 Ok(bytes) => (bytes.into(), self.text_diff(&file, &text), fields),
                 Err(_) => return Ok(None),
             },
@@ -178,10 +196,15 @@ impl TaskContext {
         if saved.change.declined == Some(Declined::NoParent) {
             self.host.request(MakeFolder { path: file.path.parent(), ..MakeFolder::default() }).await?;
             saved = self.replace(write, None, options, last).await?;
+        } else if saved.change.declined == Some(Declined::Stale) && met_link(&saved) {
+            saved = self
+                .replace(Write { expect: Expect::Anything, ..write }, file.info.clone(), options, last)
+                .await?;
         }
         if let Some(info) = file.info.clone().filter(|_| self.check_mode) {
             saved.difference = self.settle_known(&file.path, info, &options.attributes).await?.difference;
         }
+        self.note_new_attributes(&mut saved, &options.attributes).await?;
         Ok(Saved { diff: self.text_diff(file, text), ..saved })
     }
 

@@ -1,5 +1,20 @@
 //! Modules that work on files, and what they share.
 
+pub mod assemble;
+pub mod blockinfile;
+pub mod copy;
+pub mod fetch;
+pub mod file;
+pub mod find;
+pub mod ini_file;
+pub mod lineinfile;
+pub mod replace;
+pub mod slurp;
+pub mod stat;
+pub mod tempfile;
+pub mod template;
+pub mod unarchive;
+
 mod attributes;
 mod bulk;
 mod edit;
@@ -9,6 +24,7 @@ mod mode;
 mod save;
 mod saved;
 mod source;
+mod status;
 
 pub use attributes::FileAttributes;
 pub use edit::TextFile;

@@ -130,3 +130,8 @@ impl Saved {
             .map_or_else(|| Outcome::changed(self.changed).with_diff(self.diff.clone()), Outcome::failed)
     }
 }
+
+/// Whether this is a diff of content, not of attributes.
+pub fn shows_content(diff: &Diff) -> bool {
+    !matches!(diff, Diff::Compared { before: Value::Map(_), .. })
+}

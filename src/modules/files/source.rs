@@ -17,6 +17,14 @@ impl TaskContext {
         self.template.site().search.find(folder, name)
     }
 
+    pub fn read_file(&self, path: &ControllerPath, decrypt: bool) -> Result<Vec<u8>> {
+        if decrypt {
+            self.loader.read(path)
+        } else {
+            std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))
+        }
+    }
+
     /// A file's content, ready to send. A vaulted one is decrypted, in memory only, if `decrypt` is set.
     pub fn content_of(&self, path: &ControllerPath, decrypt: bool) -> Result<Content> {
         let mut start = Vec::new();

@@ -2,7 +2,9 @@
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::host::HostPath;
+use crate::template::PythonRegex;
 use crate::value::{Map, Text, Value};
+use crate::yaml;
 
 /// A type that a parameter can have.
 pub trait Parameter: Sized {
@@ -89,6 +91,16 @@ impl Parameter for HostPath {
     }
 }
 
+impl Parameter for PythonRegex {
+    fn kind() -> String {
+        String::kind()
+    }
+
+    fn parse(value: &Value) -> Result<Self> {
+        Self::new(&Text::parse(value)?)
+    }
+}
+
 impl Parameter for bool {
     fn kind() -> String {
         "bool".into()
@@ -142,7 +154,9 @@ impl Parameter for Map {
 
     fn parse(value: &Value) -> Result<Self> {
         let parsed = match value.as_str() {
-            Some(text) if text.starts_with('{') => None,
+            Some(text) if text.starts_with('{') => {
+                yaml::json::parse(text).ok().or_else(|| yaml::literal::parse(text))
+            }
             Some(text) => pairs(text).map(Value::from),
             None => Some(value.clone()),
         };

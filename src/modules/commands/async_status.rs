@@ -1,0 +1,43 @@
+use jiff::Timestamp;
+
+use super::execution::{Plan, job_outcome};
+use crate::host::JobState;
+use crate::modules::prelude::*;
+
+parameters! {
+    /// Reports on a task that was started with `async`.
+    pub struct AsyncStatus {
+        /// The task's `ansible_job_id`.
+        jid: String,
+        /// `cleanup` forgets the job.
+        mode: Request = "status",
+    }
+}
+
+choices! {
+    enum Request { Status = "status", Cleanup = "cleanup" }
+}
+
+impl Module for AsyncStatus {
+    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        let (job, state) = task.host.job_state(&self.jid).await?;
+        let silent = Outcome::ok().with("stdout", "").with("stderr", "");
+        Ok(match state {
+            JobState::Unknown => job_outcome(silent.fail("could not find job"), &job, true),
+            _ if self.mode == Request::Cleanup => {
+                if !task.check_mode {
+                    task.host.remove_job(&self.jid).await?;
+                }
+                let outcome = silent.with("started", false).with("finished", false);
+                outcome.with("ansible_job_id", self.jid).with("erased", job.results_file.as_str())
+            }
+            JobState::Running => job_outcome(silent, &job, false),
+            JobState::TimedOut => job_outcome(silent.fail("Timeout exceeded"), &job, true),
+            JobState::Finished { output, note, started, ended } => {
+                let [started, ended] =
+                    [started, ended].map(|time| Timestamp::from_second(time).unwrap_or_default());
+                job_outcome(Plan::from_note(&note).outcome(&output, started, ended, task), &job, true)
+            }
+        })
+    }
+}

@@ -1,0 +1,34 @@
+use super::execution::Execution;
+use crate::host::split_words;
+use crate::modules::prelude::*;
+
+parameters! {
+    /// Runs a program without a shell.
+    #[starts_jobs]
+    pub struct Command {
+        execution: Execution,
+        /// Expand `$NAME` and `~` in the arguments.
+        expand_argument_vars: bool = true,
+        /// Has no effect, and warns: use `shell`.
+        executable: Option<String>,
+    }
+}
+
+impl Module for Command {
+    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        if let Some(executable) = self.executable.filter(|name| !name.is_empty()) {
+            task.warn(format!("`command` does not use the executable `{executable}`; `shell` would"));
+        }
+        let mut words = match &self.execution.argv {
+            Some(words) => words.clone(),
+            None => split_words(self.execution.line())?,
+        };
+        let shown = Value::list(&words);
+        if self.expand_argument_vars {
+            for word in words.iter_mut().filter(|word| word.contains(['$', '~'])) {
+                *word = task.host.expand(word).await?;
+            }
+        }
+        self.execution.run(words, shown, task).await
+    }
+}

@@ -1,0 +1,178 @@
+//! What `command` and `shell` share: guards, input, `async`, and the result.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::host::{Command, Job, NotRun, Output, quote};
+use crate::modules::prelude::*;
+use crate::yaml::json;
+
+parameters! {
+    #[removed("warn")]
+    #[exclusive("_raw_params", "cmd", "argv")]
+    #[one_of("_raw_params", "cmd", "argv")]
+    pub struct Execution {
+        /// The command line.
+        #[free_form]
+        free_form: Option<String>,
+        /// The command line, as a parameter.
+        cmd: Option<String>,
+        /// The program and its arguments as a list, which needs no quoting.
+        pub argv: Option<Vec<String>>,
+        /// The folder to run it in.
+        chdir: Option<HostPath>,
+        /// Do not run if something matches this glob.
+        creates: Option<HostPath>,
+        /// Run only if something matches this glob.
+        removes: Option<HostPath>,
+        /// Its standard input.
+        stdin: Option<String>,
+        /// Add a newline to `stdin`.
+        stdin_add_newline: bool = true,
+        /// Remove the newlines at the end of `stdout` and `stderr`.
+        strip_empty_ends: bool = true,
+    }
+}
+
+impl Execution {
+    pub fn line(&self) -> &str {
+        self.free_form.as_deref().or(self.cmd.as_deref()).unwrap_or_default()
+    }
+
+    /// Runs `words`. `shown` is the result's `cmd`.
+    pub async fn run(&self, words: Vec<String>, shown: Value, task: &TaskContext) -> Result<Outcome> {
+        if self.line().trim().is_empty() && self.argv.as_ref().is_none_or(Vec::is_empty) {
+            return Ok(Outcome::failed("no command given").with("rc", 256));
+        }
+        let given = |path: &Option<HostPath>| path.clone().filter(|path| !path.is_empty());
+        let newline = if self.stdin_add_newline { "\n" } else { "" };
+        let command = Command {
+            words,
+            folder: given(&self.chdir),
+            creates: given(&self.creates).map(|glob| glob.to_string()),
+            removes: given(&self.removes).map(|glob| glob.to_string()),
+            stdin: self
+                .stdin
+                .as_ref()
+                .filter(|text| !text.is_empty())
+                .map(|text| [text, newline].concat().into_bytes().into()),
+            dry_run: task.check_mode,
+            live: task.is_live(),
+            ..Command::default()
+        };
+        let plan = Plan::new(&command, shown, self.strip_empty_ends);
+        if let Some(limit) = task.async_limit.filter(|_| !task.check_mode) {
+            let job = task.host.start_job(command, Duration::from_secs(limit), &plan.to_note()?).await?;
+            return Ok(job_outcome(Outcome::changed(true), &job, false));
+        }
+        let started = Timestamp::now();
+        let output = task.host.last_request(command).await?;
+        Ok(plan.outcome(&output, started, Timestamp::now(), task))
+    }
+}
+
+pub fn job_outcome(outcome: Outcome, job: &Job, finished: bool) -> Outcome {
+    outcome
+        .with("started", true)
+        .with("finished", finished)
+        .with("ansible_job_id", &job.id)
+        .with("results_file", job.results_file.as_str())
+}
+
+/// What the result needs to know of the command. It waits on the host beside a job.
+pub struct Plan(Map);
+
+impl Plan {
+    fn new(command: &Command, shown: Value, strip: bool) -> Self {
+        let quoted: Vec<_> = command.words.iter().map(|word| quote(word)).collect();
+        let plan = Map::new().with("cmd", shown).with("line", quoted.join(" ")).with("strip", strip);
+        Self(plan.with("creates", command.creates.clone()).with("removes", command.removes.clone()))
+    }
+
+    fn to_note(&self) -> Result<String> {
+        json::dump(&self.0.clone().into(), &json::JsonOptions::default())
+    }
+
+    pub fn from_note(note: &str) -> Self {
+        Self(json::parse(note).ok().as_ref().and_then(Value::as_map).cloned().unwrap_or_default())
+    }
+
+    fn get(&self, key: &str) -> Value {
+        self.0.get(key).cloned().unwrap_or_default()
+    }
+
+    pub fn outcome(
+        &self,
+        output: &Output,
+        started: Timestamp,
+        ended: Timestamp,
+        task: &TaskContext,
+    ) -> Outcome {
+        let mut outcome =
+            Outcome::ok().with("stdout", "").with("stderr", "").with("rc", 0).with("cmd", self.get("cmd"));
+        if let Some(reason) = output.not_run {
+            for key in ["start", "end", "delta"] {
+                outcome.result.set(key, Value::Null);
+            }
+            return self.not_run(outcome, reason, task.check_mode);
+        }
+        let ends: &[char] = if self.0.flag("strip") { &['\r', '\n'] } else { &[] };
+        let outcome = outcome
+            .with("changed", true)
+            .with("stdout", text_of(&output.stdout, task).trim_end_matches(ends))
+            .with("stderr", text_of(&output.stderr, task).trim_end_matches(ends))
+            .with("rc", output.signal.map_or(output.status, |signal| -signal))
+            .with("start", clock_text(started))
+            .with("end", clock_text(ended))
+            .with("delta", Value::Duration(ended.duration_since(started)).to_string());
+        if output.succeeded() {
+            outcome.with("msg", "")
+        } else {
+            outcome.fail("The command exited with a non-zero return code.")
+        }
+    }
+
+    fn not_run(&self, outcome: Outcome, reason: NotRun, check_mode: bool) -> Outcome {
+        let guarded = |outcome: Outcome, glob: Value, fact: &str| {
+            let verb = if check_mode { "Would" } else { "Did" };
+            outcome
+                .with("stdout", format!("skipped, since {glob} {fact}"))
+                .with("msg", format!("{verb} not run command since '{glob}' {fact}"))
+        };
+        match reason {
+            NotRun::Created => guarded(outcome, self.get("creates"), "exists"),
+            NotRun::Removed => guarded(outcome, self.get("removes"), "does not exist"),
+            NotRun::DryRun => {
+                let has_guard = self.0.flag("creates") || self.0.flag("removes");
+                let verdict = if has_guard { "changed" } else { "skipped" };
+                outcome.with(verdict, true).with("msg", "Command would have run if not in check mode")
+            }
+            NotRun::NoFolder => {
+                outcome.with("rc", Value::Null).fail("Unable to change directory before execution.")
+            }
+            NotRun::NoProgram => self.unstartable(2),
+            NotRun::NotExecutable => self.unstartable(13),
+        }
+    }
+
+    /// Ansible gives the system's error number as `rc`.
+    fn unstartable(&self, error_number: i32) -> Outcome {
+        let outcome = Outcome::failed("Error executing command.")
+            .with("rc", error_number)
+            .with("cmd", self.get("line"));
+        outcome.with("stdout", "").with("stderr", "")
+    }
+}
+
+fn clock_text(time: Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S%.6f").to_string()
+}
+
+pub fn text_of(bytes: &[u8], task: &TaskContext) -> String {
+    let text = String::from_utf8_lossy(bytes);
+    if matches!(text, std::borrow::Cow::Owned(_)) {
+        task.warn("the command printed bytes that are not UTF-8, and they were replaced");
+    }
+    text.into_owned()
+}

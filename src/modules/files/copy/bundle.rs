@@ -1,0 +1,139 @@
+//! Sends a folder's new, small files as one archive, which spares the host several processes for each.
+//!
+//! They are unpacked in a private folder, given their attributes there, and only then renamed into place.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::listing::{Entry, Item};
+use super::tree::{Copier, Found, ancestors};
+use crate::host::{Command, Content, FileKind, quote};
+use crate::modules::files::attributes::default_mode;
+use crate::modules::prelude::*;
+
+/// Below this many entries, writing them one by one is as quick.
+const FEWEST: usize = 8;
+const NAMES_PER_MOVE: usize = 200;
+const UNSUITABLE: i32 = 77;
+
+/// `$1` is `dest`, and `$2` the owner for `chown`. A folder with an ACL or the set-group-id bit passes
+/// them on to new files, which unpacking elsewhere would lose.
+const UNPACK: &str = r#"cd -- "$1" && command -v tar >/dev/null || exit 77
+owner=$2
+shift 2
+ls -ldL -- "$@" 2>/dev/null | grep -Eq '^(.{6}[sS]|.{10}\+)' && exit 77
+stage=$(mktemp -d .rplay.XXXXXX 2>/dev/null) || exit 77
+trap 'rm -rf -- "$stage"' EXIT
+trap 'exit 143' HUP INT TERM PIPE
+tar -xpmof - -C "$stage" || exit
+[ -z "$owner" ] || chown -R -h -- "$owner" "$stage/new" || exit
+. "./$stage/moves""#;
+
+/// Sends what it can of the entries, and returns the rest.
+pub async fn send_new<'a>(copier: &Copier<'_>, stale: &[&'a Entry], found: &Found) -> Result<Vec<&'a Entry>> {
+    let umask = copier.task.umask().await?;
+    let mode_of = |entry: &Entry| {
+        let kind = if matches!(entry.item, Item::Folder) { FileKind::Folder } else { FileKind::File };
+        copier.options(entry).attributes.for_new(kind, umask).mode.unwrap_or(default_mode(kind, umask))
+    };
+    let is_small = |entry: &Entry| {
+        !matches!(entry.item, Item::File { content: Content::Upload(_) | Content::Copy(_), .. })
+    };
+    let (new, rest): (Vec<&Entry>, Vec<&Entry>) =
+        stale.iter().partition(|it| !found.contains_key(&it.name) && is_small(it));
+    let is_plain = |entry: &&Entry| match entry.item {
+        Item::Folder => mode_of(entry) & 0o7700 == 0o700,
+        _ => mode_of(entry) & 0o7000 == 0,
+    };
+    let is_blocked = rest.iter().any(|entry| matches!(entry.item, Item::Folder));
+    if new.len() < FEWEST
+        || is_blocked
+        || copier.delivery.options.validate.is_some()
+        || !new.iter().all(is_plain)
+    {
+        return Ok(stale.to_vec());
+    }
+    let moves = moves(&new);
+    let archive = archive(&new, &mode_of, &script_of(&moves))
+        .map_err(|error| Diagnostic::new(format!("cannot pack the files: {error}")))?;
+    let wanted = &copier.delivery.options.attributes;
+    let group = wanted.group.as_ref().map(|group| format!(":{group}")).unwrap_or_default();
+    let owner = format!("{}{group}", wanted.owner.as_deref().unwrap_or_default());
+    let command =
+        Command::script(UNPACK).args([copier.delivery.dest.as_str(), &owner]).args(moves.into_keys());
+    let output = copier.task.host.run(command.stdin(archive)).await?;
+    match output.status {
+        0 => Ok(rest),
+        UNSUITABLE => Ok(stale.to_vec()),
+        _ => Err(Diagnostic::new(format!(
+            "cannot copy into {}: {}",
+            copier.delivery.dest,
+            output.stderr_text().trim()
+        ))),
+    }
+}
+
+/// The entries whose folder exists already, by that folder. The others travel inside them.
+fn moves<'a>(new: &[&'a Entry]) -> BTreeMap<&'a str, Vec<&'a str>> {
+    let names: HashSet<_> = new.iter().map(|entry| entry.name.as_str()).collect();
+    let mut moves: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for entry in new {
+        let folder = ancestors(&entry.name).last().unwrap_or(".");
+        if !names.contains(folder) {
+            moves.entry(folder).or_default().push(entry.name.as_str());
+        }
+    }
+    moves
+}
+
+fn script_of(moves: &BTreeMap<&str, Vec<&str>>) -> String {
+    let mut script = String::new();
+    for (folder, names) in moves {
+        for names in names.chunks(NAMES_PER_MOVE) {
+            let sources: Vec<_> =
+                names.iter().map(|name| format!("\"$stage\"/new/{}", quote(name))).collect();
+            script += &format!("mv -f -- {} ./{}/ || exit\n", sources.join(" "), quote(folder));
+        }
+    }
+    script
+}
+
+fn archive(entries: &[&Entry], mode_of: &dyn Fn(&Entry) -> u32, moves: &str) -> std::io::Result<Vec<u8>> {
+    let header = |kind, mode, size: usize| {
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_mode(mode);
+        header.set_size(size as u64);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
+        header
+    };
+    let mut archive = tar::Builder::new(Vec::new());
+    for entry in entries {
+        let (name, mode) = (format!("new/{}", entry.name), mode_of(entry));
+        match &entry.item {
+            Item::File { content: Content::Bytes(bytes), .. } => {
+                archive.append_data(
+                    &mut header(tar::EntryType::Regular, mode, bytes.len()),
+                    name,
+                    &**bytes,
+                )?;
+            }
+            Item::Link(target) => {
+                archive.append_link(&mut header(tar::EntryType::Symlink, 0o777, 0), name, target)?
+            }
+            _ => archive.append_data(
+                &mut header(tar::EntryType::Directory, mode, 0),
+                name,
+                std::io::empty(),
+            )?,
+        }
+    }
+    // Last, so that nothing is moved if the archive is cut short.
+    archive.append_data(
+        &mut header(tar::EntryType::Regular, 0o600, moves.len()),
+        "moves",
+        moves.as_bytes(),
+    )?;
+    archive.into_inner()
+}

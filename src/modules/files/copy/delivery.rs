@@ -1,0 +1,167 @@
+//! Puts one file at `dest`, for `copy` and `template`.
+
+use crate::event::Diff;
+use crate::host::{Algorithm, Content, Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write};
+use crate::modules::files::source::md5_of;
+use crate::modules::files::{Mode, SaveOptions, Saved, file_fields};
+use crate::modules::prelude::*;
+
+parameters! {
+    pub struct Delivery {
+        /// Where it goes. If this is a folder or ends with `/`, it goes inside.
+        pub dest: HostPath,
+        /// Replace a file that exists with other content.
+        #[formerly("thirsty")]
+        pub force: bool = true,
+        /// Write to where a link at `dest` leads, instead of replacing the link.
+        pub follow: bool = false,
+        /// The mode of the folders that are made.
+        pub directory_mode: Option<Mode>,
+        /// The SHA-1 checksum that the content must have.
+        checksum: Option<String>,
+        pub options: SaveOptions,
+    }
+}
+
+pub struct Parcel {
+    pub content: Content,
+    /// Its name inside a folder; bare content has none.
+    pub name: Option<String>,
+    /// Where it comes from, for the result and the diff.
+    pub source: String,
+    /// The source's mode, for `mode: preserve`.
+    pub mode: u32,
+}
+
+impl Delivery {
+    pub async fn deliver(&self, parcel: Parcel, task: &TaskContext) -> Result<Outcome> {
+        let saved = self.place(&parcel, &self.options_for(parcel.mode), task).await?;
+        Ok(Self::outcome(&parcel, &saved, task))
+    }
+
+    /// Ansible gives a file that it replaces in this way the source's mode, not the old file's.
+    pub async fn deliver_from_host(
+        &self,
+        src: &HostPath,
+        file: &FileInfo,
+        task: &TaskContext,
+    ) -> Result<Outcome> {
+        let content = Content::Copy(src.clone());
+        let parcel =
+            Parcel { content, name: Some(src.name().into()), source: src.to_string(), mode: file.mode };
+        let mut options = self.options_for(file.mode);
+        if options.attributes.mode.is_none() && self.would_replace(src.name(), file, task).await? {
+            options.attributes.mode = Some(Mode::Octal(file.mode));
+        }
+        let saved = self.place(&parcel, &options, task).await?;
+        Ok(Self::outcome(&parcel, &saved, task))
+    }
+
+    async fn would_replace(&self, name: &str, source: &FileInfo, task: &TaskContext) -> Result<bool> {
+        let look = |path| Inspect { checksum: Some(Algorithm::Sha1), ..Inspect::new(path).following() };
+        let mut found = task.host.request(look(self.dest.clone())).await?;
+        if found.as_ref().is_some_and(|file| file.kind == FileKind::Folder) {
+            found = task.host.request(look(self.dest.join(name))).await?;
+        }
+        Ok(found.is_some_and(|file| file.checksum != source.checksum))
+    }
+
+    /// The options, with `mode: preserve` turned into this mode.
+    pub fn options_for(&self, source_mode: u32) -> SaveOptions {
+        let SaveOptions { backup, validate, attributes } = &self.options;
+        let mode = attributes
+            .mode
+            .clone()
+            .map(|mode| if mode == Mode::Preserve { Mode::Octal(source_mode) } else { mode });
+        SaveOptions { backup: *backup, validate: validate.clone(), attributes: attributes.with_mode(mode) }
+    }
+
+    /// The request that makes a folder for the files.
+    pub async fn folder(&self, path: HostPath, task: &TaskContext) -> Result<MakeFolder> {
+        let attributes = self.options.attributes.with_mode(self.directory_mode.clone());
+        Ok(MakeFolder { path, attributes: attributes.for_new(FileKind::Folder, task.umask().await?) })
+    }
+
+    pub fn write(&self, path: HostPath, content: &Content) -> Write {
+        let expect = if self.force { Expect::Anything } else { Expect::Nothing };
+        Write { follow: self.follow, expect, ..Write::new(path, content.clone()) }
+    }
+
+    async fn place(&self, parcel: &Parcel, options: &SaveOptions, task: &TaskContext) -> Result<Saved> {
+        self.verify(parcel, task).await?;
+        if !self.dest.ends_with('/') {
+            let saved = task.put_then(self.write(self.dest.clone(), &parcel.content), options, true).await?;
+            let in_the_way = saved.change.before.as_ref().filter(|_| saved.change.declined.is_some());
+            match in_the_way.map(|file| file.kind) {
+                Some(FileKind::Folder) => {}
+                Some(FileKind::Link) if task.is_folder(&self.dest).await? => {}
+                _ => return Ok(saved),
+            }
+        }
+        let Some(name) = &parcel.name else {
+            return Err(Diagnostic::new("can not use content with a dir as dest"));
+        };
+        self.place_below(name, parcel, options, task).await
+    }
+
+    pub async fn place_below(
+        &self,
+        name: &str,
+        parcel: &Parcel,
+        options: &SaveOptions,
+        task: &TaskContext,
+    ) -> Result<Saved> {
+        let write = self.write(self.dest.join(name), &parcel.content);
+        let saved = task.put(write.clone(), options).await?;
+        if saved.change.declined != Some(Declined::NoParent) {
+            return Ok(saved);
+        }
+        let folder = self.folder(write.path.parent(), task).await?;
+        Saved::new(&folder.path.clone(), task.host.request(folder).await?).accepted()?;
+        task.put(write, options).await
+    }
+
+    async fn verify(&self, parcel: &Parcel, task: &TaskContext) -> Result<()> {
+        let Some(expected) = self.checksum.as_ref().filter(|checksum| !checksum.is_empty()) else {
+            return Ok(());
+        };
+        match task.checksum_of(&parcel.content).await? {
+            Some(actual) if actual != *expected => Err(Diagnostic::new(format!(
+                "Copied file does not match the expected checksum: it has {actual}, not {expected}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn outcome(parcel: &Parcel, saved: &Saved, task: &TaskContext) -> Outcome {
+        let on_host = matches!(parcel.content, Content::Copy(_));
+        let named = |outcome: Outcome| outcome.with("dest", saved.path.as_str()).with("src", &parcel.source);
+        let outcome = saved.outcome().with_some("checksum", saved.change.checksum.clone());
+        match &saved.change.declined {
+            Some(Declined::Stale) if on_host => named(Outcome::ok())
+                .with("msg", "file already exists")
+                .with_all(&file_fields(saved.change.before.as_ref())),
+            Some(Declined::Stale) => named(Outcome::ok()),
+            Some(Declined::Invalid(output)) if output.not_run.is_none() => outcome
+                .with("msg", "failed to validate")
+                .with("exit_status", output.status)
+                .with("stdout", output.stdout_text().as_ref())
+                .with("stderr", output.stderr_text().as_ref()),
+            Some(_) => outcome,
+            None if saved.change.replaced || on_host => {
+                let mut outcome = named(outcome).with("md5sum", md5_of(&parcel.content));
+                for diff in outcome.diff.iter_mut().filter(|_| parcel.name.is_some()) {
+                    if let Diff::Compared { after_header, .. } = diff {
+                        *after_header = Some(parcel.source.clone());
+                    }
+                }
+                outcome.with_some("backup_file", saved.backup.as_deref()).with_all(&saved.fields())
+            }
+            None => outcome
+                .with("path", saved.path.as_str())
+                .with("dest", saved.path.as_str())
+                .with_all(&saved.fields())
+                .with_diff((task.diff && saved.changed).then(|| saved.difference.with_path(&saved.path))),
+        }
+    }
+}

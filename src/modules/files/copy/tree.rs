@@ -1,0 +1,236 @@
+//! Copies a folder: one look at the host, then one batch of whatever differs.
+
+use std::collections::{HashMap, HashSet};
+
+use super::bundle;
+use super::listing::{Entry, Item, Listing};
+use super::{Delivery, Parcel};
+use crate::host::{
+    Algorithm, Answers, Batch, Change, FileInfo, FileKind, Inspect, MakeFolder, MakeLink, Request,
+    SetAttributes, Walk,
+};
+use crate::modules::files::bulk::settle_all;
+use crate::modules::files::{FileAttributes, Mode, SaveOptions, Saved, file_fields};
+use crate::modules::prelude::*;
+
+/// What the host has under `dest`, by relative name.
+pub type Found = HashMap<String, FileInfo>;
+
+/// From the controller.
+pub async fn send(
+    listing: &Listing,
+    source: &str,
+    delivery: &Delivery,
+    task: &TaskContext,
+) -> Result<Outcome> {
+    let mut outcome = Outcome::ok().with("dest", delivery.dest.join("").as_str()).with("src", source);
+    let mut entries: Vec<_> = listing.entries.iter().collect();
+    let mut files = entries.iter().enumerate().filter(|(_, entry)| matches!(entry.item, Item::File { .. }));
+    // Of a lone file, Ansible returns the fields and shows the diff.
+    if let (Some((index, entry)), None) = (files.next(), files.next())
+        && let Item::File { content, .. } = &entry.item
+    {
+        let (name, mode) = (Some(entry.name.clone()), entry.mode);
+        let parcel = Parcel { content: content.clone(), name, source: source.into(), mode };
+        let saved = delivery.place_below(&entry.name, &parcel, &delivery.options_for(mode), task).await?;
+        outcome = Delivery::outcome(&parcel, &saved, task);
+        entries.remove(index);
+    }
+    if entries.is_empty() || outcome.is_failed() {
+        return Ok(outcome);
+    }
+    let copier = Copier { listing, delivery, task, keeps_modes: false };
+    let changed = copier.copy(&entries).await? || outcome.is_changed();
+    Ok(outcome.with("changed", changed))
+}
+
+/// From another folder on the host. Ansible keeps the source's modes, and gives all the owner.
+pub async fn mirror(
+    listing: &Listing,
+    src: &HostPath,
+    delivery: &Delivery,
+    task: &TaskContext,
+) -> Result<Outcome> {
+    let dest = if listing.top.is_empty() { delivery.dest.clone() } else { delivery.dest.join(&listing.top) };
+    let mode = task.host.request(Inspect::new(src).following()).await?.map_or(0o755, |folder| folder.mode);
+    let top = Entry { name: listing.top.clone(), item: Item::Folder, mode };
+    let entries: Vec<_> =
+        [&top].into_iter().filter(|top| !top.name.is_empty()).chain(&listing.entries).collect();
+    let mut changed = Copier { listing, delivery, task, keeps_modes: true }.copy(&entries).await?;
+    let owner = delivery.options.attributes.with_mode(None);
+    let mut folder = task.host.request(Inspect::new(&dest).following()).await?;
+    if let Some(found) = folder.clone().filter(|_| !owner.is_empty()) {
+        let below =
+            task.host.request(Walk { path: dest.clone(), ..Walk::default() }).await?.unwrap_or_default();
+        let files: Vec<_> = below.entries.into_iter().map(|(name, file)| (dest.join(&name), file)).collect();
+        changed |= settle_all(task, &files, &owner).await?;
+        let saved = task.settle_known(&dest, found, &owner).await?;
+        changed |= saved.changed;
+        folder = saved.change.after;
+    }
+    let outcome = Outcome::changed(changed).with("dest", dest.as_str()).with("src", src.as_str());
+    Ok(outcome
+        .with("checksum", Value::Null)
+        .with("md5sum", Value::Null)
+        .with_all(&file_fields(folder.as_ref())))
+}
+
+pub struct Copier<'a> {
+    listing: &'a Listing,
+    pub delivery: &'a Delivery,
+    pub task: &'a TaskContext,
+    keeps_modes: bool,
+}
+
+impl Copier<'_> {
+    pub fn path(&self, entry: &Entry) -> HostPath {
+        self.delivery.dest.join(&entry.name)
+    }
+
+    /// What an entry should get when it is made or replaced.
+    pub fn options(&self, entry: &Entry) -> SaveOptions {
+        let mut options = self.delivery.options_for(entry.mode);
+        options.attributes.mode = match entry.item {
+            Item::Link(_) => None,
+            _ if self.keeps_modes => Some(Mode::Octal(entry.mode)),
+            Item::Folder => self.delivery.directory_mode.clone(),
+            Item::File { .. } => options.attributes.mode,
+        };
+        options
+    }
+
+    /// Returns whether anything changed, or would.
+    async fn copy(&self, entries: &[&Entry]) -> Result<bool> {
+        let (dest, top) = (&self.delivery.dest, &self.listing.top);
+        let names = entries
+            .iter()
+            .map(|entry| entry.name.clone())
+            .chain([top.clone()])
+            .filter(|name| !name.is_empty());
+        let mut names: Vec<_> = names.collect();
+        names.sort();
+        names.dedup();
+        let survey = Walk {
+            path: dest.clone(),
+            only: Some(names),
+            checksum: Some(Algorithm::Sha1),
+            ..Walk::default()
+        };
+        let tree = self.task.host.request(survey).await?;
+        let dest_exists = tree.is_some();
+        let found: Found = tree.unwrap_or_default().entries.into_iter().collect();
+        let (stale, current): (Vec<&Entry>, Vec<&Entry>) =
+            entries.iter().partition(|entry| self.is_stale(entry, &found));
+        let settled = self.settle(&current, &found).await?;
+        if self.task.check_mode || stale.is_empty() && dest_exists {
+            return Ok(settled || !stale.is_empty() || !dest_exists);
+        }
+        if !dest_exists || !(self.keeps_modes || top.is_empty() || found.contains_key(top)) {
+            let folder =
+                self.delivery.folder(dest.join(if self.keeps_modes { "" } else { top }), self.task).await?;
+            Saved::new(&folder.path.clone(), self.task.host.request(folder).await?).accepted()?;
+        }
+        let rest = bundle::send_new(self, &stale, &found).await?;
+        let replaced = self.replace(&rest, &found).await?;
+        let paths: Vec<_> = stale.iter().map(|entry| self.path(entry)).collect();
+        let labelled = self
+            .delivery
+            .options
+            .attributes
+            .labels
+            .settle(self.task, &paths, &mut Default::default())
+            .await?;
+        Ok(settled || replaced || labelled || !dest_exists || rest.len() < stale.len())
+    }
+
+    fn is_stale(&self, entry: &Entry, found: &Found) -> bool {
+        let Some(file) = found.get(&entry.name) else { return true };
+        match &entry.item {
+            Item::Folder => !matches!(file.kind, FileKind::Folder | FileKind::Link),
+            Item::Link(target) => file.link_target.as_ref() != Some(target),
+            Item::File { checksum, .. } => {
+                self.delivery.force && (checksum.is_none() || file.checksum != *checksum)
+            }
+        }
+    }
+
+    /// Sets the attributes of entries that are there already. Ansible leaves alone a folder that holds files.
+    async fn settle(&self, entries: &[&Entry], found: &Found) -> Result<bool> {
+        let files = self.listing.entries.iter().filter(|entry| matches!(entry.item, Item::File { .. }));
+        let holders: HashSet<_> = files.flat_map(|file| ancestors(&file.name)).collect();
+        let mut groups: Vec<(FileAttributes, Vec<_>)> = Vec::new();
+        for entry in entries.iter().filter(|_| !self.keeps_modes) {
+            let applies = match entry.item {
+                Item::Folder => !holders.contains(entry.name.as_str()),
+                Item::Link(_) => true,
+                Item::File { .. } => self.delivery.force,
+            };
+            let Some(file) = found.get(&entry.name).filter(|_| applies) else { continue };
+            let (wanted, member) = (self.options(entry).attributes, (self.path(entry), file.clone()));
+            match groups.iter_mut().find(|(attributes, _)| attributes.mode == wanted.mode) {
+                Some((_, members)) => members.push(member),
+                None => groups.push((wanted, vec![member])),
+            }
+        }
+        let mut changed = false;
+        for (wanted, members) in &groups {
+            changed |= settle_all(self.task, members, wanted).await?;
+        }
+        Ok(changed)
+    }
+
+    async fn replace(&self, entries: &[&Entry], found: &Found) -> Result<bool> {
+        let umask = self.task.umask().await?;
+        let mut batch = self.task.host.batch();
+        let mut tickets = Vec::new();
+        for entry in entries {
+            let (path, options) = (self.path(entry), self.options(entry));
+            let wanted = &options.attributes;
+            let ticket = match &entry.item {
+                Item::Folder => {
+                    let attributes = wanted.for_new(FileKind::Folder, umask);
+                    add(&mut batch, MakeFolder { path: path.clone(), attributes })
+                }
+                Item::Link(target) => {
+                    let link = MakeLink { path: path.clone(), target: target.clone(), force: true };
+                    tickets.push((path.clone(), add(&mut batch, link)));
+                    let attributes = wanted.for_new(FileKind::Link, umask);
+                    add(&mut batch, SetAttributes { path: path.clone(), attributes, follow: false })
+                }
+                Item::File { content, .. } => {
+                    let mut write = self.delivery.write(path.clone(), content);
+                    options.guard(self.task, &mut write).await?;
+                    write.attributes = match found.get(&entry.name).filter(|file| file.kind == FileKind::File)
+                    {
+                        Some(file) => wanted.for_existing(file, umask),
+                        None => wanted.for_new(FileKind::File, umask),
+                    };
+                    add(&mut batch, write)
+                }
+            };
+            tickets.push((path, ticket));
+        }
+        if tickets.is_empty() {
+            return Ok(false);
+        }
+        let mut answers = batch.send().await?;
+        let mut changed = false;
+        for (path, ticket) in tickets {
+            changed |= Saved::new(&path, ticket(&mut answers)?).accepted()?.changed;
+        }
+        Ok(changed)
+    }
+}
+
+/// A ticket for any of the requests that answer with a `Change`.
+type Claim = Box<dyn FnOnce(&mut Answers) -> Result<Change> + Send>;
+
+fn add<R: Request<Answer = Change> + 'static>(batch: &mut Batch<'_>, request: R) -> Claim {
+    let ticket = batch.add(request);
+    Box::new(|answers| answers.take(ticket))
+}
+
+/// `a` and `a/b` for `a/b/c`.
+pub fn ancestors(name: &str) -> impl Iterator<Item = &str> {
+    name.match_indices('/').map(|(index, _)| name.split_at(index).0)
+}

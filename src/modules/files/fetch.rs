@@ -1,0 +1,149 @@
+use std::path::{Component, Path};
+
+use super::source::{checksum, md5_of};
+use crate::config::ControllerPath;
+use crate::host::{Algorithm, Change, Content, Declined, Download, FileKind, Inspect};
+use crate::modules::prelude::*;
+
+parameters! {
+    /// Copies a host's file to the controller.
+    #[removed("validate_md5")]
+    pub struct Fetch {
+        /// The file on the host.
+        src: HostPath,
+        /// The controller's folder. The file goes below it, under the host's name and its own path.
+        dest: String,
+        /// Save it as `dest` itself, or directly in `dest` if that ends with `/`.
+        flat: bool = false,
+        /// Fail if the file is missing or unreadable.
+        fail_on_missing: bool = true,
+        /// Fail unless the copy has the checksum that the host computed.
+        validate_checksum: bool = true,
+    }
+}
+
+impl Module for Fetch {
+    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        if task.check_mode {
+            return Ok(Outcome::skipped("check mode not (yet) supported for this module"));
+        }
+        let to = self.destination(&task.template.site().search.playbook_dir, &task.host_name)?;
+        let unless_checksum = to.is_file().then(|| checksum(&to, Algorithm::Sha1)).transpose()?;
+        let change = match task
+            .host
+            .request(Download { path: self.src.clone(), to: to.clone(), unless_checksum })
+            .await
+        {
+            Ok(change) if change.declined.is_some() => return Ok(self.missed(&change)),
+            Ok(change) => change,
+            Err(error) => return self.unreadable(error, task).await,
+        };
+        let outcome = Outcome::changed(change.replaced)
+            .with("md5sum", md5_of(&Content::Upload(to.clone())))
+            .with("file", self.src.as_str())
+            .with("dest", &*to)
+            .with("checksum", change.checksum.clone());
+        if !change.replaced {
+            return Ok(outcome);
+        }
+        let remote = change.after.and_then(|file| file.checksum).or(change.checksum.clone());
+        let damaged = self.validate_checksum && remote != change.checksum;
+        let outcome = outcome.with("remote_md5sum", Value::Null).with("remote_checksum", remote);
+        Ok(if damaged { outcome.fail("checksum mismatch") } else { outcome })
+    }
+}
+
+impl Fetch {
+    fn destination(&self, playbook_dir: &Path, host_name: &str) -> Result<ControllerPath> {
+        let dest = Path::new(&self.dest);
+        let base = ControllerPath::new(if self.dest.starts_with('~') {
+            dest.into()
+        } else {
+            playbook_dir.join(dest)
+        });
+        let below = match (self.flat, self.dest.ends_with('/')) {
+            (false, _) => format!("./{host_name}/{}", self.src),
+            (true, true) => self.src.name().to_owned(),
+            (true, false) if base.is_dir() => {
+                return Err(Diagnostic::new(format!("dest {} is an existing directory", base.display()))
+                    .hint("end it with `/` to fetch into it"));
+            }
+            (true, false) => return Ok(base),
+        };
+        let names = descent(&below).ok_or_else(|| {
+            Diagnostic::new(format!("fetching {} would write outside {}", self.src, base.display()))
+                .hint("give `src` as an absolute path without `..`")
+        })?;
+        Ok(ControllerPath::new(base.join(names)))
+    }
+
+    fn missed(&self, change: &Change) -> Outcome {
+        let is_folder =
+            change.before.as_ref().or(change.after.as_ref()).is_some_and(|it| it.kind == FileKind::Folder);
+        self.tolerated(match change.declined {
+            Some(Declined::WrongKind) if is_folder => {
+                "remote file is a directory, fetch cannot work on directories"
+            }
+            Some(Declined::WrongKind) => "remote file is not a regular file",
+            _ => "the remote file does not exist",
+        })
+    }
+
+    async fn unreadable(&self, error: Diagnostic, task: &TaskContext) -> Result<Outcome> {
+        if self.fail_on_missing || error.kind == crate::diagnostic::Kind::Unreachable {
+            return Err(error);
+        }
+        match task.host.request(Inspect::new(&self.src).following()).await {
+            Ok(Some(file)) if file.readable => Err(error),
+            _ => Ok(self.tolerated("the remote file is not readable")),
+        }
+    }
+
+    fn tolerated(&self, problem: &str) -> Outcome {
+        if self.fail_on_missing {
+            return Outcome::failed(format!("{problem}: {}", self.src));
+        }
+        Outcome::ok()
+            .with("file", self.src.as_str())
+            .with("msg", format!("{problem}, not transferring, ignored"))
+    }
+}
+
+/// The path with each `..` resolved, unless it leads out of where it starts or ends up there.
+fn descent(path: &str) -> Option<std::path::PathBuf> {
+    let mut names = Vec::new();
+    for part in Path::new(path).components() {
+        match part {
+            Component::Normal(name) => names.push(name),
+            Component::ParentDir => _ = names.pop()?,
+            _ => {}
+        }
+    }
+    (!names.is_empty()).then(|| names.iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn destination(host: &str, src: &str, flat: bool) -> Option<String> {
+        let fetch = Fetch {
+            src: src.into(),
+            dest: "got/".into(),
+            flat,
+            fail_on_missing: true,
+            validate_checksum: true,
+        };
+        Some(fetch.destination(Path::new("/book"), host).ok()?.display().to_string())
+    }
+
+    #[test]
+    fn stays_inside_dest() {
+        assert_eq!(destination("web", "/a/../b", false).unwrap(), "/book/got/web/b");
+        assert_eq!(destination("/etc", "b", false).unwrap(), "/book/got/etc/b");
+        assert_eq!(destination("web", "../../b", true).unwrap(), "/book/got/b");
+        assert_eq!(destination("web", "../../b", false), None);
+        assert_eq!(destination("..", "b", false), None);
+        assert_eq!(destination("web", "a/..", true), None);
+    }
+}

@@ -1,0 +1,128 @@
+use super::status::status;
+use crate::host::{Algorithm, Command, FileInfo, FileKind, Inspect};
+use crate::modules::prelude::*;
+
+parameters! {
+    /// Returns the status of a path.
+    #[needs = "`file` for the MIME type and `lsattr` for the flags, which are otherwise unknown"]
+    #[removed("get_md5")]
+    pub struct Stat {
+        /// The path to look at.
+        #[aliases("dest", "name")]
+        path: HostPath,
+        /// Describe what a link leads to.
+        follow: bool = false,
+        /// Return the checksum of a file's content.
+        get_checksum: bool = true,
+        /// How to compute the checksum.
+        #[aliases("checksum", "checksum_algo")]
+        checksum_algorithm: Algorithm = "sha1",
+        /// Return `mimetype` and `charset`.
+        #[aliases("mime", "mime_type", "mime-type")]
+        get_mime: bool = true,
+        /// Return the `chattr` flags.
+        #[aliases("attr", "attributes")]
+        get_attributes: bool = true,
+        /// Return the SELinux context.
+        get_selinux_context: bool = false,
+    }
+}
+
+/// Each prints a line about `$1` that starts with its own name.
+const MIME: &str = r#"printf '\nmime '; file -b --mime-type --mime-encoding -- "$1""#;
+const FLAGS: &str = r#"printf '\nflags '; lsattr -vd -- "$1""#;
+const CONTEXT: &str = r#"printf '\ncontext '; [ -e /sys/fs/selinux/enforce ] && stat -c %C -- "$1""#;
+
+const FLAG_NAMES: [(char, &str); 19] = [
+    ('A', "noatime"),
+    ('a', "append"),
+    ('c', "compressed"),
+    ('C', "nocow"),
+    ('d', "nodump"),
+    ('D', "dirsync"),
+    ('e', "extents"),
+    ('E', "encrypted"),
+    ('h', "blocksize"),
+    ('i', "immutable"),
+    ('I', "indexed"),
+    ('j', "journalled"),
+    ('N', "inline"),
+    ('s', "zero"),
+    ('S', "synchronous"),
+    ('t', "notail"),
+    ('T', "blockroot"),
+    ('u', "undelete"),
+    ('X', "compressedraw"),
+];
+
+impl Module for Stat {
+    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        let checksum = self.get_checksum.then_some(self.checksum_algorithm);
+        let look =
+            Inspect { follow: self.follow, resolve: !self.follow, checksum, ..Inspect::new(&self.path) };
+        let asked =
+            [(self.get_mime, MIME), (self.get_attributes, FLAGS), (self.get_selinux_context, CONTEXT)];
+        let questions: Vec<_> =
+            asked.into_iter().filter_map(|(asked, script)| asked.then_some(script)).collect();
+        let mut batch = task.host.batch();
+        let found = batch.add(look);
+        let script = format!("[ -e \"$1\" ] || [ -L \"$1\" ] || exit\n{}", questions.join("\n"));
+        let extra =
+            (!questions.is_empty()).then(|| batch.attempt(Command::script(script).arg(self.path.as_str())));
+        let mut answers = batch.send().await?;
+        let Some(file) = answers.take(found)? else {
+            return Ok(Outcome::ok().with("stat", Map::new().with("exists", false)));
+        };
+        let extra = extra.map(|ticket| answers.take(ticket)).transpose()?.unwrap_or_default();
+        let mut stat = self.basics(&file);
+        self.add_extras(&mut stat, &extra.stdout_text());
+        Ok(Outcome::ok().with("stat", stat))
+    }
+}
+
+impl Stat {
+    fn basics(&self, file: &FileInfo) -> Map {
+        let mut stat = Map::new().with("exists", true);
+        stat.update(&status(&self.path, file));
+        stat = stat
+            .with("block_size", file.block_size)
+            .with("device_type", file.device_type)
+            .with("readable", file.readable)
+            .with("writeable", file.writable)
+            .with("executable", file.executable);
+        let source = file.resolved.as_deref().filter(|_| file.kind == FileKind::Link);
+        let optional = [
+            ("lnk_source", source),
+            ("lnk_target", file.link_target.as_deref()),
+            ("pw_name", file.owner.as_deref()),
+            ("gr_name", file.group.as_deref()),
+        ];
+        stat.extend(optional.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into()))));
+        stat
+    }
+
+    fn add_extras(&self, stat: &mut Map, printed: &str) {
+        let answer = |name| printed.lines().find_map(|line| line.strip_prefix(name)).unwrap_or_default();
+        if self.get_mime {
+            let (kind, charset) = answer("mime ").split_once("; charset=").unwrap_or(("unknown", "unknown"));
+            stat.set("mimetype", kind);
+            stat.set("charset", charset);
+        }
+        if self.get_attributes {
+            let mut words = answer("flags ").split_whitespace();
+            stat.set("version", words.next());
+            let flags = words.next().unwrap_or_default().replace('-', "");
+            let names =
+                flags.chars().filter_map(|flag| FLAG_NAMES.iter().find(|it| it.0 == flag)).map(|it| it.1);
+            stat.set("attributes", Value::list(names));
+            stat.set("attr_flags", flags);
+        }
+        if self.get_selinux_context {
+            let context = match answer("context ") {
+                "" => Value::list([const { Value::Null }; 3]),
+                context => Value::list(context.splitn(4, ':')),
+            };
+            stat.set("selinux_context", context);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Decides whether an archive is unpacked already.
+
+use std::collections::HashMap;
+
+use super::unpacker::Unpacker;
+use super::{relative, survey, with_top_folders};
+use crate::host::{FileInfo, FileKind, MakeFolder, Utilities};
+use crate::modules::files::FileAttributes;
+use crate::modules::prelude::*;
+
+/// A zip archive keeps times to two seconds.
+const TIME_STEP: f64 = 2.0;
+
+#[derive(Default)]
+pub struct Verdict {
+    pub differences: Vec<String>,
+    /// The files that `keep_newer` spares.
+    pub newer: Vec<String>,
+}
+
+pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &HostPath) -> Result<Verdict> {
+    let Unpacker { task, module, .. } = *unpacker;
+    let platform = task.host.platform().await?;
+    if let Some(command) = unpacker.diff_command() {
+        let output = task.host.run(command).await?;
+        let report = output.stdout_text() + output.stderr_text();
+        let lines = report.lines().filter(|line| counts(line, &module.attributes, platform.uid == 0));
+        return Ok(Verdict { differences: lines.map(str::to_owned).collect(), newer: Vec::new() });
+    }
+    let names = with_top_folders(members);
+    let present: HashMap<_, _> = survey(&module.dest, names.clone(), true, task).await?.into_iter().collect();
+    let missing: Vec<_> = names.iter().filter(|name| !present.contains_key(*name)).cloned().collect();
+    let mut verdict = Verdict { differences: missing, newer: Vec::new() };
+    if !verdict.differences.is_empty() && !module.keep_newer {
+        return Ok(verdict);
+    }
+    // Other programs cannot compare, so the archive is unpacked aside.
+    let aside = scratch.join("aside");
+    task.host.request(MakeFolder { path: aside.clone(), ..MakeFolder::default() }).await?;
+    if unpacker.extract(&aside, &[]).await?.flag("rc") {
+        verdict.differences.push("the archive could not be compared".into());
+    }
+    let listed =
+        members.iter().filter_map(|member| relative(member)).filter(|name| !name.is_empty()).collect();
+    let keeps_times = platform.utilities != Utilities::BusyBox;
+    for (name, packed) in survey(&aside, listed, true, task).await? {
+        let Some(file) = present.get(&name) else { continue };
+        let ahead =
+            if keeps_times && file.kind == FileKind::File { file.modified - packed.modified } else { 0.0 };
+        if module.keep_newer && ahead > TIME_STEP {
+            verdict.newer.push(name);
+        } else if ahead.abs() > TIME_STEP || differs(file, &packed, &module.attributes) {
+            verdict.differences.push(name);
+        }
+    }
+    Ok(verdict)
+}
+
+/// Whether a line of `tar --diff` calls for unpacking. What the task sets itself does not.
+fn counts(line: &str, wanted: &FileAttributes, is_root: bool) -> bool {
+    match line.rsplit(": ").next().unwrap_or_default() {
+        "Uid differs" => is_root && wanted.owner.is_none(),
+        "Gid differs" => is_root && wanted.group.is_none(),
+        "Mode differs" => wanted.mode.is_none(),
+        "No such file or directory" | "Not a directory" | "Contents differ" => true,
+        other => other.ends_with(" differs") || other.starts_with("Not linked to"),
+    }
+}
+
+fn differs(file: &FileInfo, packed: &FileInfo, wanted: &FileAttributes) -> bool {
+    (file.kind, &file.checksum, &file.link_target) != (packed.kind, &packed.checksum, &packed.link_target)
+        || wanted.mode.is_none() && file.mode & 0o777 != packed.mode & 0o777
+        // Unpacking does not change the owner of a folder that exists.
+        || wanted.owner.is_none() && file.kind == FileKind::File && file.uid != packed.uid
+}
