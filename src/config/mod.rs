@@ -1,7 +1,9 @@
 //! Settings from `ansible.cfg`, the environment and flags.
 
+mod collections;
 mod display;
 pub mod ini;
+mod installation;
 mod load;
 mod loader;
 mod output;
@@ -11,7 +13,9 @@ mod settings;
 mod table;
 mod unused;
 
+pub use collections::Collections;
 pub use display::{Display, Layout, ResultFormat};
+pub use installation::Installation;
 pub use load::Given;
 pub use loader::Loader;
 pub use policy::{Compat, Policy};
