@@ -1,5 +1,8 @@
 //! What to do with playbooks written for an older Ansible.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::value::Origin;
@@ -19,9 +22,19 @@ pub struct Policy {
     pub strict: bool,
     pub compat: Compat,
     pub events: Events,
+    pub met_old_syntax: Arc<AtomicBool>,
 }
 
 impl Policy {
+    pub fn new(strict: bool, compat: Compat, events: Events) -> Self {
+        Self { strict, compat, events, met_old_syntax: Arc::default() }
+    }
+
+    /// Whether only an older Ansible would have got this far, or `--compat` asks for one.
+    pub fn runs_as_older(&self) -> bool {
+        self.compat == Compat::V2_18 || self.met_old_syntax.load(Ordering::Relaxed)
+    }
+
     /// Accepts syntax that ansible-core 2.21 refuses, with a warning that gives the modern spelling.
     pub fn old_syntax(
         &self,
@@ -29,6 +42,7 @@ impl Policy {
         what: impl Into<String>,
         modern: impl Into<String>,
     ) -> Result<()> {
+        self.met_old_syntax.store(true, Ordering::Relaxed);
         self.tolerate(Diagnostic::syntax(what).at(origin).hint(modern))
     }
 

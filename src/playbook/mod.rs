@@ -1,1 +1,26 @@
 //! Loads plays, roles and task files into a plain model.
+
+mod action;
+mod entries;
+mod includes;
+mod key_values;
+mod keywords;
+mod level;
+mod model;
+mod plays;
+mod project;
+mod role;
+mod role_files;
+mod role_steps;
+mod tags;
+mod tasks;
+mod variable_files;
+
+pub use action::{FREE_FORM, builtin_name};
+pub use key_values::parse_key_values;
+pub use keywords::{Keyword, Place, Setting};
+pub use level::Level;
+pub use model::{Block, Contents, HandlerGroup, Loop, Play, Playbook, Step, Task, TaskKind};
+pub use project::{Loaded, Project};
+pub use role::Role;
+pub use tags::TagSelection;

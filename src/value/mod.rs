@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub use collections::{List, Map};
 pub use format::{duration_parts, float_repr, string_repr};
 pub use origin::{Origin, Source};
-pub use text::{Text, Trust};
+pub use text::{Text, Trust, split_lines};
 
 /// Any value in a playbook, a variable or a result. Cloning shares it.
 ///

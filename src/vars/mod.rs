@@ -1,1 +1,29 @@
-//! Layers variables.
+//! Layers variables by precedence.
+
+mod fact_cache;
+mod facts;
+mod layer;
+mod store;
+mod variables;
+
+pub use layer::{Layer, Rung};
+pub use store::Store;
+pub use variables::Variables;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::Value;
+
+/// Refuses a name that no template could read.
+pub fn check_variable_name(name: &Value) -> Result<()> {
+    let is_valid = name.as_str().is_some_and(|name| {
+        name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_')
+            && !matches!(name, "true" | "false" | "none" | "True" | "False" | "None" | "not")
+    });
+    if is_valid {
+        return Ok(());
+    }
+    Err(Diagnostic::syntax(format!("{name:?} is not a valid variable name"))
+        .at(name.origin())
+        .hint("use letters, digits and underscores, and do not start with a digit"))
+}

@@ -1,0 +1,112 @@
+//! The many spellings of a task's module and arguments.
+
+use super::keywords::Place;
+use super::{Keyword, parse_key_values};
+use crate::diagnostic::{Diagnostic, Result, closest};
+use crate::value::{Map, Text, Value};
+
+/// The argument that holds text with no key, such as a command line.
+pub const FREE_FORM: &str = "_raw_params";
+
+/// The name without `ansible.builtin.` or `ansible.legacy.`.
+pub fn builtin_name(action: &str) -> &str {
+    ["ansible.builtin.", "ansible.legacy."]
+        .iter()
+        .find_map(|prefix| action.strip_prefix(prefix))
+        .unwrap_or(action)
+}
+
+pub(super) struct Action {
+    pub name: Text,
+    pub arguments: Map,
+    pub spread: Option<Text>,
+    /// Written as `local_action`.
+    pub is_local: bool,
+}
+
+/// Reads the action from the entries of a task that are not keywords, and its `args`.
+pub(super) fn read_action(task: &Map, entries: &Map, args: Option<&Value>) -> Result<Action> {
+    let (key, value) = only_entry(task, entries)?;
+    let key = key.to_text();
+    let (name, mut arguments) = match key.as_str() {
+        "action" | "local_action" => named_inside(&key, value)?,
+        _ => (key.clone(), arguments_of(&key, value)?),
+    };
+    let mut spread = None;
+    match args {
+        None => {}
+        Some(Value::Text(text)) if text.is_template() => spread = Some(text.clone()),
+        Some(Value::Map(defaults)) => {
+            let inline = std::mem::replace(&mut arguments, Map::clone(defaults));
+            arguments.update(&inline);
+        }
+        Some(other) => {
+            return Err(Diagnostic::syntax("`args` must be a mapping, or one template that gives a mapping")
+                .at(other.origin().or(task.origin.as_ref())));
+        }
+    }
+    Ok(Action { name, arguments, spread, is_local: key.as_str() == "local_action" })
+}
+
+fn only_entry<'a>(task: &Map, entries: &'a Map) -> Result<(&'a Value, &'a Value)> {
+    match (entries.get_index(0), entries.get_index(1)) {
+        (Some(entry), None) => Ok(entry),
+        (Some((first, _)), Some((second, _))) => {
+            let misspelt = entries
+                .keys()
+                .find_map(|key| Some((key, closest(key.as_str()?, Keyword::names_for(Place::Task))?)));
+            let error =
+                Diagnostic::syntax(format!("a task has one module, but this has `{first}` and `{second}`"));
+            Err(match misspelt {
+                Some((key, keyword)) => error.at(key.origin()).hint(format!("did you mean `{keyword}`?")),
+                None => error
+                    .at(second.origin())
+                    .hint("start a new task with `-`, or indent this under the module"),
+            })
+        }
+        _ => Err(Diagnostic::syntax("this task names no module")
+            .at(task.origin.as_ref())
+            .hint("add one, such as `command:` or `debug:`")),
+    }
+}
+
+/// `action: copy src=a` and `action: {module: copy, src: a}`.
+fn named_inside(key: &Text, value: &Value) -> Result<(Text, Map)> {
+    let mut others = value.as_map().cloned().unwrap_or_default();
+    let line = others.take("module").unwrap_or_else(|| value.clone());
+    let Some(line) = line.as_text().filter(|line| !line.trim().is_empty()) else {
+        return Err(Diagnostic::syntax(format!("`{key}` must name a module")).at(key.origin()));
+    };
+    let text = line.trim_start();
+    let name_ends = if text.starts_with("{{") {
+        text.find("}}").map(|at| at + 2)
+    } else {
+        text.find(char::is_whitespace)
+    };
+    let (name, rest) = text.split_at(name_ends.unwrap_or(text.len()));
+    let name = line.derive(name);
+    let nested = others.take("args").unwrap_or_default();
+    others.update(&arguments_of(&name, &line.derive(rest).into())?);
+    others.update(&arguments_of(&name, &nested)?);
+    Ok((name, others))
+}
+
+fn arguments_of(name: &Text, value: &Value) -> Result<Map> {
+    match value {
+        Value::Null => Ok(Map::new()),
+        Value::Map(map) => Ok(Map::clone(map)),
+        Value::Text(line) => parse_key_values(line, is_command(name)),
+        other => Err(Diagnostic::syntax(format!(
+            "the arguments of `{name}` must be a mapping or text, not a {}",
+            other.type_name()
+        ))
+        .at(name.origin())
+        .hint("if it is meant as text, put it in quotes")),
+    }
+}
+
+fn is_command(action: &str) -> bool {
+    let name = builtin_name(action);
+    let name = name.strip_prefix("ansible.windows.").unwrap_or(name);
+    matches!(name, "command" | "shell" | "script" | "raw" | "win_command" | "win_shell")
+}

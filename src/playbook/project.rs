@@ -1,0 +1,109 @@
+//! What loading needs, and the state of one load.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::{HandlerGroup, Level, Role};
+use crate::config::{Collections, Loader, Policy, Settings};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::template::{Context, Site, Templar};
+use crate::value::{Origin, Value};
+use crate::vars::Store;
+
+/// How many files and roles may be nested, which bounds a role that depends on itself.
+const MAX_DEPTH: usize = 200;
+
+static NEXT_TASK_ID: AtomicU64 = AtomicU64::new(1);
+
+/// Loads playbooks before the run, and included files and roles during it.
+pub struct Project {
+    pub settings: Arc<Settings>,
+    pub loader: Arc<Loader>,
+    pub policy: Policy,
+    pub templar: Arc<Templar>,
+    pub collections: Arc<Collections>,
+    pub variables: Arc<Store>,
+    /// Told of each playbook's and role's folder, where plugins may be.
+    pub on_folder: Box<dyn Fn(&Path) + Send + Sync>,
+}
+
+/// All that could be loaded, and every error on the way.
+pub struct Loaded<T> {
+    pub value: T,
+    pub errors: Vec<Diagnostic>,
+}
+
+impl<T> Loaded<T> {
+    pub fn into_result(self) -> Result<T, Vec<Diagnostic>> {
+        if self.errors.is_empty() { Ok(self.value) } else { Err(self.errors) }
+    }
+}
+
+/// One load in progress. It goes on after an error, so that all are reported together.
+pub(super) struct Reader<'a> {
+    pub project: &'a Project,
+    pub errors: Vec<Diagnostic>,
+    pub handlers: Vec<HandlerGroup>,
+    /// The play's roles so far.
+    pub roles: Vec<Arc<Role>>,
+    pub reading_handlers: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        Self { project, errors: Vec::new(), handlers: Vec::new(), roles: Vec::new(), reading_handlers: false }
+    }
+
+    pub fn finish<T>(self, value: T) -> Loaded<T> {
+        Loaded { value, errors: self.errors }
+    }
+
+    /// Sets an error aside for the end of the load.
+    pub fn keep<T>(&mut self, result: Result<T>) -> Option<T> {
+        match result {
+            Ok(value) => return Some(value),
+            // A file that is imported twice fails twice.
+            Err(error) if self.errors.contains(&error) => {}
+            Err(error) => self.errors.push(error),
+        }
+        None
+    }
+
+    pub fn old_syntax(&mut self, origin: Option<&Origin>, what: &str, modern: &str) {
+        let verdict = self.project.policy.old_syntax(origin, what, modern);
+        self.keep(verdict);
+    }
+
+    pub fn next_task_id() -> u64 {
+        NEXT_TASK_ID.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Renders with the variables that belong to no host.
+    pub fn render(&self, value: &Value, level: &Level) -> Result<Value> {
+        let is_constant = |value: &Value| value.as_text().is_some_and(|text| !text.is_template());
+        if value.one_or_many().iter().all(is_constant) {
+            return Ok(value.clone());
+        }
+        self.context(level)?.render(value).map_err(|error| {
+            error.note("this is read before the run, when no host's variables or facts are known", None)
+        })
+    }
+
+    fn context(&self, level: &Level) -> Result<Context> {
+        let mut layers = Role::public_layers(&self.roles);
+        layers.extend(level.layers());
+        let site = Site { search: level.search_path(), ..Site::default() };
+        let variables = self.project.variables.without_host(layers, site);
+        Ok(self.project.templar.context(Arc::new(self.project.with_variable_files(level, variables)?)))
+    }
+}
+
+pub(super) fn check_depth(level: &Level, origin: Option<&Origin>) -> Result<()> {
+    if level.depth < MAX_DEPTH {
+        return Ok(());
+    }
+    Err(Diagnostic::new(format!("files and roles are nested more than {MAX_DEPTH} deep"))
+        .at(origin)
+        .hint("look for a role or a file that includes itself"))
+}

@@ -1,0 +1,67 @@
+//! Turns a role and its dependencies into steps and handlers.
+
+use std::sync::Arc;
+
+use super::project::Reader;
+use super::role_files::RoleRequest;
+use super::{Level, Role, Step, Task};
+use crate::diagnostic::Result;
+use crate::value::{Map, Value};
+use crate::vars::Rung;
+
+impl Reader<'_> {
+    /// The steps of `import_role` and `include_role`.
+    pub fn role_in_tasks(&mut self, request: RoleRequest, level: &Arc<Level>) -> Result<Vec<Step>> {
+        let role = self.role(request, level, &[])?;
+        self.roles.push(Arc::clone(&role));
+        self.role_steps(&role, level)
+    }
+
+    pub fn role_steps(&mut self, role: &Arc<Role>, parent: &Arc<Level>) -> Result<Vec<Step>> {
+        let inside = Level { role: Some(Arc::clone(role)), depth: parent.depth + 1, ..parent.child() };
+        let level = Arc::new(self.level(inside, role.keywords.clone(), Rung::RoleVars));
+        let mut steps = Vec::new();
+        for dependency in &role.dependencies {
+            steps.extend(self.role_steps(dependency, &level)?);
+        }
+        let mut own: Vec<_> = self.argument_check(role, &level).map(Step::Task).into_iter().collect();
+        if let Some(path) = &role.tasks_file {
+            own.extend(self.task_file(path, &level, None)?);
+        }
+        if let Some(path) = &role.handlers_file {
+            let handlers = self.project.loader.yaml(path)?;
+            let groups = self.handler_groups(&handlers, &Arc::new(level.in_file(path)), None);
+            self.handlers.extend(groups);
+        }
+        steps.push(Step::Role(Arc::clone(role), own));
+        Ok(steps)
+    }
+
+    fn argument_check(&mut self, role: &Role, level: &Arc<Level>) -> Option<Arc<Task>> {
+        let (entry_point, specification) = role.specification.as_ref()?;
+        let subject =
+            Map::new().with("type", "role").with("name", &role.name).with("path", role.path.as_path());
+        Some(self.validation_task(entry_point, specification, &role.parameters, subject, level))
+    }
+
+    /// The task that checks variables against one entry of an `argument_specs` file.
+    pub fn validation_task(
+        &mut self,
+        entry: &str,
+        specification: &Value,
+        given: &Map,
+        subject: Map,
+        level: &Arc<Level>,
+    ) -> Arc<Task> {
+        let mut name = format!("Validating arguments against arg spec '{entry}'");
+        if let Some(description) = specification.get("short_description") {
+            name = format!("{name} - {description}");
+        }
+        let arguments = Map::new()
+            .at(specification.origin().cloned())
+            .with("argument_spec", specification.get("options").cloned().unwrap_or_else(|| Map::new().into()))
+            .with("provided_arguments", given.clone())
+            .with("validate_args_context", subject.with("argument_spec_name", entry));
+        self.implicit_task(&name, "ansible.builtin.validate_argument_spec", arguments, true, level)
+    }
+}

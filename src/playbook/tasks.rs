@@ -1,0 +1,214 @@
+//! Lists of tasks, blocks and handlers.
+
+use std::sync::Arc;
+
+use super::action::{Action, read_action};
+use super::entries::{entries_of, mapping_of};
+use super::keywords::{Keywords, Place};
+use super::project::Reader;
+use super::{Block, HandlerGroup, Keyword, Level, Loop, Step, Task, TaskKind, builtin_name};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::{Map, Origin, Text, Value};
+use crate::vars::{Rung, check_variable_name};
+
+const LOOP_CONTROLS: [&str; 7] =
+    ["break_when", "extended", "extended_allitems", "index_var", "label", "loop_var", "pause"];
+
+/// A task's entry, parted but not yet placed in a level.
+pub(super) struct Entry {
+    pub origin: Option<Origin>,
+    pub keywords: Keywords,
+    pub action: Action,
+    pub repeat: Option<Loop>,
+    /// The old `static` keyword.
+    pub is_static: Option<bool>,
+}
+
+impl Reader<'_> {
+    pub fn steps(&mut self, list: &Value, level: &Arc<Level>, origin: Option<&Origin>) -> Vec<Step> {
+        let entries = self.keep(entries_of(list, "tasks", origin)).unwrap_or_default();
+        let mut steps = Vec::new();
+        for entry in entries {
+            let read = mapping_of(entry, "a task", list.origin()).and_then(|entry| self.entry(entry, level));
+            steps.extend(self.keep(read).into_iter().flatten());
+        }
+        steps
+    }
+
+    pub fn section(&mut self, keywords: &Keywords, keyword: Keyword, level: &Arc<Level>) -> Vec<Step> {
+        match keywords.get(keyword) {
+            Some(setting) => self.steps(&setting.value, level, setting.origin.as_ref()),
+            None => Vec::new(),
+        }
+    }
+
+    pub fn handler_groups(
+        &mut self,
+        list: &Value,
+        level: &Arc<Level>,
+        origin: Option<&Origin>,
+    ) -> Vec<HandlerGroup> {
+        let was_reading_handlers = std::mem::replace(&mut self.reading_handlers, true);
+        let steps = self.steps(list, level, origin);
+        self.reading_handlers = was_reading_handlers;
+        steps
+            .chunk_by(|a, b| matches!((a, b), (Step::Task(_), Step::Task(_))))
+            .map(|group| group.iter().flat_map(Step::tasks).cloned().collect())
+            .collect()
+    }
+
+    fn entry(&mut self, entry: &Map, level: &Arc<Level>) -> Result<Vec<Step>> {
+        if ["block", "rescue", "always"].iter().any(|key| entry.contains_key(*key)) {
+            return Ok(vec![self.block(entry, level)?]);
+        }
+        let entry = self.part(entry)?;
+        let kind = match builtin_name(&entry.action.name) {
+            "import_tasks" => return self.import_tasks(entry, level),
+            "import_role" => return self.import_role(entry, level),
+            "include" => return self.bare_include(entry, level),
+            "include_tasks" => TaskKind::IncludeTasks,
+            "include_role" => TaskKind::IncludeRole,
+            "meta" => TaskKind::Meta,
+            "import_playbook" => {
+                return Err(Diagnostic::syntax("`import_playbook` stands among plays, not among tasks")
+                    .at(entry.origin.as_ref()));
+            }
+            _ => TaskKind::Module,
+        };
+        let entry = match kind {
+            TaskKind::IncludeTasks | TaskKind::IncludeRole => self.check_include(entry, kind)?,
+            TaskKind::Meta => self.check_meta(entry, level)?,
+            TaskKind::Module => entry,
+        };
+        Ok(vec![Step::Task(self.task(entry, kind, level))])
+    }
+
+    fn block(&mut self, entry: &Map, parent: &Arc<Level>) -> Result<Step> {
+        let (keywords, others) = self.split_keywords(entry, Place::Block);
+        self.refuse_unknown_keys(&others, Place::Block);
+        let is_empty = |keyword| keywords.values(keyword).is_empty();
+        if is_empty(Keyword::Block) && !(is_empty(Keyword::Rescue) && is_empty(Keyword::Always)) {
+            return Err(Diagnostic::syntax("`rescue` and `always` need a `block`").at(entry.origin.as_ref()));
+        }
+        let level = Arc::new(self.level(parent.child(), keywords, Rung::BlockVars));
+        let [steps, rescue, always] = [Keyword::Block, Keyword::Rescue, Keyword::Always]
+            .map(|keyword| self.section(&level.keywords, keyword, &level));
+        Ok(Step::Block(Block { steps, rescue, always }))
+    }
+
+    pub fn task(&mut self, entry: Entry, kind: TaskKind, parent: &Arc<Level>) -> Arc<Task> {
+        let is_include = matches!(kind, TaskKind::IncludeTasks | TaskKind::IncludeRole);
+        let rung = if is_include { Rung::IncludeParameters } else { Rung::TaskVars };
+        Arc::new(Task {
+            id: Self::next_task_id(),
+            origin: entry.origin,
+            kind,
+            action: entry.action.name,
+            arguments: Arc::new(entry.action.arguments),
+            spread: entry.action.spread,
+            repeat: entry.repeat,
+            is_handler: self.reading_handlers,
+            level: Arc::new(self.level(parent.child(), entry.keywords, rung)),
+        })
+    }
+
+    /// A task that Ansible adds by itself. `always` makes it run whatever tags are selected.
+    pub fn implicit_task(
+        &mut self,
+        name: &str,
+        module: &str,
+        arguments: Map,
+        always: bool,
+        level: &Arc<Level>,
+    ) -> Arc<Task> {
+        let mut keywords = Keywords::default();
+        keywords.set(Keyword::Name, name, None);
+        keywords.set(Keyword::Tags, always.then_some("always"), None);
+        let origin = arguments.origin.clone();
+        let action = Action { name: module.into(), arguments, spread: None, is_local: false };
+        self.task(Entry { origin, keywords, action, repeat: None, is_static: None }, TaskKind::Module, level)
+    }
+
+    fn part(&mut self, entry: &Map) -> Result<Entry> {
+        let (mut keywords, mut others) = self.split_keywords(entry, Place::Task);
+        let origin = entry.origin.clone();
+        let is_static = others.take("static").map(|value| {
+            let modern =
+                "write `import_tasks` or `import_role` for yes, `include_tasks` or `include_role` for no";
+            self.old_syntax(
+                entry.key_origin("static"),
+                "the keyword `static` was removed from Ansible",
+                modern,
+            );
+            value.to_switch().unwrap_or_default()
+        });
+        let alternatives = others.take("first_available_file");
+        let mut repeat = take_loop(&keywords, &mut others)?;
+        let mut action = read_action(entry, &others, keywords.value(Keyword::Args))?;
+        if let Some(source) = alternatives {
+            let origin = entry.key_origin("first_available_file");
+            let modern = "write `with_first_found` and `src: \"{{ item }}\"`";
+            self.old_syntax(origin, "`first_available_file` was removed from Ansible", modern);
+            action.arguments.set("src", Text::trusted("{{ item }}"));
+            repeat = Some(Loop { lookup: Some("first_found".into()), source, origin: origin.cloned() });
+        }
+        if action.is_local {
+            keywords.set(Keyword::DelegateTo, "localhost", origin.as_ref());
+        }
+        self.check_task_keywords(&keywords)?;
+        Ok(Entry { origin, keywords, action, repeat, is_static })
+    }
+
+    fn check_task_keywords(&self, keywords: &Keywords) -> Result<()> {
+        if let Some(listen) = keywords.get(Keyword::Listen).filter(|_| !self.reading_handlers) {
+            return Err(Diagnostic::syntax("`listen` belongs on a handler").at(listen.origin.as_ref()));
+        }
+        if let Some(register) = keywords.get(Keyword::Register) {
+            let names: Vec<_> =
+                register.value.as_map().map_or_else(|| vec![&register.value], |map| map.keys().collect());
+            names
+                .into_iter()
+                .try_for_each(check_variable_name)
+                .map_err(|error| error.at(register.origin.as_ref()))?;
+        }
+        let Some(control) = keywords.get(Keyword::LoopControl) else { return Ok(()) };
+        let control = mapping_of(&control.value, "`loop_control`", control.origin.as_ref())?;
+        match control.keys().find(|key| !LOOP_CONTROLS.contains(&key.as_str().unwrap_or_default())) {
+            Some(key) => Err(Diagnostic::syntax(format!("`{key}` is not an option of `loop_control`"))
+                .at(key.origin())
+                .suggest(&key.to_string(), LOOP_CONTROLS)),
+            None => Ok(()),
+        }
+    }
+
+    fn check_meta(&self, entry: Entry, level: &Level) -> Result<Entry> {
+        let problem = match entry.action.arguments.get(super::FREE_FORM).and_then(Value::as_str) {
+            Some("flush_handlers") if self.reading_handlers => "`flush_handlers` cannot be a handler",
+            Some("end_role") if self.reading_handlers => "`end_role` cannot be a handler",
+            Some("end_role") if level.role.is_none() => "`end_role` stands only in a role",
+            _ => return Ok(entry),
+        };
+        Err(Diagnostic::syntax(problem).at(entry.origin.as_ref()))
+    }
+}
+
+fn take_loop(keywords: &Keywords, others: &mut Map) -> Result<Option<Loop>> {
+    let mut found = keywords.get(Keyword::Loop).map(|setting| Loop {
+        lookup: None,
+        source: setting.value.clone(),
+        origin: setting.origin.clone(),
+    });
+    let keys: Vec<Text> = others.keys().map(Value::to_text).filter(|key| key.starts_with("with_")).collect();
+    for key in keys {
+        let source = others.take(&key).unwrap_or_default();
+        if found.is_some() {
+            return Err(Diagnostic::syntax("this task has two loops").at(key.origin()));
+        }
+        if source.is_null() {
+            return Err(Diagnostic::syntax(format!("`{key}` needs a value")).at(key.origin()));
+        }
+        let lookup = key.strip_prefix("with_").map(|name| key.derive(name));
+        found = Some(Loop { lookup, source, origin: key.origin().cloned() });
+    }
+    Ok(found)
+}

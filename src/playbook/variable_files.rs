@@ -1,0 +1,62 @@
+//! A play's `vars_files`, whose names may depend on the host.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Keyword, Level, Project};
+use crate::config::SearchPath;
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::value::Value;
+use crate::vars::{Layer, Rung, Variables};
+
+impl Project {
+    /// Adds the files of the level's play. Each name sees the files before it.
+    pub fn with_variable_files(&self, level: &Level, mut variables: Variables) -> Result<Variables> {
+        let Some(entries) = level.settings(Keyword::VarsFiles).next() else { return Ok(variables) };
+        let search = SearchPath { playbook_dir: level.playbook_dir.to_path_buf(), ..SearchPath::default() };
+        for entry in entries.value.one_or_many() {
+            let Some(path) = self.first_existing(entry, &search, &variables)? else { continue };
+            match self.loader.yaml(&path).map_err(|error| error.at(entry.origin()))? {
+                Value::Map(map) => variables.push(Layer::new(Rung::VarsFiles, map)),
+                Value::Null => {}
+                other => {
+                    let message = format!("{} holds a {}, not variables", path.display(), other.type_name());
+                    return Err(Diagnostic::syntax(message).at(entry.origin()));
+                }
+            }
+        }
+        Ok(variables)
+    }
+
+    fn first_existing(
+        &self,
+        entry: &Value,
+        search: &SearchPath,
+        known: &Variables,
+    ) -> Result<Option<PathBuf>> {
+        for name in entry.one_or_many() {
+            let name = match name.as_text() {
+                Some(text) if !text.is_template() => name.clone(),
+                _ => match self.templar.context(Arc::new(known.clone())).render(name) {
+                    // It may name a fact that has not been gathered yet.
+                    Err(error) if error.kind == Kind::Undefined => return Ok(None),
+                    rendered => rendered?,
+                },
+            };
+            let Some(name) = name.as_str() else {
+                return Err(Diagnostic::syntax(
+                    "an entry of `vars_files` must be a file name or a list of them",
+                )
+                .at(entry.origin()));
+            };
+            if let Ok(path) = search.find("vars", name) {
+                return Ok(Some(path.to_path_buf()));
+            }
+        }
+        self.policy.events.warn(
+            Diagnostic::new("no file was found for this entry of `vars_files`, so it sets nothing")
+                .at(entry.origin()),
+        );
+        Ok(None)
+    }
+}

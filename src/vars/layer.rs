@@ -1,0 +1,42 @@
+//! The ladder of variable precedence.
+
+use std::sync::Arc;
+
+use crate::value::Map;
+
+/// Lowest first. Of two layers on one rung, the one added later wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rung {
+    ConnectionDefaults,
+    OtherRoleDefaults,
+    RoleDefaults,
+    Inventory,
+    Facts,
+    PlayVars,
+    Prompt,
+    VarsFiles,
+    OtherRoleVars,
+    RoleVars,
+    BlockVars,
+    TaskVars,
+    IncludeVars,
+    SetFact,
+    RoleParameters,
+    IncludeParameters,
+    Extra,
+    Magic,
+    /// The loop's variables, and the task's result while its conditions are asked.
+    Item,
+}
+
+#[derive(Clone, Debug)]
+pub struct Layer {
+    pub rung: Rung,
+    pub variables: Arc<Map>,
+}
+
+impl Layer {
+    pub fn new(rung: Rung, variables: impl Into<Arc<Map>>) -> Self {
+        Self { rung, variables: variables.into() }
+    }
+}

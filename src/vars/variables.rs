@@ -1,0 +1,119 @@
+//! The variables that one template sees.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::{Layer, Rung, Store};
+use crate::template::{HostScopes, Scope, Site, Variable};
+use crate::value::{Map, Text, Value};
+
+/// A stack of shared layers, searched from the top when a name is read.
+#[derive(Clone)]
+pub struct Variables {
+    layers: Vec<Layer>,
+    store: Arc<Store>,
+    site: Site,
+    /// One host's entry in `hostvars` does not list `hostvars` again.
+    lists_hosts: bool,
+}
+
+impl Variables {
+    pub(super) fn new(store: &Arc<Store>, mut layers: Vec<Layer>, site: Site) -> Self {
+        layers.sort_by_key(|layer| layer.rung);
+        Self { layers, store: Arc::clone(store), site, lists_hosts: true }
+    }
+
+    /// Adds a layer above the others of its rung.
+    pub fn push(&mut self, layer: Layer) {
+        if !layer.variables.is_empty() {
+            self.layers.insert(self.layers.partition_point(|below| below.rung <= layer.rung), layer);
+        }
+    }
+
+    pub fn with(mut self, layer: Layer) -> Self {
+        self.push(layer);
+        self
+    }
+
+    /// Sets variables in the top layer of a rung, for this scope only.
+    pub fn update(&mut self, rung: Rung, more: &Map) {
+        match self.layers.iter_mut().rfind(|layer| layer.rung == rung) {
+            Some(layer) => Arc::make_mut(&mut layer.variables).update(more),
+            None => self.push(Layer::new(rung, more.clone())),
+        }
+    }
+
+    /// Adds facts, for this scope only.
+    pub fn add_facts(&mut self, facts: &Map) {
+        let mut layer = self.store.facts_as_variables(facts);
+        let mut all = self.raw("ansible_facts").and_then(|known| known.as_map().cloned()).unwrap_or_default();
+        all.update(layer.get("ansible_facts").and_then(Value::as_map).unwrap_or(&Map::new()));
+        layer.set("ansible_facts", all);
+        self.update(Rung::Facts, &layer);
+    }
+
+    /// Lowest first.
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// The winning definition, not yet templated.
+    pub fn raw(&self, name: &str) -> Option<Value> {
+        let mut definitions = self.layers.iter().rev().filter_map(|layer| layer.variables.get(name));
+        let top = definitions.next()?;
+        if !self.store.merges_maps() || top.as_map().is_none() {
+            return Some(top.clone());
+        }
+        let maps: Vec<_> = [top].into_iter().chain(definitions).map_while(Value::as_map).collect();
+        let mut merged = Map::new();
+        maps.into_iter().rev().for_each(|map| merged.merge(map));
+        Some(merged.into())
+    }
+}
+
+impl Scope for Variables {
+    fn get(&self, name: &str) -> Option<Variable> {
+        Some(match name {
+            "hostvars" => Variable::Hosts(Arc::new(HostsView {
+                store: Arc::clone(&self.store),
+                site: self.site.clone(),
+            })),
+            "groups" => Variable::Value(self.store.inventory().groups()),
+            "playbook_dir" => Variable::Value(self.site.search.playbook_dir.as_path().into()),
+            _ => Variable::Value(self.raw(name)?),
+        })
+    }
+
+    fn names(&self) -> Vec<Text> {
+        let defined = self.layers.iter().flat_map(|layer| layer.variables.keys()).map(Value::to_text);
+        let computed = ["groups", "playbook_dir"].into_iter().chain(self.lists_hosts.then_some("hostvars"));
+        defined.chain(computed.map(Text::from)).collect::<IndexSet<_>>().into_iter().collect()
+    }
+
+    fn site(&self) -> &Site {
+        &self.site
+    }
+}
+
+struct HostsView {
+    store: Arc<Store>,
+    site: Site,
+}
+
+impl HostScopes for HostsView {
+    fn names(&self) -> Vec<Text> {
+        self.store.host_names().into_iter().map(Text::from).collect()
+    }
+
+    fn scope(&self, host: &str) -> Option<Arc<dyn Scope>> {
+        let host = self.store.known_name(host)?;
+        match self.store.for_host(&host, Vec::new(), self.site.clone()) {
+            Ok(variables) => Some(Arc::new(Variables { lists_hosts: false, ..variables })),
+            Err(error) => {
+                self.store.events.warn(error);
+                None
+            }
+        }
+    }
+}
