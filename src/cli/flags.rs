@@ -210,6 +210,7 @@ pub struct RunFlags {
 impl RunFlags {
     pub fn apply(self, settings: &mut Settings) {
         settings.check = self.check;
+        settings.forks_chosen = self.forks.is_some() || settings.given.contains_key("DEFAULT_FORKS");
         replace(&mut settings.forks, self.forks);
         settings.read_from_target = self.read_from_target;
         settings.diff |= self.diff;

@@ -3,6 +3,7 @@
 mod adhoc;
 mod flags;
 mod inventory;
+mod listing;
 mod playbook;
 mod request;
 mod run;

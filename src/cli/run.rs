@@ -1,11 +1,109 @@
-//! Loads playbooks, then lists or runs them.
+//! Loads and runs playbooks, and turns how that ended into an exit code.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use super::request::Request;
-use crate::config::Settings;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::request::{Request, Work};
+use super::{exit_code, listing};
+use crate::config::{ControllerPath, Settings};
+use crate::diagnostic::Diagnostic;
+use crate::event::Events;
+use crate::executor::{Ending, Run, Workspace};
+use crate::playbook::Playbook;
+use crate::report;
 use crate::vault::Vault;
 
-pub fn playbooks(_settings: Settings, _vault: Vault, _request: Request) -> ExitCode {
-    ExitCode::FAILURE
+/// Templates, variables and includes recurse up to their documented limits.
+const STACK_BYTES: usize = 256 << 20;
+const INTERRUPTED: u8 = 99;
+
+type Outcome<T> = Result<T, Vec<Diagnostic>>;
+
+pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode {
+    let (events, report) = match report::start(&settings) {
+        Ok(started) => started,
+        Err(error) => {
+            report::diagnostic(&error);
+            return exit_code(&error);
+        }
+    };
+    settings.warnings.iter().for_each(|warning| events.warn(warning.clone()));
+    let outcome = on_runtime(perform(settings, vault, request, events.clone()));
+    let code = outcome.unwrap_or_else(|errors| {
+        let code = errors.first().map_or(ExitCode::FAILURE, exit_code);
+        errors.into_iter().for_each(|error| events.error(error));
+        code
+    });
+    report.finish();
+    code
+}
+
+/// Runs work that may render templates or reach hosts.
+pub fn on_runtime<T: Send + 'static>(work: impl Future<Output = Outcome<T>> + Send + 'static) -> Outcome<T> {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();
+    let runtime = runtime.map_err(|error| Diagnostic::new(format!("cannot start threads: {error}")))?;
+    let outcome = runtime.block_on(runtime.spawn(work));
+    // A question may still be waiting for the keyboard.
+    runtime.shutdown_background();
+    outcome.map_err(|error| Diagnostic::new(format!("rplay failed: {error}")))?
+}
+
+async fn perform(settings: Settings, vault: Vault, request: Request, events: Events) -> Outcome<ExitCode> {
+    let paths: &[PathBuf] = match &request.work {
+        Work::Playbooks(paths) => paths,
+        Work::AdHoc { .. } => &[],
+    };
+    let workspace = Workspace::open(settings, vault, &events, &request.extra_vars, paths)?;
+    let playbooks = load(&workspace, &request.work)?;
+    if request.is_listing() {
+        report::print(listing::describe(&workspace, &playbooks, &request)?);
+        return Ok(ExitCode::SUCCESS);
+    }
+    let run = Run::new(workspace);
+    let code = run_until_interrupted(&run, &playbooks).await;
+    run.connections.close().await;
+    code
+}
+
+fn load(workspace: &Workspace, work: &Work) -> Outcome<Vec<Playbook>> {
+    match work {
+        Work::Playbooks(paths) => {
+            let playbooks = workspace.load(paths)?;
+            workspace.store().inventory().require_hosts("all")?;
+            Ok(playbooks)
+        }
+        Work::AdHoc { pattern, plays } => {
+            if workspace.settings.limit.is_some() {
+                workspace.store().inventory().require_hosts(pattern)?;
+            }
+            let folder =
+                ControllerPath::new(workspace.settings.playbook_dir.clone().unwrap_or_else(|| ".".into()));
+            Ok(vec![workspace.project.playbook_of(plays, &folder).into_result()?])
+        }
+    }
+}
+
+async fn run_until_interrupted(run: &Arc<Run>, playbooks: &[Playbook]) -> Outcome<ExitCode> {
+    let listen =
+        |kind| signal(kind).map_err(|error| Diagnostic::new(format!("cannot listen for signals: {error}")));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let ending = tokio::select! {
+        ending = run.playbooks(playbooks) => Some(ending?),
+        _ = interrupt.recv() => None,
+        _ = terminate.recv() => None,
+    };
+    Ok(ExitCode::from(match ending {
+        Some(Ending::Succeeded) => 0,
+        Some(Ending::HostsFailed) => 2,
+        Some(Ending::HostsUnreachable) => 4,
+        None => {
+            run.workspace.events.error(Diagnostic::new("User interrupted execution"));
+            run.recap();
+            INTERRUPTED
+        }
+    }))
 }

@@ -35,6 +35,8 @@ settings! {
     flags {
         pub limit: Option<String>,
         pub check: bool,
+        /// Whether a flag, the environment or the file sets `forks`.
+        pub forks_chosen: bool,
         pub step: bool,
         pub start_at_task: Option<String>,
         pub flush_cache: bool,
@@ -55,7 +57,7 @@ settings! {
     "Running" {
         /// The folder that the other defaults under `~/.ansible` start from.
         home: PathBuf = "~/.ansible", ANSIBLE_HOME, ["defaults.home"], [ANSIBLE_HOME];
-        /// How many hosts run a task at once.
+        /// How many hosts run a task at once. Unless it is set, rplay runs 50.
         forks: usize = "5", DEFAULT_FORKS, ["defaults.forks"], [ANSIBLE_FORKS];
         /// The strategy of plays that name none.
         strategy: String = "linear", DEFAULT_STRATEGY, ["defaults.strategy"], [ANSIBLE_STRATEGY];

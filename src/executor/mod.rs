@@ -1,1 +1,30 @@
-//! Runs plays.
+//! Runs plays: batches of hosts walk the steps, and one pipeline applies each task's keywords.
+
+mod batch;
+mod dispatch;
+mod effects;
+mod extra_vars;
+mod handlers;
+mod includes;
+mod keywords;
+mod meta;
+mod play;
+mod preflight;
+mod prompts;
+mod run;
+mod steps;
+mod task;
+mod title;
+mod workspace;
+
+use std::sync::Arc;
+
+pub use run::{Ending, Run};
+pub use workspace::Workspace;
+
+use crate::diagnostic::Diagnostic;
+
+type HostName = Arc<str>;
+
+/// An error here ends the whole run at once, with no recap.
+type Flow<T = ()> = Result<T, Vec<Diagnostic>>;

@@ -1,0 +1,219 @@
+//! Runs one task on a set of hosts, and accounts for the results.
+
+use std::slice;
+use std::sync::Arc;
+use std::task::Poll;
+
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+
+use super::batch::{Batch, Standing, Stop};
+use super::includes::IncludeRequest;
+use super::keywords::Keywords;
+use super::play::Strategy;
+use super::steps::Safety;
+use super::task::{Assignment, Completion, Prepared};
+use super::{Flow, HostName};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::event::{Event, Status};
+use crate::playbook::{Keyword, Task, builtin_name};
+use crate::value::Map;
+
+/// The keywords that concern all of a task's hosts. The first host's variables decide them.
+struct Spread {
+    run_once: bool,
+    is_fatal: bool,
+    throttle: usize,
+}
+
+impl Batch {
+    /// Gives what an include asks for, by host.
+    pub async fn dispatch(
+        self: &Arc<Self>,
+        task: &Arc<Task>,
+        hosts: &[HostName],
+        safety: Safety,
+    ) -> Flow<Vec<(HostName, IncludeRequest)>> {
+        let Some(first) = hosts.first() else { return Ok(Vec::new()) };
+        let (prepared, context) = Prepared::new(self, task, first)?;
+        let spread = self.spread(task, Keywords { level: &task.level, context: &context })?;
+        drop(context);
+        if !self.run.confirm_step(&prepared.info.title).await? {
+            return Ok(Vec::new());
+        }
+        let runners = if spread.run_once { slice::from_ref(first) } else { hosts };
+        self.run
+            .workspace
+            .events
+            .emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: runners.len() });
+        let completions = self.run_on(&prepared, runners, spread.throttle, safety).await?;
+
+        // Variables change only now, so that no host's result depends on which finished first.
+        let mut includes = Vec::new();
+        let mut any_lost = false;
+        for completion in completions {
+            let sharers = if spread.run_once { self.hosts() } else { vec![Arc::clone(&completion.host)] };
+            self.apply(&completion, &sharers);
+            any_lost |= completion.is_lost();
+            if completion.is_lost() && safety.has_rescue {
+                let failure = Map::new()
+                    .with("ansible_failed_task", prepared.describe())
+                    .with("ansible_failed_result", completion.values.clone());
+                sharers.iter().for_each(|host| self.run.workspace.store().set(host, &failure));
+            }
+            includes.extend(
+                completion.includes.into_iter().map(|request| (Arc::clone(&completion.host), request)),
+            );
+        }
+        if any_lost && (spread.is_fatal || spread.run_once) {
+            self.place(
+                &self.standing(&self.hosts(), Standing::Running),
+                Standing::Failing,
+                !safety.has_rescue,
+            );
+        }
+        self.check_failure_threshold(any_lost);
+        Ok(includes)
+    }
+
+    fn spread(&self, task: &Task, keywords: Keywords<'_>) -> Result<Spread> {
+        let acts_for_all = matches!(builtin_name(&task.action), "add_host" | "pause");
+        let mut spread = Spread {
+            run_once: acts_for_all || keywords.flag(Keyword::RunOnce)?.unwrap_or_default(),
+            is_fatal: keywords
+                .flag(Keyword::AnyErrorsFatal)?
+                .unwrap_or(self.run.workspace.settings.any_errors_fatal),
+            throttle: keywords
+                .count(Keyword::Throttle)?
+                .filter(|limit| *limit > 0)
+                .map_or(usize::MAX, |limit| limit as usize),
+        };
+        if self.settings.strategy != Strategy::Linear {
+            if acts_for_all {
+                let message = format!(
+                    "`{}` acts for all hosts at once, so it needs the `linear` strategy",
+                    task.action
+                );
+                return Err(Diagnostic::new(message).at(task.origin.as_ref()));
+            }
+            for (name, flag) in
+                [("run_once", &mut spread.run_once), ("any_errors_fatal", &mut spread.is_fatal)]
+            {
+                if std::mem::take(flag) {
+                    let message = format!("`{name}` has no effect unless the strategy is `linear`");
+                    self.run.workspace.events.warn(Diagnostic::new(message).at(task.origin.as_ref()));
+                }
+            }
+        }
+        Ok(spread)
+    }
+
+    /// Reports each result as it comes, and gives them all in the order of the hosts.
+    async fn run_on(
+        self: &Arc<Self>,
+        prepared: &Arc<Prepared>,
+        hosts: &[HostName],
+        throttle: usize,
+        safety: Safety,
+    ) -> Flow<Vec<Completion>> {
+        let gate = self.throttle_of(&prepared.task, throttle);
+        let mut waiting = hosts.iter().enumerate();
+        let mut running = JoinSet::new();
+        let mut completions = Vec::with_capacity(hosts.len());
+        loop {
+            let next = if running.len() < throttle.min(self.concurrency) { waiting.next() } else { None };
+            let (index, completion) = if let Some((index, host)) = next {
+                let (assignment, gate) = (Assignment::new(prepared, host), gate.clone());
+                let mut work = Box::pin(async move {
+                    let _turn = match &gate {
+                        Some(gate) => gate.acquire().await.ok(),
+                        None => None,
+                    };
+                    (index, assignment.run().await)
+                });
+                // Work that needs no I/O ends here, in the hosts' order and with no task of its own.
+                match std::future::poll_fn(|waker| Poll::Ready(work.as_mut().poll(waker))).await {
+                    Poll::Ready(finished) => finished,
+                    Poll::Pending => {
+                        running.spawn(work);
+                        continue;
+                    }
+                }
+            } else if let Some(joined) = running.join_next().await {
+                joined
+                    .map_err(|error| Diagnostic::new(format!("rplay failed while running a task: {error}")))?
+            } else {
+                break;
+            };
+            completions.push((index, self.account(completion, safety)?));
+        }
+        completions.sort_by_key(|(index, _)| *index);
+        Ok(completions.into_iter().map(|(_, completion)| completion).collect())
+    }
+
+    /// Outside `linear`, each host has a dispatch of its own, so they share a gate.
+    fn throttle_of(&self, task: &Task, throttle: usize) -> Option<Arc<Semaphore>> {
+        (throttle < self.concurrency && self.settings.strategy != Strategy::Linear).then(|| {
+            let place = task.origin.as_ref().map(ToString::to_string).unwrap_or_default();
+            Arc::clone(
+                self.state
+                    .lock()
+                    .throttles
+                    .entry(place)
+                    .or_insert_with(|| Arc::new(Semaphore::new(throttle))),
+            )
+        })
+    }
+
+    fn account(&self, mut completion: Completion, safety: Safety) -> Result<Completion> {
+        let host = &Arc::clone(&completion.host);
+        let (status, is_lost) = (completion.status, completion.is_lost());
+        if status == Status::Changed {
+            self.notify(host, &completion.notify)?;
+        }
+        let changed = u64::from(completion.values.flag("changed"));
+        self.run.count(host, |stats| match status {
+            // Each file or role that it loads is counted instead.
+            Status::Ok | Status::Changed if !completion.includes.is_empty() => {}
+            Status::Ok | Status::Changed => {
+                (stats.ok, stats.changed) = (stats.ok + 1, stats.changed + changed)
+            }
+            Status::Skipped => stats.skipped += 1,
+            Status::Unreachable if is_lost => stats.unreachable += 1,
+            Status::Failed if is_lost && safety.has_rescue => stats.rescued += 1,
+            Status::Failed if is_lost => stats.failed += 1,
+            Status::Failed | Status::Unreachable => {
+                (stats.ok, stats.ignored, stats.changed) =
+                    (stats.ok + 1, stats.ignored + 1, stats.changed + changed);
+            }
+        });
+        self.with_host(host, |host| host.tasks_run += u64::from(status != Status::Skipped));
+        match status {
+            Status::Unreachable if is_lost => self.place(slice::from_ref(host), Standing::Unreachable, true),
+            Status::Failed if is_lost => self.fail(host, safety),
+            _ => {}
+        }
+        if let Some(report) = completion.report.take() {
+            self.run.workspace.events.emit(Event::Finished(report));
+        }
+        Ok(completion)
+    }
+
+    pub fn fail(&self, host: &HostName, safety: Safety) {
+        self.place(slice::from_ref(host), Standing::Failing, !safety.has_rescue);
+        self.with_host(host, |host| host.is_finished_failing = !safety.has_rescue && !safety.has_always);
+    }
+
+    fn check_failure_threshold(&self, any_lost: bool) {
+        let is_linear = self.settings.strategy == Strategy::Linear;
+        let Some(limit) = self.settings.max_fail_percentage.filter(|_| any_lost && is_linear) else { return };
+        let hosts = self.hosts();
+        let failed = self.select(&hosts, |host| host.is_finished_failing).len();
+        if failed as f64 / hosts.len() as f64 > limit / 100.0 {
+            self.place(&self.standing(&hosts, Standing::Running), Standing::Failing, true);
+            self.state.lock().stop = Some(Stop::TooManyFailures);
+            // Ansible says it twice: for the threshold, and for the hosts that this failed.
+            (0..2).for_each(|_| self.run.workspace.events.emit(Event::NoHostsRemaining));
+        }
+    }
+}

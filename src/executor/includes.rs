@@ -1,0 +1,126 @@
+//! Loads and runs what `include_tasks` and `include_role` ask for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::batch::Batch;
+use super::steps::Safety;
+use super::task::Assignment;
+use super::{Flow, HostName};
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::event::Event;
+use crate::playbook::{Contents, FREE_FORM, Step, Task, TaskKind};
+use crate::value::{Map, Value};
+
+/// What one host wants included, for one item of a loop.
+pub struct IncludeRequest {
+    pub arguments: Map,
+    pub item_variables: Arc<Map>,
+    /// Shown after the list of hosts.
+    pub label: Option<Value>,
+}
+
+impl Batch {
+    pub async fn include(
+        self: &Arc<Self>,
+        task: &Arc<Task>,
+        requests: Vec<(HostName, IncludeRequest)>,
+        safety: Safety,
+    ) -> Flow {
+        let mut loaded = Vec::new();
+        for (request, hosts) in grouped(requests) {
+            match self.load(task, &request) {
+                Ok((what, contents)) => {
+                    hosts.iter().for_each(|host| self.run.count(host, |stats| stats.ok += 1));
+                    self.run.workspace.events.emit(Event::Included {
+                        what,
+                        hosts: hosts.clone(),
+                        item: request.label,
+                    });
+                    loaded.push((self.adopt(contents), hosts));
+                }
+                Err(errors) if errors.iter().any(|error| error.kind == Kind::Syntax) => return Err(errors),
+                Err(errors) => self.fail_include(task, &hosts, &errors, safety)?,
+            }
+        }
+        for (steps, hosts) in &loaded {
+            self.steps(steps, hosts, safety).await?;
+        }
+        Ok(())
+    }
+
+    fn load(&self, task: &Task, request: &IncludeRequest) -> Flow<(String, Contents)> {
+        let workspace = &self.run.workspace;
+        let roles = self.state.lock().roles.clone();
+        let argument = |names: [&str; 2]| {
+            names
+                .iter()
+                .find_map(|name| request.arguments.get(*name))
+                .map(Value::to_string)
+                .unwrap_or_default()
+        };
+        let (what, contents) = if task.kind == TaskKind::IncludeRole {
+            (
+                argument(["name", "role"]),
+                workspace.project.include_role(task, &request.arguments, &request.item_variables, &roles),
+            )
+        } else {
+            let path = workspace.project.find_included(task, &argument([FREE_FORM, "file"]))?;
+            (
+                path.display().to_string(),
+                workspace.project.include_tasks(task, &path, &request.item_variables, &roles),
+            )
+        };
+        let contents = contents.into_result()?;
+        for task in contents.steps.iter().flat_map(Step::tasks).chain(contents.handlers.iter().flatten()) {
+            workspace.check_task(task, || true)?;
+        }
+        Ok((what, contents))
+    }
+
+    /// Adds the roles and handlers to the play, and gives the steps to run.
+    fn adopt(&self, contents: Contents) -> Vec<Step> {
+        let mut state = self.state.lock();
+        state.handlers.add(contents.handlers);
+        if !contents.roles.is_empty() {
+            state.roles.extend(contents.roles);
+            state.play_layers = None;
+        }
+        contents.steps
+    }
+
+    /// Ansible counts this as a failure even when a `rescue` follows.
+    fn fail_include(
+        self: &Arc<Self>,
+        task: &Arc<Task>,
+        hosts: &[HostName],
+        errors: &[Diagnostic],
+        safety: Safety,
+    ) -> Flow {
+        let Some((first, others)) = errors.split_first() else { return Ok(()) };
+        others.iter().for_each(|error| self.run.workspace.events.error(error.clone()));
+        for host in hosts {
+            Assignment::report_failure(self, task, host, first.clone())?;
+            self.run.count(host, |stats| stats.failed += 1);
+            self.fail(host, safety);
+        }
+        Ok(())
+    }
+}
+
+/// Hosts that ask for the same thing run it together. A host that asks twice runs it twice.
+fn grouped(requests: Vec<(HostName, IncludeRequest)>) -> Vec<(IncludeRequest, Vec<HostName>)> {
+    let mut groups: IndexMap<(String, usize), (IncludeRequest, Vec<HostName>)> = IndexMap::new();
+    let mut repeats: HashMap<(HostName, String), usize> = HashMap::new();
+    for (host, request) in requests {
+        let wanted =
+            Value::list([Value::from(request.arguments.clone()), Arc::clone(&request.item_variables).into()])
+                .repr();
+        let repeat = repeats.entry((Arc::clone(&host), wanted.clone())).or_default();
+        *repeat += 1;
+        groups.entry((wanted, *repeat)).or_insert_with(|| (request, Vec::new())).1.push(host);
+    }
+    groups.into_values().collect()
+}

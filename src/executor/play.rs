@@ -1,0 +1,187 @@
+//! A play's own keywords: its hosts, their order and batches, and its strategy.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::batch::{Batch, Stop};
+use super::keywords::{Keywords, to_number};
+use super::{Flow, HostName, Run, Workspace};
+use crate::config::Gathering;
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::event::Event;
+use crate::playbook::{Keyword, Play, Role};
+use crate::template::{Context, Site};
+use crate::value::Value;
+use crate::vars::{Layer, Rung};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strategy {
+    Linear,
+    Free,
+    HostPinned,
+}
+
+impl Strategy {
+    /// Mitogen's strategies only change how Ansible connects, so they count as the plain ones.
+    pub fn named(name: &str) -> Result<Self> {
+        match name.rsplit('.').next().unwrap_or(name).trim_start_matches("mitogen_") {
+            "linear" => Ok(Self::Linear),
+            "free" => Ok(Self::Free),
+            "host_pinned" => Ok(Self::HostPinned),
+            _ => Err(Diagnostic::new(format!("the strategy `{name}` is not supported"))
+                .hint("use `linear`, `free` or `host_pinned`")),
+        }
+    }
+}
+
+/// The play's keywords, templated once for all its batches.
+pub struct PlaySettings {
+    pub name: String,
+    pub pattern: String,
+    /// Every host that the pattern and the limit select, in the inventory's order.
+    pub hosts: Vec<HostName>,
+    pub strategy: Strategy,
+    pub gathers_facts: bool,
+    pub force_handlers: bool,
+    pub max_fail_percentage: Option<f64>,
+    pub check_mode: bool,
+    /// The answers to `vars_prompt`.
+    pub answers: Vec<Layer>,
+}
+
+impl Workspace {
+    /// The play's variables, with no host's.
+    pub fn play_context(&self, play: &Play, more: &[Layer]) -> Result<Context> {
+        let layers = [Role::public_layers(&play.roles), play.level.layers(), more.to_vec()].concat();
+        let site = Site { search: play.level.search_path(), ..Site::default() };
+        let variables =
+            self.project.with_variable_files(&play.level, self.store().without_host(layers, site))?;
+        Ok(self.project.templar.context(Arc::new(variables)))
+    }
+
+    pub fn play_pattern(&self, play: &Play, more: &[Layer]) -> Result<String> {
+        let keywords = Keywords { level: &play.level, context: &self.play_context(play, more)? };
+        let patterns = keywords.value(Keyword::Hosts)?.unwrap_or_default();
+        let patterns = patterns.one_or_many().iter().flat_map(Value::one_or_many);
+        Ok(patterns.map(Value::to_string).collect::<Vec<_>>().join(","))
+    }
+
+    /// The banner's text: the play's name, or else its pattern.
+    pub fn play_name(&self, play: &Play, more: &[Layer]) -> Result<String> {
+        let context = self.play_context(play, more)?;
+        let name = Keywords { level: &play.level, context: &context }.text(Keyword::Name)?;
+        name.map_or_else(|| self.play_pattern(play, more), Ok)
+    }
+}
+
+impl Run {
+    /// Breaks when the rest of the playbook must not run.
+    pub(super) async fn play(self: &Arc<Self>, play: &Play) -> Flow<ControlFlow<()>> {
+        let answers = vec![Layer::new(Rung::Prompt, self.ask_for_variables(play).await?)];
+        let (settings, batches) = self.plan(play, answers).map_err(|mut error| {
+            if error.kind == Kind::Undefined {
+                error.kind = Kind::Syntax;
+            }
+            error
+        })?;
+        let settings = Arc::new(settings);
+        if batches.is_empty() {
+            self.announce(play, &settings, &[]);
+            self.workspace.events.emit(Event::NoHostsMatched);
+        }
+        for hosts in batches {
+            self.announce(play, &settings, &hosts);
+            let batch = Batch::new(self, play, &settings, &hosts);
+            batch.run_play(play).await?;
+            let lost = batch.hand_over_failures();
+            match batch.stop() {
+                Some(Stop::TooManyFailures) => return Ok(ControlFlow::Break(())),
+                _ if lost == hosts.len() => return Ok(ControlFlow::Break(())),
+                Some(Stop::Play) => break,
+                Some(Stop::Batch) | None => {}
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+
+    fn announce(&self, play: &Play, settings: &PlaySettings, hosts: &[HostName]) {
+        self.workspace.events.emit(Event::PlayStarted {
+            name: settings.name.clone(),
+            pattern: settings.pattern.clone(),
+            origin: play.origin.clone(),
+            hosts: hosts.to_vec(),
+            check_mode: settings.check_mode,
+            lockstep: settings.strategy == Strategy::Linear,
+        });
+    }
+
+    fn plan(&self, play: &Play, answers: Vec<Layer>) -> Result<(PlaySettings, Vec<Vec<HostName>>)> {
+        let (workspace, defaults) = (&self.workspace, &self.workspace.settings);
+        let context = workspace.play_context(play, &answers)?;
+        let keywords = Keywords { level: &play.level, context: &context };
+        let pattern = workspace.play_pattern(play, &answers)?;
+        let hosts = workspace.hosts_of(&pattern).map_err(|error| error.at(play.origin.as_ref()))?;
+        let ordered = in_order(hosts.clone(), keywords.text(Keyword::Order)?.as_deref())
+            .map_err(|error| error.at(play.origin.as_ref()))?;
+        let sizes = keywords.typed(Keyword::Serial, "a number, a percentage or a list of them", |sizes| {
+            sizes.one_or_many().iter().map(|size| batch_size(size, hosts.len())).collect::<Option<Vec<_>>>()
+        })?;
+        let percentage = |value: &Value| to_number(&value.to_string().trim_end_matches('%').into());
+        let settings = PlaySettings {
+            name: workspace.play_name(play, &answers)?,
+            strategy: Strategy::named(
+                &keywords.text(Keyword::Strategy)?.unwrap_or_else(|| defaults.strategy.clone()),
+            )?,
+            gathers_facts: keywords
+                .flag(Keyword::GatherFacts)?
+                .unwrap_or(defaults.gathering != Gathering::Explicit),
+            force_handlers: keywords.flag(Keyword::ForceHandlers)?.unwrap_or(defaults.force_handlers),
+            max_fail_percentage: keywords.typed(Keyword::MaxFailPercentage, "a percentage", percentage)?,
+            // A host's own variable may decide this, and then each task does.
+            check_mode: keywords.flag(Keyword::CheckMode).ok().flatten().unwrap_or(defaults.check),
+            pattern,
+            hosts,
+            answers,
+        };
+        Ok((settings, batches(&ordered, &sizes.unwrap_or_default())))
+    }
+}
+
+fn in_order(mut hosts: Vec<HostName>, order: Option<&str>) -> Result<Vec<HostName>> {
+    match order.unwrap_or("inventory") {
+        "inventory" => {}
+        "reverse_inventory" => hosts.reverse(),
+        "sorted" => hosts.sort(),
+        "reverse_sorted" => hosts.sort_by(|a, b| b.cmp(a)),
+        "shuffle" => hosts.sort_by_cached_key(|_| uuid::Uuid::new_v4()),
+        other => {
+            return Err(Diagnostic::of(Kind::Usage, format!("`{other}` is not an order of hosts"))
+                .hint("use inventory, reverse_inventory, sorted, reverse_sorted or shuffle"));
+        }
+    }
+    Ok(hosts)
+}
+
+/// Zero or less means all the hosts that are left.
+fn batch_size(size: &Value, hosts: usize) -> Option<usize> {
+    let size = match size.as_str().and_then(|size| size.strip_suffix('%')) {
+        Some(percentage) => (to_number(&percentage.into())? / 100.0 * hosts as f64).max(1.0),
+        None => to_number(size)?,
+    };
+    Some(if size < 1.0 { hosts } else { size as usize })
+}
+
+/// The last size repeats.
+fn batches(mut hosts: &[HostName], sizes: &[usize]) -> Vec<Vec<HostName>> {
+    let mut batches = Vec::new();
+    while !hosts.is_empty() {
+        let size = sizes
+            .get(batches.len())
+            .or(sizes.last())
+            .map_or(hosts.len(), |size| (*size).clamp(1, hosts.len()));
+        let (batch, rest) = hosts.split_at(size);
+        batches.push(batch.to_vec());
+        hosts = rest;
+    }
+    batches
+}

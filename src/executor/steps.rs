@@ -1,0 +1,165 @@
+//! Walks a play's sections, blocks and roles with a set of hosts.
+//!
+//! `linear` is one walk with all the hosts. `free` and `host_pinned` are one walk for each host.
+
+use std::slice;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::{self, StreamExt, TryStreamExt};
+
+use super::batch::{Batch, Standing};
+use super::play::Strategy;
+use super::{Flow, HostName};
+use crate::config::Gathering;
+use crate::playbook::{Block, Play, Role, Step, Task, TaskKind};
+
+/// What the enclosing blocks will do for a host that fails.
+#[derive(Clone, Copy, Default)]
+pub struct Safety {
+    pub has_rescue: bool,
+    pub has_always: bool,
+}
+
+impl Batch {
+    pub async fn run_play(self: &Arc<Self>, play: &Play) -> Flow {
+        let hosts = self.hosts();
+        let at_once = match self.settings.strategy {
+            Strategy::Linear => return self.sections(play, &hosts).await,
+            Strategy::Free => hosts.len(),
+            Strategy::HostPinned => self.concurrency,
+        };
+        let walks: Vec<_> = hosts.iter().map(|host| self.sections(play, slice::from_ref(host))).collect();
+        stream::iter(walks).buffer_unordered(at_once).try_collect().await
+    }
+
+    async fn sections(self: &Arc<Self>, play: &Play, hosts: &[HostName]) -> Flow {
+        self.gather_facts(play, hosts).await?;
+        let forced = self.settings.force_handlers;
+        for section in &play.sections {
+            let hosts = self.standing(hosts, Standing::Running);
+            self.steps(section, &hosts, Safety { has_rescue: false, has_always: forced }).await?;
+            let failed = if forced { self.standing(&hosts, Standing::Failing) } else { Vec::new() };
+            self.place(&failed, Standing::Running, true);
+            self.flush_handlers(&hosts, Safety::default()).await?;
+            self.resume_failing(&failed);
+        }
+        Ok(())
+    }
+
+    async fn gather_facts(self: &Arc<Self>, play: &Play, hosts: &[HostName]) -> Flow {
+        let workspace = &self.run.workspace;
+        let start_at = self.run.state.lock().start_at.clone();
+        let starts_later = start_at
+            .is_some_and(|start| !play.steps().flat_map(Step::tasks).any(|task| is_start(task, &start)));
+        if !self.settings.gathers_facts
+            || starts_later
+            || !workspace.tags().selects(&play.gather_facts.level.tags)
+        {
+            return Ok(());
+        }
+        let mut hosts = self.standing(hosts, Standing::Running);
+        hosts.retain(|host| {
+            workspace.settings.gathering != Gathering::Smart || !workspace.store().has_gathered(host)
+        });
+        self.run_task(&play.gather_facts, &hosts, Safety::default()).await
+    }
+
+    pub fn steps<'a>(
+        self: &'a Arc<Self>,
+        steps: &'a [Step],
+        hosts: &'a [HostName],
+        safety: Safety,
+    ) -> BoxFuture<'a, Flow> {
+        Box::pin(async move {
+            for step in steps {
+                let hosts = self.standing(hosts, Standing::Running);
+                match step {
+                    _ if hosts.is_empty() => break,
+                    Step::Task(task) if !self.is_selected(task) => {}
+                    Step::Task(task) => self.run_task(task, &hosts, safety).await?,
+                    Step::Block(block) => self.block(block, &hosts, safety).await?,
+                    Step::Role(role, steps) => self.role(role, steps, &hosts, safety).await?,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub async fn run_task(self: &Arc<Self>, task: &Arc<Task>, hosts: &[HostName], safety: Safety) -> Flow {
+        // Tasks that need no I/O never wait, and Ctrl-C has to be seen between them.
+        tokio::task::yield_now().await;
+        match task.kind {
+            _ if hosts.is_empty() => Ok(()),
+            TaskKind::Meta => self.meta(task, hosts, safety).await,
+            TaskKind::Module => self.dispatch(task, hosts, safety).await.map(drop),
+            TaskKind::IncludeTasks | TaskKind::IncludeRole => {
+                let requests = self.dispatch(task, hosts, safety).await?;
+                self.include(task, requests, safety).await
+            }
+        }
+    }
+
+    fn is_selected(&self, task: &Task) -> bool {
+        let mut run = self.run.state.lock();
+        let is_selected = task.is_handler || self.run.workspace.tags().selects(&task.level.tags);
+        run.start_at.take_if(|start| is_selected && is_start(task, start));
+        is_selected && run.start_at.is_none()
+    }
+
+    async fn block(self: &Arc<Self>, block: &Block, hosts: &[HostName], outer: Safety) -> Flow {
+        let in_rescue = Safety { has_always: outer.has_always || !block.always.is_empty(), ..outer };
+        let in_block = Safety { has_rescue: outer.has_rescue || !block.rescue.is_empty(), ..in_rescue };
+        self.steps(&block.steps, hosts, in_block).await?;
+        if !block.rescue.is_empty() {
+            let failed = self.standing(hosts, Standing::Failing);
+            self.place(&failed, Standing::Running, false);
+            self.steps(&block.rescue, &failed, in_rescue).await?;
+        }
+        if !block.always.is_empty() {
+            let failed = self.standing(hosts, Standing::Failing);
+            self.place(&failed, Standing::Running, !outer.has_rescue);
+            self.steps(&block.always, hosts, outer).await?;
+            self.resume_failing(&failed);
+        }
+        Ok(())
+    }
+
+    /// A host that ran an `always` or forced handlers on its way out has still failed.
+    fn resume_failing(&self, hosts: &[HostName]) {
+        for host in hosts {
+            self.with_host(host, |host| {
+                if matches!(host.standing, Standing::Running | Standing::LeavingRole) {
+                    host.standing = Standing::Failing;
+                }
+            });
+        }
+    }
+
+    /// A role runs once on a host, unless it allows duplicates or every task of it was skipped.
+    async fn role(self: &Arc<Self>, role: &Role, steps: &[Step], hosts: &[HostName], safety: Safety) -> Flow {
+        let hosts =
+            self.select(hosts, |host| role.allow_duplicates || !host.finished_roles.contains(&role.identity));
+        let before: Vec<u64> = hosts.iter().map(|host| self.with_host(host, |host| host.tasks_run)).collect();
+        self.steps(steps, &hosts, safety).await?;
+        for (host, before) in hosts.iter().zip(before) {
+            self.with_host(host, |host| {
+                if host.standing == Standing::LeavingRole {
+                    host.standing = Standing::Running;
+                }
+                if host.standing == Standing::Running && host.tasks_run > before {
+                    host.finished_roles.insert(role.identity.clone());
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+fn is_start(task: &Task, wanted: &str) -> bool {
+    let name = task.name();
+    let pattern = glob::Pattern::new(wanted).ok();
+    let matches =
+        |name: &str| name == wanted || pattern.as_ref().is_some_and(|pattern| pattern.matches(name));
+    name.as_deref().is_some_and(matches) || matches(&task.title(name.as_deref()))
+}

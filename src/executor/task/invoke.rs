@@ -1,0 +1,206 @@
+//! Calls a module, built in or bridged, within `timeout` and `async`.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::item::{ItemOutcome, Pass};
+use super::{Assignment, result};
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::event::Event;
+use crate::modules::{self, Outcome, TaskContext};
+use crate::playbook::{Keyword, builtin_name};
+use crate::python::{self, External, Resolved};
+use crate::value::{Map, Value};
+
+/// A job is first asked sooner than `poll` says, since asking costs little.
+const FIRST_POLL: Duration = Duration::from_millis(50);
+
+/// Everything that stays the same from one attempt to the next.
+pub struct Call {
+    name: String,
+    module: Resolved,
+    arguments: Map,
+    keywords: python::Keywords,
+    task: TaskContext,
+    timeout: u64,
+    poll: u64,
+    delegate_facts: bool,
+}
+
+impl Assignment {
+    pub(super) fn call(&self, pass: &Pass<'_>) -> Result<Call> {
+        let (run, context) = (&self.batch().run, &pass.context);
+        let (workspace, keywords) = (&run.workspace, self.keywords(context));
+        let name = context.render(&(&self.task().action).into())?.to_string();
+        let module = workspace.catalog.resolve_module(&name, &self.prepared.collections);
+        let builtin = match &module {
+            Resolved::Builtin(builtin) => Some(*builtin),
+            Resolved::External(_) => None,
+            Resolved::Unknown { why } => return Err(why.clone().at(self.task().action.origin())),
+        };
+        let takes_text = matches!(builtin_name(&name), "command" | "shell" | "raw" | "script");
+        let raw = self.gather_arguments(&name, takes_text, context)?;
+        let arguments = self.render_arguments(raw.clone(), context, |name| {
+            builtin.is_some_and(|builtin| builtin.is_raw(name))
+        })?;
+        let environment: Vec<_> = self
+            .environment(context)?
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
+        let needs_host = builtin.is_none_or(|builtin| !builtin.declaration().controller);
+        let target = if needs_host { self.target(pass)? } else { self.controller() };
+        let task = TaskContext {
+            host: run.connections.host(&target).with_environment(environment.clone()),
+            host_name: Arc::clone(&self.host),
+            template: context.clone(),
+            loader: Arc::clone(&workspace.project.loader),
+            settings: Arc::clone(&workspace.settings),
+            policy: workspace.project.policy.clone(),
+            events: workspace.events.clone(),
+            check_mode: keywords.flag(Keyword::CheckMode)?.unwrap_or(workspace.settings.check),
+            diff: keywords.flag(Keyword::Diff)?.unwrap_or(workspace.settings.diff),
+            no_log: pass.no_log,
+            verbosity: workspace.settings.verbosity,
+            async_limit: keywords.count(Keyword::Async)?.filter(|seconds| *seconds > 0),
+            origin: self.task().origin.clone(),
+            raw_args: raw.into(),
+            info: Arc::clone(&self.prepared.info),
+            connections: run.connections.clone(),
+        };
+        Ok(Call {
+            timeout: keywords.count(Keyword::Timeout)?.unwrap_or(workspace.settings.task_timeout),
+            poll: keywords.count(Keyword::Poll)?.unwrap_or(workspace.settings.poll_interval),
+            delegate_facts: keywords.flag(Keyword::DelegateFacts)?.unwrap_or_default(),
+            name,
+            module,
+            arguments,
+            keywords: python::Keywords {
+                delegate_to: pass.delegate.as_ref().map(|delegate| Arc::clone(&delegate.name).into()),
+                machine: pass.delegate.as_ref().map_or(context, |delegate| &delegate.context).clone(),
+                environment,
+            },
+            task,
+        })
+    }
+
+    /// An error here is final: `failed_when` and `until` do not see it.
+    pub(super) async fn invoke(&self, call: &Call, pass: &Pass<'_>) -> Result<ItemOutcome> {
+        let running = self.run_module(call);
+        let returned = match call.timeout {
+            0 => running.await,
+            seconds => {
+                tokio::time::timeout(Duration::from_secs(seconds), running).await.unwrap_or_else(|_| {
+                    let outcome =
+                        Outcome::failed(format!("Task failed: Timed out after {seconds} second(s)."));
+                    Ok(outcome.with("timedout", Map::new().with("period", seconds)))
+                })
+            }
+        };
+        let mut returned = match returned {
+            Ok(returned) => returned,
+            Err(error) if matches!(error.kind, Kind::Unreachable | Kind::Undefined) => return Err(error),
+            Err(error) => return Ok(ItemOutcome::failure(error)),
+        };
+        for effect in &returned.effects {
+            if let Some(changed) = self.batch().change_inventory(effect, &self.host)? {
+                returned.result.set("changed", changed);
+            }
+        }
+        let owner = pass.delegate.as_ref().filter(|_| call.delegate_facts).map(|delegate| &delegate.name);
+        Ok(ItemOutcome {
+            values: result::of_module(returned.result),
+            diff: if call.task.diff { returned.diff } else { Vec::new() },
+            always_show: returned.always_show,
+            effects: returned.effects.into_iter().map(|effect| (owner.cloned(), effect)).collect(),
+            ..ItemOutcome::default()
+        })
+    }
+
+    async fn run_module(&self, call: &Call) -> Result<Outcome> {
+        let Some(limit) = call.task.async_limit else { return self.run_once(call, &call.module).await };
+        if call.task.check_mode {
+            return Err(Diagnostic::new("check mode and async cannot be used on same task."));
+        }
+        let starter = match &call.module {
+            Resolved::Builtin(builtin) if builtin.declaration().controller => {
+                return Err(Diagnostic::new(format!(
+                    "`{}` runs on the controller, so it cannot be `async`",
+                    call.name
+                )));
+            }
+            Resolved::Builtin(builtin) if !builtin.declaration().starts_jobs => {
+                match self.python_twin(call) {
+                    Ok(twin) => Resolved::External(twin),
+                    Err(missing) => {
+                        return Err(missing.note(format!("`async` on `{}` needs Python", call.name), None));
+                    }
+                }
+            }
+            module => module.clone(),
+        };
+        let started = self.run_once(call, &starter).await?;
+        match started.result.get("ansible_job_id") {
+            Some(job) if call.poll > 0 && !started.is_failed() => self.await_job(job, limit, call).await,
+            _ => Ok(started),
+        }
+    }
+
+    async fn await_job(&self, job: &Value, limit: u64, call: &Call) -> Result<Outcome> {
+        let task = TaskContext { async_limit: None, ..call.task.clone() };
+        let status =
+            modules::find("async_status").ok_or_else(|| Diagnostic::new("`async_status` is missing"))?;
+        let ask = |mode: &str| status.run(Map::new().with("jid", job).with("mode", mode), &task);
+        let (started, interval) = (Instant::now(), Duration::from_secs(call.poll));
+        let mut pause = FIRST_POLL;
+        let outcome = loop {
+            tokio::time::sleep(pause).await;
+            let outcome = ask("status").await?;
+            if outcome.result.flag("finished") || outcome.is_failed() {
+                ask("cleanup").await?;
+                break outcome;
+            }
+            if started.elapsed().as_secs() > limit {
+                break Outcome::failed(format!(
+                    "async task did not complete within the requested time - {limit}s"
+                ));
+            }
+            if pause == interval && !task.no_log {
+                self.emit(Event::AsyncPolled {
+                    host: Arc::clone(&self.host),
+                    job: job.to_string(),
+                    result: outcome.result,
+                });
+            }
+            pause = interval.min(pause * 2);
+        };
+        self.emit(Event::AsyncEnded {
+            host: Arc::clone(&self.host),
+            job: job.to_string(),
+            failed: outcome.is_failed(),
+        });
+        Ok(outcome)
+    }
+
+    /// A built-in that lacks a parameter hands the task to the real module.
+    async fn run_once(&self, call: &Call, module: &Resolved) -> Result<Outcome> {
+        let external = match module {
+            Resolved::Unknown { why } => return Err(why.clone()),
+            Resolved::External(external) => Arc::clone(external),
+            Resolved::Builtin(builtin) => match builtin.run(call.arguments.clone(), &call.task).await {
+                Err(error) if error.kind == Kind::Unsupported => {
+                    self.python_twin(call).map_err(|missing| error.note(&missing.message, None))?
+                }
+                outcome => return outcome,
+            },
+        };
+        let bridge = &self.batch().run.workspace.bridge;
+        bridge.run_module(&external, call.arguments.clone(), &call.task, &call.keywords).await
+    }
+
+    fn python_twin(&self, call: &Call) -> Result<Arc<External>> {
+        let workspace = &self.batch().run.workspace;
+        let twin = workspace.catalog.python_twin(&call.name, &self.prepared.collections);
+        workspace.bridge.missing(&twin).map_or(Ok(twin), Err)
+    }
+}

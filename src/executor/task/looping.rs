@@ -1,0 +1,256 @@
+//! `loop`, `with_*` and `loop_control`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+
+use super::item::{ItemOutcome, Pass};
+use super::reporting::CENSORED_LABEL;
+use super::{Assignment, result};
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::event::{Event, Item};
+use crate::executor::keywords::to_number;
+use crate::host;
+use crate::playbook::{Keyword, Loop, builtin_name};
+use crate::template::Context;
+use crate::value::{Map, Text, Value};
+use crate::vars::{Layer, Rung, Variables, check_variable_name};
+use crate::yaml;
+
+/// Modules whose results set no variables, so that a later item cannot depend on an earlier one's.
+const INDEPENDENT_MODULES: [&str; 9] =
+    ["blockinfile", "command", "copy", "file", "ini_file", "lineinfile", "replace", "shell", "template"];
+
+struct Control {
+    items: Value,
+    variable: Text,
+    index: Option<Text>,
+    label: Option<Value>,
+    pause: Duration,
+    /// Whether to offer `ansible_loop`, and in it `allitems`.
+    extended: Option<bool>,
+    break_when: Option<Value>,
+}
+
+/// What the items so far have come to.
+#[derive(Default)]
+struct Tally {
+    results: Vec<Value>,
+    whole: ItemOutcome,
+    has_unforgiven: bool,
+}
+
+impl Assignment {
+    pub(super) async fn run_loop(&self, repeat: &Loop, mut variables: Variables) -> ItemOutcome {
+        let context = self.context(variables.clone());
+        let control = match self.control(repeat, &context) {
+            Ok(control) => control,
+            Err(error) => return self.without_items(error.at(repeat.origin.as_ref()), &variables, context),
+        };
+        let no_log = self.prepared.may_hide && self.no_log(&context).unwrap_or(control.items.is_truthy());
+        drop(context);
+        let mut tally = Tally::default();
+        if self.has_independent_items(&control) {
+            let items = (0..control.items.one_or_many().len())
+                .map(|index| self.pass(index, &control, &variables).boxed());
+            host::in_order(items, |(outcome, label)| self.tally(&mut tally, outcome, label, &control)).await;
+        } else {
+            variables = self.one_by_one(&control, variables, &mut tally).await;
+        }
+        let mut whole = tally.whole;
+        whole.values = result::of_loop(&tally.results);
+        whole.is_forgiven = !tally.has_unforgiven;
+        whole.no_log |= no_log;
+        whole.sums_up_loop = true;
+        self.register(
+            &mut whole,
+            &variables,
+            Some(tally.results.last().and_then(Value::as_map).unwrap_or(&Map::new())),
+        );
+        whole
+    }
+
+    /// An undefined list is forgiven when the conditions do not hold.
+    fn without_items(&self, error: Diagnostic, variables: &Variables, context: Context) -> ItemOutcome {
+        let skipped = self.skipped(&context).ok().flatten().filter(|_| error.kind == Kind::Undefined);
+        let pass = Pass { variables, no_log: self.no_log(&context).unwrap_or(true), context, delegate: None };
+        let mut outcome = self.conclude(skipped.unwrap_or_else(|| ItemOutcome::failure(error)), pass);
+        self.register(&mut outcome, variables, None);
+        outcome
+    }
+
+    fn has_independent_items(&self, control: &Control) -> bool {
+        let task = self.task();
+        let links = [
+            Keyword::Register,
+            Keyword::Until,
+            Keyword::Retries,
+            Keyword::Async,
+            Keyword::Timeout,
+            Keyword::DelegateTo,
+        ];
+        INDEPENDENT_MODULES.contains(&builtin_name(&task.action))
+            && links.iter().all(|keyword| task.level.settings(*keyword).next().is_none())
+            && (control.pause.is_zero() && control.break_when.is_none() && !self.prepared.reads_task)
+    }
+
+    /// Each item sees what the earlier ones set and registered.
+    async fn one_by_one(&self, control: &Control, mut variables: Variables, tally: &mut Tally) -> Variables {
+        let mut previous: Option<Map> = None;
+        for index in 0..control.items.one_or_many().len() {
+            if index > 0 && !control.pause.is_zero() {
+                tokio::time::sleep(control.pause).await;
+            }
+            let (mut outcome, label) = match &previous {
+                Some(result) => self.pass(index, control, &self.after(&variables, result, tally)).await,
+                None => self.pass(index, control, &variables).await,
+            };
+            variables = self.with_effects(variables, &outcome.effects);
+            let breaks = self.breaks(index, control, &variables, &mut outcome, tally);
+            previous = Some(outcome.values.clone());
+            self.tally(tally, outcome, label, control);
+            if breaks {
+                break;
+            }
+        }
+        variables
+    }
+
+    fn after(&self, variables: &Variables, result: &Map, tally: &Tally) -> Variables {
+        let so_far = self.prepared.reads_task.then(|| result::of_loop(&tally.results));
+        self.with_result(variables, result, so_far.as_ref())
+    }
+
+    fn breaks(
+        &self,
+        index: usize,
+        control: &Control,
+        variables: &Variables,
+        outcome: &mut ItemOutcome,
+        tally: &Tally,
+    ) -> bool {
+        let Some(conditions) = &control.break_when else { return false };
+        let variables = self
+            .after(variables, &outcome.values, tally)
+            .with(Layer::new(Rung::Item, control.variables_of(index)));
+        match self.all_hold(conditions, &self.context(variables)) {
+            Ok(holds) => {
+                outcome.values.set("break_when_result", holds);
+                holds
+            }
+            Err(error) => {
+                outcome.fail(error);
+                true
+            }
+        }
+    }
+
+    /// Runs one item, and gives its label too.
+    async fn pass(&self, index: usize, control: &Control, variables: &Variables) -> (ItemOutcome, Value) {
+        let item = Arc::new(control.variables_of(index));
+        let variables = variables.clone().with(Layer::new(Rung::Item, Arc::clone(&item)));
+        let mut outcome = self.run_item(&variables, Arc::clone(&item)).await;
+        outcome.values.update(&item);
+        let label = match &control.label {
+            _ if outcome.no_log => Some(CENSORED_LABEL.into()),
+            Some(label) => self.context(variables).render(label).ok(),
+            None => None,
+        };
+        (outcome, label.or_else(|| item.get(control.variable.as_str()).cloned()).unwrap_or_default())
+    }
+
+    fn tally(&self, tally: &mut Tally, mut outcome: ItemOutcome, label: Value, control: &Control) {
+        let mut report = self.report(&outcome);
+        report.delegate = outcome.delegate.as_ref().map(|delegate| delegate.label(false));
+        outcome.includes.iter_mut().for_each(|request| request.label = Some(label.clone()));
+        report.item = Some(Item { label, variable: Arc::clone(control.variable.shared()) });
+        self.emit(Event::Finished(report));
+
+        tally.has_unforgiven |=
+            (outcome.values.flag("failed") || outcome.values.flag("unreachable")) && !outcome.is_forgiven;
+        tally.results.push(outcome.values.into());
+        let whole = &mut tally.whole;
+        whole.no_log |= outcome.no_log;
+        whole.delegate = outcome.delegate;
+        whole.effects.append(&mut outcome.effects);
+        whole.includes.append(&mut outcome.includes);
+        outcome.notify.retain(|name| !whole.notify.contains(name));
+        whole.notify.append(&mut outcome.notify);
+    }
+
+    fn control(&self, repeat: &Loop, context: &Context) -> Result<Control> {
+        let written = |option| {
+            self.task().own(Keyword::LoopControl)?.value.get(option).filter(|value| !value.is_null())
+        };
+        let option = |name| written(name).map(|value| context.render(value)).transpose();
+        let name = |option: Option<Value>| {
+            option.map(|name| check_variable_name(&name).map(|()| name.to_text())).transpose()
+        };
+        let switch = |name| Ok::<_, Diagnostic>(option(name)?.and_then(|value| value.to_switch()));
+        let pause = option("pause")?.as_ref().and_then(to_number).unwrap_or_default();
+        let with_all_items = switch("extended_allitems")?.unwrap_or(true);
+        Ok(Control {
+            items: items(repeat, context)?,
+            variable: name(option("loop_var")?)?.unwrap_or_else(|| "item".into()),
+            index: name(option("index_var")?)?,
+            label: written("label").cloned(),
+            pause: Duration::try_from_secs_f64(pause).unwrap_or_default(),
+            extended: switch("extended")?.unwrap_or_default().then_some(with_all_items),
+            break_when: written("break_when")
+                .filter(|conditions| !conditions.one_or_many().is_empty())
+                .cloned(),
+        })
+    }
+}
+
+impl Control {
+    fn variables_of(&self, index: usize) -> Map {
+        let items = self.items.one_or_many();
+        let mut variables = Map::new()
+            .with("ansible_loop_var", self.variable.as_str())
+            .with(&self.variable, items.get(index));
+        if let Some(name) = &self.index {
+            variables = variables.with("ansible_index_var", name.as_str()).with(name, index);
+        }
+        let Some(with_all_items) = self.extended else { return variables };
+        let mut details = Map::new();
+        details.extend(with_all_items.then(|| ("allitems".into(), self.items.clone())));
+        let left = items.len() - index;
+        let mut details = details
+            .with("index", index + 1)
+            .with("index0", index)
+            .with("first", index == 0)
+            .with("last", left == 1)
+            .with("length", items.len())
+            .with("revindex", left)
+            .with("revindex0", left - 1);
+        let neighbours = [
+            ("nextitem", items.get(index + 1)),
+            ("previtem", index.checked_sub(1).and_then(|index| items.get(index))),
+        ];
+        details.extend(neighbours.into_iter().filter_map(|(name, item)| Some((name.into(), item?.clone()))));
+        variables.with("ansible_loop", details)
+    }
+}
+
+/// Always a list.
+fn items(repeat: &Loop, context: &Context) -> Result<Value> {
+    if let Some(lookup) = &repeat.lookup {
+        return context.lookup(lookup, &repeat.source).map(Value::from);
+    }
+    let items = context.render(&repeat.source)?;
+    if items.as_list().is_some() {
+        return Ok(items);
+    }
+    let was_templated = repeat.source.as_text().is_some_and(Text::is_template);
+    if let Some(list @ Value::List(_)) =
+        items.as_str().filter(|_| was_templated).and_then(yaml::literal::parse)
+    {
+        let what = "this loop is text that is shaped like a list";
+        context.policy().old_syntax(repeat.origin.as_ref(), what, "build a list, or add `| from_yaml`")?;
+        return Ok(list);
+    }
+    Err(Diagnostic::new(format!("The `loop` value must resolve to a 'list', not '{}'.", items.type_name()))
+        .hint("for a mapping, add `| dict2items`; for a lookup, use `query`"))
+}

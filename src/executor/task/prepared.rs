@@ -1,0 +1,126 @@
+//! What all of a task's hosts share, worked out once.
+
+use std::sync::Arc;
+
+use super::Assignment;
+use crate::diagnostic::Result;
+use crate::event::TaskInfo;
+use crate::executor::HostName;
+use crate::executor::batch::Batch;
+use crate::executor::title::render_name;
+use crate::playbook::{Keyword, Place, Task};
+use crate::template::{Context, Site};
+use crate::value::{Map, Text, Trust, Value};
+use crate::vars::{Layer, Rung};
+
+pub struct Prepared {
+    pub batch: Arc<Batch>,
+    pub task: Arc<Task>,
+    pub info: Arc<TaskInfo>,
+    /// The name alone, templated; empty if the task has none.
+    pub name: String,
+    pub collections: Vec<Text>,
+    /// Some `no_log` applies that is not plainly false, so hide whatever fails before it is templated.
+    pub may_hide: bool,
+    /// The task mentions `_task`, which is costly to keep up in a loop.
+    pub reads_task: bool,
+    pub(super) layers: Vec<Layer>,
+    pub(super) site: Site,
+}
+
+impl Prepared {
+    /// Also gives the variables of `first`, the host that the name is templated for.
+    pub fn new(batch: &Arc<Batch>, task: &Arc<Task>, first: &HostName) -> Result<(Arc<Self>, Context)> {
+        let unnamed = Arc::new(Self::unnamed(batch, task));
+        let assignment = Assignment::new(&unnamed, first);
+        let context = assignment.context(assignment.variables(first)?);
+        let name = task.name().map(|name| render_name(&name, &context)).unwrap_or_default();
+        let check_mode = assignment.keywords(&context).flag(Keyword::CheckMode).ok().flatten();
+        let info = TaskInfo {
+            id: task.id,
+            title: task.title(Some(name.as_str()).filter(|name| !name.is_empty())),
+            role: task.level.role.as_ref().map(|role| role.qualified_name()),
+            action: task.action.to_string(),
+            origin: task.origin.clone(),
+            is_handler: task.is_handler,
+            is_include: task.is_include(),
+            check_mode: check_mode.unwrap_or(batch.run.workspace.settings.check),
+            arguments: if unnamed.may_hide { Value::Null } else { Arc::clone(&task.arguments).into() },
+        };
+        let named = Self {
+            batch: Arc::clone(batch),
+            task: Arc::clone(task),
+            info: Arc::new(info),
+            name,
+            collections: unnamed.collections.clone(),
+            layers: unnamed.layers.clone(),
+            site: unnamed.site.clone(),
+            ..*unnamed
+        };
+        Ok((Arc::new(named), context))
+    }
+
+    fn unnamed(batch: &Arc<Batch>, task: &Arc<Task>) -> Self {
+        let level = &task.level;
+        let search = level.search_path();
+        let folders = search
+            .folders
+            .iter()
+            .chain(Some(&search.playbook_dir).filter(|dir| !search.folders.contains(dir)));
+        let environment =
+            level.outermost_first().into_iter().flat_map(|level| level.keywords.values(Keyword::Environment));
+        let mut layers = [&batch.play_layers()[..], &level.layers()].concat();
+        layers.push(Layer::new(
+            Rung::Magic,
+            Map::new().with("ansible_search_path", Value::list(folders.map(|folder| folder.as_path()))),
+        ));
+        layers.push(Layer::new(
+            Rung::ConnectionDefaults,
+            Map::new().with("environment", Value::list(environment)),
+        ));
+        layers.sort_by_key(|layer| layer.rung);
+        let no_log =
+            level.settings(Keyword::NoLog).next().map(|setting| setting.value.to_switch() != Some(false));
+        let own_values = level.keywords.iter().map(|setting| &setting.value).chain(task.arguments.values());
+        Self {
+            batch: Arc::clone(batch),
+            task: Arc::clone(task),
+            info: Arc::default(),
+            name: String::new(),
+            collections: level.collections(),
+            may_hide: no_log.unwrap_or(batch.run.workspace.settings.no_log),
+            reads_task: own_values.into_iter().any(|value| mentions(value, "_task")),
+            layers,
+            site: Site { search, ..Site::default() },
+        }
+    }
+
+    /// The task as `ansible_failed_task` shows it.
+    pub fn describe(&self) -> Value {
+        let task = &self.task;
+        let inherited = Keyword::ALL.iter().filter(|keyword| keyword.fits(Place::Task));
+        let mut fields: Map = inherited
+            .map(|keyword| {
+                (keyword.name(), task.level.settings(*keyword).next().map(|setting| &setting.value))
+            })
+            .collect();
+        fields.set("name", &self.name);
+        fields.set("action", &task.action);
+        fields.set("args", Arc::clone(&task.arguments));
+        fields.set("tags", Value::list(&task.level.tags));
+        fields.set("when", Value::list(task.conditions()));
+        if self.may_hide {
+            fields.set("no_log", true);
+        }
+        Value::from(fields).with_trust(Trust::Data)
+    }
+}
+
+fn mentions(value: &Value, name: &str) -> bool {
+    match value {
+        Value::Text(text) => text.contains(name),
+        Value::List(list) => list.iter().any(|item| mentions(item, name)),
+        Value::Map(map) => map.values().any(|item| mentions(item, name)),
+        _ => false,
+    }
+}
