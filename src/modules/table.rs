@@ -27,6 +27,7 @@ pub static BUILTINS: &[Builtin] = &[
     Builtin::of::<files::unarchive::Unarchive>(&["unarchive"]),
     //
     // Control
+    Builtin::of::<control::add_host::AddHost>(&["add_host"]),
     Builtin::of::<control::assert::Assert>(&["assert"]),
     Builtin::of::<control::debug::Debug>(&["debug"]),
     Builtin::of::<control::fail::Fail>(&["fail"]),

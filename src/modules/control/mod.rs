@@ -1,5 +1,6 @@
 //! Modules that steer the run and touch no host.
 
+pub mod add_host;
 mod argument_spec;
 pub mod assert;
 pub mod debug;
