@@ -1,0 +1,2 @@
+certificates_dir: "{{ install_dir }}/pki"
+certificates_days: 365
