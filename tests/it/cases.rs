@@ -1,0 +1,44 @@
+//! Each `.case` file under `tests/cases` as a test: does rplay do what Ansible did?
+
+use std::path::Path;
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+use crate::support::harness::passes;
+use crate::support::{Need, binary, repository};
+
+/// These folders also run on hosts that have only BusyBox.
+const ALSO_ON_BUSYBOX: &[&str] = &["core", "seeds"];
+/// Their own commands are ones that BusyBox lacks.
+const NOT_ON_BUSYBOX: &[&str] = &[];
+
+pub fn all() -> Vec<(Trial, Vec<Need>)> {
+    let root = repository("tests/cases");
+    let pattern = format!("{}/*/*.case", glob::Pattern::escape(&root.to_string_lossy()));
+    let mut trials = Vec::new();
+    for path in glob::glob(&pattern).expect("a valid pattern").flatten() {
+        let relative = path.strip_prefix(&root).expect("a path under the root").with_extension("");
+        let name = relative.to_string_lossy().replace('/', "::");
+        trials.push(trial(format!("cases::{name}"), &path, "nopython"));
+        if ALSO_ON_BUSYBOX.iter().any(|folder| relative.starts_with(folder))
+            && !NOT_ON_BUSYBOX.contains(&&*name)
+        {
+            trials.push(trial(format!("busybox::{name}"), &path, "busybox"));
+        }
+    }
+    trials
+}
+
+fn trial(name: String, path: &Path, flavor: &str) -> (Trial, Vec<Need>) {
+    let text = std::fs::read_to_string(path).expect("a readable case");
+    let option =
+        |key| text.lines().take_while(|line| !line.starts_with("-- ")).find_map(|it| it.strip_prefix(key));
+    let mut needs = vec![Need::Lab];
+    if option("needs: ") == Some("python") {
+        needs.push(Need::Peer(format!("ansible-{}", option("reference: ").unwrap_or("2.21")).leak()));
+    }
+    let mut command = Command::new(repository("tests/cases/run"));
+    command.args(["--verbose", "--flavor", flavor, "--runner"]).arg(binary()).arg(path);
+    (Trial::test(name, move || passes(&mut command)), needs)
+}
