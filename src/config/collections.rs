@@ -57,6 +57,11 @@ impl Collections {
             .or_else(|| self.asked.get_or_init(|| Installation::ask(&Installation::interpreter()?)).as_ref())
     }
 
+    /// The value of `ansible_playbook_python`.
+    pub fn playbook_python(&self) -> PathBuf {
+        Installation::interpreter().unwrap_or_else(|| "/usr/bin/python3".into())
+    }
+
     fn in_sight(&self) -> Option<&Installation> {
         self.seen.get_or_init(|| Installation::beside(&Installation::interpreter()?)).as_ref()
     }

@@ -108,7 +108,7 @@ fn run_variables(settings: &Settings, collections: &Collections) -> Map {
         .with("ansible_inventory_sources", Value::list(&settings.inventory))
         .with("ansible_run_tags", tags)
         .with("ansible_skip_tags", Value::list(&settings.skip_tags))
-        .with("ansible_playbook_python", collections.installation().map(|_| "python3"));
+        .with("ansible_playbook_python", collections.playbook_python().as_path());
     if let Some(limit) = &settings.limit {
         variables.set("ansible_limit", limit);
     }

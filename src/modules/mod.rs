@@ -8,6 +8,7 @@ mod facts;
 mod files;
 mod outcome;
 mod parameters;
+mod reply;
 mod secrets;
 mod table;
 mod tools;
@@ -16,6 +17,7 @@ pub use builtin::{Builtin, Module};
 pub use context::TaskContext;
 pub use outcome::{Effect, Outcome};
 pub use parameters::{Declaration, FREE_FORM, Spec};
+pub use reply::MODULE_JOB;
 pub use table::BUILTINS;
 
 /// The module with this short name.

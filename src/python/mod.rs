@@ -1,73 +1,138 @@
-//! Runs what exists only as Python.
+//! Runs what exists only as Python, under the user's own ansible-core.
+//!
+//! `Catalog` says what a name means. `Bridge` starts the helper in `helper/` on first need.
 
-use std::path::Path;
-use std::sync::Arc;
+mod action;
+mod call;
+mod catalog;
+mod description;
+mod inventory;
+mod pool;
+mod program;
+mod remote;
+mod scopes;
+mod server;
+mod style;
+mod templating;
+mod wire;
 
-use crate::config::{Collections, Loader, Settings};
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
+
+pub use catalog::{Catalog, External, Resolved};
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+
+use crate::config::{Installation, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
-use crate::modules::{self, Builtin, Outcome, TaskContext};
+use crate::modules::{Outcome, TaskContext};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 
-pub struct External;
+/// The releases of ansible-core 2 that the helper works with.
+const SUPPORTED: RangeInclusive<u32> = 19..=21;
 
-#[derive(Clone)]
-pub enum Resolved {
-    Builtin(&'static Builtin),
-    External(Arc<External>),
-    Unknown { why: Diagnostic },
-}
+const INSTALL_ANSIBLE: &str = "install it with `python3 -m pip install 'ansible-core>=2.19,<2.22'`, \
+                               or set RPLAY_PYTHON to a Python that has it";
 
-pub struct Catalog;
-
-fn short(name: &str) -> &str {
-    name.rsplit('.').next().unwrap_or(name)
-}
-
-impl Catalog {
-    pub fn new(_: &Settings, _: Arc<Collections>, _: &Events) -> Arc<Self> {
-        Arc::new(Self)
-    }
-    pub fn add_folder(&self, _: &Path) {}
-    pub fn resolve_module(&self, name: &str, _: &[Text]) -> Resolved {
-        let unknown =
-            || Resolved::Unknown { why: Diagnostic::syntax(format!("there is no module `{name}`")) };
-        modules::find(short(name)).map_or_else(unknown, Resolved::Builtin)
-    }
-    pub fn python_twin(&self, _: &str, _: &[Text]) -> Arc<External> {
-        Arc::new(External)
-    }
-    pub fn defaults_for(&self, name: &str, _: &[Text], defaults: &Map) -> Vec<Value> {
-        defaults
-            .iter()
-            .filter(|(key, _)| short(&key.to_string()) == short(name))
-            .map(|(_, entry)| entry.clone())
-            .collect()
-    }
-    pub fn check_defaults_key(&self, _: &Text) -> Result<()> {
-        Ok(())
-    }
-}
-
+/// What Ansible's plugins want to know of a task, beyond what a built-in module does.
 pub struct Keywords {
     pub delegate_to: Option<Text>,
+    /// The variables of the machine that the task acts on.
     pub machine: Context,
     pub environment: Vec<(String, String)>,
 }
 
-pub struct Bridge;
+/// What vars plugins gave, by the catalog's revision and the question.
+type PluginVariables = HashMap<(usize, String), Option<Arc<Map>>>;
 
-impl Bridge {
-    pub fn new(_: Arc<Settings>, _: Arc<Catalog>, _: Arc<Loader>, _: Events) -> Arc<Self> {
-        Arc::new(Self)
-    }
-    pub fn missing(&self, _: &External) -> Option<Diagnostic> {
-        Some(Diagnostic::new("Python modules cannot run yet"))
-    }
-    pub async fn run_module(&self, _: &External, _: Map, _: &TaskContext, _: &Keywords) -> Result<Outcome> {
-        Err(Diagnostic::new("Python modules cannot run yet"))
-    }
+pub struct Bridge {
+    settings: Arc<Settings>,
+    catalog: Arc<Catalog>,
+    loader: Arc<Loader>,
+    events: Events,
+    version: OnceLock<String>,
+    pool: pool::Pool,
+    names: Mutex<templating::Names>,
+    plugin_variables: Mutex<PluginVariables>,
+    /// The Python that discovery found, by host.
+    interpreters: Mutex<HashMap<Arc<str>, String>>,
 }
 
-impl crate::inventory::InventoryPlugins for Bridge {}
+impl Bridge {
+    pub fn new(
+        settings: Arc<Settings>,
+        catalog: Arc<Catalog>,
+        loader: Arc<Loader>,
+        events: Events,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            settings,
+            catalog,
+            loader,
+            events,
+            version: OnceLock::new(),
+            pool: pool::Pool::default(),
+            names: Mutex::default(),
+            plugin_variables: Mutex::default(),
+            interpreters: Mutex::default(),
+        })
+    }
+
+    /// What has to be installed before this module can run, if anything.
+    pub fn missing(&self, module: &External) -> Option<Diagnostic> {
+        module.program.is_none().then(|| self.ansible(&format!("`{}`", module.name)).err()).flatten()
+    }
+
+    /// With `async`, this starts a job that the built-in `async_status` reports on.
+    pub fn run_module<'a>(
+        self: &'a Arc<Self>,
+        module: &'a External,
+        arguments: Map,
+        task: &'a TaskContext,
+        keywords: &'a Keywords,
+    ) -> BoxFuture<'a, Result<Outcome>> {
+        match &module.program {
+            Some((path, style)) => {
+                let program = program::Program { name: &module.name, path, style: *style };
+                Box::pin(self.run_program(program, arguments, task, keywords))
+            }
+            None => Box::pin(self.run_in_helper(module, arguments, task, keywords)),
+        }
+    }
+
+    /// The user's Ansible, or an error that says that `what` needs it.
+    fn ansible(&self, what: &str) -> Result<&Installation> {
+        let needs =
+            |but: String| Diagnostic::new(format!("{what} needs ansible-core 2.19 to 2.21, but {but}"));
+        let Some(installation) = self.catalog.collections().installation() else {
+            let but = match Installation::interpreter() {
+                Some(python) => format!("{} does not have it", python.display()),
+                None => "there is no Python".into(),
+            };
+            return Err(needs(but).hint(INSTALL_ANSIBLE));
+        };
+        let version = self.version.get_or_init(|| installation.version().unwrap_or_default());
+        let minor = version.strip_prefix("2.").and_then(|rest| rest.split('.').next()?.parse().ok());
+        match minor.is_some_and(|minor| SUPPORTED.contains(&minor)) {
+            true => Ok(installation),
+            false => {
+                Err(needs(format!("{} has {version}", installation.python.display())).hint(INSTALL_ANSIBLE))
+            }
+        }
+    }
+
+    /// What flags and the playbook add to the configuration, which the helper reads for itself.
+    fn helper_settings(&self) -> Value {
+        let paths = |paths: &[std::path::PathBuf]| Value::list(paths.iter().map(|path| path.as_path()));
+        Map::new()
+            .with("collections", paths(&self.catalog.collections().search_path()))
+            .with("library", paths(&self.settings.library))
+            .with("verbosity", u32::from(self.settings.verbosity))
+            .with("tracebacks", self.settings.verbosity >= call::TRACEBACK_VERBOSITY)
+            .with("timeout", self.settings.timeout)
+            .into()
+    }
+}

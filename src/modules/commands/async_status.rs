@@ -2,6 +2,7 @@ use jiff::Timestamp;
 
 use super::execution::{Plan, job_outcome};
 use crate::host::JobState;
+use crate::modules::MODULE_JOB;
 use crate::modules::prelude::*;
 
 parameters! {
@@ -33,6 +34,11 @@ impl Module for AsyncStatus {
             }
             JobState::Running => job_outcome(silent, &job, false),
             JobState::TimedOut => job_outcome(silent.fail("Timeout exceeded"), &job, true),
+            JobState::Finished { output, note, .. } if note == MODULE_JOB => {
+                let mut outcome = Outcome::from_printed(&output, task);
+                outcome.result = silent.with_all(&outcome.result).result;
+                job_outcome(outcome, &job, true)
+            }
             JobState::Finished { output, note, started, ended } => {
                 let [started, ended] =
                     [started, ended].map(|time| Timestamp::from_second(time).unwrap_or_default());

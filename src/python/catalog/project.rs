@@ -1,0 +1,101 @@
+//! The plugins that a project keeps outside collections.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::PluginKind;
+use crate::config::Settings;
+
+/// Endings of files that may lie among modules without being one.
+const NOT_MODULES: [&str; 12] =
+    [".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".yaml", ".yml", ".ini"];
+
+type Plugins = HashMap<PluginKind, Vec<(String, PathBuf)>>;
+
+/// Folders of playbooks and roles come first, in the order of loading, then the configured ones.
+#[derive(Default)]
+pub struct Project {
+    seen: HashSet<PathBuf>,
+    /// Those that have plugins.
+    folders: IndexMap<PathBuf, Plugins>,
+    configured: Plugins,
+}
+
+impl Project {
+    pub fn new(settings: &Settings) -> Self {
+        let listed = |kind: PluginKind| {
+            let folders = kind.configured(settings).iter().flat_map(|folder| with_subfolders(folder));
+            (kind, folders.flat_map(|folder| plugins_in(&folder, kind)).collect())
+        };
+        Self { configured: PluginKind::ALL.map(listed).into(), ..Self::default() }
+    }
+
+    /// Whether the folder is new and has plugins.
+    pub fn add(&mut self, folder: &Path) -> bool {
+        if !self.seen.insert(folder.to_owned()) {
+            return false;
+        }
+        let plugins: Plugins = PluginKind::ALL
+            .into_iter()
+            .map(|kind| (kind, folder.join(kind.project_folder())))
+            .filter(|(_, subfolder)| subfolder.is_dir())
+            .map(|(kind, subfolder)| (kind, plugins_in(&subfolder, kind)))
+            .collect();
+        !plugins.is_empty() && self.folders.insert(folder.to_owned(), plugins).is_none()
+    }
+
+    /// The playbook and role folders that have plugins.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.folders.keys().map(PathBuf::as_path)
+    }
+
+    /// Each plugin's name and file, in the order of the search.
+    pub fn plugins(&self, kind: PluginKind) -> impl Iterator<Item = (&str, &Path)> {
+        let all = self.folders.values().chain([&self.configured]);
+        all.filter_map(move |plugins| plugins.get(&kind))
+            .flatten()
+            .map(|(name, path)| (name.as_str(), path.as_path()))
+    }
+
+    pub fn find(&self, kind: PluginKind, name: &str) -> Option<&Path> {
+        self.plugins(kind).find(|(found, _)| *found == name).map(|(_, path)| path)
+    }
+}
+
+/// The plugins in one folder. Of files with the same name, Python comes first and PowerShell last.
+pub fn plugins_in(folder: &Path, kind: PluginKind) -> Vec<(String, PathBuf)> {
+    let mut files: Vec<_> = entries(folder).filter(|path| is_plugin(path, kind)).collect();
+    files.sort_by_cached_key(|path| {
+        let ends_in = |extension| path.extension().is_some_and(|found| found == extension);
+        (!ends_in("py"), ends_in("ps1"), path.clone())
+    });
+    files.into_iter().filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path))).collect()
+}
+
+fn is_plugin(path: &Path, kind: PluginKind) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let fits = match kind {
+        PluginKind::Module => !NOT_MODULES.iter().any(|ending| name.ends_with(ending)),
+        _ => name.ends_with(".py"),
+    };
+    fits && name != "__init__.py" && path.is_file()
+}
+
+/// Ansible searches two levels below a configured folder, and those before the folder itself.
+fn with_subfolders(folder: &Path) -> Vec<PathBuf> {
+    let subfolders = |folder: &Path| entries(folder).filter(|path| path.is_dir()).collect::<Vec<_>>();
+    let children = subfolders(folder);
+    let grandchildren: Vec<_> = children.iter().flat_map(|child| subfolders(child)).collect();
+    [children, grandchildren, vec![folder.to_owned()]].concat()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
+    paths.sort();
+    paths.into_iter()
+}

@@ -1,0 +1,99 @@
+//! Describes a task and its connection to the helper, in Ansible's terms.
+
+use super::{External, Keywords};
+use crate::config::SearchPath;
+use crate::diagnostic::Result;
+use crate::host::{Engine, Target, Transport};
+use crate::modules::TaskContext;
+use crate::template::Context;
+use crate::value::{Map, Value};
+
+/// The variables that decide how a module is run, besides those that name an interpreter.
+const MODULE_SETTINGS: [&str; 12] = [
+    "ansible_admin_users",
+    "ansible_async_dir",
+    "ansible_common_remote_group",
+    "ansible_interpreter_python_fallback",
+    "ansible_module_compression",
+    "ansible_no_target_syslog",
+    "ansible_python_module_rlimit_nofile",
+    "ansible_remote_tmp",
+    "ansible_shell_allow_world_readable_temp",
+    "ansible_shell_executable",
+    "ansible_syslog_facility",
+    "ansible_system_tmpdirs",
+];
+
+pub fn of_task(module: &External, arguments: Map, task: &TaskContext, keywords: &Keywords) -> Result<Map> {
+    let collections = Some(&module.collections).filter(|names| !names.is_empty()).map(Value::list);
+    let task_keywords = Map::new()
+        .with("action", &module.name)
+        .with("args", arguments)
+        .with("name", &task.info.title)
+        .with("collections", collections)
+        .with("check_mode", task.check_mode)
+        .with("diff", task.diff)
+        .with("no_log", task.no_log)
+        .with("async_val", task.async_limit.unwrap_or(0))
+        .with("delegate_to", keywords.delegate_to.as_ref());
+    let place =
+        task.origin.as_ref().map(|origin| format!("{}:{}", origin.source.path.display(), origin.line));
+    Ok(of_search(&task.template.site().search)
+        .with("keywords", task_keywords)
+        .with("host", &task.host_name)
+        .with("origin", place.unwrap_or_default())
+        .with("role_path", task.template.variable("role_path")?)
+        .with("environment", keywords.environment.iter().cloned().collect::<Map>())
+        .with("connection", connection(task.host.target()))
+        .with("settings", module_settings(&keywords.machine)?))
+}
+
+pub fn of_search(search: &SearchPath) -> Map {
+    let mut folders: Vec<_> =
+        search.folders.iter().chain([&search.playbook_dir]).map(|folder| folder.as_path()).collect();
+    folders.dedup();
+    Map::new().with("playbook_dir", search.playbook_dir.as_path()).with("search_path", Value::list(folders))
+}
+
+fn module_settings(machine: &Context) -> Result<Map> {
+    let mut settings = Map::new();
+    for name in machine.scope().names() {
+        let is_interpreter = name.starts_with("ansible_") && name.ends_with("_interpreter");
+        if is_interpreter || MODULE_SETTINGS.contains(&name.as_str()) {
+            let value = machine.variable(&name)?.filter(|value| !matches!(value, Value::Omit));
+            settings.extend(value.map(|value| (name.into(), value)));
+        }
+    }
+    Ok(settings)
+}
+
+fn connection(target: &Target) -> Map {
+    let mut options = match &target.transport {
+        Transport::Local { .. } => Map::new().with("ansible_connection", "local"),
+        Transport::Ssh(ssh) => Map::new()
+            .with("ansible_connection", "ssh")
+            .with("ansible_host", &ssh.address)
+            .with("ansible_port", ssh.port)
+            .with("ansible_user", ssh.user.as_ref())
+            .with("ansible_password", ssh.password.as_ref().map(|password| &password.0))
+            .with("ansible_private_key_file", ssh.private_key_file.as_ref())
+            .with("ansible_ssh_executable", &ssh.executable)
+            .with("ansible_ssh_args", ssh.arguments.join(" ")),
+        Transport::Container(container) => {
+            let plugin = match container.engine {
+                Engine::Docker => "community.docker.docker",
+                Engine::Podman => "containers.podman.podman",
+                Engine::Kubectl => "kubernetes.core.kubectl",
+            };
+            let options = Map::new().with("ansible_connection", plugin).with("ansible_host", &container.name);
+            options.with("ansible_user", container.user.as_ref())
+        }
+    };
+    options.set("ansible_become", target.escalation.is_some());
+    if let Some(escalation) = &target.escalation {
+        options.set("ansible_become_user", &escalation.user);
+        options.set("ansible_become_method", escalation.method.name());
+    }
+    options.retain(|_, value| !value.is_null());
+    options
+}

@@ -1,0 +1,1 @@
+"""Runs Ansible's real modules and plugins on rplay's behalf."""

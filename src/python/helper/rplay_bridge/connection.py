@@ -1,0 +1,118 @@
+"""Ansible's own connection and become plugins, with the work on the host handed to rplay."""
+
+import os
+import shlex
+from typing import Any
+
+from ansible.playbook.play_context import PlayContext
+from ansible.plugins import loader as plugins
+from ansible.plugins.action import ActionBase
+from ansible.plugins.connection import ConnectionBase
+
+from . import link
+
+
+class ThroughRplay:
+    """Replaces the methods of a real plugin that do something, and leaves it its options."""
+
+    _shell: Any
+    # What Ansible has asked of the next command while putting it together.
+    escalates = False
+    runs_module = False
+    in_background = False
+
+    def exec_command(
+        self, cmd: str, in_data: bytes | None = None, sudoable: bool = True
+    ) -> tuple[int, bytes, bytes]:
+        become, background = self.escalates and sudoable, self.runs_module and self.in_background
+        self.escalates = self.runs_module = False
+        if background and self._shell.tmpdir:
+            cmd = f"{cmd}; rm -rf {shlex.quote(self._shell.tmpdir)}"
+            self._shell.tmpdir = None
+        stdin = os.fsencode(in_data) if in_data else None
+        words = ["/bin/sh", "-c", cmd]
+        status, stdout, stderr = link.ask(
+            "run", words=words, stdin=stdin, become=become, background=background
+        )
+        return status, stdout, stderr
+
+    def put_file(self, in_path: str | bytes, out_path: str | bytes) -> None:
+        link.ask("put", source=os.fsdecode(in_path), destination=os.fsdecode(out_path))
+
+    def fetch_file(self, in_path: str | bytes, out_path: str | bytes) -> None:
+        link.ask("fetch", source=os.fsdecode(in_path), destination=os.fsdecode(out_path))
+
+    def reset(self) -> None:
+        link.ask("reset")
+
+    def is_pipelining_enabled(self, wrap_async: bool = False) -> bool:
+        return True
+
+    def _connect(self) -> "ThroughRplay":
+        return self
+
+    def close(self) -> None:
+        """The connection is rplay's to close."""
+
+
+def open_connection(call: dict[str, Any], play_context: PlayContext) -> ConnectionBase:
+    options = call["connection"]
+    plugin = "ssh" if options["ansible_connection"] == "ssh" else "local"
+    connection = plugins.connection_loader.get(f"ansible.builtin.{plugin}", play_context)
+    real = type(connection)
+    connection.__class__ = type(
+        real.__name__, (ThroughRplay, real), {"transport": options["ansible_connection"]}
+    )
+    connection._connected = True
+    connection.set_options(var_options=options)
+    connection._shell.set_options(var_options=call["settings"])
+    adapt_shell(connection, call["environment"])
+    if options["ansible_become"]:
+        connection.set_become_plugin(become_plugin(connection, options))
+    return connection
+
+
+def become_plugin(connection: ThroughRplay, options: dict[str, Any]) -> Any:
+    """Its options tell Ansible whom temporary files are for. rplay's shell does the becoming."""
+
+    def escalate(command: str, _shell: object) -> str:
+        connection.escalates = True
+        return command
+
+    become = plugins.become_loader.get("ansible.builtin.sudo")
+    become.set_options(var_options=options)
+    become.name = options["ansible_become_method"]
+    become.build_become_command = escalate
+    return become
+
+
+def adapt_shell(connection: ThroughRplay, environment: dict[str, str]) -> None:
+    env_prefix = connection._shell.env_prefix
+
+    def other_variables(**variables: object) -> str:
+        """rplay sets the task's environment itself, which keeps it out of the list of processes."""
+        return str(
+            env_prefix(**{name: value for name, value in variables.items() if environment.get(name) != value})
+        )
+
+    def module_command(variables: str, shebang: str | None, path: str, arg_path: str | None = None) -> str:
+        """An interpreter may have arguments, as in `/usr/bin/env python3`."""
+        connection.runs_module = True
+        words = shlex.split((shebang or "").removeprefix("#!")) + [file for file in (path, arg_path) if file]
+        return f"{variables} {shlex.join(words)}"
+
+    connection._shell.env_prefix = other_variables
+    connection._shell.build_module_command = module_command
+
+
+def leave_async_to_rplay() -> None:
+    """A module runs as one of rplay's jobs, so that the built-in `async_status` knows it."""
+    execute = ActionBase._execute_module
+
+    def execute_module(action: Any, *args: Any, wrap_async: bool = False, **options: Any) -> Any:
+        if not isinstance(action._connection, ThroughRplay):
+            return execute(action, *args, wrap_async=wrap_async, **options)
+        action._connection.in_background = bool(wrap_async)
+        return execute(action, *args, **options)
+
+    ActionBase._execute_module = execute_module

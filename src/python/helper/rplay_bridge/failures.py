@@ -1,0 +1,36 @@
+"""Describes an exception to rplay."""
+
+import traceback
+from collections.abc import Iterator
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
+
+
+def describe(error: BaseException) -> dict[str, str]:
+    cause = "other"
+    if isinstance(error, AnsibleUndefinedVariable):
+        cause = "undefined"
+    elif isinstance(error, AnsibleConnectionFailure):
+        cause = "unreachable"
+    return {"error": summary(error), "cause": cause, "traceback": "".join(traceback.format_exception(error))}
+
+
+def summary(error: BaseException) -> str:
+    """The messages of the error and its causes, each once."""
+    text = ""
+    for link in chain(error):
+        message = str(link)
+        if message.rstrip(".") in text and message:
+            continue
+        if not isinstance(link, AnsibleError):
+            message = f"{type(link).__name__}: {message}".removesuffix(": ")
+        text = f"{text.rstrip('.')}: {message}" if text else message
+    return text
+
+
+def chain(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__

@@ -1,0 +1,94 @@
+"""Inventory and vars plugins."""
+
+import os
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleError
+from ansible.inventory.data import InventoryData
+from ansible.inventory.group import Group
+from ansible.inventory.host import Host
+from ansible.plugins import loader as plugins
+from ansible.utils.vars import combine_vars
+from ansible.vars.plugins import get_vars_from_path
+
+from . import runtime
+
+
+def parse(call: dict[str, Any]) -> dict[str, object] | None:
+    """The inventory after the plugin has read the source, or None if it declines."""
+    plugin = plugins.inventory_loader.get(call["name"])
+    if plugin is None:
+        raise AnsibleError(f"the inventory plugin `{call['name']}` was not found")
+    if not plugin.verify_file(call["source"]):
+        return None
+    inventory = rebuild(call)
+    inventory.current_source = call["source"]
+    inventory.processed_sources = [os.path.abspath(source) for source in call["sources"]]
+    plugin.parse(inventory, runtime.data_loader(""), call["source"], cache=True)
+    if hasattr(plugin, "_cache") and hasattr(plugin, "update_cache_if_changed"):
+        plugin.update_cache_if_changed()
+    known = {group["name"]: group["variables"] for group in call["groups"]}
+    return {
+        "hosts": {
+            name: news(host.vars, call["hosts"].get(name, {})) for name, host in inventory.hosts.items()
+        },
+        "groups": [describe(group, known.get(name, {})) for name, group in inventory.groups.items()],
+    }
+
+
+def rebuild(call: dict[str, Any]) -> InventoryData:
+    inventory = InventoryData()
+    for name, values in call["hosts"].items():
+        inventory.add_host(name)
+        inventory.hosts[name].vars = dict(values)
+    for group in call["groups"]:
+        inventory.add_group(group["name"])
+        inventory.groups[group["name"]].vars = dict(group["variables"])
+        if group["priority"] is not None:
+            inventory.groups[group["name"]].set_priority(group["priority"])
+    for group in call["groups"]:
+        for child in group["children"]:
+            inventory.add_child(group["name"], child)
+        for host in group["hosts"]:
+            inventory.add_host(host, group["name"])
+    return inventory
+
+
+def describe(group: Group, known: dict[str, Any]) -> dict[str, object]:
+    return {
+        "name": group.name,
+        "variables": news(group.vars, known),
+        "hosts": [host.name for host in group.hosts],
+        "children": [child.name for child in group.child_groups],
+        "priority": group.priority,
+    }
+
+
+def news(values: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+    """Variables that come back unchanged would lose their place in their file."""
+    return {name: value for name, value in values.items() if name not in known or value is not known[name]}
+
+
+def variables(call: dict[str, Any]) -> dict[str, Any]:
+    """What the vars plugins give, without `host_group_vars`, which is built in."""
+    enabled = constants.VARIABLE_PLUGINS_ENABLED
+    enabled[:] = [name for name in enabled if name.rpartition(".")[2] != "host_group_vars"]
+    found: dict[str, Any] = {}
+    for stage in ("inventory", "task"):
+        given = get_vars_from_path(runtime.data_loader(call["folder"]), call["folder"], entities(call), stage)
+        found = combine_vars(found, given)
+    return found
+
+
+def entities(call: dict[str, Any]) -> list[Any]:
+    if "host" in call:
+        host = Host(call["host"])
+        host.vars = call["variables"]
+        for name in ("all", *call["member_of"]):
+            Group(name).add_host(host)
+        return [host]
+    groups = [Group(name) for name in call["groups"]]
+    for group in groups:
+        group.vars = call["groups"][group.name]
+    return groups

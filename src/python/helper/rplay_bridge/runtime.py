@@ -1,0 +1,64 @@
+"""Sets Ansible up as `ansible-playbook` would have."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ansible import constants, context
+from ansible.module_utils.common.collections import ImmutableDict
+from ansible.parsing import vault
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins import loader as plugins
+from ansible.utils.display import Display
+
+from . import link
+
+# rplay keeps the vault's passwords. Ansible only has to believe that there is one.
+SECRETS = [("default", vault.VaultSecret(b"kept by rplay"))]
+
+# What nearly every task needs, loaded before any worker is forked.
+COMMON_PLUGINS = [
+    (plugins.action_loader, "ansible.legacy.normal"),
+    (plugins.connection_loader, "ansible.builtin.ssh"),
+    (plugins.connection_loader, "ansible.builtin.local"),
+    (plugins.shell_loader, "sh"),
+]
+
+folders: list[str] = []
+
+
+def start(settings: dict[str, Any]) -> None:
+    Display().verbosity = settings["verbosity"]
+    if settings["tracebacks"]:
+        os.environ.setdefault("ANSIBLE_DISPLAY_TRACEBACK", "error")
+    context.CLIARGS = ImmutableDict(verbosity=settings["verbosity"], timeout=settings["timeout"])
+    plugins.init_plugin_loader(settings["collections"])
+    plugins.module_loader.config = settings["library"]
+    plugins.lookup_loader.add_directory(str(Path(__file__).with_name("lookups")))
+    vault.VaultSecretsContext.initialize(vault.VaultSecretsContext(SECRETS))
+    vault.VaultLib.decrypt_and_get_vault_id = decrypt
+    for loader, name in COMMON_PLUGINS:
+        loader.get(name, class_only=True)
+
+
+def stop() -> None:
+    shutil.rmtree(constants.DEFAULT_LOCAL_TMP, ignore_errors=True)
+
+
+def decrypt(_library: object, ciphertext: str | bytes) -> tuple[bytes, str, object]:
+    return link.ask("decrypt", data=os.fsdecode(ciphertext)), *SECRETS[0]
+
+
+def add_folders(known: list[str]) -> None:
+    """Catches up with the playbooks and roles that rplay has loaded."""
+    for folder in known[len(folders) :]:
+        plugins.add_all_plugin_dirs(folder)
+        folders.append(folder)
+
+
+def data_loader(playbook_dir: str) -> DataLoader:
+    loader = DataLoader()
+    loader.set_basedir(playbook_dir or os.getcwd())
+    loader.set_vault_secrets(SECRETS)
+    return loader

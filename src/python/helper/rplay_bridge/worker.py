@@ -1,0 +1,67 @@
+"""A worker answers one call at a time, until rplay hangs up."""
+
+import os
+import socket
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from . import actions, failures, inventory, link, messages, runtime, templating
+from .connection import leave_async_to_rplay
+
+# An exit status that a plugin which ends its process is unlikely to choose.
+ANSWERED = 113
+
+Handler = Callable[[dict[str, Any]], object]
+
+HANDLERS: dict[str, Handler] = {
+    "task": actions.run,
+    "has": templating.has,
+    "apply": templating.apply,
+    "lookup": templating.lookup,
+    "inventory": inventory.parse,
+    "vars": inventory.variables,
+}
+
+
+def serve(connection: socket.socket) -> None:
+    link.attach(connection)
+    messages.forward()
+    leave_async_to_rplay()
+    while True:
+        try:
+            link.tell("ready", pid=os.getpid())
+            call = link.receive()
+        except (EOFError, OSError):
+            return
+        runtime.add_folders(call["folders"])
+        if call["kind"] == "task" and actions.has_own_plugin(call):
+            answer_in_a_copy(call)
+        else:
+            answer(call)
+
+
+def answer(call: dict[str, Any]) -> None:
+    try:
+        value = HANDLERS[call["kind"]](call)
+        flush()
+        link.tell("done", value=value)
+    except (Exception, SystemExit) as error:
+        flush()
+        link.tell("failed", **failures.describe(error))
+
+
+def answer_in_a_copy(call: dict[str, Any]) -> None:
+    """Action plugins count on a process of their own, and change its folder or environment."""
+    if pid := os.fork():
+        if os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) != ANSWERED:
+            os._exit(1)
+    else:
+        answer(call)
+        os._exit(ANSWERED)
+
+
+def flush() -> None:
+    for stream in (sys.__stdout__, sys.__stderr__):
+        if stream and not stream.closed:
+            stream.flush()

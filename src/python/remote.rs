@@ -1,0 +1,80 @@
+//! What an action plugin does on a host, done over rplay's own connection.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::call::field;
+use crate::config::ControllerPath;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::event::Question;
+use crate::host::{Change, Command, Content, Download, Host, Write};
+use crate::modules::{MODULE_JOB, TaskContext};
+use crate::value::{Map, Value};
+use crate::yaml::json;
+
+/// Files travel as the login user, as in Ansible, which hands them to the become user itself.
+pub async fn answer(question: &Value, task: &TaskContext) -> Result<Value> {
+    let (source, destination) = (field(question, "source"), field(question, "destination"));
+    let flag = |key| question.get(key).is_some_and(Value::is_truthy);
+    let login = task.host.without_become();
+    match field(question, "kind") {
+        "run" => run(question, if flag("become") { &task.host } else { &login }, task).await,
+        "put" => {
+            let write = Write::new(destination, Content::Upload(ControllerPath::new(source)));
+            transferred(&login.request(write).await?, source, destination)
+        }
+        "fetch" => {
+            let to = ControllerPath::new(destination);
+            let download = Download { path: source.into(), to, unless_checksum: None };
+            transferred(&login.request(download).await?, source, destination)
+        }
+        "reset" => {
+            task.host.reset().await;
+            Ok(Value::Null)
+        }
+        "prompt" => {
+            let question = Question { prompt: field(question, "text").to_owned(), echo: flag("echo") };
+            Ok(task.events.ask(question).await.into())
+        }
+        other => Err(Diagnostic::new(format!("the helper asked for `{other}`, which rplay does not know"))),
+    }
+}
+
+/// Gives the status and both streams.
+async fn run(question: &Value, host: &Host, task: &TaskContext) -> Result<Value> {
+    let stdin = match question.get("stdin") {
+        Some(Value::Bytes(bytes)) => Some(Arc::clone(bytes)),
+        _ => None,
+    };
+    let words = question.get("words").map(Value::one_or_many).unwrap_or_default();
+    let command = Command { stdin, ..Command::new(words.iter().map(Value::to_string)) };
+    let limit = task.async_limit.filter(|_| question.get("background").is_some_and(Value::is_truthy));
+    let (status, stdout, stderr) = match limit {
+        Some(limit) => {
+            let started = start_job(host, command, limit).await?;
+            (0, json::dump(&started.into(), &json::JsonOptions::default())?.into_bytes(), Vec::new())
+        }
+        None => host.run(command).await.map(|output| (output.status, output.stdout, output.stderr))?,
+    };
+    Ok(Value::list([status.into(), Value::Bytes(stdout.into()), Value::Bytes(stderr.into())]))
+}
+
+/// Starts a module in the background, and gives the result of a task that did so.
+pub async fn start_job(host: &Host, module: Command, seconds: u64) -> Result<Map> {
+    let job = host.start_job(module, Duration::from_secs(seconds), MODULE_JOB).await?;
+    Ok(Map::new()
+        .with("changed", true)
+        .with("started", true)
+        .with("finished", false)
+        .with("ansible_job_id", job.id)
+        .with("results_file", job.results_file.as_str()))
+}
+
+fn transferred(change: &Change, source: &str, destination: &str) -> Result<Value> {
+    match change.declined {
+        None => Ok(Value::Null),
+        Some(_) => Err(Diagnostic::new(format!(
+            "cannot transfer {source} to {destination}: one is missing, or is not a file"
+        ))),
+    }
+}

@@ -1,0 +1,93 @@
+//! Starts the helper's first process, which forks a worker for each connection to it.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::wire;
+use crate::value::Value;
+
+macro_rules! sources {
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, include_str!(concat!("helper/", $path)))),*]
+    };
+}
+
+const SOURCES: &[(&str, &str)] = sources![
+    "__main__.py",
+    "rplay_bridge/__init__.py",
+    "rplay_bridge/actions.py",
+    "rplay_bridge/connection.py",
+    "rplay_bridge/failures.py",
+    "rplay_bridge/inventory.py",
+    "rplay_bridge/link.py",
+    "rplay_bridge/lookups/rplay_value.py",
+    "rplay_bridge/messages.py",
+    "rplay_bridge/runtime.py",
+    "rplay_bridge/server.py",
+    "rplay_bridge/task.py",
+    "rplay_bridge/templating.py",
+    "rplay_bridge/variables.py",
+    "rplay_bridge/wire.py",
+    "rplay_bridge/worker.py",
+];
+
+/// A socket's path must fit in about 100 bytes.
+const LONGEST_TEMPORARY_PATH: usize = 70;
+
+/// The process ends, with its workers, when its standard input closes.
+pub struct Server {
+    process: Child,
+    folder: TempDir,
+}
+
+impl Server {
+    pub fn start(python: &Path, settings: &Value) -> io::Result<Self> {
+        let folder = private_folder()?;
+        for (name, text) in SOURCES {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
+            fs::write(path, text)?;
+        }
+        let mut process = Command::new(python)
+            .args(["-X", "utf8"])
+            .arg(folder.path())
+            .stdin(Stdio::piped())
+            .stdout(OwnedFd::from(UnixListener::bind(folder.path().join("socket"))?))
+            .stderr(File::create(folder.path().join("server.log"))?)
+            .spawn()?;
+        // If it has died already, connecting fails, and its log says why.
+        _ = process.stdin.as_mut().map(|stdin| wire::write(stdin, settings));
+        Ok(Self { process, folder })
+    }
+
+    pub fn connect(&self) -> io::Result<UnixStream> {
+        UnixStream::connect(self.folder.path().join("socket"))
+    }
+
+    /// Where a worker's output goes, or with `None` the server's own.
+    pub fn log(&self, worker: Option<i32>) -> PathBuf {
+        self.folder.path().join(worker.map_or("server.log".into(), |pid| format!("{pid}.log")))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Waiting closes its standard input first.
+        _ = self.process.wait();
+    }
+}
+
+fn private_folder() -> io::Result<TempDir> {
+    let usual = Some(std::env::temp_dir()).filter(|path| path.as_os_str().len() <= LONGEST_TEMPORARY_PATH);
+    tempfile::Builder::new()
+        .prefix("rplay-python-")
+        .permissions(fs::Permissions::from_mode(0o700))
+        .tempdir_in(usual.unwrap_or("/tmp".into()))
+}

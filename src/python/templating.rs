@@ -1,0 +1,127 @@
+//! The bridge as the source of filters, tests and lookups that are not built in.
+
+use std::collections::HashMap;
+use std::fs;
+
+use fancy_regex::Regex;
+
+use super::call::Call;
+use super::catalog::PluginKind as Folder;
+use super::scopes::Scopes;
+use super::{Bridge, description};
+use crate::diagnostic::Result;
+use crate::template::{Context, PluginCall, PluginKind, Plugins};
+use crate::value::{Map, Value};
+
+/// What is known of names. It is forgotten when a role brings more plugins.
+#[derive(Default)]
+pub struct Names {
+    revision: usize,
+    shadowing: HashMap<PluginKind, HashMap<String, bool>>,
+    /// The full name, if Python has the plugin.
+    found: HashMap<(PluginKind, String), Option<String>>,
+}
+
+fn folder_of(kind: PluginKind) -> Folder {
+    match kind {
+        PluginKind::Filter => Folder::Filter,
+        PluginKind::Test => Folder::Test,
+        PluginKind::Lookup => Folder::Lookup,
+    }
+}
+
+impl Plugins for Bridge {
+    fn shadows(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
+        if !self.catalog.has_project_plugins(folder_of(kind)) {
+            return false;
+        }
+        let known = self.with_names(|names| names.shadowing.get(&kind)?.get(name).copied());
+        known.unwrap_or_else(|| {
+            let shadows = self.project_has(kind, name.strip_prefix("ansible.legacy.").unwrap_or(name));
+            self.with_names(|names| {
+                names.shadowing.entry(kind).or_default().insert(name.to_owned(), shadows)
+            });
+            shadows
+        })
+    }
+
+    fn has(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
+        self.catalog.may_have(folder_of(kind), name)
+            && self.full_name(kind, name).is_ok_and(|name| name.is_some())
+    }
+
+    fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
+        if !self.catalog.may_have(folder_of(call.kind), call.name) {
+            return None;
+        }
+        let found = self.full_name(call.kind, call.name).transpose()?;
+        Some(found.and_then(|_| self.apply(call)).map_err(|error| error.at(call.origin)))
+    }
+
+    fn names(&self, kind: PluginKind) -> Vec<String> {
+        let lookups = (kind == PluginKind::Lookup).then(|| self.catalog.project_plugins(Folder::Lookup));
+        lookups.into_iter().flatten().map(|(name, _)| name).collect()
+    }
+}
+
+impl Bridge {
+    fn with_names<T>(&self, action: impl FnOnce(&mut Names) -> T) -> T {
+        let (mut names, revision) = (self.names.lock(), self.catalog.revision());
+        if names.revision != revision {
+            *names = Names { revision, ..Names::default() };
+        }
+        action(&mut names)
+    }
+
+    /// Only Python can tell which filters a file has. It is asked if the file could be naming this one.
+    fn project_has(&self, kind: PluginKind, name: &str) -> bool {
+        let files = self.catalog.project_plugins(folder_of(kind));
+        if kind == PluginKind::Lookup {
+            return files.iter().any(|(found, _)| found == name);
+        }
+        let word = fancy_regex::escape(name);
+        let Ok(as_key) =
+            Regex::new(&format!(r#"["']{word}["']\s*[:\]]|(?m:^|dict\(|,)\s*{word}\s*=\s*[A-Za-z_]"#))
+        else {
+            return false;
+        };
+        let mut texts = files.iter().filter_map(|(_, path)| fs::read_to_string(path).ok());
+        if !texts.any(|text| as_key.is_match(&text).unwrap_or(true)) {
+            return false;
+        }
+        match self.full_name(kind, name) {
+            Ok(found) => found.is_some_and(|found| !found.starts_with("ansible.builtin.")),
+            Err(error) => {
+                self.events
+                    .warn(error.note("the project may have its own, but the built-in one is used", None));
+                false
+            }
+        }
+    }
+
+    fn full_name(&self, kind: PluginKind, name: &str) -> Result<Option<String>> {
+        let key = (kind, name.to_owned());
+        if let Some(known) = self.with_names(|names| names.found.get(&key).cloned()) {
+            return Ok(known);
+        }
+        let request = Map::new().with("type", kind.to_string()).with("name", name);
+        let found = Call::new(self, format!("the {kind} `{name}`")).make("has", request)?;
+        let found = found.as_str().map(str::to_owned);
+        self.with_names(|names| names.found.insert(key, found.clone()));
+        Ok(found)
+    }
+
+    fn apply(&self, plugin: &PluginCall<'_>) -> Result<Value> {
+        let mut scopes = Scopes::new(plugin.context.clone());
+        let request = description::of_search(&plugin.context.site().search)
+            .with("type", plugin.kind.to_string())
+            .with("name", plugin.name)
+            .with("arguments", scopes.defer(0, &Value::list(plugin.arguments)))
+            .with("options", scopes.defer(0, &plugin.options.clone().into()));
+        let mut call = Call::new(self, format!("the {} `{}`", plugin.kind, plugin.name));
+        call.scopes = Some(scopes);
+        let answer =
+            call.make(if plugin.kind == PluginKind::Lookup { "lookup" } else { "apply" }, request)?;
+        Ok(answer.one_or_many().first().cloned().unwrap_or(Value::Omit))
+    }
+}
