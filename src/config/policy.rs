@@ -46,6 +46,21 @@ impl Policy {
         self.tolerate(Diagnostic::syntax(what).at(origin).hint(modern))
     }
 
+    /// As `old_syntax`, but where `ignore_errors` lets 2.21 fail the task and go on, so does rplay.
+    pub fn old_syntax_in(
+        &self,
+        is_forgiven: bool,
+        origin: Option<&Origin>,
+        what: impl Into<String>,
+        modern: impl Into<String>,
+    ) -> Result<()> {
+        if is_forgiven && !self.runs_as_older() {
+            let why = "ansible-core 2.21 fails this task and goes on; `--compat 2.18` runs it the older way";
+            return Err(Diagnostic::new(what).at(origin).note(why, None).hint(modern));
+        }
+        self.old_syntax(origin, what, modern)
+    }
+
     /// Warns, or fails under `--strict`.
     pub fn tolerate(&self, problem: Diagnostic) -> Result<()> {
         if self.strict {

@@ -129,7 +129,7 @@ impl Batch {
     fn resume_failing(&self, hosts: &[HostName]) {
         for host in hosts {
             self.with_host(host, |host| {
-                if matches!(host.standing, Standing::Running | Standing::LeavingRole) {
+                if host.standing != Standing::Unreachable {
                     host.standing = Standing::Failing;
                 }
             });

@@ -12,7 +12,8 @@ const COMMAND_OPTIONS: [&str; 8] =
 /// Splits `a=1 b="two words" rest` into arguments. Words with no key go, as written, under `_raw_params`.
 pub fn parse_key_values(line: &Text, is_command: bool) -> Result<Map> {
     let mut arguments = Map::new().at(line.origin().cloned());
-    let mut rest = String::new();
+    let indent = line.strip_suffix(line.trim_start_matches([' ', '\n'])).filter(|_| is_command);
+    let mut rest = String::from(indent.unwrap_or_default());
     let mut ends_with_option = false;
     for word in split_words(line)? {
         let decoded = decode_escapes(word.text);
@@ -29,7 +30,7 @@ pub fn parse_key_values(line: &Text, is_command: bool) -> Result<Map> {
         ends_with_option = false;
     }
     let rest = if ends_with_option { rest.strip_suffix(' ').unwrap_or(&rest) } else { &rest };
-    if !rest.is_empty() {
+    if !rest.trim().is_empty() {
         arguments.set(FREE_FORM, line.derive(rest));
     }
     Ok(arguments)
@@ -88,7 +89,12 @@ fn split_words(line: &Text) -> Result<Vec<Word<'_>>> {
         let space = after.strip_suffix(rest).unwrap_or_default();
         words.push(match text {
             // A lone backslash joins two lines; the next line's indentation stays.
-            "\\" => Word { text: "", space: space.rsplit_once('\n').map_or("", |(_, indent)| indent) },
+            "\\" => Word {
+                text: "",
+                space: space
+                    .rsplit_once('\n')
+                    .map_or("", |(_, indent)| indent.strip_prefix(' ').unwrap_or(indent)),
+            },
             _ => Word { text, space },
         });
         word_start = rest;

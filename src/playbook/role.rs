@@ -25,6 +25,7 @@ pub struct Role {
     pub public: bool,
     /// Entries with equal identities are the same role, which runs once on a host.
     pub identity: Value,
+    pub(super) is_from_task: bool,
     pub(super) keywords: Keywords,
     pub(super) tasks_file: Option<PathBuf>,
     pub(super) handlers_file: Option<PathBuf>,
@@ -88,6 +89,10 @@ impl Role {
             )
             .with("ansible_role_name", self.qualified_name())
             .with("ansible_collection_name", self.collection.clone());
+        // Only a role that includes or imports another counts as its parent.
+        let inner = [self].into_iter().chain(outer.iter().map(|role| &***role));
+        let outer: Vec<_> =
+            inner.zip(outer).filter(|(inner, _)| inner.is_from_task).map(|(_, parent)| parent).collect();
         if !outer.is_empty() {
             magic.set(
                 "ansible_parent_role_names",

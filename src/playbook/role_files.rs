@@ -143,6 +143,7 @@ impl Reader<'_> {
             allow_duplicates: duplicates.to_switch().unwrap_or_default(),
             identity: request.identity(&path),
             public: request.public,
+            is_from_task: request.options.is_some(),
             keywords: request.keywords.only(|keyword| keyword != Keyword::Vars),
             parameters: Arc::new(request.parameters),
             dependencies: Vec::new(),
@@ -278,7 +279,10 @@ fn find_role_file(
             Err(Diagnostic::syntax(format!("{} is not inside the role {}", path.display(), role.display())))
         }
         None if entry_point.is_none() => Ok(None),
-        None => Err(Diagnostic::syntax(format!("Could not find specified file in role: {folder}/{name}"))),
+        None => Err(Diagnostic::of(
+            Kind::FileNotFound,
+            format!("Could not find specified file in role: {folder}/{name}"),
+        )),
     }
 }
 

@@ -53,7 +53,10 @@ impl Reader<'_> {
         subject: Map,
         level: &Arc<Level>,
     ) -> Arc<Task> {
-        let mut name = format!("Validating arguments against arg spec '{entry}'");
+        let mut name = match level.role {
+            Some(_) => format!("Validating arguments against arg spec '{entry}'"),
+            None => format!("Validating arguments against arg spec {entry}"),
+        };
         if let Some(description) = specification.get("short_description") {
             name = format!("{name} - {description}");
         }

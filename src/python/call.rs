@@ -73,7 +73,10 @@ impl<'a> Call<'a> {
             let value = || message.get("value").cloned().unwrap_or_default();
             match field(&message, "kind") {
                 "done" => {
-                    return Ok(Ok(self.scopes.as_ref().map_or_else(value, |scopes| scopes.restore(&value()))));
+                    return Ok(Ok(self
+                        .scopes
+                        .as_ref()
+                        .map_or_else(value, |scopes| scopes.restore(&value()))));
                 }
                 "failed" => return Ok(Err(self.failure(&message))),
                 "warning" => self.warn("warnings", value()),

@@ -30,6 +30,8 @@ pub trait HostScopes: Send + Sync {
 #[derive(Clone, Default)]
 pub struct Site {
     pub search: SearchPath,
+    /// The task has `ignore_errors`, so ansible-core 2.21 would go on after refusing something in it.
+    pub forgiven: bool,
     /// The executor's handle on the task, for plugins and hooks.
     pub task: Option<Arc<dyn Any + Send + Sync>>,
     /// Applied in order to every controller file that a template or a lookup reads.

@@ -27,6 +27,9 @@ impl Assignment {
         loop {
             attempt += 1;
             let mut outcome = self.invoke(&call, pass).await?;
+            if outcome.values.contains_key("timedout") {
+                return Ok(outcome);
+            }
             if retries > 0 {
                 outcome.values.set("attempts", attempt);
             }

@@ -38,7 +38,7 @@ impl Assignment {
             Resolved::External(_) => None,
             Resolved::Unknown { why } => return Err(why.clone().at(self.task().action.origin())),
         };
-        let takes_text = matches!(builtin_name(&name), "command" | "shell" | "raw" | "script");
+        let takes_text = matches!(builtin_name(&name), "command" | "shell" | "raw" | "script" | "set_fact");
         let raw = self.gather_arguments(&name, takes_text, context)?;
         let arguments = self.render_arguments(raw.clone(), context, |name| {
             builtin.is_some_and(|builtin| builtin.is_raw(name))
@@ -89,17 +89,16 @@ impl Assignment {
         let running = self.run_module(call);
         let returned = match call.timeout {
             0 => running.await,
-            seconds => {
-                tokio::time::timeout(Duration::from_secs(seconds), running).await.unwrap_or_else(|_| {
-                    let outcome =
-                        Outcome::failed(format!("Task failed: Timed out after {seconds} second(s)."));
-                    Ok(outcome.with("timedout", Map::new().with("period", seconds)))
-                })
-            }
+            seconds => match tokio::time::timeout(Duration::from_secs(seconds), running).await {
+                Ok(returned) => returned,
+                Err(_) => return Ok(ItemOutcome::timed_out(seconds)),
+            },
         };
         let mut returned = match returned {
             Ok(returned) => returned,
-            Err(error) if matches!(error.kind, Kind::Unreachable | Kind::Undefined) => return Err(error),
+            Err(error) if matches!(error.kind, Kind::Unreachable | Kind::Undefined | Kind::FileNotFound) => {
+                return Err(error);
+            }
             Err(error) => return Ok(ItemOutcome::failure(error)),
         };
         for effect in &returned.effects {

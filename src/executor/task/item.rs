@@ -36,6 +36,13 @@ impl ItemOutcome {
         Self { values: result::of_error(&error), error: Some(error), ..Self::default() }
     }
 
+    pub fn timed_out(seconds: u64) -> Self {
+        let mut outcome =
+            Self::failure(Diagnostic::new(format!("Task failed: Timed out after {seconds} second(s).")));
+        outcome.values.set("timedout", Map::new().with("period", seconds));
+        outcome
+    }
+
     /// Fails a result that the module has already filled in.
     pub fn fail(&mut self, error: Diagnostic) {
         result::set_failed(&mut self.values, true);
@@ -53,12 +60,15 @@ pub struct Pass<'a> {
 }
 
 impl Assignment {
-    pub(super) async fn run_item(&self, variables: &Variables, item: Arc<Map>) -> ItemOutcome {
+    pub(super) async fn run_item(&self, variables: Variables, item: Arc<Map>) -> ItemOutcome {
+        let (delegate, undelegated) = match self.delegate(&variables, &item) {
+            Ok(delegate) => (delegate, None),
+            Err(error) => (None, Some(error)),
+        };
+        let variables = self.with_connection_defaults(variables, delegate.as_ref());
         let mut pass =
-            Pass { variables, context: self.context(variables.clone()), delegate: None, no_log: false };
-        let no_log = self.no_log(&pass.context);
-        pass.no_log = no_log.as_ref().map_or(true, |no_log| *no_log);
-        let outcome = self.run_if_wanted(&mut pass, item, no_log.err()).await;
+            Pass { context: self.context(variables.clone()), variables: &variables, delegate, no_log: true };
+        let outcome = self.run_if_wanted(&mut pass, item, undelegated).await;
         self.conclude(outcome.unwrap_or_else(ItemOutcome::failure), pass)
     }
 
@@ -66,21 +76,33 @@ impl Assignment {
         Ok(self.keywords(context).flag(Keyword::NoLog)?.unwrap_or(self.batch().run.workspace.settings.no_log))
     }
 
-    /// A keyword that cannot be templated matters only if the conditions hold.
+    /// `undelegated` is why `delegate_to` could not be templated.
     async fn run_if_wanted(
         &self,
         pass: &mut Pass<'_>,
         item: Arc<Map>,
-        pending: Option<Diagnostic>,
+        undelegated: Option<Diagnostic>,
     ) -> Result<ItemOutcome> {
-        if let Some(skipped) = self.skipped(&pass.context)? {
+        let no_log = self.no_log(&pass.context);
+        pass.no_log = no_log.as_ref().map_or(true, |no_log| *no_log);
+        let skipped = self.skipped(&pass.context)?;
+        match (undelegated, &skipped) {
+            (Some(error), None) => return Err(error),
+            (Some(error), Some(_)) => pass.context.policy().old_syntax_in(
+                pass.context.site().forgiven,
+                error.origin.as_ref(),
+                "`delegate_to` cannot be templated, which now fails even a task that is skipped",
+                "add `| default(omit)`",
+            )?,
+            (None, _) => {}
+        }
+        if let Some(skipped) = skipped {
             return Ok(skipped);
         }
-        pending.map_or(Ok(()), Err)?;
+        no_log?;
         if self.task().is_include() {
             return self.request_include(pass, item);
         }
-        pass.delegate = self.delegate(&pass.context, &item)?;
         let notify = self.keywords(&pass.context).value(Keyword::Notify)?.unwrap_or_default();
         let mut outcome = self.run_attempts(pass).await?;
         let written =

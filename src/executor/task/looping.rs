@@ -10,6 +10,7 @@ use super::reporting::CENSORED_LABEL;
 use super::{Assignment, result};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Item};
+use crate::executor::HostName;
 use crate::executor::keywords::to_number;
 use crate::host;
 use crate::playbook::{Keyword, Loop, builtin_name};
@@ -39,11 +40,12 @@ struct Tally {
     results: Vec<Value>,
     whole: ItemOutcome,
     has_unforgiven: bool,
+    first_machine: Option<HostName>,
 }
 
 impl Assignment {
     pub(super) async fn run_loop(&self, repeat: &Loop, mut variables: Variables) -> ItemOutcome {
-        let context = self.context(variables.clone());
+        let context = self.context(self.with_connection_defaults(variables.clone(), None));
         let control = match self.control(repeat, &context) {
             Ok(control) => control,
             Err(error) => return self.without_items(error.at(repeat.origin.as_ref()), &variables, context),
@@ -60,6 +62,9 @@ impl Assignment {
         }
         let mut whole = tally.whole;
         whole.values = result::of_loop(&tally.results);
+        if whole.values.flag("failed") {
+            whole.effects.clear();
+        }
         whole.is_forgiven = !tally.has_unforgiven;
         whole.no_log |= no_log;
         whole.sums_up_loop = true;
@@ -150,7 +155,7 @@ impl Assignment {
     async fn pass(&self, index: usize, control: &Control, variables: &Variables) -> (ItemOutcome, Value) {
         let item = Arc::new(control.variables_of(index));
         let variables = variables.clone().with(Layer::new(Rung::Item, Arc::clone(&item)));
-        let mut outcome = self.run_item(&variables, Arc::clone(&item)).await;
+        let mut outcome = self.run_item(variables.clone(), Arc::clone(&item)).await;
         outcome.values.update(&item);
         let label = match &control.label {
             _ if outcome.no_log => Some(CENSORED_LABEL.into()),
@@ -162,7 +167,11 @@ impl Assignment {
 
     fn tally(&self, tally: &mut Tally, mut outcome: ItemOutcome, label: Value, control: &Control) {
         let mut report = self.report(&outcome);
-        report.delegate = outcome.delegate.as_ref().map(|delegate| delegate.label(false));
+        // Ansible knows the address of the first item's delegate only.
+        let name = outcome.delegate.as_ref().map_or(&self.host, |delegate| &delegate.name);
+        if tally.first_machine.get_or_insert_with(|| Arc::clone(name)) != name {
+            report.delegate = outcome.delegate.as_ref().map(|delegate| delegate.label(false));
+        }
         outcome.includes.iter_mut().for_each(|request| request.label = Some(label.clone()));
         report.item = Some(Item { label, variable: Arc::clone(control.variable.shared()) });
         self.emit(Event::Finished(report));

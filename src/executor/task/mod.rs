@@ -68,7 +68,7 @@ impl Assignment {
         let (started, trips) = (Instant::now(), batch.run.connections.round_trips(&self.host));
         self.emit(Event::HostStarted { task: Arc::clone(&self.prepared.info), host: Arc::clone(&self.host) });
         let mut outcome = match self.variables(&self.host) {
-            Ok(variables) => self.run_with(self.with_connection_defaults(variables)).await,
+            Ok(variables) => self.run_with(variables).await,
             Err(error) => ItemOutcome { no_log: self.prepared.may_hide, ..ItemOutcome::failure(error) },
         };
         let mut report = self.report(&outcome);
@@ -91,7 +91,7 @@ impl Assignment {
         match &self.task().repeat {
             Some(repeat) => self.run_loop(repeat, variables).await,
             None => {
-                let mut outcome = self.run_item(&variables, Arc::default()).await;
+                let mut outcome = self.run_item(variables.clone(), Arc::default()).await;
                 self.register(&mut outcome, &variables, None);
                 outcome
             }
@@ -100,7 +100,7 @@ impl Assignment {
 
     /// Whether a `meta` task's conditions hold. If not, reports it as skipped.
     pub fn admits_meta(&self, action: &str) -> Result<bool> {
-        let context = self.context(self.variables(&self.host)?);
+        let context = self.context(self.with_connection_defaults(self.variables(&self.host)?, None));
         if self.false_condition(&context)?.is_none() {
             return Ok(true);
         }
@@ -204,7 +204,6 @@ impl Assignment {
             match expression.as_text().map_or_else(|| Ok(expression.clone()), |text| context.expression(text))
             {
                 Ok(value) => outcome.registered.set(name, value),
-                Err(_) if outcome.values.flag("skipped") => {}
                 Err(error) => {
                     outcome.fail(error.note(format!("in the registered variable `{name}`"), name.origin()))
                 }

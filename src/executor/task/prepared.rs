@@ -81,6 +81,10 @@ impl Prepared {
         layers.sort_by_key(|layer| layer.rung);
         let no_log =
             level.settings(Keyword::NoLog).next().map(|setting| setting.value.to_switch() != Some(false));
+        let forgiven = level
+            .settings(Keyword::IgnoreErrors)
+            .next()
+            .is_some_and(|setting| setting.value.to_switch() == Some(true));
         let own_values = level.keywords.iter().map(|setting| &setting.value).chain(task.arguments.values());
         Self {
             batch: Arc::clone(batch),
@@ -91,7 +95,7 @@ impl Prepared {
             may_hide: no_log.unwrap_or(batch.run.workspace.settings.no_log),
             reads_task: own_values.into_iter().any(|value| mentions(value, "_task")),
             layers,
-            site: Site { search, ..Site::default() },
+            site: Site { search, forgiven, ..Site::default() },
         }
     }
 

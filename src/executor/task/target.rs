@@ -48,14 +48,21 @@ struct Options<'a> {
 }
 
 impl Assignment {
-    pub(super) fn delegate(&self, context: &Context, item: &Arc<Map>) -> Result<Option<Delegate>> {
-        let Some(name) = self.keywords(context).text(Keyword::DelegateTo)? else { return Ok(None) };
-        let name = self.batch().run.workspace.store().known_name(&name).unwrap_or_else(|| name.into());
-        if name == self.host {
+    pub(super) fn delegate(&self, own: &Variables, item: &Arc<Map>) -> Result<Option<Delegate>> {
+        if self.task().is_include() || self.task().level.settings(Keyword::DelegateTo).next().is_none() {
             return Ok(None);
         }
-        let variables = self.variables(&name)?.with(Layer::new(Rung::Item, Arc::clone(item)));
-        Ok(Some(Delegate { name, context: self.context(variables) }))
+        let context = self.context(self.with_connection_defaults(own.clone(), None));
+        let Some(name) = self.keywords(&context).text(Keyword::DelegateTo)? else { return Ok(None) };
+        let known =
+            self.batch().run.workspace.store().known_name(&name).unwrap_or_else(|| name.as_str().into());
+        if known == self.host {
+            return Ok(None);
+        }
+        // As in Ansible, the delegate's own variables still see the task's host under this name.
+        let item = Map::clone(item).with("inventory_hostname", &self.host);
+        let variables = self.variables(&known)?.with(Layer::new(Rung::Item, item));
+        Ok(Some(Delegate { name: known, context: self.context(variables) }))
     }
 
     pub(super) fn target(&self, pass: &Pass<'_>) -> Result<Target> {
@@ -101,17 +108,25 @@ impl Assignment {
     }
 
     /// Templates may read `ansible_user` and the like even where only a keyword or a flag sets them.
-    pub(super) fn with_connection_defaults(&self, variables: Variables) -> Variables {
+    pub(super) fn with_connection_defaults(
+        &self,
+        variables: Variables,
+        delegate: Option<&Delegate>,
+    ) -> Variables {
         let settings = &self.batch().run.workspace.settings;
         let keyword = |keyword| {
             self.task().level.settings(keyword).next()?;
             self.keywords(&self.context(variables.clone())).value(keyword).ok().flatten()
         };
+        let defined = |name: &&str| match delegate {
+            Some(delegate) => delegate.context.variable(name).ok().flatten(),
+            None => variables.raw(name),
+        };
         let mut defaults = Map::new()
             .with("ansible_timeout", settings.timeout)
             .with("ansible_shell_executable", &settings.executable);
         let mut offer = |names: &[&str], otherwise: Option<Value>| {
-            if let Some(value) = names.iter().find_map(|name| variables.raw(name)).or(otherwise) {
+            if let Some(value) = names.iter().find_map(defined).or(otherwise) {
                 names.iter().for_each(|name| defaults.set(*name, &value));
             }
         };
@@ -119,7 +134,7 @@ impl Assignment {
             &["ansible_connection"],
             keyword(Keyword::Connection).or_else(|| Some((&settings.connection).into())),
         );
-        offer(ADDRESS, Some((&self.host).into()));
+        offer(ADDRESS, Some(delegate.map_or(&self.host, |delegate| &delegate.name).into()));
         offer(USER, keyword(Keyword::RemoteUser).or_else(|| settings.remote_user.as_ref().map(Value::from)));
         offer(PORT, keyword(Keyword::Port).or_else(|| settings.remote_port.map(Value::from)));
         offer(KEY, settings.private_key_file.as_deref().map(Value::from));
