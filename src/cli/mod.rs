@@ -1,9 +1,11 @@
 //! Flags and subcommands in, settings and an exit code out.
 
 mod adhoc;
+mod explain;
 mod flags;
 mod inventory;
 mod listing;
+mod manual;
 mod playbook;
 mod request;
 mod run;
@@ -38,11 +40,17 @@ struct Cli {
 enum Command {
     /// Run one task on the hosts that match a pattern
     Adhoc(Box<adhoc::Flags>),
+    /// Show a variable's value and every definition of it, without connecting
+    Explain(explain::Flags),
     /// Show the inventory's hosts, groups and variables
     Inventory(inventory::Flags),
     /// Encrypt, decrypt and edit vault files
     #[command(subcommand)]
     Vault(vault::Action),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the man page
+    Manual(manual::Manual),
 }
 
 /// Runs the command line of the current process.
@@ -62,6 +70,9 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         None => cli.playbook.run(settings),
         Some(Command::Adhoc(flags)) => flags.run(settings),
+        Some(Command::Explain(flags)) => flags.run(settings),
+        Some(Command::Completions(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
+        Some(Command::Manual(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
         Some(Command::Inventory(flags)) => flags.run(settings).map(|()| ExitCode::SUCCESS),
         Some(Command::Vault(action)) => action.run(&settings).map(|()| ExitCode::SUCCESS),
     }

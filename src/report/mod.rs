@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 
 use self::console::{Console, Stream};
 use self::diagnostics::Severity;
+pub use self::diagnostics::place;
 use self::keyboard::Keyboard;
 use crate::config::{Display, Settings};
 use crate::diagnostic::{Diagnostic, Result};

@@ -5,13 +5,18 @@ use std::sync::Arc;
 
 use super::FileHook;
 use crate::config::SearchPath;
-use crate::value::{Map, Text, Value};
+use crate::value::{Map, Origin, Text, Value};
 
 /// A set of variables. Values come raw: the engine renders them when they are read.
 pub trait Scope: Send + Sync {
     fn get(&self, name: &str) -> Option<Variable>;
     fn names(&self) -> Vec<Text>;
     fn site(&self) -> &Site;
+
+    /// Where the variable is defined. Its value cannot say that if it is a number or a boolean.
+    fn origin(&self, _name: &str) -> Option<Origin> {
+        None
+    }
 }
 
 pub enum Variable {

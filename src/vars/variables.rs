@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::{Layer, Rung, Store};
 use crate::template::{HostScopes, Scope, Site, Variable};
-use crate::value::{Map, Text, Value};
+use crate::value::{Map, Origin, Text, Value};
 
 /// A stack of shared layers, searched from the top when a name is read.
 #[derive(Clone)]
@@ -93,6 +93,10 @@ impl Scope for Variables {
 
     fn site(&self) -> &Site {
         &self.site
+    }
+
+    fn origin(&self, name: &str) -> Option<Origin> {
+        self.layers.iter().rev().find_map(|layer| layer.variables.get_key_value(name))?.0.origin().cloned()
     }
 }
 
