@@ -8,7 +8,7 @@ use super::console::Console;
 use super::diagnostics::{self, Severity};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{Event, Status, TaskResult};
-use crate::value::{Map, Origin, Source, Value};
+use crate::value::{Map, Origin, Value};
 
 const HOSTS_NAMED: usize = 5;
 const LAST_LINES: usize = 15;
@@ -96,7 +96,6 @@ fn explain(result: &TaskResult) -> Option<Diagnostic> {
     let task = &result.task;
     let mut error = match &result.error {
         Some(error) => error.clone(),
-        None if result.no_log => Diagnostic::new("the task failed"),
         None => command_failure(&result.values).unwrap_or_else(|| Diagnostic::new(message(&result.values))),
     };
     error = error.at(task.origin.as_ref());
@@ -105,17 +104,7 @@ fn explain(result: &TaskResult) -> Option<Diagnostic> {
         let elsewhere = task.origin.as_ref().filter(|_| line(&task.origin) != line(&error.origin));
         error = error.note(format!("in task \"{}\"", task.title), elsewhere);
     }
-    if result.no_log {
-        error.origin = error.origin.as_ref().map(without_text);
-        error = error.note("`no_log` hides the values", None);
-    }
     Some(error)
-}
-
-/// The same place, in a source that is never quoted.
-fn without_text(origin: &Origin) -> Origin {
-    let source = Arc::new(Source { path: origin.source.path.clone(), text: String::new(), secret: true });
-    Origin { source, ..*origin }
 }
 
 fn message(values: &Map) -> String {

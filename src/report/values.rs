@@ -17,7 +17,7 @@ const WIDEST_INDENT: usize = 64;
 
 /// The name of the task's module, if it is one of Ansible's own.
 pub fn module(task: &TaskInfo) -> &str {
-    task.action.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.")
+    crate::playbook::builtin_name(&task.action)
 }
 
 /// The values without those that only clutter.

@@ -13,20 +13,14 @@ pub mod set_stats;
 pub mod validate_argument_spec;
 
 use crate::modules::prelude::*;
+use crate::vars::check_variable_name;
 
 /// Renders the name of a variable that a task sets, and refuses one that no template could use.
 fn variable_name(key: &Value, task: &TaskContext) -> Result<Value> {
     let name = task.template.render(key)?;
-    let is_word = |text: &str| {
-        text.starts_with(|first: char| !first.is_ascii_digit())
-            && text.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-    };
-    let is_literal =
-        |text: &str| matches!(text, "true" | "false" | "none" | "True" | "False" | "None" | "not");
-    match name.as_text() {
-        Some(text) if is_word(text) && !is_literal(text) => Ok(text.clone().at(key.origin().cloned()).into()),
-        _ => Err(Diagnostic::new(format!("Invalid variable name {}.", name.repr()))
-            .at(key.origin())
-            .hint("a name has only ASCII letters, digits and `_`, and does not start with a digit")),
-    }
+    check_variable_name(&name).map_err(|mut error| {
+        error.message = format!("Invalid variable name {}.", name.repr());
+        error.at(key.origin())
+    })?;
+    Ok(name.to_text().at(key.origin().cloned()).into())
 }
