@@ -55,6 +55,9 @@ enum Command {
 
 /// Runs the command line of the current process.
 pub fn main() -> ExitCode {
+    if let Some(code) = crate::host::answer_ssh_prompt() {
+        return code;
+    }
     let cli = match parse(std::env::args_os().collect()) {
         Ok(cli) => cli,
         Err(error) => error.exit(),

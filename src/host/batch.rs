@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use super::{
-    Change, Command, Download, FileInfo, Host, HostPath, Inspect, MakeFolder, MakeLink, MakeTemporary,
-    Output, Remove, SetAttributes, Touch, Tree, Walk, Write,
+    Attributes, Change, Command, Download, FileInfo, Host, HostPath, Inspect, MakeFolder, MakeLink,
+    MakeTemporary, Output, Remove, SetAttributes, Touch, Tree, Walk, Write,
 };
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -56,6 +56,40 @@ operations! {
     MakeTemporary => Path(HostPath),
     Command => Output(Output),
 }
+
+impl Operation {
+    pub(super) fn attributes(&self) -> Option<&Attributes> {
+        match self {
+            Self::Write(Write { attributes, .. })
+            | Self::MakeFolder(MakeFolder { attributes, .. })
+            | Self::SetAttributes(SetAttributes { attributes, .. }) => Some(attributes),
+            _ => None,
+        }
+    }
+
+    pub(super) fn failure(&self, cause: impl std::fmt::Display) -> Diagnostic {
+        let (verb, object) = match self {
+            Self::Inspect(Inspect { path, .. }) | Self::Download(Download { path, .. }) => {
+                ("read", path.as_str())
+            }
+            Self::Walk(it) => ("list", it.path.as_str()),
+            Self::Write(it) => ("write", it.path.as_str()),
+            Self::MakeFolder(MakeFolder { path, .. }) | Self::MakeLink(MakeLink { path, .. }) => {
+                ("make", path.as_str())
+            }
+            Self::SetAttributes(SetAttributes { path, .. }) | Self::Touch(Touch { path, .. }) => {
+                ("change", path.as_str())
+            }
+            Self::Remove(it) => ("remove", it.path.as_str()),
+            Self::MakeTemporary(_) => ("make", "a temporary file"),
+            Self::Command(it) => ("run", it.words.first().map_or("", String::as_str)),
+        };
+        Diagnostic::new(format!("cannot {verb} {object}: {cause}"))
+    }
+}
+
+/// Takes each step's reply as it arrives.
+pub(super) type Deliver<'a> = &'a mut (dyn FnMut(Result<Reply>) + Send);
 
 #[derive(Debug)]
 pub enum Reply {
@@ -128,7 +162,7 @@ impl<'a> Batch<'a> {
 
     /// Fails only if the host cannot be reached; each request's own error comes with its answer.
     pub async fn send(self) -> Result<Answers> {
-        let replies = self.host.exchange(self.steps, false).await?;
+        let replies = self.host.exchange(self.steps).await?;
         Ok(Answers(replies.into_iter().map(Some).collect()))
     }
 }

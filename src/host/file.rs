@@ -6,6 +6,7 @@ use std::sync::Arc;
 use sha2::Digest;
 
 use super::HostPath;
+use crate::diagnostic::Diagnostic;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum FileKind {
@@ -89,6 +90,14 @@ impl Attributes {
     }
 }
 
+pub(super) fn unknown_user(name: &str) -> Diagnostic {
+    Diagnostic::new(format!("chown failed: failed to look up user {name}"))
+}
+
+pub(super) fn unknown_group(name: &str) -> Diagnostic {
+    Diagnostic::new(format!("chgrp failed: failed to look up group {name}"))
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Algorithm {
     Md5,
@@ -137,7 +146,7 @@ impl Algorithm {
 
 fn digest<D: Digest>(stream: &mut dyn Read) -> io::Result<String> {
     let mut state = D::new();
-    let mut buffer = vec![0; 1 << 16];
+    let mut buffer = vec![0; 1 << 15];
     loop {
         match stream.read(&mut buffer)? {
             0 => return Ok(hex::encode(state.finalize())),

@@ -4,9 +4,23 @@
 
 mod batch;
 mod command;
+mod connection;
+mod connections;
+#[cfg(test)]
+mod contract;
+mod download;
+mod expand;
 mod file;
+mod job;
+mod local;
+mod memory;
+mod observer;
+mod ordered;
 mod path;
+mod process;
 mod request;
+mod shell;
+mod ssh;
 mod target;
 mod words;
 
@@ -15,20 +29,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use batch::{Answers, Batch, Request, Ticket};
-use batch::{Reply, Step, Stop};
+use batch::{Deliver, Operation, Reply, Step, Stop};
 pub use command::{Command, NotRun, Output};
+use connection::Connection;
+pub use connections::Connections;
 pub use file::{Algorithm, Attributes, FileInfo, FileKind};
 use futures_util::future::BoxFuture;
+pub use job::{Job, JobState};
+pub use ordered::in_order;
 pub use path::HostPath;
 pub use request::{
     Change, Content, Declined, Download, Expect, Inspect, MakeFolder, MakeLink, MakeTemporary, Remove,
     SetAttributes, Time, Touch, Tree, Walk, Write,
 };
+pub use ssh::answer_ssh_prompt;
 pub use target::{Become, BecomeMethod, Container, Engine, Secret, SshOptions, Target, Transport};
 pub use words::{quote, split_words};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::Events;
 
 /// What is learnt of a host on connecting.
 #[derive(Clone, Debug, Default)]
@@ -49,35 +67,14 @@ pub enum Utilities {
     Bsd,
 }
 
-/// A command that runs on in the background, for `async`.
-#[derive(Clone, Debug)]
-pub struct Job {
-    pub id: String,
-    pub results_file: HostPath,
-}
-
-#[derive(Clone, Debug)]
-pub enum JobState {
-    Unknown,
-    Running,
-    TimedOut,
-    /// `note` is what `start_job` was given; the times are seconds since 1970.
-    Finished {
-        output: Output,
-        note: String,
-        started: i64,
-        ended: i64,
-    },
-}
-
 /// One machine, as one user.
 #[derive(Clone)]
 pub struct Host {
     target: Arc<Target>,
-}
-
-fn pending<T>() -> Result<T> {
-    Err(Diagnostic::new("connections are not built yet"))
+    /// The target's, unless it would change nothing.
+    escalation: Option<Become>,
+    connection: Arc<Connection>,
+    environment: Arc<Vec<(String, String)>>,
 }
 
 impl Host {
@@ -90,28 +87,32 @@ impl Host {
     }
 
     /// The same host, with the task's `environment` added for its commands.
-    pub fn with_environment(&self, _variables: Vec<(String, String)>) -> Self {
-        self.clone()
+    pub fn with_environment(&self, variables: Vec<(String, String)>) -> Self {
+        Self { environment: Arc::new([self.environment.to_vec(), variables].concat()), ..self.clone() }
     }
 
     /// The same host as the login user.
     pub fn without_become(&self) -> Self {
-        self.clone()
+        let target = Arc::new(Target { escalation: None, ..self.target().clone() });
+        Self { target, escalation: None, ..self.clone() }
     }
 
     /// Starts connecting in the background.
-    pub fn connect_ahead(&self) {}
+    pub fn connect_ahead(&self) {
+        if !self.is_local() {
+            let host = self.clone();
+            tokio::spawn(async move { host.connection.prepare(&host.escalation).await });
+        }
+    }
 
     pub async fn request<R: Request>(&self, request: R) -> Result<R::Answer> {
-        let step = Step { operation: request.into(), stop: Stop::OnError };
-        batch::answer_of::<R>(self.exchange(vec![step], false).await?.pop())
+        batch::answer_of::<R>(self.single(request.into(), false).await)
     }
 
     /// As `request`, with a promise: unless this fails or is declined, the module asks nothing more
     /// of the host. That lets the next item of a loop share the round trip.
     pub async fn last_request<R: Request>(&self, request: R) -> Result<R::Answer> {
-        let step = Step { operation: request.into(), stop: Stop::OnError };
-        batch::answer_of::<R>(self.exchange(vec![step], true).await?.pop())
+        batch::answer_of::<R>(self.single(request.into(), true).await)
     }
 
     pub fn batch(&self) -> Batch<'_> {
@@ -123,88 +124,131 @@ impl Host {
     }
 
     /// A file's content, following links, or `None` if nothing is there.
-    pub async fn read(&self, _path: &HostPath) -> Result<Option<Arc<[u8]>>> {
-        pending()
+    pub async fn read(&self, path: &HostPath) -> Result<Option<Arc<[u8]>>> {
+        let Some(file) = self.request(Inspect::new(path).following().with_content()).await? else {
+            return Ok(None);
+        };
+        let why = if file.kind == FileKind::File { "it is too large" } else { "it is not a regular file" };
+        file.content.map(Some).ok_or_else(|| Diagnostic::new(format!("cannot read {path}: {why}")))
     }
 
     /// The content last read from or sent to a path. Only a guess, for `Expect::Content`.
-    pub fn remembered(&self, _path: &HostPath) -> Option<Arc<[u8]>> {
-        None
+    pub fn remembered(&self, path: &HostPath) -> Option<Arc<[u8]>> {
+        self.connection.memory.get(path)
     }
 
     /// Costs no round trip once connected.
     pub async fn platform(&self) -> Result<Arc<Platform>> {
-        pending()
-    }
-
-    /// Expands `$VAR`, `${VAR}` and then `~`, as Ansible does for paths and `command`'s words.
-    pub async fn expand(&self, _text: &str) -> Result<String> {
-        pending()
-    }
-
-    pub async fn expand_path(&self, text: &str) -> Result<HostPath> {
-        self.expand(text).await.map(HostPath::new)
+        if self.as_local().is_some() {
+            return Ok(local::platform().clone());
+        }
+        if self.connection.known_platform(&self.escalation).is_none() {
+            self.exchange(Vec::new()).await?;
+        }
+        self.connection
+            .known_platform(&self.escalation)
+            .ok_or_else(|| Diagnostic::new("the connection was closed"))
     }
 
     /// Whether the host can open a TCP connection. `None` if the transport cannot tell.
-    pub async fn probe_port(&self, _address: &str, _port: u16, _limit: Duration) -> Result<Option<bool>> {
-        pending()
+    pub async fn probe_port(&self, address: &str, port: u16, limit: Duration) -> Result<Option<bool>> {
+        if self.is_local() {
+            let attempt = tokio::time::timeout(limit, tokio::net::TcpStream::connect((address, port))).await;
+            return Ok(Some(matches!(attempt, Ok(Ok(_)))));
+        }
+        let to = format!("[{address}]:{port}");
+        if let Some(is_open) = self.connection.probe(&to, limit).await? {
+            return Ok(Some(is_open));
+        }
+        self.exchange(Vec::new()).await?;
+        self.connection.probe(&to, limit).await
     }
 
     /// Closes the connection, so that the next request logs in again.
-    pub async fn reset(&self) {}
-
-    /// Starts a command that outlives the connection and is killed after `limit`.
-    pub async fn start_job(&self, _command: Command, _limit: Duration, _note: &str) -> Result<Job> {
-        pending()
+    pub async fn reset(&self) {
+        self.connection.close();
     }
 
-    pub async fn job_state(&self, _id: &str) -> Result<(Job, JobState)> {
-        pending()
+    fn as_local(&self) -> Option<local::Local> {
+        let (Transport::Local { folder }, None) = (&self.target.transport, &self.escalation) else {
+            return None;
+        };
+        let (observer, processes) = (self.connection.observer.clone(), self.connection.processes.clone());
+        Some(local::Local { folder: folder.clone(), observer, processes })
     }
 
-    pub async fn remove_job(&self, _id: &str) -> Result<Job> {
-        pending()
+    fn shares_shells_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.connection, &other.connection) && self.escalation == other.escalation
     }
 
-    fn exchange(&self, _steps: Vec<Step>, _last: bool) -> BoxFuture<'_, Result<Vec<Result<Reply>>>> {
-        Box::pin(async { pending() })
+    fn add_environment(&self, operation: &mut Operation) {
+        if let Operation::Command(Command { environment, .. }) | Operation::Write(Write { environment, .. }) =
+            operation
+        {
+            environment.splice(..0, self.environment.iter().cloned());
+        }
+    }
+
+    fn single(&self, operation: Operation, is_last: bool) -> BoxFuture<'_, Option<Result<Reply>>> {
+        Box::pin(async move {
+            let mut step = Step { operation, stop: Stop::OnError };
+            if is_last && !self.is_local() && ordered::is_queued() {
+                self.add_environment(&mut step.operation);
+                return Some(ordered::park(self, step).await);
+            }
+            self.exchange(vec![step]).await.map_or_else(|error| Some(Err(error)), |mut replies| replies.pop())
+        })
+    }
+
+    fn exchange(&self, mut steps: Vec<Step>) -> BoxFuture<'_, Result<Vec<Result<Reply>>>> {
+        Box::pin(async move {
+            ordered::wait_for_turn().await;
+            steps.iter_mut().for_each(|step| self.add_environment(&mut step.operation));
+            let mut replies = Vec::new();
+            self.perform(&steps, &mut |reply| replies.push(reply)).await?;
+            Ok(replies)
+        })
+    }
+
+    fn perform<'a>(&'a self, steps: &'a [Step], deliver: Deliver<'a>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let mut unanswered = steps.iter();
+            let mut observe = |reply: Result<Reply>| {
+                if let Some(step) = unanswered.next() {
+                    self.connection.memory.learn(&step.operation, &reply);
+                    self.warn_of_truncation(&reply);
+                    deliver(reply);
+                }
+            };
+            match self.as_local() {
+                Some(local) => local.run(steps, &mut observe).await,
+                None => self.connection.run(&self.escalation, steps, &mut observe).await?,
+            }
+            Ok(())
+        })
+    }
+
+    fn warn_of_truncation(&self, reply: &Result<Reply>) {
+        if matches!(reply, Ok(Reply::Output(output)) if output.truncated) {
+            let (name, limit) = (&self.target.name, Output::LIMIT >> 20);
+            let warning = Diagnostic::new(format!(
+                "a command on {name} printed over {limit} MiB; the rest was dropped"
+            ));
+            self.connection.observer.events.warn(warning.hint("send its output to a file, and `fetch` that"));
+        }
     }
 }
 
-/// Runs a loop's items with the effect of running them one by one, but lets them share round trips.
-///
-/// An item starts once all before it have finished or wait on their `last_request`.
-pub async fn in_order<'a, T: Send + 'a>(
-    items: impl Iterator<Item = BoxFuture<'a, T>> + Send,
-    mut finished: impl FnMut(T) + Send,
-) {
-    for item in items {
-        finished(item.await);
-    }
+/// Runs work that blocks, away from the threads that serve other hosts.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Diagnostic::new(error.to_string()))
 }
 
-/// The run's connections.
-#[derive(Clone)]
-pub struct Connections {}
+fn random_number() -> Result<u64> {
+    getrandom::u64().map_err(|error| Diagnostic::new(format!("cannot get random bytes: {error}")))
+}
 
-impl Connections {
-    pub fn new(_events: Events) -> Self {
-        Self {}
-    }
-
-    /// Does no I/O: a host connects on first use.
-    pub fn host(&self, target: &Target) -> Host {
-        Host { target: Arc::new(target.clone()) }
-    }
-
-    /// Closes the connections to the host of this inventory name.
-    pub async fn reset(&self, _name: &str) {}
-
-    pub async fn close(&self) {}
-
-    /// How many round trips the host of this inventory name has cost so far.
-    pub fn round_trips(&self, _name: &str) -> u64 {
-        0
-    }
+/// Sixteen characters that nobody can guess.
+fn random_name() -> Result<String> {
+    Ok(format!("{:016x}", random_number()?))
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Algorithm, Attributes, FileInfo, HostPath, Output};
+use super::{Algorithm, Attributes, Command, FileInfo, HostPath, Output, random_name};
 use crate::config::ControllerPath;
+use crate::diagnostic::Result;
 
 /// Looks at a path. Answers `None` if nothing is there.
 #[derive(Clone, Debug, Default)]
@@ -82,7 +83,7 @@ pub struct Write {
     pub path: HostPath,
     pub content: Content,
     pub attributes: Attributes,
-    /// Write to where a link leads. Otherwise the link is replaced, whatever it leads to.
+    /// Write to where a link leads. Otherwise the link is replaced, unless it leads to a folder.
     pub follow: bool,
     pub expect: Expect,
     /// Where to keep the old content, if it changes.
@@ -91,6 +92,8 @@ pub struct Write {
     pub validate: Option<Vec<String>>,
     /// Overwrite in place where renaming fails, as on a bind mount.
     pub unsafe_writes: bool,
+    /// For the validation command, on top of the task's environment.
+    pub environment: Vec<(String, String)>,
 }
 
 impl Write {
@@ -104,11 +107,24 @@ impl Write {
             backup: None,
             validate: None,
             unsafe_writes: false,
+            environment: Vec::new(),
         }
     }
 
     pub fn bytes(path: impl Into<HostPath>, bytes: impl Into<Arc<[u8]>>) -> Self {
         Self::new(path, Content::Bytes(bytes.into()))
+    }
+
+    pub(super) fn validation(&self) -> Option<Command> {
+        let words = self.validate.as_ref()?;
+        Some(Command { environment: self.environment.clone(), ..Command::new(words) })
+    }
+
+    /// Keeps the extension, which some validators go by.
+    pub(super) fn temporary_name(&self) -> String {
+        let extension =
+            self.path.name().rsplit_once('.').filter(|(stem, rest)| !stem.is_empty() && rest.len() < 32);
+        extension.map_or(".source".into(), |(_, extension)| format!(".source.{extension}"))
     }
 }
 
@@ -166,6 +182,13 @@ pub struct MakeTemporary {
     pub prefix: String,
     pub suffix: String,
     pub folder: bool,
+}
+
+impl MakeTemporary {
+    pub(super) fn new_name(&self) -> Result<String> {
+        let middle: String = random_name()?.chars().take(8).collect();
+        Ok(format!("{}{middle}{}", self.prefix, self.suffix))
+    }
 }
 
 /// Streams a file to the controller, where it replaces `to` by rename. Links are followed.

@@ -1,0 +1,83 @@
+//! The run's connections.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use parking_lot::Mutex;
+
+use super::connection::Connection;
+use super::observer::Observer;
+use super::process::{Processes, raise_open_file_limit};
+use super::ssh::Ssh;
+use super::{Become, Host, Target, Transport, local};
+use crate::event::Events;
+
+#[derive(Clone)]
+pub struct Connections(Arc<Pool>);
+
+struct Pool {
+    events: Events,
+    processes: Arc<Processes>,
+    ssh: Arc<Ssh>,
+    /// By inventory name. A name has several if its login user or address changes.
+    open: Mutex<HashMap<Arc<str>, Vec<(Transport, Arc<Connection>)>>>,
+}
+
+impl Connections {
+    pub fn new(events: Events) -> Self {
+        raise_open_file_limit();
+        // Reading the umask changes it for a moment, so it is done before any task runs.
+        local::platform();
+        let processes = Arc::<Processes>::default();
+        let ssh = Arc::new(Ssh::new(events.clone(), processes.clone()));
+        Self(Arc::new(Pool { events, processes, ssh, open: Mutex::default() }))
+    }
+
+    /// Does no I/O: a host connects on first use.
+    pub fn host(&self, target: &Target) -> Host {
+        let escalation = target.escalation.clone().filter(|it| changes_user(it, &target.transport));
+        let connection = self.connection(target);
+        Host { target: Arc::new(target.clone()), escalation, connection, environment: Arc::default() }
+    }
+
+    fn connection(&self, target: &Target) -> Arc<Connection> {
+        let mut open = self.0.open.lock();
+        let known = open.entry(target.name.clone()).or_default();
+        if let Some((_, connection)) = known.iter().find(|(transport, _)| *transport == target.transport) {
+            return connection.clone();
+        }
+        let observer = Observer { events: self.0.events.clone(), host: target.name.clone() };
+        let (processes, ssh) = (self.0.processes.clone(), self.0.ssh.clone());
+        let connection = Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh));
+        known.push((target.transport.clone(), connection.clone()));
+        connection
+    }
+
+    /// Closes the connections to the host of this inventory name.
+    pub async fn reset(&self, name: &str) {
+        self.0.open.lock().get(name).into_iter().flatten().for_each(|(_, connection)| connection.close());
+    }
+
+    /// Closes every connection, and waits for the processes that served them or were running commands.
+    pub async fn close(&self) {
+        self.0.open.lock().values().flatten().for_each(|(_, connection)| connection.shut_down());
+        self.0.processes.finish().await;
+    }
+
+    /// How many round trips the host of this inventory name has cost so far.
+    pub fn round_trips(&self, name: &str) -> u64 {
+        let open = self.0.open.lock();
+        open.get(name).into_iter().flatten().map(|(_, it)| it.round_trips.load(Ordering::Relaxed)).sum()
+    }
+}
+
+/// As in Ansible, becoming the login user is skipped.
+fn changes_user(escalation: &Become, transport: &Transport) -> bool {
+    let login_user = match transport {
+        Transport::Local { .. } => local::user_name(local::platform().uid),
+        Transport::Ssh(options) => options.user.clone(),
+        Transport::Container(container) => container.user.clone(),
+    };
+    login_user.as_ref() != Some(&escalation.user)
+}

@@ -1,0 +1,106 @@
+use super::*;
+
+fn is_running(pid: &str) -> bool {
+    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
+    state.stdout.iter().any(u8::is_ascii_alphabetic) && !state.stdout.contains(&b'Z')
+}
+
+async fn eventually(condition: impl Fn() -> bool) {
+    while !condition() {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+#[tokio::test]
+async fn keeps_streams_and_status_apart() {
+    on_every_host(async |rig| {
+        let command = Command::script("cat; printf 'e\\0%s' \"$A\" >/dev/stderr; umask; exit 143");
+        let output =
+            rig.ask(Command { umask: Some(0o27), ..command }.env("A", "x y").stdin(&b"\0\xff\\n"[..])).await;
+        assert_eq!((output.status, output.signal), (143, None));
+        assert_eq!((&output.stdout[..], &output.stderr[..]), (&b"\0\xff\\n0027\n"[..], &b"e\0x y"[..]));
+        let killed = rig.ask(Command::script("kill -TERM $$")).await;
+        assert_eq!((killed.status, killed.signal, killed.stderr), (143, Some(15), vec![]));
+        assert_eq!(rig.ask(Command::script("cat; echo \"$A\"")).await.stdout, b"\n");
+        assert_eq!(rig.ask(Command::script("kill -INT $$; echo ignored")).await.stdout, b"");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn says_why_it_did_not_run() {
+    on_every_host(async |rig| {
+        rig.put("a b.txt", "", 0o644);
+        let why = async |command: Command| rig.ask(command).await.not_run;
+        let touch = || Command::new(["touch", "ran"]);
+        assert_eq!(why(Command { creates: Some("a b.*".into()), ..touch() }).await, Some(NotRun::Created));
+        assert_eq!(why(Command { removes: Some("b*".into()), ..touch() }).await, Some(NotRun::Removed));
+        assert_eq!(why(Command { dry_run: true, ..touch() }).await, Some(NotRun::DryRun));
+        assert_eq!(why(touch().in_folder("gone")).await, Some(NotRun::NoFolder));
+        assert_eq!(why(Command::new(["no-such-program"])).await, Some(NotRun::NoProgram));
+        assert_eq!(why(Command::new(["./a b.txt"])).await, Some(NotRun::NotExecutable));
+        assert!(rig.host.run(Command::new(["echo", "\0"])).await.is_err());
+        assert_eq!(rig.names(), ["a b.txt"]);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_daemon_neither_blocks_nor_pollutes() {
+    on_every_host(async |rig| {
+        let daemon = "trap '' PIPE; while [ ! -e stop ]; do echo noise; echo noise >&2; sleep 0.05; done; touch stopped";
+        assert!(rig.ask(Command::script(format!("({daemon}) & exit 0"))).await.succeeded());
+        let later = rig.ask(Command::script("sleep 0.2; echo clean; touch stop")).await;
+        assert_eq!((later.stdout, later.stderr), (b"clean\n".into(), vec![]));
+        eventually(|| rig.file("stopped").exists()).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn dropping_a_command_kills_its_group() {
+    on_every_host(async |rig| {
+        tokio::select! {
+            _ = rig.ask(Command::script("sleep 600 & echo $! >p; mv p pid; wait")) => panic!("it ended"),
+            () = eventually(|| rig.file("pid").exists()) => {}
+        }
+        eventually(|| !is_running(&rig.text("pid"))).await;
+        assert_eq!(rig.ask(Command::new(["echo", "again"])).await.stdout, b"again\n");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn output_is_bounded() {
+    on_every_host(async |rig| {
+        let output = rig.ask(Command::script("dd if=/dev/zero bs=1048576 count=33 2>/dev/null")).await;
+        assert!(output.truncated && output.succeeded() && output.stdout.len() == Output::LIMIT);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn jobs_finish_or_time_out() {
+    on_every_host(async |rig| {
+        let host = rig.host.with_environment(vec![("HOME".into(), rig.file("").display().to_string())]);
+        let outcome = async |command, seconds| {
+            let job = host.start_job(command, Duration::from_secs(seconds), "note").await.unwrap();
+            loop {
+                match host.job_state(&job.id).await.unwrap().1 {
+                    JobState::Running => tokio::time::sleep(Duration::from_millis(100)).await,
+                    state => break state,
+                }
+            }
+        };
+        let finished = outcome(Command::script("cat; exit 3").stdin(&b"in"[..]), 600).await;
+        let JobState::Finished { output, note, .. } = finished else { panic!("{finished:?}") };
+        assert_eq!((output.status, &output.stdout[..], &note[..]), (3, &b"in"[..], "note"));
+        assert!(matches!(
+            outcome(Command::script("echo $$ >pid; exec sleep 600"), 1).await,
+            JobState::TimedOut
+        ));
+        eventually(|| !is_running(&rig.text("pid"))).await;
+        assert!(matches!(host.job_state("j0.0").await.unwrap().1, JobState::Unknown));
+    })
+    .await;
+}

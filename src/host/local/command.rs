@@ -1,0 +1,103 @@
+//! Runs a command on the controller.
+
+use std::io::{self, ErrorKind};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+
+use super::Local;
+use crate::host::process::Ending;
+use crate::host::{Command, NotRun, Output};
+
+/// How long a finished command's pipes may stay open, as in Ansible.
+const LINGER: Duration = Duration::from_secs(1);
+
+impl Local {
+    pub(super) async fn command(&self, command: &Command) -> io::Result<Output> {
+        let folder = command.folder.as_ref().filter(|it| !it.is_empty()).map(|it| self.path(it));
+        let folder = folder.or_else(|| self.folder.clone()).unwrap_or_else(|| ".".into());
+        if let Some(reason) = guard(command, &folder) {
+            return Ok(reason.into());
+        }
+        let Some(mut program) = program(command, &folder) else { return Ok(NotRun::NoProgram.into()) };
+        let (process, pipes) = match self.processes.spawn(&mut program, Ending::Terminate) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(NotRun::NoProgram.into()),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                return Ok(NotRun::NotExecutable.into());
+            }
+            spawned => spawned?,
+        };
+        let output = Mutex::new(Output::default());
+        let (mut input, bytes) = (pipes.input, command.stdin.as_deref().unwrap_or_default());
+        let talk = async {
+            tokio::join!(
+                async move { _ = input.write_all(bytes).await },
+                self.collect(pipes.output, false, command.live, &output),
+                self.collect(pipes.errors, true, command.live, &output),
+            )
+        };
+        let linger = async {
+            process.exited().await;
+            tokio::time::sleep(LINGER).await;
+        };
+        tokio::select! {
+            _ = talk => {}
+            () = linger => {}
+        }
+        let exit = process.exited().await.ok_or(ErrorKind::Interrupted)?;
+        let status = exit.code().unwrap_or(128 + exit.signal().unwrap_or_default());
+        Ok(Output { status, signal: exit.signal(), ..output.into_inner() })
+    }
+
+    async fn collect(
+        &self,
+        mut stream: impl AsyncRead + Unpin,
+        stderr: bool,
+        live: bool,
+        output: &Mutex<Output>,
+    ) {
+        let mut chunk = Vec::with_capacity(1 << 16);
+        while stream.read_buf(&mut chunk).await.is_ok_and(|count| count > 0) {
+            if live {
+                self.observer.output(stderr, &chunk);
+            }
+            output.lock().capture(stderr, &chunk);
+            chunk.clear();
+        }
+    }
+}
+
+fn guard(command: &Command, folder: &Path) -> Option<NotRun> {
+    let matches = |pattern: &String| {
+        let root = glob::Pattern::escape(&folder.to_string_lossy());
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let found =
+            glob::glob_with(&Path::new(&root).join(pattern.replace("**", "*")).to_string_lossy(), options);
+        found.is_ok_and(|paths| paths.flatten().next().is_some())
+            || folder.join(pattern).symlink_metadata().is_ok()
+    };
+    let [creates, removes] =
+        [&command.creates, &command.removes].map(|it| it.as_ref().filter(|it| !it.is_empty()));
+    if !folder.join(".").is_dir() {
+        Some(NotRun::NoFolder)
+    } else if creates.is_some_and(matches) {
+        Some(NotRun::Created)
+    } else if removes.is_some_and(|pattern| !matches(pattern)) {
+        Some(NotRun::Removed)
+    } else {
+        command.dry_run.then_some(NotRun::DryRun)
+    }
+}
+
+fn program(command: &Command, folder: &Path) -> Option<tokio::process::Command> {
+    let (name, arguments) = command.words.split_first()?;
+    let mut program = tokio::process::Command::new(if command.umask.is_some() { "/bin/sh" } else { name });
+    if let Some(umask) = command.umask {
+        program.args(["-c", &format!("umask {umask:o}; exec \"$@\""), "sh", name]);
+    }
+    program.args(arguments).current_dir(folder).envs(command.environment.iter().cloned());
+    Some(program)
+}

@@ -1,0 +1,171 @@
+//! Replaces a file on the controller.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::change::{declined, is_writable, made, settle, unchanged};
+use super::inspect::{checksum, look, read, resolve};
+use super::{Local, parent};
+use crate::diagnostic::Diagnostic;
+use crate::host::{Algorithm, Change, Content, Declined, Expect, FileInfo, FileKind, Write, blocking};
+
+/// The new content, waiting in a private folder that goes when this is dropped.
+struct Staged {
+    path: PathBuf,
+    before: Option<FileInfo>,
+    checksum: String,
+    temporary: PathBuf,
+    _folder: TempDir,
+}
+
+enum Preparation {
+    Done(Box<Change>),
+    Staged(Box<Staged>),
+}
+
+impl From<Change> for Preparation {
+    fn from(change: Change) -> Self {
+        Self::Done(change.into())
+    }
+}
+
+impl Local {
+    pub(super) async fn write(&self, write: &Write) -> io::Result<Change> {
+        let (local, request) = (self.clone(), write.clone());
+        let staged = match blocking(move || local.prepare(&request)).await.map_err(io::Error::other)?? {
+            Preparation::Done(change) => return Ok(*change),
+            Preparation::Staged(staged) => staged,
+        };
+        if let Some(mut validation) = write.validation() {
+            let temporary = staged.temporary.to_string_lossy();
+            validation.words.iter_mut().for_each(|word| *word = word.replace("%s", &temporary));
+            let output = self.command(&validation).await?;
+            if !output.succeeded() {
+                let refusal = declined(staged.before, Declined::Invalid(output.into()));
+                return Ok(Change { checksum: Some(staged.checksum), ..refusal });
+            }
+        }
+        let (local, request) = (self.clone(), write.clone());
+        blocking(move || local.commit(*staged, &request)).await.map_err(io::Error::other)?
+    }
+
+    fn open<'a>(&self, content: &'a Content) -> io::Result<Box<dyn Read + 'a>> {
+        Ok(match content {
+            Content::Bytes(bytes) => Box::new(&bytes[..]),
+            Content::Copy(source) => Box::new(File::open(self.path(source))?),
+            Content::Upload(source) => Box::new(
+                File::open(source)
+                    .map_err(|error| io::Error::other(Diagnostic::io("read", source, &error)))?,
+            ),
+        })
+    }
+
+    fn prepare(&self, write: &Write) -> io::Result<Preparation> {
+        let mut path = self.path(&write.path);
+        if write.follow && path.is_symlink() {
+            path = resolve(&std::path::absolute(&path)?, 40);
+        }
+        let mut before = look(&path, false)?;
+        if let Some(reason) = self.obstacle(&path, &mut before, write)? {
+            return Ok(declined(before, reason).into());
+        }
+        let new_checksum = Algorithm::Sha1.of_stream(&mut self.open(&write.content)?)?;
+        let old = before.as_ref().filter(|file| file.kind == FileKind::File);
+        if old.is_some() && checksum(&path, Algorithm::Sha1).is_ok_and(|old| old == new_checksum) {
+            let after = settle(&path, &write.attributes, false)?;
+            return Ok(Change { after, checksum: Some(new_checksum), ..unchanged(before) }.into());
+        }
+        let folder = private_folder(parent(&path), write.unsafe_writes)?;
+        let temporary = folder.path().join(write.temporary_name());
+        let source = &mut io::BufReader::with_capacity(1 << 18, self.open(&write.content)?);
+        io::copy(source, &mut File::create(&temporary)?)?;
+        if let Some(old) = old {
+            inherit(&path, old, &temporary)?;
+        }
+        settle(&temporary, &write.attributes, false)?;
+        Ok(Preparation::Staged(
+            Staged { path, before, checksum: new_checksum, temporary, _folder: folder }.into(),
+        ))
+    }
+
+    fn obstacle(
+        &self,
+        path: &Path,
+        before: &mut Option<FileInfo>,
+        write: &Write,
+    ) -> io::Result<Option<Declined>> {
+        if path.is_dir()
+            || before.as_ref().is_some_and(|file| !matches!(file.kind, FileKind::File | FileKind::Link))
+        {
+            return Ok(Some(Declined::WrongKind));
+        }
+        let is_as_expected = match (&write.expect, before.as_mut()) {
+            (Expect::Anything, _) | (Expect::Nothing, None) => true,
+            (Expect::Content(expected), Some(file)) if file.kind == FileKind::File => {
+                file.content.insert(read(path)?.into()) == expected
+            }
+            _ => false,
+        };
+        Ok(match &write.content {
+            _ if !is_as_expected => Some(Declined::Stale),
+            Content::Copy(source) if !self.path(source).exists() => Some(Declined::Missing),
+            _ => (!parent(path).is_dir()).then_some(Declined::NoParent),
+        })
+    }
+
+    fn commit(&self, staged: Staged, write: &Write) -> io::Result<Change> {
+        let Staged { path, temporary, .. } = &staged;
+        if let Some((backup, old)) = write.backup.as_ref().zip(staged.before.as_ref())
+            && old.kind == FileKind::File
+        {
+            let backup = self.path(backup);
+            fs::copy(path, &backup)?;
+            File::open(&backup)?.set_modified(fs::metadata(path)?.modified()?)?;
+            inherit(path, old, &backup)?;
+        }
+        match fs::rename(temporary, path) {
+            Err(_) if write.unsafe_writes => {
+                _ = io::copy(&mut File::open(temporary)?, &mut File::create(path)?)?
+            }
+            renamed => renamed?,
+        }
+        let after = settle(path, &write.attributes, false)?;
+        Ok(Change { checksum: Some(staged.checksum), ..made(staged.before, after) })
+    }
+}
+
+fn private_folder(beside: &Path, anywhere: bool) -> io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".rplay-").permissions(Permissions::from_mode(0o700));
+    match is_writable(beside) {
+        true => builder.tempdir_in(beside),
+        false if anywhere => builder.tempdir(),
+        false => Err(io::Error::other(format!("Destination {} not writable", beside.display()))),
+    }
+}
+
+/// Gives `new` the old file's owner, mode, ACL and label. Only root can give a file away.
+fn inherit(path: &Path, old: &FileInfo, new: &Path) -> io::Result<()> {
+    _ = chown(new, Some(old.uid), Some(old.gid)).or_else(|_| chown(new, None, Some(old.gid)));
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    copy_extended_attributes(path, new);
+    fs::set_permissions(new, Permissions::from_mode(old.mode))
+}
+
+#[cfg(any(target_os = "linux", target_vendor = "apple"))]
+fn copy_extended_attributes(from: &Path, to: &Path) {
+    use rustix::fs::{XattrFlags, getxattr, listxattr, setxattr};
+    let (mut names, mut value) = (vec![0_u8; 1 << 16], vec![0_u8; 1 << 16]);
+    let length = listxattr(from, &mut names[..]).unwrap_or(0);
+    names.truncate(length);
+    for name in names.split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        if let Some(value) = getxattr(from, name, &mut value[..]).ok().and_then(|length| value.get(..length))
+        {
+            _ = setxattr(to, name, value, XattrFlags::empty());
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! What a session runs at the far end, and the dialogue until its shell is ready.
+
+use memchr::memmem;
+
+use super::frames::Stream;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::host::{Become, BecomeMethod, quote, random_name, split_words};
+
+/// Why the shell did not start.
+#[derive(Debug)]
+pub enum Refusal {
+    /// The login itself failed, with this on standard error.
+    NoLogin(String),
+    LoginTimedOut,
+    /// `become` works only on a terminal, and said so in these words.
+    NeedsTerminal(Diagnostic),
+    Other(Diagnostic),
+}
+
+pub struct Startup {
+    /// Starts each marker that the far end prints.
+    marker: String,
+    pub escalation: Option<Become>,
+    pub terminal: bool,
+    pub logged_in: bool,
+    answered: bool,
+}
+
+/// What to do about the output so far.
+pub enum Move {
+    Wait,
+    Answer(String),
+    Ready,
+    Fail(Refusal),
+}
+
+impl Startup {
+    pub fn new(escalation: Option<Become>, terminal: bool) -> Result<Self> {
+        Ok(Self {
+            marker: format!("rplay-{}", random_name()?),
+            escalation,
+            terminal,
+            logged_in: false,
+            answered: false,
+        })
+    }
+
+    /// Whether something may read the input before the shell does, so that requests must wait for it.
+    /// Under `NOPASSWD`, a password sent unasked would be run as a command.
+    pub fn is_lockstep(&self) -> bool {
+        let may_prompt = |it: &Become| it.password.is_some() || it.method == BecomeMethod::Su;
+        self.terminal || self.escalation.as_ref().is_some_and(may_prompt)
+    }
+
+    /// A line that any login shell accepts, fish and csh included.
+    pub fn command_line(&self) -> Result<String> {
+        let marker = &self.marker;
+        let raw = if self.terminal { "stty raw -echo -iexten; " } else { "" };
+        // A shell that reads from a terminal would turn interactive.
+        let shell = if self.terminal { "cat | { /bin/sh -s; kill 0; }" } else { "exec /bin/sh -s" };
+        let shell = format!("{raw}echo {marker}-ready; {shell}");
+        let Some(escalation) = &self.escalation else { return Ok(format!("echo {marker}-login; {shell}")) };
+        let words = escalation_words(escalation, &format!("{marker}-password:"), shell)?;
+        let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
+        Ok(format!("{raw}echo {marker}-login; exec {}", words.join(" ")))
+    }
+
+    /// Consumes `output` up to the marker, if it has arrived. What a login script printed goes with it.
+    fn pass(&self, output: &mut Stream, name: &str) -> bool {
+        let marker = format!("{}-{name}", self.marker);
+        let found = memmem::find_iter(output.unread(), &marker)
+            .map(|start| start + marker.len())
+            .find(|&end| matches!(output.unread().get(end..), Some([b'\n', ..] | [b'\r', b'\n', ..])));
+        found.inspect(|&end| output.skip(end)).is_some()
+    }
+
+    pub fn next_move(&mut self, output: &mut Stream, errors: &mut Stream) -> Move {
+        self.logged_in = self.logged_in || self.pass(output, "login");
+        if !self.logged_in {
+            return Move::Wait;
+        }
+        if self.pass(output, "ready") {
+            return Move::Ready;
+        }
+        let Some(escalation) = self.escalation.as_ref().filter(|_| self.is_lockstep()) else {
+            return Move::Wait;
+        };
+        let Some(asking) = [output, errors].into_iter().find(|it| self.is_prompt(escalation, it.unread()))
+        else {
+            return Move::Wait;
+        };
+        asking.skip(asking.unread().len());
+        match &escalation.password {
+            Some(password) if !std::mem::replace(&mut self.answered, true) => {
+                Move::Answer(format!("{}\n", password.0))
+            }
+            Some(_) => Move::Fail(Refusal::Other(incorrect_password(escalation))),
+            None => Move::Fail(Refusal::Other(missing_password(escalation))),
+        }
+    }
+
+    fn is_prompt(&self, escalation: &Become, said: &[u8]) -> bool {
+        let said = String::from_utf8_lossy(said);
+        match escalation.method {
+            BecomeMethod::Sudo => said.contains(&format!("{}-password:", self.marker)),
+            // These ask in the host's language, so only the shape of a question is known.
+            BecomeMethod::Su | BecomeMethod::Doas => {
+                let line = said.rsplit('\n').next().unwrap_or_default().trim_end();
+                line.ends_with([':', '：']) && line != format!("{}:", escalation.method.name())
+            }
+        }
+    }
+
+    /// Explains why the far end closed, from what it said.
+    pub fn refusal(&self, said: String) -> Refusal {
+        if !self.logged_in {
+            return Refusal::NoLogin(said);
+        }
+        let Some(escalation) = &self.escalation else {
+            return Refusal::Other(Diagnostic::new(format!("cannot start /bin/sh on the host: {said}")));
+        };
+        let (method, user) = (escalation.method.name(), &escalation.user);
+        let failure = Diagnostic::new(format!("cannot become {user} with {method}: {said}"));
+        let mentions = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
+        if mentions(&["password is required", "authentication required", "authentication is required"]) {
+            Refusal::Other(missing_password(escalation))
+        } else if self.answered
+            && mentions(&["authentication fail", "incorrect password", "sorry, try", "su: sorry"])
+        {
+            Refusal::Other(incorrect_password(escalation))
+        } else if !self.terminal && mentions(&["tty", "terminal"]) {
+            Refusal::NeedsTerminal(failure)
+        } else {
+            Refusal::Other(failure)
+        }
+    }
+
+    pub fn timed_out(&self, said: &str) -> Refusal {
+        if !self.logged_in {
+            return Refusal::LoginTimedOut;
+        }
+        let what = self.escalation.as_ref().map_or("the shell", |it| it.method.name());
+        Refusal::Other(Diagnostic::new(format!(
+            "Timeout waiting for {what} on the host, which said: {said:?}"
+        )))
+    }
+}
+
+fn missing_password(escalation: &Become) -> Diagnostic {
+    Diagnostic::new(format!("Missing {} password", escalation.method.name()))
+        .hint("pass --ask-become-pass, or set `ansible_become_password`")
+}
+
+fn incorrect_password(escalation: &Become) -> Diagnostic {
+    Diagnostic::new(format!("Incorrect {} password", escalation.method.name()))
+}
+
+fn escalation_words(escalation: &Become, prompt: &str, shell: String) -> Result<Vec<String>> {
+    let program =
+        escalation.executable.as_deref().filter(|it| !it.is_empty()).unwrap_or(escalation.method.name());
+    let default_flags = if escalation.method == BecomeMethod::Sudo { "-H -S -n" } else { "" };
+    let mut words = split_words(program)?;
+    let mut flags = split_words(escalation.flags.as_deref().unwrap_or(default_flags))?;
+    let user = escalation.user.as_str();
+    let rest = match (escalation.method, &escalation.password) {
+        (BecomeMethod::Sudo, Some(_)) => {
+            flags = flags.into_iter().filter_map(allow_prompting).collect();
+            vec!["-S", "-p", prompt, "-u", user, "/bin/sh", "-c", &shell]
+        }
+        (BecomeMethod::Sudo | BecomeMethod::Doas, None) => vec!["-n", "-u", user, "/bin/sh", "-c", &shell],
+        (BecomeMethod::Doas, Some(_)) => vec!["-u", user, "/bin/sh", "-c", &shell],
+        (BecomeMethod::Su, _) => vec![user, "-c", &shell],
+    };
+    words.extend(flags);
+    words.extend(rest.into_iter().map(String::from));
+    Ok(words)
+}
+
+/// Takes sudo's `-n` out of a flag.
+fn allow_prompting(flag: String) -> Option<String> {
+    match flag.as_str() {
+        "-n" | "--non-interactive" => None,
+        short if short.starts_with('-') && !short.starts_with("--") => Some(short.replacen('n', "", 1)),
+        _ => Some(flag),
+    }
+}

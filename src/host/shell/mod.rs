@@ -1,0 +1,11 @@
+//! A long-lived POSIX shell that carries out requests.
+
+mod decode;
+mod encode;
+mod frames;
+mod handshake;
+mod session;
+mod writer;
+
+pub(super) use handshake::{Refusal, Startup};
+pub(super) use session::{Channel, Fault, Session};

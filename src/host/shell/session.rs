@@ -1,0 +1,368 @@
+//! The conversation with one running shell.
+
+use std::any::Any;
+use std::io::Write as _;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::decode::{self, Part, Parts};
+use super::encode::{self, Pending};
+use super::frames::{Piece, Stream};
+use super::handshake::{Move, Refusal, Startup};
+use super::writer::Writer;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::host::batch::{Deliver, Operation, Reply, Step};
+use crate::host::download::Incoming;
+use crate::host::observer::Observer;
+use crate::host::process::Pipes;
+use crate::host::{Inspect, Output, Platform, random_name};
+
+/// How long a finished command's pipes may stay open, as in Ansible.
+const LINGER: Duration = Duration::from_secs(1);
+/// Bounds on what a host can make the controller hold.
+const CHATTER_LIMIT: usize = 1 << 20;
+const PARTS_LIMIT: usize = 64;
+
+/// The pipes of something that runs `Startup::command_line`.
+pub struct Channel {
+    pub input: Box<dyn AsyncWrite + Send + Unpin>,
+    pub output: Box<dyn AsyncRead + Send + Unpin>,
+    pub errors: Box<dyn AsyncRead + Send + Unpin>,
+    /// How long each stage of starting may take.
+    pub patience: Duration,
+    /// Says whether the wait is for a person, who may take longer.
+    pub is_asking: Box<dyn Fn() -> bool + Send>,
+    /// Whatever must live as long as the channel.
+    pub holds: Box<dyn Any + Send>,
+}
+
+impl Channel {
+    pub fn of(pipes: Pipes, holds: Box<dyn Any + Send>) -> Self {
+        Self {
+            input: Box::new(pipes.input),
+            output: Box::new(pipes.output),
+            errors: Box::new(pipes.errors),
+            patience: Duration::from_secs(40),
+            is_asking: Box::new(|| false),
+            holds,
+        }
+    }
+}
+
+/// Why a session can no longer be used.
+#[derive(Debug)]
+pub enum Fault {
+    /// No request has run.
+    Refused(Refusal),
+    /// The connection ended, with this on standard error.
+    Lost(String),
+    Garbage,
+    /// The current step failed in a way that ended the shell.
+    Fatal(Diagnostic),
+}
+
+pub struct Session {
+    writer: Writer,
+    output: Stream,
+    errors: Stream,
+    /// Until the shell is ready.
+    startup: Option<Startup>,
+    /// Held back while something else may read the input.
+    unsent: Option<String>,
+    platform: Option<Arc<Platform>>,
+    serial: u64,
+    patience: Duration,
+    is_asking: Box<dyn Fn() -> bool + Send>,
+    _holds: Box<dyn Any + Send>,
+}
+
+impl Session {
+    pub fn new(channel: Channel, startup: Startup) -> Result<Self> {
+        let nonce = format!("~{}{}:", random_name()?, random_name()?);
+        let mut session = Self {
+            writer: Writer::new(channel.input),
+            output: Stream::new(channel.output, &nonce),
+            errors: Stream::new(channel.errors, &nonce),
+            unsent: startup.is_lockstep().then(String::new),
+            platform: None,
+            serial: 0,
+            patience: channel.patience,
+            is_asking: channel.is_asking,
+            _holds: channel.holds,
+            startup: None,
+        };
+        session.send(encode::prelude(&nonce, startup.terminal));
+        session.startup = Some(startup);
+        Ok(session)
+    }
+
+    pub fn platform(&self) -> Option<&Arc<Platform>> {
+        self.platform.as_ref()
+    }
+
+    /// Whether a shell that once worked is known to have gone.
+    pub fn has_ended(&mut self) -> bool {
+        self.platform.is_some() && self.output.fill().now_or_never().is_some()
+    }
+
+    fn send(&mut self, text: String) {
+        match &mut self.unsent {
+            Some(unsent) => *unsent += &text,
+            None => self.writer.send(text),
+        }
+    }
+
+    /// Runs the steps, and tells whether the host's groups have changed since the last time.
+    pub async fn run(
+        &mut self,
+        steps: &[Step],
+        observer: &Observer,
+        deliver: Deliver<'_>,
+    ) -> Result<bool, Fault> {
+        let (code, all_pending) = encode::batch(steps, self.serial).await;
+        self.serial += steps.len() as u64;
+        self.send(code);
+        if let Some(startup) = self.startup.take() {
+            self.start(startup).await.map_err(Fault::Refused)?;
+            self.platform = Some(Arc::new(self.greeting().await?));
+        }
+        for (step, pending) in steps.iter().zip(all_pending) {
+            let reply = self.step(&step.operation, pending, observer).await?;
+            let stops = step.stop.applies_to(&reply);
+            deliver(reply);
+            if stops {
+                break;
+            }
+        }
+        match self.next().await? {
+            Piece::Frame(frame) if frame.starts_with("idle") => Ok(frame.ends_with("stale")),
+            _ => Err(Fault::Garbage),
+        }
+    }
+
+    /// Waits for either stream to bring more.
+    async fn fill(&mut self) -> Result<(), Fault> {
+        if !self.output.is_open() {
+            return Err(Fault::Lost(self.last_words().await));
+        }
+        let wants_errors = self.errors.is_open() && self.errors.unread().len() < CHATTER_LIMIT;
+        tokio::select! {
+            () = self.output.fill() => {}
+            () = self.errors.fill(), if wants_errors => {}
+        }
+        Ok(())
+    }
+
+    /// The end of what the far side or its transport said on standard error.
+    async fn last_words(&mut self) -> String {
+        let deadline = Instant::now() + Duration::from_millis(500);
+        while self.errors.is_open() && self.errors.unread().len() < CHATTER_LIMIT {
+            if timeout_at(deadline, self.errors.fill()).await.is_err() {
+                break;
+            }
+        }
+        tail(self.errors.unread())
+    }
+
+    async fn start(&mut self, mut startup: Startup) -> Result<(), Refusal> {
+        let mut deadline = Instant::now() + self.patience;
+        loop {
+            let was_logged_in = startup.logged_in;
+            match startup.next_move(&mut self.output, &mut self.errors) {
+                Move::Wait => {}
+                Move::Answer(password) => self.writer.send(password),
+                Move::Ready => break,
+                Move::Fail(refusal) => return Err(refusal),
+            }
+            if startup.logged_in != was_logged_in {
+                deadline = Instant::now() + self.patience;
+            }
+            for stream in [&mut self.output, &mut self.errors] {
+                stream.skip(stream.unread().len().saturating_sub(CHATTER_LIMIT / 16));
+            }
+            let filled = timeout_at(deadline, self.fill()).await;
+            let said = || {
+                format!("{}\n{}", tail(self.output.unread()), tail(self.errors.unread())).trim().to_owned()
+            };
+            match filled {
+                Ok(Err(_)) => return Err(startup.refusal(said())),
+                _ if Instant::now() < deadline => {}
+                _ if (self.is_asking)() => deadline = Instant::now() + self.patience,
+                _ => return Err(startup.timed_out(&said())),
+            }
+        }
+        self.errors.skip(self.errors.unread().len());
+        self.writer.send(self.unsent.take().unwrap_or_default());
+        Ok(())
+    }
+
+    async fn greeting(&mut self) -> Result<Platform, Fault> {
+        let mut environment = Vec::new();
+        loop {
+            match timeout(self.patience, self.next()).await.map_err(|_| Fault::Garbage)?? {
+                Piece::Data(data) if environment.len() < CHATTER_LIMIT * 4 => environment.extend(data),
+                Piece::Frame(frame) if frame == "hello" => environment.clear(),
+                Piece::Frame(frame) => {
+                    let platform =
+                        frame.strip_prefix("platform ").and_then(|it| decode::platform(&environment, it));
+                    return platform.ok_or(Fault::Garbage);
+                }
+                _ => return Err(Fault::Garbage),
+            }
+        }
+    }
+
+    async fn next(&mut self) -> Result<Piece, Fault> {
+        loop {
+            match self.output.piece() {
+                Some(piece) => return Ok(piece),
+                None => self.fill().await?,
+            }
+        }
+    }
+
+    async fn step(
+        &mut self,
+        operation: &Operation,
+        mut pending: Pending,
+        observer: &Observer,
+    ) -> Result<Result<Reply>, Fault> {
+        let mut said = Parts { checksum: pending.checksum.take(), ..Parts::default() };
+        let mut incoming: Option<Incoming> = None;
+        let mut room = Inspect::CONTENT_LIMIT;
+        loop {
+            let frame = match (self.next().await?, &mut incoming) {
+                (Piece::Frame(frame), _) if said.parts.len() < PARTS_LIMIT => frame,
+                (Piece::Data(data), Some(file)) => {
+                    file.write_all(&data).map_err(|error| Fault::Fatal(file.failure(&error)))?;
+                    continue;
+                }
+                (Piece::Data(data), None) => {
+                    room = room.checked_sub(data.len() as u64).ok_or_else(|| too_large(operation))?;
+                    said.parts.last_mut().ok_or(Fault::Garbage)?.body.extend(data);
+                    continue;
+                }
+                _ => return Err(Fault::Garbage),
+            };
+            match (frame.as_str(), operation) {
+                ("end", _) => break,
+                ("run", _) if said.output.is_none() => {
+                    let live = matches!(operation, Operation::Command(command) if command.live);
+                    said.output = Some(self.command(pending.serial, live.then_some(observer)).await?);
+                }
+                ("send", Operation::Write(write)) => {
+                    let payload = pending.payload.take().ok_or(Fault::Garbage)?;
+                    let progress = observer.progress(&write.path, payload.size());
+                    self.writer.upload(payload, progress);
+                }
+                ("content", Operation::Download(download)) => {
+                    let size = said.before().ok().flatten().map_or(0, |file| file.size);
+                    let progress = observer.progress(&download.path, size);
+                    incoming = Some(Incoming::new(&download.to, progress).map_err(Fault::Fatal)?);
+                }
+                ("fatal", _) => return Err(said.reply(operation).err().map_or(Fault::Garbage, Fault::Fatal)),
+                _ => {
+                    incoming = None;
+                    said.parts.push(Part::new(&frame));
+                }
+            }
+        }
+        if let Some(file) = incoming {
+            said.checksum = Some(file.finish().map_err(Fault::Fatal)?);
+            said.parts.push(Part::new("replaced"));
+        }
+        Ok(pending.error.map_or_else(|| said.reply(operation), Err))
+    }
+
+    /// Collects a command's output until both of its streams are done.
+    async fn command(&mut self, serial: u64, live: Option<&Observer>) -> Result<Output, Fault> {
+        let mut capture = Capture::default();
+        while !(capture.errors_done && capture.output_done) {
+            let from_errors = if capture.errors_done { None } else { self.errors.piece() };
+            let is_error = from_errors.is_some();
+            match from_errors.or_else(|| if capture.output_done { None } else { self.output.piece() }) {
+                // What precedes the relay is not the command's.
+                Some(Piece::Data(_)) if is_error && capture.relay.is_none() => {}
+                Some(Piece::Data(data)) => {
+                    live.inspect(|observer| observer.output(is_error, &data));
+                    capture.output.capture(is_error, &data);
+                }
+                Some(Piece::Frame(frame)) => match frame.strip_prefix("hex ") {
+                    Some(hex) => {
+                        self.errors.push(&hex::decode(hex.replace(' ', "")).map_err(|_| Fault::Garbage)?)
+                    }
+                    None => capture.note(&frame).ok_or(Fault::Garbage)?,
+                },
+                Some(Piece::Garbage) => return Err(Fault::Garbage),
+                None if self.output.unread().len() > CHATTER_LIMIT * 8 => self.await_errors().await?,
+                None => match capture.deadline {
+                    Some(deadline) if Instant::now() >= deadline => {
+                        self.writer.send(format!("{} {serial}\n", capture.relay.unwrap_or(u32::MAX)));
+                        capture.deadline = None;
+                    }
+                    Some(deadline) => timeout_at(deadline, self.fill()).await.unwrap_or(Ok(()))?,
+                    None => self.fill().await?,
+                },
+            }
+        }
+        capture
+            .exited
+            .then_some(capture.output)
+            .ok_or_else(|| Fault::Fatal(Diagnostic::new("the command killed the shell that was running it")))
+    }
+
+    /// Reads only the error stream, when later replies have run too far ahead of it.
+    async fn await_errors(&mut self) -> Result<(), Fault> {
+        timeout(self.patience, self.errors.fill())
+            .await
+            .ok()
+            .filter(|()| self.errors.is_open())
+            .ok_or(Fault::Garbage)
+    }
+}
+
+#[derive(Default)]
+struct Capture {
+    output: Output,
+    /// The process that relays standard error.
+    relay: Option<u32>,
+    exited: bool,
+    drained: bool,
+    /// When to cut off whatever still holds the pipes.
+    deadline: Option<Instant>,
+    errors_done: bool,
+    output_done: bool,
+}
+
+impl Capture {
+    fn note(&mut self, frame: &str) -> Option<()> {
+        let Part { tag, detail, .. } = Part::new(frame);
+        match tag.as_str() {
+            "relay" => self.relay = Some(detail.parse().ok()?),
+            "skipped" => self.output.not_run = Some(decode::not_run(&detail)),
+            "exit" => (self.output.status, self.exited) = (detail.parse().ok()?, true),
+            "drained" => self.drained = true,
+            "finished" => self.errors_done = true,
+            "ran" => self.output_done = true,
+            _ => return None,
+        }
+        // These two frames follow all that the command itself wrote.
+        if self.exited && self.drained && matches!(tag.as_str(), "exit" | "drained") {
+            self.deadline = Some(Instant::now() + LINGER);
+        }
+        Some(())
+    }
+}
+
+fn too_large(operation: &Operation) -> Fault {
+    Fault::Fatal(operation.failure(format!("the answer is over {} MiB", Inspect::CONTENT_LIMIT >> 20)))
+}
+
+fn tail(bytes: &[u8]) -> String {
+    let end = bytes.get(bytes.len().saturating_sub(2000)..).unwrap_or_default();
+    String::from_utf8_lossy(end).replace('\r', "").trim().to_owned()
+}
