@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Map, Origin, Text, Undefined, Value};
+use crate::value::{List, Map, Origin, Text, Undefined, Value};
 use crate::yaml::literal;
 
 /// Declared once; the binding of arguments and the book's reference both follow from it.
@@ -66,9 +66,7 @@ impl Function {
 
     pub fn call(&self, input: Value, arguments: Vec<Value>, keywords: Map, caller: &Caller) -> Result<Value> {
         for value in [&input].into_iter().chain(&arguments).chain(keywords.values()) {
-            if !self.is_lenient || matches!(value, Value::Undefined(_)) {
-                require_defined(value)?;
-            }
+            if self.is_lenient { present(value) } else { require_defined(value) }?;
         }
         let call = Call { input, others: Vec::new(), options: keywords, caller: *caller, named: Vec::new() };
         self.bind(call, arguments).and_then(|call| (self.run)(&call)).map_err(|mut error| {
@@ -189,6 +187,15 @@ pub fn undefined(message: impl Into<String>) -> Value {
     Value::Undefined(Undefined { message: message.into(), origin: None, hint: None }.into())
 }
 
+pub fn tuple<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
+    List { items: items.into_iter().map(Into::into).collect(), origin: None, is_tuple: true }.into()
+}
+
+/// Fails if the value itself is undefined.
+pub fn present(value: &Value) -> Result<&Value> {
+    if let Value::Undefined(undefined) = value { Err(undefined.as_ref().into()) } else { Ok(value) }
+}
+
 /// Fails if the value, or anything in it, is undefined.
 pub fn require_defined(value: &Value) -> Result<&Value> {
     match value {
@@ -203,7 +210,7 @@ pub fn require_defined(value: &Value) -> Result<&Value> {
 /// What Python's `for` gives: items, keys or characters.
 pub fn iterate(value: &Value) -> Result<Vec<Value>> {
     match value {
-        Value::List(list) => Ok(list.items.clone()),
+        Value::List(list) => list.iter().map(|item| present(item).cloned()).collect(),
         Value::Map(map) => Ok(map.keys().cloned().collect()),
         Value::Text(text) => Ok(text.chars().map(|letter| letter.to_string().into()).collect()),
         Value::Bytes(bytes) => Ok(bytes.iter().map(|byte| Value::Int((*byte).into())).collect()),

@@ -184,7 +184,7 @@ impl PythonRegex {
         Diagnostic::new(format!("the regular expression `{}` gave up: {error}", self.as_str()))
     }
 
-    fn group_index(&self, name: &str) -> Option<usize> {
+    pub fn group_index(&self, name: &str) -> Option<usize> {
         self.0.translation.names.get(name).copied()
     }
 }

@@ -1,0 +1,147 @@
+//! Case, padding, splitting and indentation.
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::template::function::{Call, Function, within_limit};
+use crate::value::{Value, split_lines};
+
+pub const FILTERS: &[Function] = &[
+    Function::new("capitalize", "", "Upper case for the first character, lower for the rest", |call| {
+        Ok(capitalize(&call.text()).into())
+    }),
+    Function::new("center", "width=80", "Pads both sides with spaces", center),
+    Function::new(
+        "indent",
+        "width=4, first=False, blank=False, indentfirst=None",
+        "Indents the lines after the first; `width` may be text",
+        indent,
+    ),
+    Function::new("lower", "", "Lower case", |call| Ok(call.text().to_lowercase().into())),
+    Function::new("quote", "", "Quotes as one word for a POSIX shell", quote),
+    Function::new("replace", "old, new, count=None", "Replaces exact text", replace),
+    Function::new("split", "sep=None, maxsplit=-1", "Splits at `sep`, or at runs of white space", split),
+    Function::new("string", "", "The value as text", |call| Ok(call.text().into())),
+    Function::new("title", "", "Capitalises each word", title),
+    Function::new("trim", "chars=None", "Strips white space, or `chars`, from both ends", trim),
+    Function::new(
+        "truncate",
+        "length=255, killwords=False, end='...', leeway=None",
+        "Shortens text that is more than `leeway` (5) too long",
+        truncate,
+    ),
+    Function::new("upper", "", "Upper case", |call| Ok(call.text().to_uppercase().into())),
+    Function::new("wordcount", "", "The number of words", wordcount),
+];
+
+/// Python's `str.isspace`.
+pub fn is_space(letter: char) -> bool {
+    letter.is_whitespace() || ('\x1c'..='\x1f').contains(&letter)
+}
+
+/// What `\w` matches.
+pub fn is_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
+}
+
+fn capitalize(text: &str) -> String {
+    let mut letters = text.chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(letters.as_str().to_lowercase().chars()).collect()
+}
+
+fn title(call: &Call) -> Result<Value> {
+    let ends_word = |letter: char| is_space(letter) || "-({[<".contains(letter);
+    Ok(call.text().split_inclusive(ends_word).map(capitalize).collect::<String>().into())
+}
+
+fn center(call: &Call) -> Result<Value> {
+    let (text, width) = (call.text(), call.size("width")?);
+    let padding = width.saturating_sub(text.chars().count());
+    // The odd space goes to the left only when the width is odd.
+    let left = padding / 2 + (padding & width & 1);
+    Ok(format!("{}{text}{}", " ".repeat(left), " ".repeat(padding - left)).into())
+}
+
+fn indent(call: &Call) -> Result<Value> {
+    if call.given("indentfirst").is_some() {
+        let problem = "Jinja no longer has `indent(indentfirst=)`";
+        call.caller.policy.old_syntax(call.caller.origin, problem, "write `first=`")?;
+    }
+    let margin = match call.get("width") {
+        Value::Text(margin) => margin.to_string(),
+        _ => " ".repeat(call.size("width")?),
+    };
+    let text = format!("{}\n", call.input_str()?);
+    let lines = split_lines(&text, false);
+    within_limit(lines.len().checked_mul(margin.len()))?;
+    let indented = lines.iter().enumerate().map(|(index, line)| {
+        let is_indented = match index {
+            0 => call.flag("first") || call.flag("indentfirst"),
+            _ => call.flag("blank") || !line.is_empty(),
+        };
+        format!("{}{line}", if is_indented { margin.as_str() } else { "" })
+    });
+    Ok(indented.collect::<Vec<_>>().join("\n").into())
+}
+
+fn quote(call: &Call) -> Result<Value> {
+    let text = if call.input.is_null() { "".into() } else { call.text() };
+    let is_safe = |letter: char| letter.is_ascii_alphanumeric() || "_@%+=:,./-".contains(letter);
+    if !text.is_empty() && text.chars().all(is_safe) {
+        return Ok(text.into());
+    }
+    Ok(format!("'{}'", text.replace('\'', r#"'"'"'"#)).into())
+}
+
+/// A count of which any negative one means "no limit".
+fn count(call: &Call, name: &str) -> Result<usize> {
+    Ok(call.optional_int(name)?.and_then(|count| count.try_into().ok()).unwrap_or(usize::MAX))
+}
+
+fn replace(call: &Call) -> Result<Value> {
+    let (old, new) = (call.get("old").to_text(), call.get("new").to_text());
+    Ok(call.text().replacen(old.as_str(), &new, count(call, "count")?).into())
+}
+
+fn split(call: &Call) -> Result<Value> {
+    let (text, splits) = (call.input_str()?, count(call, "maxsplit")?);
+    match call.optional_str("sep")? {
+        Some("") => Err(Diagnostic::new("the separator is empty")),
+        Some(separator) => Ok(Value::list(text.splitn(splits.saturating_add(1), separator))),
+        None => {
+            let (mut words, mut rest) = (Vec::new(), text.trim_start_matches(is_space));
+            while !rest.is_empty() {
+                let (word, after) =
+                    rest.split_once(is_space).filter(|_| words.len() < splits).unwrap_or((rest, ""));
+                words.push(word);
+                rest = after.trim_start_matches(is_space);
+            }
+            Ok(Value::list(words))
+        }
+    }
+}
+
+fn trim(call: &Call) -> Result<Value> {
+    let letters = call.optional_str("chars")?;
+    Ok(call
+        .text()
+        .trim_matches(|letter| letters.map_or(is_space(letter), |letters| letters.contains(letter)))
+        .into())
+}
+
+fn truncate(call: &Call) -> Result<Value> {
+    let (text, length, end) = (call.input_str()?, call.size("length")?, call.str("end")?);
+    let leeway = if call.given("leeway").is_some() { call.size("leeway")? } else { 5 };
+    let room = length
+        .checked_sub(end.chars().count())
+        .ok_or_else(|| Diagnostic::new("`end` is longer than `length`"))?;
+    if text.chars().count() <= length + leeway {
+        return Ok(call.input.clone());
+    }
+    let kept: String = text.chars().take(room).collect();
+    let whole_words = kept.rsplit_once(' ').filter(|_| !call.flag("killwords")).map(|(words, _)| words);
+    Ok(format!("{}{end}", whole_words.unwrap_or(&kept)).into())
+}
+
+fn wordcount(call: &Call) -> Result<Value> {
+    Ok(call.text().split(|letter| !is_word(letter)).filter(|word| !word.is_empty()).count().into())
+}
