@@ -9,6 +9,8 @@ mod files;
 mod outcome;
 mod parameters;
 mod reply;
+#[cfg(test)]
+mod reference;
 mod secrets;
 mod table;
 mod tools;

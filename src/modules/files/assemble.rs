@@ -26,8 +26,6 @@ parameters! {
         delimiter: Option<String>,
         /// Decrypt the controller's vaulted fragments.
         decrypt: bool = true,
-        /// Write to where a link at `dest` leads, instead of replacing the link.
-        follow: bool = false,
         options: SaveOptions,
     }
 }
@@ -37,8 +35,8 @@ impl Module for Assemble {
         let fragments = if self.remote_src { self.read_on_host(task).await? } else { self.read_here(task)? };
         let content =
             Content::Bytes(join(&fragments, &unescape(self.delimiter.as_deref().unwrap_or_default())).into());
-        let write = Write { follow: self.follow, ..Write::new(&self.dest, content.clone()) };
-        let saved = task.put_then(write, &self.options, true).await?;
+        let write = Write { follow: false, ..Write::new(&self.dest, content.clone()) };
+        let saved = task.put_then(write, &self.inherited_options(task).await?, true).await?;
         let mut outcome = saved.outcome().with("src", self.src).with("dest", self.dest.as_str());
         if outcome.is_failed() {
             return Ok(outcome);
@@ -54,6 +52,15 @@ impl Module for Assemble {
 }
 
 impl Assemble {
+    /// A file that takes the place of a link gets the attributes of what the link led to.
+    async fn inherited_options(&self, task: &TaskContext) -> Result<SaveOptions> {
+        let wanted = &self.options.attributes;
+        let old = task.host.request(Inspect::new(&self.dest).following()).await?;
+        let attributes =
+            old.map_or_else(|| wanted.with_mode(wanted.mode.clone()), |old| wanted.or_those_of(&old));
+        Ok(self.options.with_attributes(attributes))
+    }
+
     fn chosen(&self, mut names: Vec<String>) -> Result<Vec<String>> {
         names.sort();
         let mut chosen = Vec::new();

@@ -34,6 +34,25 @@ impl FileAttributes {
         Self { mode, owner, group, labels, unsafe_writes: self.unsafe_writes }
     }
 
+    /// These attributes, with the file's own for those that are not given.
+    pub fn or_those_of(&self, file: &FileInfo) -> Self {
+        let mode = self.mode.as_ref().map_or(file.mode, |mode| mode.resolve(file.mode, false, 0o022));
+        Self {
+            owner: self.owner.clone().or(Some(file.uid.to_string())),
+            group: self.group.clone().or(Some(file.gid.to_string())),
+            ..self.with_mode(Some(Mode::Octal(mode)))
+        }
+    }
+
+    /// For the modules that have no source whose mode they could preserve.
+    pub fn refuse_preserve(&self) -> Result<()> {
+        if self.mode == Some(Mode::Preserve) {
+            return Err(Diagnostic::new("mode must be in octal or symbolic form")
+                .hint("only `copy` and `template` take `preserve`"));
+        }
+        Ok(())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.mode.is_none() && self.owner.is_none() && self.group.is_none() && self.labels.is_empty()
     }

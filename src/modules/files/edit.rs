@@ -117,6 +117,7 @@ impl TaskContext {
         options: &SaveOptions,
         decide: &(dyn Fn(Option<&str>) -> Result<Decision> + Sync),
     ) -> Result<Edited> {
+        options.attributes.refuse_preserve()?;
         let path = subject.path;
         let decide = |file: &TextFile| decide(file.text.as_deref());
         let mut found = match self.edit_by_guess(subject, options, &decide).await? {
@@ -197,9 +198,11 @@ impl TaskContext {
             self.host.request(MakeFolder { path: file.path.parent(), ..MakeFolder::default() }).await?;
             saved = self.replace(write, None, options, last).await?;
         } else if saved.change.declined == Some(Declined::Stale) && met_link(&saved) {
-            saved = self
-                .replace(Write { expect: Expect::Anything, ..write }, file.info.clone(), options, last)
-                .await?;
+            // The file that takes the link's place must be as private as the one that was read.
+            let inherited =
+                file.info.as_ref().map(|info| options.with_attributes(options.attributes.or_those_of(info)));
+            let write = Write { expect: Expect::Anything, ..write };
+            saved = self.replace(write, None, inherited.as_ref().unwrap_or(options), last).await?;
         }
         if let Some(info) = file.info.clone().filter(|_| self.check_mode) {
             saved.difference = self.settle_known(&file.path, info, &options.attributes).await?.difference;

@@ -131,17 +131,11 @@ async fn settle_flags(
     Ok(true)
 }
 
-/// The argument for `chattr`, unless the flags already hold.
+/// The argument for `chattr`. Ansible leaves it out only if the file has exactly the flags given.
 fn flag_change(current: &str, wanted: &str) -> Option<String> {
     let (operator, flags) =
         if wanted.starts_with(['+', '-', '=']) { wanted.split_at(1) } else { ("=", wanted) };
-    let all_set = flags.chars().all(|flag| current.contains(flag));
-    let holds = match operator {
-        "+" => all_set,
-        "-" => !flags.chars().any(|flag| current.contains(flag)),
-        // `e` is the file system's own.
-        _ => all_set && current.chars().all(|flag| flag == 'e' || flags.contains(flag)),
-    };
+    let holds = operator != "-" && current == flags;
     (!holds).then(|| format!("{operator}{flags}"))
 }
 
@@ -159,7 +153,7 @@ mod tests {
 
     #[test]
     fn flags_that_hold_are_left_alone() {
-        assert_eq!(flag_change("ie", "+i"), None);
+        assert_eq!(flag_change("i", "+i"), None);
         assert_eq!(flag_change("ie", "-i").unwrap(), "-i");
         assert_eq!(flag_change("Ae", "i").unwrap(), "=i");
     }

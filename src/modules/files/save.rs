@@ -46,6 +46,10 @@ impl Parameter for Validator {
 }
 
 impl SaveOptions {
+    pub fn with_attributes(&self, attributes: FileAttributes) -> Self {
+        Self { backup: self.backup, validate: self.validate.clone(), attributes }
+    }
+
     /// Adds the backup and the validation to a write.
     pub(super) async fn guard(&self, task: &TaskContext, write: &mut Write) -> Result<()> {
         write.backup = self.backup.then(|| write.path.backup_name());

@@ -1,7 +1,10 @@
 //! Puts one file at `dest`, for `copy` and `template`.
 
 use crate::event::Diff;
-use crate::host::{Algorithm, Content, Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write};
+use crate::host::{
+    Algorithm, Change, Command, Content, Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write,
+};
+use crate::modules::files::bulk::succeed;
 use crate::modules::files::source::md5_of;
 use crate::modules::files::{Mode, SaveOptions, Saved, file_fields};
 use crate::modules::prelude::*;
@@ -39,7 +42,8 @@ impl Delivery {
         Ok(Self::outcome(&parcel, &saved, task))
     }
 
-    /// Ansible gives a file that it replaces in this way the source's mode, not the old file's.
+    /// Ansible keeps nothing of a file that it replaces in this way: the mode is the source's, and the
+    /// owner is the acting user.
     pub async fn deliver_from_host(
         &self,
         src: &HostPath,
@@ -50,8 +54,10 @@ impl Delivery {
         let parcel =
             Parcel { content, name: Some(src.name().into()), source: src.to_string(), mode: file.mode };
         let mut options = self.options_for(file.mode);
-        if options.attributes.mode.is_none() && self.would_replace(src.name(), file, task).await? {
-            options.attributes.mode = Some(Mode::Octal(file.mode));
+        if self.would_replace(src.name(), file, task).await? {
+            let gid = succeed(task, Command::new(["id", "-g"]), "cannot learn the user's group").await?;
+            let (uid, gid) = (task.host.platform().await?.uid, gid.trim().parse().unwrap_or(file.gid));
+            options.attributes = options.attributes.or_those_of(&FileInfo { uid, gid, ..file.clone() });
         }
         let saved = self.place(&parcel, &options, task).await?;
         Ok(Self::outcome(&parcel, &saved, task))
@@ -68,12 +74,12 @@ impl Delivery {
 
     /// The options, with `mode: preserve` turned into this mode.
     pub fn options_for(&self, source_mode: u32) -> SaveOptions {
-        let SaveOptions { backup, validate, attributes } = &self.options;
+        let attributes = &self.options.attributes;
         let mode = attributes
             .mode
             .clone()
             .map(|mode| if mode == Mode::Preserve { Mode::Octal(source_mode) } else { mode });
-        SaveOptions { backup: *backup, validate: validate.clone(), attributes: attributes.with_mode(mode) }
+        self.options.with_attributes(attributes.with_mode(mode))
     }
 
     /// The request that makes a folder for the files.
@@ -90,11 +96,18 @@ impl Delivery {
     async fn place(&self, parcel: &Parcel, options: &SaveOptions, task: &TaskContext) -> Result<Saved> {
         self.verify(parcel, task).await?;
         if !self.dest.ends_with('/') {
-            let saved = task.put_then(self.write(self.dest.clone(), &parcel.content), options, true).await?;
+            let write = Write { follow: false, ..self.write(self.followed(task).await?, &parcel.content) };
+            let saved = task.put_then(write, options, true).await?;
             let in_the_way = saved.change.before.as_ref().filter(|_| saved.change.declined.is_some());
             match in_the_way.map(|file| file.kind) {
                 Some(FileKind::Folder) => {}
-                Some(FileKind::Link) if task.is_folder(&self.dest).await? => {}
+                Some(FileKind::Link) if self.force && task.is_folder(&self.dest).await? => {}
+                Some(FileKind::Link) if !self.force => {
+                    return Ok(Saved {
+                        change: Change { declined: Some(Declined::Stale), ..saved.change },
+                        ..saved
+                    });
+                }
                 _ => return Ok(saved),
             }
         }
@@ -102,6 +115,20 @@ impl Delivery {
             return Err(Diagnostic::new("can not use content with a dir as dest"));
         };
         self.place_below(name, parcel, options, task).await
+    }
+
+    /// `dest`, or with `follow` the file that it is a link to.
+    async fn followed(&self, task: &TaskContext) -> Result<HostPath> {
+        if !self.follow {
+            return Ok(self.dest.clone());
+        }
+        let mut batch = task.host.batch();
+        let itself = batch.add(Inspect::new(&self.dest));
+        let target = batch.add(Inspect { resolve: true, ..Inspect::new(&self.dest).following() });
+        let mut answers = batch.send().await?;
+        let is_link = answers.take(itself)?.is_some_and(|file| file.kind == FileKind::Link);
+        let file = answers.take(target)?.filter(|file| is_link && file.kind == FileKind::File);
+        Ok(file.and_then(|file| file.resolved).unwrap_or_else(|| self.dest.clone()))
     }
 
     pub async fn place_below(

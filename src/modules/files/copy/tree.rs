@@ -44,35 +44,41 @@ pub async fn send(
     Ok(outcome.with("changed", changed))
 }
 
-/// From another folder on the host. Ansible keeps the source's modes, and gives all the owner.
+/// From another folder on the host. Ansible keeps the source's modes and gives everything the owner,
+/// but sets `mode` on the top folder alone.
 pub async fn mirror(
     listing: &Listing,
     src: &HostPath,
     delivery: &Delivery,
     task: &TaskContext,
 ) -> Result<Outcome> {
-    let dest = if listing.top.is_empty() { delivery.dest.clone() } else { delivery.dest.join(&listing.top) };
+    let is_new = !task.is_folder(&delivery.dest).await?;
+    let dest = if is_new { delivery.dest.clone() } else { delivery.dest.join(&listing.top) };
+    let outcome = Outcome::ok().with("dest", dest.as_str()).with("src", src.as_str());
+    if !delivery.force
+        && let Some(file) = task.host.request(Inspect::new(&dest)).await?
+    {
+        return Ok(outcome.with("msg", "file already exists").with_all(&file_fields(Some(&file))));
+    }
     let mode = task.host.request(Inspect::new(src).following()).await?.map_or(0o755, |folder| folder.mode);
     let top = Entry { name: listing.top.clone(), item: Item::Folder, mode };
     let entries: Vec<_> =
         [&top].into_iter().filter(|top| !top.name.is_empty()).chain(&listing.entries).collect();
     let mut changed = Copier { listing, delivery, task, keeps_modes: true }.copy(&entries).await?;
-    let owner = delivery.options.attributes.with_mode(None);
-    let mut folder = task.host.request(Inspect::new(&dest).following()).await?;
-    if let Some(found) = folder.clone().filter(|_| !owner.is_empty()) {
+    let mut wanted = delivery.options_for(mode).attributes;
+    if wanted.owner.is_some() || wanted.group.is_some() {
         let below =
             task.host.request(Walk { path: dest.clone(), ..Walk::default() }).await?.unwrap_or_default();
         let files: Vec<_> = below.entries.into_iter().map(|(name, file)| (dest.join(&name), file)).collect();
-        changed |= settle_all(task, &files, &owner).await?;
-        let saved = task.settle_known(&dest, found, &owner).await?;
-        changed |= saved.changed;
-        folder = saved.change.after;
+        changed |= settle_all(task, &files, &wanted.with_mode(None)).await?;
     }
-    let outcome = Outcome::changed(changed).with("dest", dest.as_str()).with("src", src.as_str());
-    Ok(outcome
-        .with("checksum", Value::Null)
-        .with("md5sum", Value::Null)
-        .with_all(&file_fields(folder.as_ref())))
+    if is_new {
+        let of_source = listing.top.is_empty().then_some(Mode::Octal(mode));
+        wanted.mode = delivery.directory_mode.clone().or(wanted.mode).or(of_source);
+    }
+    let saved = task.settle(&dest, true, &wanted).await?;
+    let outcome = outcome.with("changed", changed || saved.changed).with_all(&saved.fields());
+    Ok(outcome.with("checksum", Value::Null).with("md5sum", Value::Null))
 }
 
 pub struct Copier<'a> {

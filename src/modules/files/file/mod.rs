@@ -51,6 +51,7 @@ struct Found {
 
 impl Module for File {
     async fn run(mut self, task: &TaskContext) -> Result<Outcome> {
+        self.attributes.refuse_preserve()?;
         self.src = self.src.filter(|src| !src.is_empty());
         if let Some(outcome) = self.without_looking(task).await? {
             return Ok(outcome);
@@ -147,8 +148,13 @@ impl File {
 
     /// The path and file that the attributes are for.
     fn subject(&self, found: Found) -> (HostPath, Option<FileInfo>) {
-        let file = if self.follow { found.target } else { found.itself };
-        (file.as_ref().and_then(|file| file.resolved.clone()).unwrap_or_else(|| self.path.clone()), file)
+        if !self.follow {
+            return (self.path.clone(), found.itself);
+        }
+        let named =
+            found.itself.and_then(|link| link.link_target).map(|target| self.path.parent().join(&target));
+        let resolved = found.target.as_ref().and_then(|file| file.resolved.clone());
+        (resolved.or(named).unwrap_or_else(|| self.path.clone()), found.target)
     }
 
     async fn settle(
@@ -210,17 +216,17 @@ impl File {
                 let message = format!("{path} already exists as a {}", state_of(Some(&file)));
                 return Ok(Self::refuse(&path, Some(&file), message));
             }
-            (_, None) => self.new_folder(task).await?,
+            (path, None) => self.new_folder(&path, task).await?,
         };
         Ok(self.outcome("path", &saved, task))
     }
 
-    async fn new_folder(&self, task: &TaskContext) -> Result<Saved> {
+    async fn new_folder(&self, path: &HostPath, task: &TaskContext) -> Result<Saved> {
         let mut saved = self.foreseen();
         if !task.check_mode {
             let attributes = self.attributes.for_new(FileKind::Folder, task.umask().await?);
-            let change = task.host.request(MakeFolder { path: self.path.clone(), attributes }).await?;
-            saved = task.label(Saved::new(&self.path, change).accepted()?, &self.attributes).await?;
+            let change = task.host.request(MakeFolder { path: path.clone(), attributes }).await?;
+            saved = task.label(Saved::new(path, change).accepted()?, &self.attributes).await?;
             task.note_new_attributes(&mut saved, &self.attributes).await?;
             self.times.settle(&mut saved, false, task).await?;
         }
@@ -243,6 +249,7 @@ impl File {
 
     async fn touch(&self, found: Found, task: &TaskContext) -> Result<Outcome> {
         let state = state_of(found.itself.as_ref());
+        let link = found.itself.clone().filter(|file| self.follow && file.kind == FileKind::Link);
         let (path, existing) = self.subject(found);
         let is_new = existing.is_none();
         let file = match existing {
@@ -260,6 +267,7 @@ impl File {
             Err(error) => return Err(error),
         };
         saved.changed |= is_new;
+        saved.change.after = link.or(saved.change.after);
         saved.difference.note("state", state, "touch");
         Ok(self.outcome("dest", &Saved { path: self.path.clone(), ..saved }, task))
     }

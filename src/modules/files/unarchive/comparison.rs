@@ -70,6 +70,5 @@ fn counts(line: &str, wanted: &FileAttributes, is_root: bool) -> bool {
 fn differs(file: &FileInfo, packed: &FileInfo, wanted: &FileAttributes) -> bool {
     (file.kind, &file.checksum, &file.link_target) != (packed.kind, &packed.checksum, &packed.link_target)
         || wanted.mode.is_none() && file.mode & 0o777 != packed.mode & 0o777
-        // Unpacking does not change the owner of a folder that exists.
-        || wanted.owner.is_none() && file.kind == FileKind::File && file.uid != packed.uid
+        || wanted.owner.is_none() && file.uid != packed.uid
 }
