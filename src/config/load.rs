@@ -189,7 +189,7 @@ mod tests {
 
     #[test]
     fn only_settings_that_could_matter_warn() {
-        let file = "[defaults]\nnocows = 1\nforkz = 2\njinja2_extensions = x\n[galaxy]\nserver = y";
+        let file = "[defaults]\nnocows = 1\nforkz = 2\nlog_filter = x\n[galaxy]\nserver = y";
         let warnings = load(file, 0o755, &[]).0.unwrap().warnings;
         let lines: Vec<_> = warnings.iter().map(|warning| warning.origin.as_ref().unwrap().line).collect();
         assert_eq!(lines, [4, 3]);

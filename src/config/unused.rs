@@ -65,7 +65,6 @@ pub const UNSUPPORTED: &[Row] = &[
     ("ALLOW_EMBEDDED_TEMPLATES", "defaults.allow_embedded_templates", "ANSIBLE_ALLOW_EMBEDDED_TEMPLATES", "true"),
     ("DEFAULT_ALLOW_UNSAFE_LOOKUPS", "defaults.allow_unsafe_lookups", "", "false"),
     ("DEFAULT_DEBUG", "defaults.debug", "ANSIBLE_DEBUG", "false"),
-    ("DEFAULT_JINJA2_EXTENSIONS", "defaults.jinja2_extensions", "ANSIBLE_JINJA2_EXTENSIONS", ""),
     ("DEFAULT_LOG_FILTER", "defaults.log_filter", "ANSIBLE_LOG_FILTER", ""),
     ("DEFAULT_NULL_REPRESENTATION", "defaults.null_representation", "ANSIBLE_NULL_REPRESENTATION", ""),
     ("DUPLICATE_YAML_DICT_KEY", "defaults.duplicate_dict_key", "ANSIBLE_DUPLICATE_YAML_DICT_KEY", "warn"),

@@ -53,7 +53,7 @@ impl Workspace {
         let inventory = Inventory::load(&settings, &loader, events, Arc::clone(&bridge) as _)?;
         let told = Arc::clone(&catalog);
         let project = Project {
-            templar: Templar::new(policy.clone(), Arc::clone(&loader), plugins),
+            templar: Templar::new(&settings, policy.clone(), Arc::clone(&loader), plugins),
             variables: Store::new(&settings, events, inventory, common)?,
             on_folder: Box::new(move |folder| told.add_folder(folder)),
             settings: Arc::clone(&settings),

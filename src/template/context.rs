@@ -1,82 +1,231 @@
-//! The engine's entry points.
+//! Rendering in a scope.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+use super::function::require_defined;
+use super::limits::Rendering;
+use super::plugins::short_name;
+use super::runtime::{Item, Missing, Piece, Purpose, Resolution, Run, join, resolve};
 use super::scope::Layered;
-use super::{Plugins, Scope, Site, Variable};
-use crate::config::Policy;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Map, Text, Value};
-
-/// What all templates of a run share.
-pub struct Templar {
-    policy: Policy,
-    plugins: Arc<dyn Plugins>,
-}
-
-impl Templar {
-    pub fn new<Loader>(policy: Policy, _loader: Arc<Loader>, plugins: Arc<dyn Plugins>) -> Arc<Self> {
-        Arc::new(Self { policy, plugins })
-    }
-
-    pub fn context(self: &Arc<Self>, scope: Arc<dyn Scope>) -> Context {
-        Context { templar: Arc::clone(self), scope }
-    }
-}
+use super::syntax::{Form, Place, Unit};
+use super::{PluginCall, PluginKind, Plugins, Scope, Site, Templar, memory};
+use crate::config::{Compat, Loader, Policy};
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::value::{Map, Origin, Text, Value};
 
 /// A scope to render in. It remembers each variable that it has read, so make a new one when they change.
 #[derive(Clone)]
-pub struct Context {
+pub struct Context(Arc<Shared>);
+
+struct Shared {
     templar: Arc<Templar>,
     scope: Arc<dyn Scope>,
+    /// What variables' templates gave, where they would give it again.
+    rendered: Mutex<HashMap<Text, Value>>,
 }
 
 impl Context {
+    pub(super) fn new(templar: Arc<Templar>, scope: Arc<dyn Scope>) -> Self {
+        Self(Arc::new(Shared { templar, scope, rendered: Mutex::default() }))
+    }
+
     /// Renders every template in a value. Entries that give `omit` are dropped.
     pub fn render(&self, value: &Value) -> Result<Value> {
-        Ok(value.clone())
+        match value {
+            Value::Text(text) if text.is_template() => self.argument_template(text),
+            _ => resolve(&Item::stored(value, Some(self))?, Resolution::Argument, self)
+                .map_err(|error| error.at(value.origin())),
+        }
     }
 
     /// A variable, fully rendered, or `None` if there is none of that name.
     pub fn variable(&self, name: &str) -> Result<Option<Value>> {
-        match self.scope.get(name) {
-            Some(Variable::Value(value)) => self.render(&value).map(Some),
-            _ => Ok(None),
-        }
+        Item::variable(name, self)?.map(|item| resolve(&item, Resolution::Result, self)).transpose()
+    }
+
+    /// Like `variable`, but whatever is undefined in it is left in place.
+    pub fn partial_variable(&self, name: &str) -> Result<Option<Value>> {
+        Item::variable(name, self)?.map(|item| resolve(&item, Resolution::Operand, self)).transpose()
     }
 
     /// Evaluates an expression that is written without braces.
     pub fn expression(&self, text: &Text) -> Result<Value> {
-        Err(Diagnostic::new(format!("cannot evaluate {text} yet")))
+        resolve(&self.evaluate(text, Purpose::Value)?, Resolution::Result, self)
+            .map_err(|error| error.at(text.origin()))
     }
 
-    /// Evaluates one condition of `when`, `until`, `that` and the like.
-    pub fn condition(&self, condition: &Value) -> Result<bool> {
-        Ok(condition.is_truthy())
+    /// Like `expression`, but whatever is undefined is left in place.
+    pub fn inspect(&self, text: &Text) -> Result<Value> {
+        let item = Missing::absorb(self.evaluate(text, Purpose::Value))?;
+        resolve(&item, Resolution::Inspection, self).map_err(|error| error.at(text.origin()))
     }
 
     /// The items of a `with_*` loop, from its value as written.
-    pub fn lookup(&self, name: &str, _terms: &Value) -> Result<Vec<Value>> {
-        Err(Diagnostic::new(format!("cannot look up {name} yet")))
+    pub fn lookup(&self, name: &str, written: &Value) -> Result<Vec<Value>> {
+        let terms = match short_name(name) {
+            "first_found" => resolve(&Item::stored(written, Some(self))?, Resolution::Inspection, self)?,
+            _ => self.render(written)?,
+        };
+        let terms = terms.as_list().map_or_else(|| vec![terms.clone()], <[Value]>::to_vec);
+        let found = self.call_lookup(name, terms, &Map::new(), true, written.origin());
+        let items = found.and_then(|found| resolve(&Item::data(found), Resolution::Result, self));
+        Ok(items.map_err(|error| error.at(written.origin()))?.one_or_many().to_vec())
     }
 
     pub fn with_variables(&self, variables: Map) -> Self {
-        self.templar.context(Arc::new(Layered { top: variables, below: Arc::clone(&self.scope), site: None }))
+        self.templar().context(Arc::new(Layered { top: variables, below: Arc::clone(self.scope()) }))
     }
 
     pub fn scope(&self) -> &Arc<dyn Scope> {
-        &self.scope
+        &self.0.scope
     }
 
     pub fn site(&self) -> &Site {
-        self.scope.site()
+        self.0.scope.site()
     }
 
     pub fn templar(&self) -> &Arc<Templar> {
-        &self.templar
+        &self.0.templar
     }
 
     pub fn policy(&self) -> &Policy {
-        &self.templar.policy
+        &self.0.templar.policy
     }
+
+    pub fn loader(&self) -> &Arc<Loader> {
+        &self.0.templar.loader
+    }
+
+    pub(super) fn plugins(&self) -> &dyn Plugins {
+        &*self.0.templar.plugins
+    }
+
+    /// The only way from text to an expression's value.
+    pub(super) fn evaluate(&self, text: &Text, purpose: Purpose) -> Result<Item> {
+        if !text.is_trusted() {
+            return Err(untrusted(text.origin()));
+        }
+        join(self.pieces(text, &self.templar().parse(text, Form::Expression)?, purpose)?, self)
+    }
+
+    pub(super) fn pieces(&self, text: &Text, unit: &Unit, purpose: Purpose) -> Result<Vec<Piece>> {
+        let _rendering = Rendering::begin(Arc::as_ptr(&self.0).addr(), text)?;
+        Run::new(self, purpose).render(unit)
+    }
+
+    /// A template's result, with the final newlines that Jinja takes off put back.
+    pub(super) fn output(&self, text: &Text, unit: &Unit, purpose: Purpose) -> Result<Item> {
+        let item = join(self.pieces(text, unit, purpose)?, self).map_err(|error| error.at(text.origin()))?;
+        let Some(output) = item.as_text() else { return Ok(item) };
+        let final_newlines = |text: &str| text.bytes().rev().take_while(|byte| *byte == b'\n').count();
+        let output = match final_newlines(text).saturating_sub(final_newlines(output)) {
+            0 => output.clone(),
+            missing => format!("{output}{}", unit.template.dialect.newline.repeat(missing)).into(),
+        };
+        Ok(Item::data(if output.origin().is_none() { output.at(unit.origin.clone()) } else { output }))
+    }
+
+    /// A template in a task's own arguments or keywords.
+    pub(super) fn argument_template(&self, text: &Text) -> Result<Value> {
+        let unit = self.templar().parse(text, Form::Inline)?;
+        let item = self.convert_as_older(self.output(text, &unit, Purpose::Value)?, &unit, false);
+        resolve(&item, Resolution::Result, self).map_err(|error| error.at(text.origin()))
+    }
+
+    /// A template in a variable.
+    pub(super) fn variable_template(&self, text: &Text) -> Result<Item> {
+        if let Some(known) = self.0.rendered.lock().get(text) {
+            return Ok(Item::data(known));
+        }
+        let unit = self.templar().parse(text, Form::Inline)?;
+        let (output, is_stable) = memory::is_stable(|| self.output(text, &unit, Purpose::Value));
+        let item = self.convert_as_older(Missing::absorb(output)?, &unit, true);
+        if let Some(value) = item.frozen().filter(|_| is_stable) {
+            self.0.rendered.lock().insert(text.clone(), value);
+        }
+        Ok(item)
+    }
+
+    /// A template inside a string literal.
+    pub(super) fn embedded_template(&self, text: &Text) -> Result<Item> {
+        Missing::absorb(self.output(text, &self.templar().parse(text, Form::Inline)?, Purpose::Value))
+    }
+
+    pub(super) fn decrypt(&self, vaulted: &Text) -> Result<Value> {
+        let plain =
+            self.loader().vault().decrypt(vaulted.as_bytes()).map_err(|error| error.at(vaulted.origin()))?;
+        Ok(String::from_utf8(plain).map_or_else(|error| Value::Bytes(error.into_bytes().into()), Value::from))
+    }
+
+    pub(super) fn call_lookup(
+        &self,
+        name: &str,
+        terms: Vec<Value>,
+        options: &Map,
+        in_loop: bool,
+        origin: Option<&Origin>,
+    ) -> Result<Value> {
+        memory::note_volatile();
+        if short_name(name) != "first_found" {
+            terms.iter().try_for_each(|term| require_defined(term).map(drop))?;
+        }
+        let call = PluginCall {
+            kind: PluginKind::Lookup,
+            name,
+            arguments: &terms,
+            options,
+            in_loop,
+            origin,
+            context: self,
+        };
+        self.plugins().call(&call).unwrap_or_else(|| {
+            let known = self.plugins().names(PluginKind::Lookup);
+            let error = Diagnostic::of(Kind::Unsupported, format!("no lookup named '{name}'"));
+            Err(error.suggest(short_name(name), known.iter().map(String::as_str)))
+        })
+    }
+
+    /// Accepts what only an older Ansible ran.
+    pub(super) fn old_syntax(
+        &self,
+        place: &Place,
+        what: impl Into<String>,
+        modern: impl Into<String>,
+    ) -> Result<()> {
+        if self.templar().memory().is_unremarked(place) {
+            self.policy().old_syntax(place.origin().as_ref(), what, modern)?;
+            self.templar().memory().note_remark(place);
+        }
+        Ok(())
+    }
+
+    /// Like `old_syntax`, for what fails only by its value. Under `ignore_errors` it fails, as it does in 2.21.
+    pub(super) fn old_value(
+        &self,
+        place: &Place,
+        what: impl Into<String>,
+        modern: impl Into<String>,
+    ) -> Result<()> {
+        if self.site().forgiven && !self.policy().runs_as_older() {
+            return self.policy().old_syntax_in(true, place.origin().as_ref(), what, modern);
+        }
+        self.old_syntax(place, what, modern)
+    }
+
+    /// Warns of something that runs, but probably not as its author meant.
+    pub(super) fn caution(&self, place: &Place, what: &str, hint: &str) {
+        if self.policy().compat == Compat::Current && self.templar().memory().is_unremarked(place) {
+            self.policy().events.warn(place.locate(Diagnostic::new(what).hint(hint)));
+            self.templar().memory().note_remark(place);
+        }
+    }
+}
+
+pub(super) fn untrusted(origin: Option<&Origin>) -> Diagnostic {
+    Diagnostic::new("encountered an untrusted template or expression")
+        .at(origin)
+        .hint("text from a host, a lookup, `!unsafe` or another template is never evaluated; use the variable without `{{ }}`")
 }

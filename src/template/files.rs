@@ -1,12 +1,16 @@
 //! Reading and rendering the controller's files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Context;
+use super::context::untrusted;
+use super::file_scope::FileScope;
+use super::runtime::{Purpose, Resolution, resolve};
+use super::syntax::{Dialect, Form, Unit};
+use super::{Context, Delimiters, memory};
 use crate::config::ControllerPath;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Map, Origin, Source, Trust};
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::value::{Map, Origin, Source, Text, Trust, Value};
 
 /// A request for one of the controller's files.
 pub struct FileRead<'a> {
@@ -17,6 +21,8 @@ pub struct FileRead<'a> {
     /// The name as the playbook gave it.
     pub name: &'a str,
     pub origin: Option<&'a Origin>,
+    /// Whether the playbook expects that the file may be missing.
+    pub optional: bool,
 }
 
 pub struct FileContents {
@@ -51,21 +57,6 @@ pub trait FileHook: Send + Sync {
     }
 }
 
-/// The marks that open and close Jinja's tags.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Delimiters {
-    pub block: (String, String),
-    pub variable: (String, String),
-    pub comment: (String, String),
-}
-
-impl Default for Delimiters {
-    fn default() -> Self {
-        let pair = |start: &str, end: &str| (start.to_owned(), end.to_owned());
-        Self { block: pair("{%", "%}"), variable: pair("{{", "}}"), comment: pair("{#", "#}") }
-    }
-}
-
 /// The settings of the `template` module and lookup. A `#jinja2:` header overrides them.
 #[derive(Clone, Debug)]
 pub struct FileOptions {
@@ -97,11 +88,117 @@ impl Default for FileOptions {
 impl Context {
     /// Finds and reads a file. Every read by a template or a lookup comes through here.
     pub fn read_file(&self, request: &FileRead<'_>) -> Result<FileContents> {
-        Err(Diagnostic::new(format!("cannot read {} yet", request.name)))
+        memory::note_volatile();
+        let found = self.site().search.find(request.folder, request.name).and_then(|path| {
+            let (bytes, secret) = self.loader().open(&path)?;
+            Ok(FileContents { path, bytes, secret, trust: Trust::Trusted })
+        });
+        self.site().hooks.iter().fold(found, |found, hook| hook.read(request, found, self))
     }
 
-    /// Renders a template file. A relative path is searched for under `templates`.
-    pub fn render_file(&self, path: &Path, _options: &FileOptions) -> Result<String> {
-        Err(Diagnostic::new(format!("cannot render {} yet", path.display())))
+    /// Renders a template file to text. A relative path is searched for under `templates`.
+    pub fn render_file(&self, path: &Path, options: &FileOptions) -> Result<String> {
+        let name = path.to_string_lossy();
+        let request =
+            FileRead { reader: "template", folder: "templates", name: &name, origin: None, optional: false };
+        Ok(match self.file_value(&request, options)? {
+            Value::Null | Value::Omit => String::new(),
+            output => output.to_string(),
+        })
+    }
+
+    /// Renders a template file. One that is a lone expression keeps that value's type.
+    pub fn file_value(&self, request: &FileRead<'_>, options: &FileOptions) -> Result<Value> {
+        let (path, text) = self.template_text(request)?;
+        let dialect = Dialect {
+            delimiters: options.delimiters.clone(),
+            trim_blocks: options.trim_blocks,
+            lstrip_blocks: options.lstrip_blocks,
+            newline: options.newline_sequence.clone(),
+            ..self.templar().dialect.clone()
+        };
+        let output = if dialect.finds_tags_in(&text) {
+            let scope = FileScope::new(self, &path, options.name.as_deref().unwrap_or(request.name), options);
+            let context = self.templar().context(Arc::new(scope));
+            let unit = self.templar().parse_in(&text, Form::File, &dialect)?;
+            let folder = path.parent().map(Path::to_owned).unwrap_or_default();
+            let output = context.output(&text, &unit, Purpose::File(folder))?;
+            resolve(&output, Resolution::Result, &context).map_err(|error| error.at(text.origin()))?
+        } else {
+            text.as_str().into()
+        };
+        self.offer_to_hooks(&path, output)
+    }
+
+    fn offer_to_hooks(&self, path: &Path, output: Value) -> Result<Value> {
+        let hooks = &self.site().hooks;
+        if hooks.is_empty() {
+            return Ok(output);
+        }
+        let before = if output.is_null() { String::new() } else { output.to_string() };
+        let after = hooks.iter().try_fold(before.clone(), |text, hook| hook.rendered(path, text, self))?;
+        Ok(if after == before { output } else { after.into() })
+    }
+
+    fn template_text(&self, request: &FileRead<'_>) -> Result<(ControllerPath, Text)> {
+        let FileContents { path, bytes, secret, trust } = self.read_file(request)?;
+        if trust != Trust::Trusted {
+            return Err(untrusted(request.origin));
+        }
+        let not_text = |_| {
+            Diagnostic::new(format!("the template {} is not UTF-8 text", path.display()))
+                .hint("save it as UTF-8")
+        };
+        let source = Arc::new(Source {
+            path: path.to_path_buf(),
+            text: String::from_utf8(bytes).map_err(not_text)?,
+            secret,
+        });
+        let source =
+            self.site().hooks.iter().try_fold(source, |source, hook| hook.template_source(source, self))?;
+        Ok((path, Text::trusted(source.text.as_str()).at(Origin::new(&source, 1, 1))))
+    }
+
+    /// The first of `names` that exists, for `include`, `import` or `extends` in `parent`.
+    pub(super) fn included_file(
+        &self,
+        names: &[Text],
+        folder: Option<&Path>,
+        isolated: bool,
+        parent: &Unit,
+    ) -> Result<Unit> {
+        let search = &self.site().search;
+        let bases =
+            search.folders.iter().map(PathBuf::as_path).chain([search.playbook_dir.as_path()]).chain(folder);
+        let folders: Vec<_> = bases.flat_map(|base| [base.join("templates"), base.to_owned()]).collect();
+        // As in Jinja, a name cannot lead out of these folders.
+        let inside = names
+            .iter()
+            .filter(|name| !name.split('/').any(|part| part == ".."))
+            .map(|name| name.trim_start_matches('/'));
+        let Some(path) = inside
+            .flat_map(|name| folders.iter().map(move |folder| folder.join(name)))
+            .find(|path| path.is_file())
+        else {
+            let names: Vec<_> = names.iter().map(|name| format!("'{name}'")).collect();
+            let folders: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
+            let error =
+                Diagnostic::of(Kind::FileNotFound, format!("template {} not found", names.join(" or ")));
+            return Err(error.note(format!("looked in {}", folders.join(", ")), None));
+        };
+        let path = ControllerPath::new(path);
+        let name = path.to_string_lossy();
+        let request = FileRead {
+            reader: "include",
+            folder: "templates",
+            name: &name,
+            origin: parent.origin.as_ref(),
+            optional: false,
+        };
+        self.templar().parse_in(
+            &self.template_text(&request)?.1,
+            Form::Included { isolated },
+            &parent.template.dialect,
+        )
     }
 }

@@ -1,16 +1,31 @@
 //! Jinja as Ansible has it.
+//!
+//! `syntax` parses with minijinja and rewrites each expression into a call. minijinja runs the statements, and
+//! `runtime` answers the calls by Python's rules.
 
+mod condition;
 mod context;
+mod file_scope;
 mod files;
 pub mod filters;
 mod function;
+mod limits;
+mod memory;
+mod older;
 mod plugins;
 pub mod predicates;
+mod python;
 mod regex;
+mod runtime;
 mod scope;
+pub mod syntax;
+mod templar;
 
-pub use context::{Context, Templar};
-pub use files::{Delimiters, FileContents, FileHook, FileOptions, FileRead};
-pub use plugins::{NoPlugins, PluginCall, PluginKind, Plugins};
+pub use context::Context;
+pub use files::{FileContents, FileHook, FileOptions, FileRead};
+pub use plugins::{NoPlugins, PluginCall, PluginKind, Plugins, short_name};
 pub use regex::{Found, PythonRegex, RegexFlags};
+pub use runtime::{built_in_names, is_built_in, is_old_test_filter};
 pub use scope::{HostScopes, MapScope, Scope, Site, Variable};
+pub use syntax::Delimiters;
+pub use templar::Templar;

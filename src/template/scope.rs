@@ -37,6 +37,8 @@ pub struct Site {
     pub search: SearchPath,
     /// The task has `ignore_errors`, so ansible-core 2.21 would go on after refusing something in it.
     pub forgiven: bool,
+    /// The task's module, which decides the subfolder that `first_found` searches.
+    pub action: Option<Text>,
     /// The executor's handle on the task, for plugins and hooks.
     pub task: Option<Arc<dyn Any + Send + Sync>>,
     /// Applied in order to every controller file that a template or a lookup reads.
@@ -68,8 +70,6 @@ impl Scope for MapScope {
 pub(super) struct Layered {
     pub top: Map,
     pub below: Arc<dyn Scope>,
-    /// Replaces the site of the scope below.
-    pub site: Option<Site>,
 }
 
 impl Scope for Layered {
@@ -85,6 +85,6 @@ impl Scope for Layered {
     }
 
     fn site(&self) -> &Site {
-        self.site.as_ref().unwrap_or_else(|| self.below.site())
+        self.below.site()
     }
 }

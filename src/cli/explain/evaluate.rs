@@ -16,7 +16,8 @@ impl Query<'_> {
     pub(super) fn context(&self, scope: Arc<dyn Scope>) -> Context {
         let project = &self.workspace.project;
         let plugins = Arc::new(OnlyEnvironment(Arc::clone(&project.templar)));
-        Templar::new(project.policy.clone(), Arc::clone(&project.loader), plugins).context(scope)
+        Templar::new(&project.settings, project.policy.clone(), Arc::clone(&project.loader), plugins)
+            .context(scope)
     }
 
     /// The variable's value as text, or why it has none yet.

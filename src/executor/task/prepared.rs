@@ -95,7 +95,7 @@ impl Prepared {
             may_hide: no_log.unwrap_or(batch.run.workspace.settings.no_log),
             reads_task: own_values.into_iter().any(|value| mentions(value, "_task")),
             layers,
-            site: Site { search, forgiven, ..Site::default() },
+            site: Site { search, forgiven, action: Some(task.action.clone()), ..Site::default() },
         }
     }
 

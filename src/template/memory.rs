@@ -1,0 +1,96 @@
+//! What a run remembers from one template to the next.
+
+use std::cell::Cell;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+use super::syntax::{Place, Span};
+use crate::value::{Map, Text, Value};
+
+thread_local! {
+    static VOLATILE_READS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Says that the template being rendered used something that may differ next time, such as a lookup.
+pub fn note_volatile() {
+    VOLATILE_READS.set(VOLATILE_READS.get().wrapping_add(1));
+}
+
+/// Runs `render`, and says whether it would give the same again.
+pub fn is_stable<T>(render: impl FnOnce() -> T) -> (T, bool) {
+    let before = VOLATILE_READS.get();
+    (render(), VOLATILE_READS.get() == before)
+}
+
+/// The addresses of a template and of its file, its line, and a part of it.
+type Spot = (usize, Option<(usize, u32)>, Span);
+
+#[derive(Default)]
+pub struct Memory {
+    warned: Mutex<HashSet<Spot>>,
+    omitted: Mutex<Notes<Map, Vec<Value>>>,
+    explicit_text: Mutex<Notes<str, ()>>,
+}
+
+impl Memory {
+    /// Whether nothing has been said about this place yet. Placing a warning takes too long to repeat for every host.
+    pub fn is_unremarked(&self, place: &Place) -> bool {
+        !self.warned.lock().contains(&spot(place))
+    }
+
+    pub fn note_remark(&self, place: &Place) {
+        self.warned.lock().insert(spot(place));
+    }
+
+    /// Records the keys that `omit` took out of a map.
+    pub fn note_omitted(&self, map: &Arc<Map>, keys: Vec<Value>) {
+        self.omitted.lock().insert(map, keys);
+    }
+
+    pub fn was_omitted(&self, map: &Arc<Map>, key: &Value) -> bool {
+        self.omitted.lock().get(map).is_some_and(|keys| keys.contains(key))
+    }
+
+    /// Records text that a filter such as `to_json` made on purpose.
+    pub fn note_explicit_text(&self, text: &Text) {
+        self.explicit_text.lock().insert(text.shared(), ());
+    }
+
+    pub fn is_explicit_text(&self, text: &Text) -> bool {
+        self.explicit_text.lock().get(text.shared()).is_some()
+    }
+}
+
+fn spot(place: &Place) -> Spot {
+    let origin = place.unit.origin.as_ref().map(|origin| (Arc::as_ptr(&origin.source).addr(), origin.line));
+    (Arc::as_ptr(&place.unit.template).addr(), origin, place.span)
+}
+
+/// Notes on shared values, by address. Each lasts as long as its value.
+struct Notes<T: ?Sized, N> {
+    entries: HashMap<usize, (Weak<T>, N)>,
+    /// The size at which notes on dead values are next thrown away.
+    sweep_at: usize,
+}
+
+impl<T: ?Sized, N> Default for Notes<T, N> {
+    fn default() -> Self {
+        Self { entries: HashMap::new(), sweep_at: 0 }
+    }
+}
+
+impl<T: ?Sized, N> Notes<T, N> {
+    fn insert(&mut self, subject: &Arc<T>, note: N) {
+        if self.entries.len() >= self.sweep_at {
+            self.entries.retain(|_, (subject, _)| subject.strong_count() > 0);
+            self.sweep_at = self.entries.len() * 2 + 16;
+        }
+        self.entries.insert(Arc::as_ptr(subject).addr(), (Arc::downgrade(subject), note));
+    }
+
+    fn get(&self, subject: &Arc<T>) -> Option<&N> {
+        self.entries.get(&Arc::as_ptr(subject).addr()).map(|(_, note)| note)
+    }
+}

@@ -1,0 +1,68 @@
+//! The conversions that ansible-core made until 2.18, when a template's result was first printed and then read back.
+
+use super::Context;
+use super::plugins::short_name;
+use super::runtime::Item;
+use super::syntax::{Expr, Node, Span, Unit};
+use crate::config::Compat;
+use crate::value::Value;
+use crate::yaml;
+
+/// Filters whose text was never read back as data.
+const TEXT_FILTERS: [&str; 5] = ["string", "to_json", "to_nice_json", "to_nice_yaml", "to_yaml"];
+/// Filters which show that a number is meant.
+const NUMBER_FILTERS: [&str; 4] = ["count", "float", "int", "length"];
+
+impl Context {
+    /// Converts a template's result under `--compat 2.18`. Otherwise warns where that would have changed it.
+    ///
+    /// Modules convert their own arguments, so a number is only worth a warning in a variable.
+    pub(super) fn convert_as_older(&self, item: Item, unit: &Unit, in_variable: bool) -> Item {
+        let lone = unit.template.lone_expression();
+        let is_wanted = self.policy().compat == Compat::V2_18;
+        let (converted, what) = match item.as_scalar() {
+            Some(Value::Text(text))
+                if text.starts_with(['[', '{']) || ["True", "False"].contains(&text.as_str()) =>
+            {
+                if ends_in(lone, &TEXT_FILTERS) {
+                    self.templar().memory().note_explicit_text(text);
+                }
+                let is_open = !self.templar().memory().is_explicit_text(text)
+                    && (is_wanted || self.is_unremarked(unit));
+                let Some(data) = is_open.then(|| read_back(text)).flatten() else { return item };
+                let what = format!(
+                    "this template gives text, which ansible-core 2.18 turned into a {}",
+                    data.type_name()
+                );
+                (data, what)
+            }
+            _ if lone.is_some_and(|expr| matches!(expr.node, Node::Name(_))) => return item,
+            Some(Value::Null) if is_wanted => return Item::data(""),
+            Some(number @ (Value::Int(_) | Value::Float(_)))
+                if is_wanted
+                    || (in_variable && !ends_in(lone, &NUMBER_FILTERS) && self.is_unremarked(unit)) =>
+            {
+                (
+                    number.to_string().into(),
+                    "this template gives a number, which ansible-core 2.18 turned into text".to_owned(),
+                )
+            }
+            _ => return item,
+        };
+        self.templar().memory().note_remark(&unit.place(Span::default()));
+        if self.policy().converts(unit.origin.as_ref(), || what) { Item::data(converted) } else { item }
+    }
+
+    fn is_unremarked(&self, unit: &Unit) -> bool {
+        self.templar().memory().is_unremarked(&unit.place(Span::default()))
+    }
+}
+
+fn ends_in(expr: Option<&Expr>, filters: &[&str]) -> bool {
+    matches!(expr, Some(Expr { node: Node::Apply(apply), .. }) if filters.contains(&short_name(&apply.name)))
+}
+
+/// The data that text spells, as a Python literal or as JSON.
+pub fn read_back(text: &str) -> Option<Value> {
+    yaml::literal::parse(text).or_else(|| yaml::json::parse(text).ok())
+}

@@ -1,0 +1,173 @@
+//! The methods and properties of dates, times and their differences.
+
+use jiff::Timestamp;
+use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::{Offset, TimeZone};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::template::function::{Call, Function, Table};
+use crate::value::{List, Value, duration_parts};
+
+const CALENDAR: &[Function] = &[
+    Function::new("ctime", "", "", |call| formatted(call, "%a %b %e %H:%M:%S %Y")),
+    Function::new("isocalendar", "", "", iso_calendar),
+    Function::new("isoformat", "sep='T', timespec='auto'", "", iso_format),
+    Function::new("isoweekday", "", "", |call| {
+        Ok(i32::from(moment(call).0.weekday().to_monday_one_offset()).into())
+    }),
+    Function::new("replace", "**fields", "", replace),
+    Function::new("strftime", "format", "", |call| formatted(call, call.str("format")?)),
+    Function::new("toordinal", "", "", |call| {
+        Ok((moment(call).0.date().duration_since(Date::constant(1, 1, 1)).as_hours() / 24 + 1).into())
+    }),
+    Function::new("weekday", "", "", |call| {
+        Ok(i32::from(moment(call).0.weekday().to_monday_zero_offset()).into())
+    }),
+];
+
+const CLOCK: &[Function] = &[
+    Function::new("astimezone", "", "", in_local_zone),
+    Function::new("date", "", "", |call| Ok(Value::Date(moment(call).0.date()))),
+    Function::new("fromtimestamp", "timestamp", "", |call| from_timestamp(call, false)),
+    Function::new("time", "", "", |call| {
+        Ok(call.input.to_string().split_once(' ').map_or("", |(_, time)| time).into())
+    }),
+    Function::new("timestamp", "", "", |call| Ok((instant(call)?.as_microsecond() as f64 / 1e6).into())),
+    Function::new("utcfromtimestamp", "timestamp", "", |call| from_timestamp(call, true)),
+    Function::new("utcoffset", "", "", |call| {
+        Ok(moment(call).1.map(|zone| Value::Duration(zone.duration_since(Offset::UTC))).into())
+    }),
+];
+
+pub static OF_DATES: Table = Table::new(&[("", CALENDAR)]);
+pub static OF_TIMES: Table = Table::new(&[("", CALENDAR), ("", CLOCK)]);
+pub static OF_DURATIONS: Table = Table::new(&[(
+    "",
+    &[Function::new("total_seconds", "", "", |call| match &call.input {
+        Value::Duration(span) => Ok((span.as_micros() as f64 / 1e6).into()),
+        _ => Ok(Value::Null),
+    })],
+)]);
+
+pub fn property(value: &Value, name: &str) -> Option<Value> {
+    let number: i128 = match (value, name) {
+        (Value::Date(date), "year" | "month" | "day") => {
+            return property(&Value::DateTime(date.to_datetime(Time::MIN), None), name);
+        }
+        (Value::DateTime(time, _), "year") => time.year().into(),
+        (Value::DateTime(time, _), "month") => time.month().into(),
+        (Value::DateTime(time, _), "day") => time.day().into(),
+        (Value::DateTime(time, _), "hour") => time.hour().into(),
+        (Value::DateTime(time, _), "minute") => time.minute().into(),
+        (Value::DateTime(time, _), "second") => time.second().into(),
+        (Value::DateTime(time, _), "microsecond") => (time.subsec_nanosecond() / 1000).into(),
+        (Value::DateTime(_, None), "tzinfo") => return Some(Value::Null),
+        (Value::Duration(span), "days") => duration_parts(*span).0,
+        (Value::Duration(span), "seconds") => duration_parts(*span).1,
+        (Value::Duration(span), "microseconds") => duration_parts(*span).2,
+        (Value::Int(_) | Value::Float(_), "real") | (Value::Int(_), "numerator") => {
+            return Some(value.clone());
+        }
+        _ => return None,
+    };
+    Some(Value::Int(number))
+}
+
+/// The wall-clock time of an instant, to Python's precision.
+pub fn civil_time(instant: Timestamp, in_utc: bool) -> DateTime {
+    let instant = Timestamp::from_microsecond(instant.as_microsecond()).unwrap_or(instant);
+    if in_utc { TimeZone::UTC } else { TimeZone::system() }.to_datetime(instant)
+}
+
+pub fn strftime(time: DateTime, _zone: Option<Offset>, format: &str) -> Result<String> {
+    jiff::fmt::strtime::format(format, time).map_err(out_of_range)
+}
+
+fn out_of_range(error: jiff::Error) -> Diagnostic {
+    Diagnostic::new(error.to_string())
+}
+
+fn moment(call: &Call) -> (DateTime, Option<Offset>) {
+    match &call.input {
+        Value::DateTime(time, zone) => (*time, *zone),
+        Value::Date(date) => (date.to_datetime(Time::MIN), None),
+        _ => (DateTime::ZERO, None),
+    }
+}
+
+fn instant(call: &Call) -> Result<Timestamp> {
+    let (time, zone) = moment(call);
+    zone.map_or_else(TimeZone::system, TimeZone::fixed).to_timestamp(time).map_err(out_of_range)
+}
+
+fn formatted(call: &Call, format: &str) -> Result<Value> {
+    let (time, zone) = moment(call);
+    strftime(time, zone, format).map(Value::from)
+}
+
+fn in_local_zone(call: &Call) -> Result<Value> {
+    let instant = instant(call)?;
+    Ok(Value::DateTime(civil_time(instant, false), Some(TimeZone::system().to_offset(instant))))
+}
+
+fn from_timestamp(call: &Call, in_utc: bool) -> Result<Value> {
+    let seconds =
+        call.get("timestamp").as_float().ok_or_else(|| Diagnostic::new("the timestamp must be a number"))?;
+    let instant = Timestamp::from_microsecond((seconds * 1e6).round() as i64).map_err(out_of_range)?;
+    Ok(Value::DateTime(civil_time(instant, in_utc), None))
+}
+
+fn iso_calendar(call: &Call) -> Result<Value> {
+    let date = moment(call).0.date().iso_week_date();
+    let parts: [i32; 3] =
+        [date.year().into(), date.week().into(), date.weekday().to_monday_one_offset().into()];
+    Ok(List { items: parts.map(Value::from).into(), origin: None, is_tuple: true }.into())
+}
+
+fn iso_format(call: &Call) -> Result<Value> {
+    let Value::DateTime(time, zone) = &call.input else { return Ok(call.input.to_string().into()) };
+    let clock = format!("{}.{:06}", time.strftime("%H:%M:%S"), time.subsec_nanosecond() / 1000);
+    let length = match call.str("timespec")? {
+        "hours" => 2,
+        "minutes" => 5,
+        "seconds" => 8,
+        "auto" if clock.ends_with(".000000") => 8,
+        "milliseconds" => 12,
+        "auto" | "microseconds" => 15,
+        other => return Err(Diagnostic::new(format!("`{other}` is not a timespec"))),
+    };
+    let midnight = Value::DateTime(DateTime::ZERO, *zone).to_string();
+    let offset = midnight.split_once(" 00:00:00").map_or("", |(_, offset)| offset);
+    Ok(format!("{}{}{}{offset}", time.date(), call.str("sep")?, clock.get(..length).unwrap_or(&clock)).into())
+}
+
+fn replace(call: &Call) -> Result<Value> {
+    let (time, mut zone) = moment(call);
+    let mut changed = time.with();
+    for (name, value) in call.options.iter() {
+        let invalid = || Diagnostic::new(format!("`{name}` cannot be {value:?}"));
+        let number = || value.as_int().ok_or_else(invalid);
+        let small = || i8::try_from(number()?).map_err(|_| invalid());
+        changed = match name.as_str().unwrap_or_default() {
+            "year" => changed.year(i16::try_from(number()?).map_err(|_| invalid())?),
+            "month" => changed.month(small()?),
+            "day" => changed.day(small()?),
+            "hour" => changed.hour(small()?),
+            "minute" => changed.minute(small()?),
+            "second" => changed.second(small()?),
+            "microsecond" => changed
+                .subsec_nanosecond(i32::try_from(number()?.saturating_mul(1000)).map_err(|_| invalid())?),
+            "tzinfo" if value.is_null() => {
+                zone = None;
+                changed
+            }
+            _ => return Err(invalid()),
+        };
+    }
+    let time = changed.build().map_err(out_of_range)?;
+    Ok(if matches!(call.input, Value::Date(_)) {
+        Value::Date(time.date())
+    } else {
+        Value::DateTime(time, zone)
+    })
+}

@@ -1,0 +1,228 @@
+//! Finds and applies filters and tests.
+
+use super::arguments::Arguments;
+use super::evaluate::{Evaluator, Run};
+use super::item::Item;
+use super::lazy::{self, LazyFunction};
+use super::missing::{Cause, Missing};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::template::function::{Function, require_defined};
+use crate::template::plugins::short_name;
+use crate::template::syntax::{Apply, Span, Unit};
+use crate::template::{Context, PluginCall, PluginKind, filters, memory, predicates};
+
+/// Tests that ansible-core 2.18 answered with false for something undefined.
+const TYPE_TESTS: [&str; 11] = [
+    "boolean", "false", "float", "integer", "mapping", "none", "number", "sameas", "sequence", "string",
+    "true",
+];
+
+/// Filters and tests whose answer can change from one call to the next.
+const VOLATILE: [&str; 14] = [
+    "directory",
+    "exists",
+    "file",
+    "fileglob",
+    "link",
+    "link_exists",
+    "mount",
+    "password_hash",
+    "random",
+    "realpath",
+    "same_file",
+    "shuffle",
+    "strftime",
+    "vault",
+];
+
+/// Jinja's own tests, which were never filters.
+const NEVER_FILTERS: [&str; 10] = [
+    "boolean",
+    "defined",
+    "filter",
+    "iterable",
+    "mapping",
+    "none",
+    "number",
+    "sequence",
+    "test",
+    "undefined",
+];
+
+enum BuiltIn {
+    Lazy(&'static LazyFunction),
+    Plain(&'static Function),
+}
+
+pub fn lazy_functions(kind: PluginKind) -> &'static [LazyFunction] {
+    if kind == PluginKind::Filter { lazy::FILTERS } else { lazy::TESTS }
+}
+
+fn built_in(kind: PluginKind, name: &str) -> Option<BuiltIn> {
+    let short = short_name(name);
+    let lazy = lazy_functions(kind)
+        .iter()
+        .find(|function| function.name == short || function.aliases.contains(&short));
+    let plain = || if kind == PluginKind::Filter { filters::find(name) } else { predicates::find(name) };
+    lazy.map(BuiltIn::Lazy).or_else(|| plain().map(BuiltIn::Plain))
+}
+
+pub fn is_built_in(kind: PluginKind, name: &str) -> bool {
+    built_in(kind, name).is_some()
+}
+
+/// Whether a filter of this name is one of Ansible's tests, which could be written so until 2.9.
+pub fn is_old_test_filter(name: &str) -> bool {
+    !is_built_in(PluginKind::Filter, name)
+        && !NEVER_FILTERS.contains(&name)
+        && predicates::find(name).is_some()
+}
+
+pub fn exists(kind: PluginKind, name: &str, context: &Context) -> bool {
+    is_built_in(kind, name) || context.plugins().has(kind, name, context)
+}
+
+pub fn built_in_names(kind: PluginKind) -> Vec<&'static str> {
+    let plain = if kind == PluginKind::Filter { &filters::TABLE } else { &predicates::TABLE };
+    plain
+        .all()
+        .map(|function| function.name)
+        .chain(lazy_functions(kind).iter().map(|function| function.name))
+        .collect()
+}
+
+fn unknown(kind: PluginKind, name: &str, context: &Context) -> Diagnostic {
+    let (other_kind, spelling) =
+        if kind == PluginKind::Filter { (PluginKind::Test, "is") } else { (PluginKind::Filter, "|") };
+    let error = Diagnostic::new(format!("no {kind} named '{name}'"));
+    if is_built_in(other_kind, name) {
+        return error.hint(format!("it is a {other_kind}: write `{spelling} {name}`"));
+    }
+    let (outside, mut names) = (context.plugins().names(kind), built_in_names(kind));
+    names.extend(outside.iter().map(String::as_str));
+    error.suggest(short_name(name), names)
+}
+
+impl Run {
+    /// Does what Jinja does as it compiles: refuses unknown filters and tests, unless an `if` guards them.
+    pub(super) fn admit(&self, unit: &Unit) -> Result<()> {
+        for old in &unit.template.old_syntax {
+            self.context.old_syntax(&unit.place(old.span), &old.what, &old.modern)?;
+        }
+        for (kind, name, span) in &unit.template.required_plugins {
+            if !is_old_test_filter(name) && !exists(*kind, name, &self.context) {
+                return Err(unit.place(*span).locate(unknown(*kind, name, &self.context)));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Evaluator<'_> {
+    pub fn apply(&mut self, apply: &Apply) -> Result<Item> {
+        let input = self.evaluate(&apply.input)?;
+        let arguments = self.arguments(&apply.arguments)?;
+        self.invoke(apply.kind, &apply.name, input, arguments, apply.span)
+    }
+
+    pub fn invoke(
+        &mut self,
+        kind: PluginKind,
+        name: &str,
+        input: Item,
+        arguments: Arguments,
+        span: Span,
+    ) -> Result<Item> {
+        let is_shadowed = !name.starts_with("ansible.builtin.")
+            && self.context().plugins().shadows(kind, name, self.context());
+        let result = match built_in(kind, name).filter(|_| !is_shadowed) {
+            Some(BuiltIn::Lazy(function)) => {
+                match self.undefined_result(kind, function.name, &input, &arguments, span) {
+                    Some(undefined) if !function.takes_undefined => Ok(undefined),
+                    _ => (function.run)(self, input.detached(), arguments.detached(), span),
+                }
+            }
+            Some(BuiltIn::Plain(function)) => self.invoke_plain(kind, function, input, arguments, span),
+            None if kind == PluginKind::Filter && !is_shadowed && is_old_test_filter(name) => {
+                let modern = format!("write `is {name}` in place of `| {name}`");
+                self.context().old_syntax(
+                    &self.place(span),
+                    format!("the test `{name}` is used as a filter"),
+                    modern,
+                )?;
+                self.invoke(PluginKind::Test, name, input, arguments, span)
+            }
+            None => self.invoke_outside(kind, name, input, &arguments, span),
+        };
+        Missing::absorb(result.map_err(|error| self.place(span).locate(error)))
+    }
+
+    /// What a filter or test gives without running, when something that it needs is undefined.
+    fn undefined_result(
+        &self,
+        kind: PluginKind,
+        name: &str,
+        input: &Item,
+        arguments: &Arguments,
+        span: Span,
+    ) -> Option<Item> {
+        match input {
+            Item::Undefined(missing) if kind == PluginKind::Test && TYPE_TESTS.contains(&name) => {
+                Some(if missing.is_absent_else() {
+                    Item::data(false)
+                } else {
+                    self.missing(Cause::Tested(missing.clone()), span)
+                })
+            }
+            Item::Undefined(missing) if !missing.is_absent_else() => Some(input.clone()),
+            _ => arguments.first_undefined(),
+        }
+    }
+
+    fn invoke_plain(
+        &mut self,
+        kind: PluginKind,
+        function: &Function,
+        input: Item,
+        arguments: Arguments,
+        span: Span,
+    ) -> Result<Item> {
+        if let Some(undefined) = self.undefined_result(kind, function.name, &input, &arguments, span) {
+            return Ok(undefined);
+        }
+        if VOLATILE.contains(&function.name) {
+            memory::note_volatile();
+        }
+        match self.shortcut(kind, function, &input, &arguments, span)? {
+            Some(result) => Ok(result),
+            None => self.call_plain(function, &input, arguments),
+        }
+    }
+
+    fn invoke_outside(
+        &self,
+        kind: PluginKind,
+        name: &str,
+        input: Item,
+        arguments: &Arguments,
+        span: Span,
+    ) -> Result<Item> {
+        memory::note_volatile();
+        let (mut values, options) = self.operands(arguments)?;
+        values.insert(0, self.operand(&input)?);
+        for value in values.iter().chain(options.values()) {
+            require_defined(value)?;
+        }
+        let (context, origin) = (self.context(), self.place(span).origin());
+        let call = PluginCall {
+            kind,
+            name,
+            arguments: &values,
+            options: &options,
+            in_loop: false,
+            origin: origin.as_ref(),
+            context,
+        };
+        context.plugins().call(&call).unwrap_or_else(|| Err(unknown(kind, name, context))).map(Item::data)
+    }
+}

@@ -1,0 +1,176 @@
+//! A value while a template works on it.
+
+use std::sync::Arc;
+
+use super::mapping::Mapping;
+use super::missing::Missing;
+use super::object::Object;
+use super::sequence::Sequence;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::template::function::iterate;
+use crate::template::{Context, Variable};
+use crate::value::{Text, Value};
+
+/// Unlike a `Value`, a container here can change, and renders each element when it is first read.
+#[derive(Clone)]
+pub enum Item {
+    /// Never a list, a map or undefined.
+    Scalar(Value),
+    List(Arc<Sequence>),
+    Dict(Arc<Mapping>),
+    Undefined(Arc<Missing>),
+    Object(Arc<Object>),
+}
+
+impl Item {
+    pub const NONE: Self = Self::Scalar(Value::Null);
+
+    /// A finished value. Nothing in it is rendered again, whatever its trust.
+    pub fn data(value: impl Into<Value>) -> Self {
+        match value.into() {
+            Value::List(list) => Sequence::stored(list, None),
+            Value::Map(map) => Mapping::stored(map, None),
+            Value::Undefined(undefined) => Missing::failed(undefined.as_ref().into()),
+            scalar => Self::Scalar(scalar),
+        }
+    }
+
+    /// A variable or a part of one. With a context, its templates are rendered there.
+    pub fn stored(value: &Value, context: Option<&Context>) -> Result<Self> {
+        Ok(match (value, context) {
+            (Value::Text(text), Some(context)) if text.is_template() => context.variable_template(text)?,
+            (Value::Encrypted(text), Some(context)) => Self::data(context.decrypt(text)?),
+            (Value::List(list), _) => Sequence::stored(Arc::clone(list), context.cloned()),
+            (Value::Map(map), _) => Mapping::stored(Arc::clone(map), context.cloned()),
+            _ => Self::data(value),
+        })
+    }
+
+    /// The scope's variable of this name.
+    pub fn variable(name: &str, context: &Context) -> Result<Option<Self>> {
+        match context.scope().get(name) {
+            Some(Variable::Value(value)) => Self::stored(&value, Some(context)).map(Some),
+            Some(Variable::Hosts(hosts)) => Ok(Some(Mapping::hosts(hosts, Arc::clone(context.templar())))),
+            None => Ok(None),
+        }
+    }
+
+    pub fn as_scalar(&self) -> Option<&Value> {
+        match self {
+            Self::Scalar(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_text(&self) -> Option<&Text> {
+        self.as_scalar()?.as_text()
+    }
+
+    pub fn as_object(&self) -> Option<&Object> {
+        match self {
+            Self::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::Scalar(Value::Null))
+    }
+
+    pub fn is_undefined(&self) -> bool {
+        matches!(self, Self::Undefined(_))
+    }
+
+    /// The item itself, or the error of using something undefined.
+    pub fn defined(self) -> Result<Self> {
+        match self {
+            Self::Undefined(missing) => missing.settle(),
+            other => Ok(other),
+        }
+    }
+
+    pub fn is_truthy(&self) -> Result<bool> {
+        Ok(match self {
+            Self::Scalar(Value::Omit) => true,
+            Self::Scalar(value) => value.is_truthy(),
+            Self::Undefined(missing) => return missing.settle()?.is_truthy(),
+            other => other.length() != Some(0),
+        })
+    }
+
+    /// The number of elements in a container.
+    pub fn length(&self) -> Option<usize> {
+        match self {
+            Self::List(list) => Some(list.len()),
+            Self::Dict(dict) => Some(dict.len()),
+            Self::Object(object) => object.as_range().map(|range| range.len()),
+            _ => None,
+        }
+    }
+
+    /// What Python's `for` gives.
+    pub fn elements(&self) -> Result<Vec<Self>> {
+        match self {
+            Self::List(list) => list.items(),
+            Self::Dict(dict) => Ok(dict.keys().into_iter().map(Self::data).collect()),
+            Self::Undefined(missing) => missing.settle()?.elements(),
+            Self::Scalar(value @ (Value::Text(_) | Value::Bytes(_))) => {
+                Ok(iterate(value)?.into_iter().map(Self::Scalar).collect())
+            }
+            other => match other.as_object().and_then(Object::as_range) {
+                Some(range) => Ok(range.values()?.into_iter().map(Self::Scalar).collect()),
+                None => Err(Diagnostic::new(format!("'{}' object is not iterable", other.type_name()))),
+            },
+        }
+    }
+
+    /// Ansible copies a list or dictionary literal when it hands it to a filter or a method, or prints it.
+    pub fn detached(self) -> Self {
+        match &self {
+            Self::List(list) => list.detached(),
+            Self::Dict(dict) => dict.detached(),
+            _ => None,
+        }
+        .unwrap_or(self)
+    }
+
+    /// How many containers deep the template has built this.
+    pub fn depth(&self) -> usize {
+        match self {
+            Self::List(list) => list.depth,
+            Self::Dict(dict) => dict.depth,
+            _ => 0,
+        }
+    }
+
+    /// The value, if that takes no rendering and little copying.
+    pub fn frozen(&self) -> Option<Value> {
+        match self {
+            Self::Scalar(value) => Some(value.clone()),
+            Self::List(list) => list.frozen(),
+            Self::Dict(dict) => {
+                dict.untouched().filter(|(_, context)| context.is_none()).map(|(map, _)| Value::Map(map))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Scalar(value) => value.type_name(),
+            Self::List(list) if list.is_tuple => "tuple",
+            Self::List(_) => "list",
+            Self::Dict(dict) => dict.type_name,
+            Self::Undefined(_) => "UndefinedMarker",
+            Self::Object(object) => object.type_name(),
+        }
+    }
+}
+
+/// Whether reading a stored value gives something that has to be remembered: it may change, or costs a rendering.
+pub fn is_worth_keeping(value: &Value) -> bool {
+    match value {
+        Value::Text(text) => text.is_template(),
+        other => matches!(other, Value::List(_) | Value::Map(_) | Value::Encrypted(_)),
+    }
+}

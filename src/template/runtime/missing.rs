@@ -1,0 +1,156 @@
+//! Undefined values. One does no harm until it is used, so its error is only worked out then.
+
+use std::sync::Arc;
+
+use super::item::Item;
+use crate::diagnostic::{Diagnostic, Kind, Result, closest};
+use crate::template::syntax::Place;
+use crate::template::{Context, Variable};
+use crate::value::{Text, Undefined, Value};
+
+pub enum Missing {
+    At {
+        cause: Cause,
+        place: Place,
+        context: Context,
+    },
+    /// Another template, a filter or a lookup used something undefined.
+    Failed(Diagnostic),
+}
+
+pub enum Cause {
+    Variable(Text),
+    Member {
+        owner: Item,
+        key: Value,
+    },
+    /// An inline `if` with no `else`. It is empty text to everything but `default` and `defined`.
+    NoElse,
+    /// A test of the type of something undefined, which older releases took as false.
+    Tested(Arc<Missing>),
+}
+
+impl Missing {
+    pub fn failed(error: Diagnostic) -> Item {
+        Item::Undefined(Arc::new(Self::Failed(error)))
+    }
+
+    /// Turns the failure to use something undefined into an undefined result, as Ansible does around calls.
+    pub fn absorb(result: Result<Item>) -> Result<Item> {
+        result
+            .or_else(|error| if error.kind == Kind::Undefined { Ok(Self::failed(error)) } else { Err(error) })
+    }
+
+    pub fn is_absent_else(&self) -> bool {
+        matches!(self, Self::At { cause: Cause::NoElse, .. })
+    }
+
+    /// What stands for this value where it is used: mostly nothing, and so an error.
+    pub fn settle(&self) -> Result<Item> {
+        match self {
+            Self::At { cause: Cause::NoElse, .. } => Ok(Item::data("")),
+            Self::At { cause: Cause::Tested(tested), place, context } => {
+                let what = format!(
+                    "a test of the type of something undefined counts as false: {}",
+                    tested.message()
+                );
+                context.old_value(place, what, "check `is defined` first, or give a `default`")?;
+                Ok(Item::data(false))
+            }
+            _ => Err(self.error()),
+        }
+    }
+
+    /// Like `settle`, for the result of a template, where older releases allowed more.
+    pub fn settle_as_result(&self) -> Result<Item> {
+        match self {
+            Self::At { cause: Cause::NoElse, place, context } => {
+                context.old_value(
+                    place,
+                    "an inline `if` with no `else` gives empty text",
+                    "add `else ''`",
+                )?;
+            }
+            Self::At { cause: Cause::Member { owner: Item::Dict(dict), key }, place, context }
+                if dict
+                    .stored_map()
+                    .is_some_and(|(map, _)| context.templar().memory().was_omitted(&map, key)) =>
+            {
+                context.old_value(
+                    place,
+                    format!("`{key}` was dropped because its value is `omit`"),
+                    "add `| default(omit)`",
+                )?;
+                return Ok(Item::Scalar(Value::Omit));
+            }
+            _ => {}
+        }
+        self.settle()
+    }
+
+    /// In Ansible's words, since playbooks test for them.
+    fn message(&self) -> String {
+        match self {
+            Self::Failed(error) => error.message.clone(),
+            Self::At { cause, .. } => match cause {
+                Cause::Variable(name) => format!("'{name}' is undefined"),
+                Cause::Member { owner, key } if owner.type_name() == "HostVars" => {
+                    format!("hostvars[{key:?}] is undefined")
+                }
+                Cause::Member { owner, key } => {
+                    format!("object of type '{}' has no attribute {key:?}", owner.type_name())
+                }
+                Cause::NoElse => "the inline `if` is false and has no `else`".into(),
+                Cause::Tested(tested) => tested.message(),
+            },
+        }
+    }
+
+    pub fn error(&self) -> Diagnostic {
+        match self {
+            Self::Failed(error) => error.clone(),
+            Self::At { cause: Cause::Tested(tested), .. } => tested.error(),
+            Self::At { cause, place, context } => {
+                let mut error = Diagnostic::of(Kind::Undefined, self.message());
+                error.hint = hint(cause, context);
+                place.locate(error)
+            }
+        }
+    }
+
+    pub fn to_value(&self) -> Value {
+        let error = self.error();
+        Value::Undefined(Arc::new(Undefined {
+            message: error.message.clone(),
+            origin: error.origin.clone(),
+            hint: error.hint.clone(),
+        }))
+    }
+}
+
+fn hint(cause: &Cause, context: &Context) -> Option<String> {
+    match cause {
+        Cause::Variable(name) => {
+            let names = context.scope().names();
+            let near = closest(name, names.iter().map(Text::as_str))?;
+            let by_value = || match context.scope().get(near)? {
+                Variable::Value(value) => value.origin().cloned(),
+                Variable::Hosts(_) => None,
+            };
+            let by_name = names.iter().find(|name| name.as_str() == near).and_then(Text::origin).cloned();
+            let defined = by_name
+                .or_else(by_value)
+                .map(|at| format!(", defined at {}:{}", at.source.path.display(), at.line));
+            Some(format!("did you mean `{near}`{}?", defined.unwrap_or_default()))
+        }
+        Cause::Member { owner: Item::Dict(dict), key } => {
+            let keys = dict.keys();
+            closest(key.as_str()?, keys.iter().filter_map(Value::as_str))
+                .map(|near| format!("did you mean `{near}`?"))
+        }
+        Cause::Member { owner: Item::List(list), key: Value::Int(_) } => {
+            Some(format!("its length is {}", list.len()))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,29 @@
+//! Evaluates parsed templates by Python's rules.
+
+mod access;
+mod apply;
+mod arguments;
+mod call;
+mod evaluate;
+mod globals;
+mod item;
+mod lazy;
+mod lookup;
+mod machine;
+mod mapping;
+mod methods;
+mod missing;
+mod object;
+mod operators;
+mod output;
+mod resolve;
+mod sequence;
+mod shortcuts;
+
+pub use apply::{built_in_names, is_built_in, is_old_test_filter, lazy_functions};
+pub use evaluate::{Purpose, Run};
+pub use item::Item;
+pub use machine::Machine;
+pub use missing::Missing;
+pub use output::{Piece, join};
+pub use resolve::{Resolution, resolve};

@@ -1,0 +1,102 @@
+//! What all templates of a run share.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use super::memory::Memory;
+use super::runtime::Machine;
+use super::syntax::{Dialect, Extensions, Form, Template, Unit};
+use super::{Context, Plugins, Scope};
+use crate::config::{Loader, Policy, Settings};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::Text;
+
+const EXTENSIONS: [&str; 2] = ["jinja2.ext.do", "jinja2.ext.loopcontrols"];
+
+pub struct Templar {
+    pub(super) policy: Policy,
+    pub(super) loader: Arc<Loader>,
+    pub(super) plugins: Arc<dyn Plugins>,
+    /// The text of `ansible_managed`.
+    pub(super) managed: Text,
+    /// `allow_broken_conditionals`: ansible-core 2.21 itself takes any condition by its truth.
+    pub(super) allows_any_condition: bool,
+    /// How the playbook's own strings are read.
+    pub(super) dialect: Dialect,
+    /// By their text. The same text may be read in several ways.
+    templates: RwLock<HashMap<Arc<str>, Vec<Compiled>>>,
+    machine: Machine,
+    memory: Memory,
+}
+
+struct Compiled {
+    /// The dialect that was asked for, before any header.
+    dialect: Dialect,
+    template: Arc<Template>,
+}
+
+impl Templar {
+    pub fn new(
+        settings: &Settings,
+        policy: Policy,
+        loader: Arc<Loader>,
+        plugins: Arc<dyn Plugins>,
+    ) -> Arc<Self> {
+        for unknown in settings.jinja2_extensions.iter().filter(|name| !EXTENSIONS.contains(&name.trim())) {
+            let warning = Diagnostic::new(format!("the Jinja extension `{unknown}` is not supported"));
+            policy.events.warn(warning.hint(format!("the supported ones are {}", EXTENSIONS.join(" and "))));
+        }
+        let has = |name| settings.jinja2_extensions.iter().any(|extension| extension.trim() == name);
+        let [do_statement, loop_controls] = EXTENSIONS.map(has);
+        let extensions = Extensions { do_statement, loop_controls };
+        Arc::new(Self {
+            policy,
+            loader,
+            plugins,
+            managed: settings.ansible_managed.as_str().into(),
+            allows_any_condition: settings.allow_broken_conditionals,
+            dialect: Dialect { extensions, ..Dialect::default() },
+            templates: RwLock::default(),
+            machine: Machine::default(),
+            memory: Memory::default(),
+        })
+    }
+
+    pub fn context(self: &Arc<Self>, scope: Arc<dyn Scope>) -> Context {
+        Context::new(Arc::clone(self), scope)
+    }
+
+    /// Parses a playbook's string, or finds it already parsed.
+    pub fn parse(&self, text: &Text, form: Form) -> Result<Unit> {
+        self.parse_in(text, form, &self.dialect)
+    }
+
+    pub(super) fn parse_in(&self, text: &Text, form: Form, dialect: &Dialect) -> Result<Unit> {
+        let find = |all: &Vec<Compiled>| {
+            let found =
+                all.iter().find(|compiled| compiled.template.form == form && compiled.dialect == *dialect)?;
+            Some(Arc::clone(&found.template))
+        };
+        let known = self.templates.read().get(text.as_str()).and_then(find);
+        let template = match known {
+            Some(template) => template,
+            None => {
+                let template = Arc::new(Template::parse(text, text.origin(), form, dialect)?);
+                let compiled = Compiled { dialect: dialect.clone(), template: Arc::clone(&template) };
+                self.templates.write().entry(Arc::clone(text.shared())).or_default().push(compiled);
+                template
+            }
+        };
+        Ok(Unit { template, origin: text.origin().cloned() })
+    }
+
+    pub(super) fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    pub(super) fn memory(&self) -> &Memory {
+        &self.memory
+    }
+}
