@@ -9,6 +9,7 @@ use sha1::{Digest, Sha1};
 use tempfile::NamedTempFile;
 
 use super::observer::Progress;
+use super::{Download, FileInfo};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -21,11 +22,12 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    pub fn new(to: &ControllerPath, progress: Progress) -> Result<Self> {
+    pub fn new(request: &Download, source: Option<&FileInfo>, progress: Progress) -> Result<Self> {
+        let to = &request.to;
+        let mode = source.filter(|_| request.keep_mode).map_or(0o666, |file| file.mode & 0o777 | 0o200);
         let folder = to.parent().unwrap_or(Path::new("/"));
         std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
-        let permissions =
-            std::fs::metadata(to).map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        let permissions = std::fs::metadata(to).map_or(Permissions::from_mode(mode), |old| old.permissions());
         let file = tempfile::Builder::new().prefix(".rplay-").permissions(permissions).tempfile_in(folder);
         let file = file.map_err(|error| Diagnostic::io("write", to, &error))?;
         Ok(Self { to: to.clone(), file, checksum: Sha1::new(), progress })

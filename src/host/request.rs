@@ -200,6 +200,8 @@ pub struct Download {
     pub to: ControllerPath,
     /// Transfer nothing if the file has this SHA-1 checksum.
     pub unless_checksum: Option<String>,
+    /// Give a new file the permissions of the host's, as sftp does.
+    pub keep_mode: bool,
 }
 
 /// What a request that may change something found and did.

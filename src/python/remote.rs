@@ -25,7 +25,7 @@ pub async fn answer(question: &Value, task: &TaskContext) -> Result<Value> {
         }
         "fetch" => {
             let to = ControllerPath::new(destination);
-            let download = Download { path: source.into(), to, unless_checksum: None };
+            let download = Download { path: source.into(), to, unless_checksum: None, keep_mode: false };
             transferred(&login.request(download).await?, source, destination)
         }
         "reset" => {

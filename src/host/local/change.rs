@@ -170,7 +170,7 @@ impl Local {
         }
         let mut source = io::BufReader::with_capacity(1 << 18, File::open(&path)?);
         let progress = self.observer.progress(&request.path, size);
-        let mut incoming = Incoming::new(&request.to, progress).map_err(io::Error::other)?;
+        let mut incoming = Incoming::new(request, before.as_ref(), progress).map_err(io::Error::other)?;
         io::copy(&mut source, &mut incoming)?;
         Ok(Change {
             checksum: Some(incoming.finish().map_err(io::Error::other)?),

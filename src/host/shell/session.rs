@@ -260,9 +260,11 @@ impl Session {
                     self.writer.upload(payload, progress);
                 }
                 ("content", Operation::Download(download)) => {
-                    let size = said.before().ok().flatten().map_or(0, |file| file.size);
+                    let source = said.before().ok().flatten();
+                    let size = source.as_ref().map_or(0, |file| file.size);
                     let progress = observer.progress(&download.path, size);
-                    incoming = Some(Incoming::new(&download.to, progress).map_err(Fault::Fatal)?);
+                    incoming =
+                        Some(Incoming::new(download, source.as_ref(), progress).map_err(Fault::Fatal)?);
                 }
                 ("fatal", _) => return Err(said.reply(operation).err().map_or(Fault::Garbage, Fault::Fatal)),
                 _ => {

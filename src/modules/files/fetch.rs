@@ -29,11 +29,10 @@ impl Module for Fetch {
         }
         let to = self.destination(&task.template.site().search.playbook_dir, &task.host_name)?;
         let unless_checksum = to.is_file().then(|| checksum(&to, Algorithm::Sha1)).transpose()?;
-        let change = match task
-            .host
-            .request(Download { path: self.src.clone(), to: to.clone(), unless_checksum })
-            .await
-        {
+        // Ansible uses sftp, which keeps the mode, unless it has to become another user.
+        let keep_mode = !task.host.is_local() && task.host.target().escalation.is_none();
+        let download = Download { path: self.src.clone(), to: to.clone(), unless_checksum, keep_mode };
+        let change = match task.host.request(download).await {
             Ok(change) if change.declined.is_some() => return Ok(self.missed(&change)),
             Ok(change) => change,
             Err(error) => return self.unreadable(error, task).await,
