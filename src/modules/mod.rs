@@ -6,12 +6,15 @@ mod context;
 mod control;
 mod facts;
 mod files;
+mod network;
 mod outcome;
 mod parameters;
 mod reply;
 #[cfg(test)]
 mod reference;
+mod presence;
 mod secrets;
+mod system;
 mod table;
 mod tools;
 

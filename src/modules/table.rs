@@ -43,8 +43,21 @@ pub static BUILTINS: &[Builtin] = &[
     Builtin::of::<super::facts::getent::Getent>(&["getent"]),
     Builtin::of::<super::facts::service_facts::ServiceFacts>(&["service_facts"]),
     // System
-    //
+    Builtin::of::<super::system::user::User>(&["user"]),
+    Builtin::of::<super::system::group::Group>(&["group"]),
+    Builtin::of::<super::system::authorized_key::AuthorizedKey>(&["authorized_key"]).from("ansible.posix"),
+    Builtin::of::<super::system::known_hosts::KnownHosts>(&["known_hosts"]),
+    Builtin::of::<super::system::cron::Cron>(&["cron"]),
+    Builtin::of::<super::system::hostname::Hostname>(&["hostname"]),
+    Builtin::of::<super::system::sysctl::Sysctl>(&["sysctl"]).from("ansible.posix"),
+    Builtin::of::<super::system::service::Service>(&["service"]),
+    Builtin::of::<super::system::systemd::Systemd>(&["systemd_service", "systemd"]),
+    Builtin::of::<super::system::reboot::Reboot>(&["reboot"]),
+    Builtin::of::<super::system::wait_for_connection::WaitForConnection>(&["wait_for_connection"]),
     // Packages
     //
     // Network
+    Builtin::of::<super::network::get_url::GetUrl>(&["get_url"]),
+    Builtin::of::<super::network::uri::Uri>(&["uri"]),
+    Builtin::of::<super::network::wait_for::WaitFor>(&["wait_for"]),
 ];

@@ -1,0 +1,81 @@
+use super::accounts::{self, Suite, look_up};
+use crate::host::Command;
+use crate::modules::prelude::*;
+use crate::modules::presence::Presence;
+use crate::modules::tools::{Attempt, Options, Procedure, not_built_in, refuse, script, tool};
+
+parameters! {
+    /// Adds, renumbers or removes a group.
+    #[needs = "`groupadd`, or BusyBox's `addgroup`"]
+    pub struct Group {
+        /// The group.
+        name: String,
+        /// Whether it should exist.
+        state: Presence = "present",
+        /// Its number.
+        gid: Option<u32>,
+        /// Make a new group a system group.
+        system: bool = false,
+        /// Allow a number that another group has.
+        non_unique: bool = false,
+        /// Remove the group even if it is a user's primary group.
+        force: bool = false,
+        /// The lowest number for a new group.
+        gid_min: Option<u32>,
+        /// The highest number for a new group.
+        gid_max: Option<u32>,
+        /// Use libuser's programs. Only `false` is built in.
+        local: bool = false,
+    }
+}
+
+/// BusyBox has no `groupmod`.
+const RENUMBER: &str = r#"awk -F: -v OFS=: -v name="$1" -v gid="$2" '$1 == name { $3 = gid } 1' /etc/group >/etc/group+ &&
+chmod 644 /etc/group+ && mv /etc/group+ /etc/group"#;
+
+impl Procedure for Group {
+    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+        if self.local {
+            return Err(not_built_in("`local: true`").into());
+        }
+        if self.non_unique && self.gid.is_none() {
+            return refuse("non_unique is True but all of the following are missing: gid");
+        }
+        let query = || look_up("group", [self.name.as_str()]);
+        let gid_in = |output| accounts::Group::all(&output).iter().find(|it| it.name == self.name).map(|it| it.gid);
+        let [suite, found] = task.run_all([Suite::query(), query()]).await?;
+        let mut gid = gid_in(found);
+        let change = self.change(Suite::of(&suite)?, gid);
+        let outcome = Outcome::changed(change.is_some());
+        if let Some(command) = change {
+            if task.check_mode && (gid.is_none() || self.state == Presence::Absent) {
+                return Ok(outcome);
+            }
+            task.apply(vec![command]).await?;
+            gid = gid_in(task.host.run(query()).await?);
+        }
+        let outcome = outcome.with("name", &self.name).with("state", self.state);
+        Ok(outcome.with_some("system", gid.map(|_| self.system)).with_some("gid", gid))
+    }
+}
+
+impl Group {
+    fn change(&self, suite: Suite, current: Option<u32>) -> Option<Command> {
+        let command = match (self.state, current, suite) {
+            (Presence::Absent, None, _) => return None,
+            (Presence::Absent, _, Suite::Shadow) => tool(["groupdel"]).flag("-f", self.force),
+            (Presence::Absent, _, Suite::BusyBox) => tool(["delgroup"]),
+            (_, None, Suite::Shadow) => tool(["groupadd"])
+                .option("-g", self.gid)
+                .flag("-o", self.non_unique)
+                .flag("-r", self.system)
+                .option("-K", self.gid_min.map(|gid| format!("GID_MIN={gid}")))
+                .option("-K", self.gid_max.map(|gid| format!("GID_MAX={gid}"))),
+            (_, None, Suite::BusyBox) => tool(["addgroup"]).option("-g", self.gid).flag("-S", self.system),
+            _ if self.gid.is_none() || self.gid == current => return None,
+            (.., Suite::Shadow) => tool(["groupmod"]).option("-g", self.gid).flag("-o", self.non_unique),
+            (.., Suite::BusyBox) => return Some(script(RENUMBER).arg(&self.name).arg(self.gid?.to_string())),
+        };
+        Some(command.args(["--", &self.name]))
+    }
+}

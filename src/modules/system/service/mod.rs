@@ -1,0 +1,121 @@
+//! The `service` module: hands a service to whatever manages it.
+
+mod scripts;
+
+use super::systemd::Systemd;
+use crate::modules::Builtin;
+use crate::modules::facts::setup;
+use crate::modules::prelude::*;
+use crate::modules::tools::{Attempt, Procedure, not_built_in, refuse, script};
+
+choices! {
+    pub enum State {
+        Started = "started",
+        Stopped = "stopped",
+        Restarted = "restarted",
+        Reloaded = "reloaded",
+        /// An old word for `started`.
+        Running = "running",
+    }
+}
+
+impl State {
+    pub fn modernized(self, task: &TaskContext) -> Result<Self> {
+        if self != Self::Running {
+            return Ok(self);
+        }
+        task.policy.old_syntax(task.origin.as_ref(), "`state: running` is no longer accepted", "write `started`")?;
+        Ok(Self::Started)
+    }
+
+    /// What has to be done to a service, if anything.
+    pub fn verb(self, is_running: bool) -> Option<&'static str> {
+        match (self, is_running) {
+            (Self::Stopped, _) => is_running.then_some("stop"),
+            (_, false) => Some("start"),
+            (Self::Restarted, true) => Some("restart"),
+            (Self::Reloaded, true) => Some("reload"),
+            (Self::Started | Self::Running, true) => None,
+        }
+    }
+
+    pub fn afterwards(self) -> Self {
+        if self == Self::Stopped { self } else { Self::Started }
+    }
+}
+
+parameters! {
+    /// Starts, stops or enables a service. Where systemd runs, it also takes the parameters of `systemd_service`.
+    #[needs = "systemd, SysV init scripts or OpenRC (tested only against stand-ins)"]
+    pub struct Service {
+        /// The service.
+        name: Option<String>,
+        /// Whether it should run.
+        state: Option<State>,
+        /// Whether it should start at boot.
+        enabled: Option<bool>,
+        /// More arguments for the init script.
+        #[aliases("args")]
+        arguments: Option<String>,
+        /// Text in the list of processes that shows the service to be running.
+        pattern: Option<String>,
+        /// Seconds between stopping and starting, on a restart.
+        sleep: Option<u32>,
+        /// The OpenRC runlevel; by default `default`.
+        runlevel: Option<String>,
+        /// The service manager, such as `systemd` or `sysvinit`.
+        r#use: String = "auto",
+        /// Parameters for `systemd_service`.
+        #[rest]
+        others: Map,
+    }
+}
+
+impl Procedure for Service {
+    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+        self.state = self.state.map(|state| state.modernized(task)).transpose()?;
+        let manager = match self.r#use.to_lowercase().rsplit('.').next().unwrap_or_default() {
+            "auto" => setup::fact(task, "service_mgr").await?,
+            named => named.to_owned(),
+        };
+        match manager.as_str() {
+            "systemd" | "systemd_service" => return Ok(self.through_systemd(task).await?),
+            "launchd" | "bsdinit" | "upstart" | "runit" | "svc" | "openwrt_init" | "smf" => {
+                return Err(not_built_in(format_args!("the service manager `{manager}`")).into());
+            }
+            "sysvinit" | "openrc" => {}
+            _ if task.host.run(script("[ -d /run/systemd/system ]")).await?.succeeded() => {
+                return Ok(self.through_systemd(task).await?);
+            }
+            _ => {}
+        }
+        if let Some(name) = self.others.keys().next() {
+            return refuse(format!("Unsupported parameters for (service) module on a host without systemd: {name}"));
+        }
+        match &self.name {
+            None => refuse("missing required arguments: name"),
+            Some(_) if self.state.is_none() && self.enabled.is_none() => {
+                refuse("one of the following is required: state, enabled")
+            }
+            Some(name) => self.through_script(task, name, manager == "sysvinit").await,
+        }
+    }
+}
+
+impl Service {
+    async fn through_systemd(self, task: &TaskContext) -> Result<Outcome> {
+        static SYSTEMD: Builtin = Builtin::of::<Systemd>(&["systemd"]);
+        let unused = [
+            ("arguments", self.arguments.is_some()),
+            ("pattern", self.pattern.is_some()),
+            ("runlevel", self.runlevel.is_some()),
+            ("sleep", self.sleep.is_some()),
+        ];
+        for (name, _) in unused.into_iter().filter(|(_, is_given)| *is_given) {
+            task.warn(format!("Ignoring \"{name}\" as it is not used in \"systemd\""));
+        }
+        let mut arguments = self.others.with("name", self.name).with("state", self.state).with("enabled", self.enabled);
+        arguments.retain(|_, value| !value.is_null());
+        SYSTEMD.run(arguments, task).await
+    }
+}

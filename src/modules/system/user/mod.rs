@@ -1,0 +1,161 @@
+//! The `user` module.
+
+mod key;
+mod observe;
+mod plan;
+
+use key::KeyOptions;
+use observe::Observed;
+
+use crate::modules::prelude::*;
+use crate::modules::presence::Presence;
+use crate::modules::tools::{Attempt, Procedure, not_built_in};
+
+choices! {
+    enum PasswordUpdate { Always = "always", OnCreate = "on_create" }
+}
+
+parameters! {
+    /// Adds, changes or removes a user's account on Linux.
+    #[needs = "`useradd` and `chpasswd`, or BusyBox's `adduser`"]
+    #[unsupported("authorization", "hidden", "login_class", "profile", "role")]
+    pub struct User {
+        /// The user.
+        #[aliases("user")]
+        name: String,
+        /// Whether the account should exist.
+        state: Presence = "present",
+        /// Its number.
+        uid: Option<u32>,
+        /// Allow a number that another user has.
+        non_unique: bool = false,
+        /// The primary group.
+        group: Option<String>,
+        /// The other groups. An empty value removes the user from all.
+        groups: Option<Vec<String>>,
+        /// Add `groups` to those that the user has.
+        append: bool = false,
+        /// The description, usually the person's name.
+        comment: Option<String>,
+        /// The home folder.
+        home: Option<HostPath>,
+        /// Make the home folder if it is missing.
+        #[aliases("createhome")]
+        create_home: bool = true,
+        /// Move the old home folder when `home` changes.
+        move_home: bool = false,
+        /// The folder that a new home is copied from.
+        skeleton: Option<String>,
+        /// The umask for a new home.
+        umask: Option<String>,
+        /// The login shell.
+        shell: Option<HostPath>,
+        /// Make a new account a system account.
+        system: bool = false,
+        /// The lowest number for a new account.
+        uid_min: Option<u32>,
+        /// The highest number for a new account.
+        uid_max: Option<u32>,
+        /// The SELinux user of a new account.
+        seuser: Option<String>,
+        /// The hash of the password, as `password_hash` makes it.
+        #[secret]
+        password: Option<String>,
+        /// Whether to set the password of an account that exists.
+        update_password: PasswordUpdate = "always",
+        /// Lock or unlock the password.
+        password_lock: Option<bool>,
+        /// When the account expires, in seconds since 1970. A negative number means never.
+        expires: Option<f64>,
+        /// The fewest days between changes of password.
+        password_expire_min: Option<i64>,
+        /// The most days between changes of password.
+        password_expire_max: Option<i64>,
+        /// The days of warning before the password expires.
+        password_expire_warn: Option<i64>,
+        /// The days from the password's expiry until the account is disabled.
+        password_expire_account_disable: Option<i64>,
+        /// With `state: absent`, also remove the home folder and mail.
+        remove: bool = false,
+        /// Remove a user who is logged in, or replace an existing SSH key.
+        force: bool = false,
+        /// Use libuser's programs. Only `false` is built in.
+        local: bool = false,
+        key: KeyOptions,
+    }
+}
+
+impl Procedure for User {
+    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+        self.check(task)?;
+        let before = Observed::read(task, &self).await?;
+        let commands = self.plan(&before)?;
+        let mut outcome = Outcome::changed(!commands.is_empty());
+        let is_absent = self.state == Presence::Absent;
+        if task.check_mode && outcome.is_changed() && (is_absent || before.account.is_none()) {
+            return Ok(outcome);
+        }
+        let outputs = task.apply(commands).await?;
+        let said = outputs.iter().map(|output| output.stderr_text()).collect::<String>();
+        outcome = outcome.with("name", &self.name).with("state", self.state);
+        outcome = outcome.with_some("stderr", Some(said).filter(|said| !said.is_empty()));
+        outcome = outcome.with_all(&self.settings_used(before.account.is_some()));
+        if is_absent {
+            return Ok(outcome);
+        }
+        let after = if outputs.is_empty() { before } else { Observed::read(task, &self).await? };
+        let Some(account) = &after.account else { return Ok(outcome) };
+        let outcome = outcome
+            .with("uid", account.uid)
+            .with("group", account.gid)
+            .with("comment", &account.comment)
+            .with("home", account.home.as_str())
+            .with("shell", &account.shell)
+            .with("groups", after.memberships(&self.name).join(","));
+        self.key.provide(task, account, self.force, outcome).await
+    }
+}
+
+impl User {
+    fn check(&self, task: &TaskContext) -> Result<()> {
+        if self.local {
+            return Err(not_built_in("`local: true`"));
+        }
+        if self.append && self.groups.is_none() {
+            task.policy.old_syntax(task.origin.as_ref(), "`append` needs `groups`", "leave `append` out")?;
+        }
+        match self.password.as_deref() {
+            // Either would let the text reach another field or account in `chpasswd`'s input.
+            Some(hash) if hash.contains([':', '\n']) => {
+                return Err(Diagnostic::new("`password` holds a colon or a line break, so it is not a hash")
+                    .hint("make one with the `password_hash` filter"));
+            }
+            Some(hash) if !looks_hashed(hash) => task.warn(
+                "The input password appears not to have been hashed. \
+                 The 'password' argument must be encrypted for this module to work properly.",
+            ),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn settings_used(&self, existed: bool) -> Map {
+        let fields = match (self.state, existed) {
+            (Presence::Absent, false) => return Map::new(),
+            (Presence::Absent, true) => return Map::new().with("force", self.force).with("remove", self.remove),
+            (Presence::Present, false) => Map::new().with("system", self.system).with("create_home", self.create_home),
+            (Presence::Present, true) => Map::new().with("append", self.append).with("move_home", self.move_home),
+        };
+        if self.password.is_some() { fields.with("password", "NOT_LOGGING_PASSWORD") } else { fields }
+    }
+
+    fn other_groups(&self) -> impl Iterator<Item = &str> {
+        let names = self.groups.iter().flatten().flat_map(|names| names.split(','));
+        names.map(str::trim).filter(|name| !name.is_empty())
+    }
+}
+
+fn looks_hashed(password: &str) -> bool {
+    let hash = password.trim_start_matches(['!', '*']);
+    hash.is_empty() || hash.len() == 13 || hash.matches('$').count() >= 3
+}

@@ -1,0 +1,71 @@
+//! What the host says of a user.
+
+use super::User;
+use crate::modules::prelude::*;
+use crate::modules::system::accounts::{Account, Group, Suite, look_up, records};
+use crate::modules::tools::script;
+
+#[derive(Default)]
+pub struct Observed {
+    pub suite: Suite,
+    pub account: Option<Account>,
+    /// The fields of its line in `/etc/shadow`; none if that cannot be read.
+    pub shadow: Vec<String>,
+    pub groups: Vec<Group>,
+    pub has_home: bool,
+}
+
+/// Whether `$2`, or else the home of the user `$1`, exists.
+const HAS_HOME: &str = r#"[ -e "${2:-$({ getent passwd "$1" || grep -F -e "$1:" /etc/passwd; } |
+  while IFS=: read -r name _ _ _ _ home _; do [ "$name" != "$1" ] || { echo "$home"; break; }; done)}" ]"#;
+
+impl Observed {
+    pub async fn read(task: &TaskContext, user: &User) -> Result<Self> {
+        let name = user.name.as_str();
+        // A directory service may answer for a group that it leaves out of the whole list.
+        let named = user.other_groups().chain(user.group.as_deref()).chain([name]);
+        let [suite, account, shadow, all_groups, named_groups, home] = task
+            .run_all([
+                Suite::query(),
+                Account::query(name),
+                look_up("shadow", [name]),
+                look_up("group", []),
+                look_up("group", named),
+                script(HAS_HOME).args([name, user.home.as_deref().unwrap_or_default()]),
+            ])
+            .await?;
+        let shadow = records(&shadow).into_iter().find(|fields| fields.first().is_some_and(|it| it == name));
+        Ok(Self {
+            suite: Suite::of(&suite)?,
+            account: Account::find(&account, name),
+            shadow: shadow.unwrap_or_default(),
+            groups: [Group::all(&all_groups), Group::all(&named_groups)].concat(),
+            has_home: home.succeeded(),
+        })
+    }
+
+    /// The group with this name or number.
+    pub fn group(&self, key: &str) -> Result<&Group> {
+        let by_number = self.groups.iter().find(|group| key.parse() == Ok(group.gid));
+        let found = by_number.or_else(|| self.groups.iter().find(|group| group.name == key));
+        found.ok_or_else(|| {
+            Diagnostic::new(format!("Group {key} does not exist"))
+                .hint("make it first, with the `group` module")
+                .suggest(key, self.groups.iter().map(|group| group.name.as_str()))
+        })
+    }
+
+    pub fn memberships(&self, user: &str) -> Vec<&str> {
+        let joined = self.groups.iter().filter(|group| group.members.iter().any(|member| member == user));
+        joined.map(|group| group.name.as_str()).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    pub fn password(&self) -> &str {
+        self.shadow.get(1).map_or("", String::as_str)
+    }
+
+    /// One of the counts of days in the shadow entry; -1 if it is not set.
+    pub fn days(&self, field: usize) -> i64 {
+        self.shadow.get(field).and_then(|days| days.parse().ok()).unwrap_or(-1)
+    }
+}
