@@ -8,11 +8,12 @@ mod facts;
 mod files;
 mod network;
 mod outcome;
+mod packages;
 mod parameters;
-mod reply;
+mod presence;
 #[cfg(test)]
 mod reference;
-mod presence;
+mod reply;
 mod secrets;
 mod system;
 mod table;

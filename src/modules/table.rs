@@ -1,6 +1,6 @@
 //! Every built-in module, one line each.
 
-use super::{Builtin, commands, control, files};
+use super::{Builtin, commands, control, files, facts, network, packages, system};
 
 pub static BUILTINS: &[Builtin] = &[
     // Commands
@@ -38,26 +38,37 @@ pub static BUILTINS: &[Builtin] = &[
     Builtin::of::<control::set_stats::SetStats>(&["set_stats"]),
     Builtin::of::<control::validate_argument_spec::ValidateArgumentSpec>(&["validate_argument_spec"]),
     // Facts
-    Builtin::of::<super::facts::setup::Setup>(&["setup"]),
-    Builtin::of::<super::facts::setup::GatherFacts>(&["gather_facts"]),
-    Builtin::of::<super::facts::getent::Getent>(&["getent"]),
-    Builtin::of::<super::facts::service_facts::ServiceFacts>(&["service_facts"]),
+    Builtin::of::<facts::setup::Setup>(&["setup"]),
+    Builtin::of::<facts::setup::GatherFacts>(&["gather_facts"]),
+    Builtin::of::<facts::getent::Getent>(&["getent"]),
+    Builtin::of::<facts::package_facts::PackageFacts>(&["package_facts"]),
+    Builtin::of::<facts::service_facts::ServiceFacts>(&["service_facts"]),
     // System
-    Builtin::of::<super::system::user::User>(&["user"]),
-    Builtin::of::<super::system::group::Group>(&["group"]),
-    Builtin::of::<super::system::authorized_key::AuthorizedKey>(&["authorized_key"]).from("ansible.posix"),
-    Builtin::of::<super::system::known_hosts::KnownHosts>(&["known_hosts"]),
-    Builtin::of::<super::system::cron::Cron>(&["cron"]),
-    Builtin::of::<super::system::hostname::Hostname>(&["hostname"]),
-    Builtin::of::<super::system::sysctl::Sysctl>(&["sysctl"]).from("ansible.posix"),
-    Builtin::of::<super::system::service::Service>(&["service"]),
-    Builtin::of::<super::system::systemd::Systemd>(&["systemd_service", "systemd"]),
-    Builtin::of::<super::system::reboot::Reboot>(&["reboot"]),
-    Builtin::of::<super::system::wait_for_connection::WaitForConnection>(&["wait_for_connection"]),
+    Builtin::of::<system::user::User>(&["user"]),
+    Builtin::of::<system::group::Group>(&["group"]),
+    Builtin::of::<system::authorized_key::AuthorizedKey>(&["authorized_key"]).from("ansible.posix"),
+    Builtin::of::<system::known_hosts::KnownHosts>(&["known_hosts"]),
+    Builtin::of::<system::cron::Cron>(&["cron"]),
+    Builtin::of::<system::hostname::Hostname>(&["hostname"]),
+    Builtin::of::<system::sysctl::Sysctl>(&["sysctl"]).from("ansible.posix"),
+    Builtin::of::<system::service::Service>(&["service"]),
+    Builtin::of::<system::systemd::Systemd>(&["systemd_service", "systemd"]),
+    Builtin::of::<system::reboot::Reboot>(&["reboot"]),
+    Builtin::of::<system::wait_for_connection::WaitForConnection>(&["wait_for_connection"]),
     // Packages
-    //
+    Builtin::of::<packages::package::Package>(&["package"]),
+    Builtin::of::<packages::apt::Apt>(&["apt"]),
+    Builtin::of::<packages::apt_repository::AptRepository>(&["apt_repository"]),
+    Builtin::of::<packages::deb822_repository::Deb822Repository>(&["deb822_repository"]),
+    Builtin::of::<packages::apt_key::AptKey>(&["apt_key"]),
+    Builtin::of::<packages::dpkg_selections::DpkgSelections>(&["dpkg_selections"]),
+    Builtin::of::<packages::dnf::Dnf>(&["dnf", "yum", "dnf5"]),
+    Builtin::of::<packages::yum_repository::YumRepository>(&["yum_repository"]),
+    Builtin::of::<packages::apk::Apk>(&["apk"]).from("community.general"),
+    Builtin::of::<packages::pip::Pip>(&["pip"]),
+    Builtin::of::<packages::git::Git>(&["git"]),
     // Network
-    Builtin::of::<super::network::get_url::GetUrl>(&["get_url"]),
-    Builtin::of::<super::network::uri::Uri>(&["uri"]),
-    Builtin::of::<super::network::wait_for::WaitFor>(&["wait_for"]),
+    Builtin::of::<network::get_url::GetUrl>(&["get_url"]),
+    Builtin::of::<network::uri::Uri>(&["uri"]),
+    Builtin::of::<network::wait_for::WaitFor>(&["wait_for"]),
 ];

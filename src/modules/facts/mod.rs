@@ -1,6 +1,7 @@
 //! Modules that learn about a host.
 
 pub mod getent;
+pub mod package_facts;
 pub mod service_facts;
 pub mod setup;
 

@@ -1,7 +1,8 @@
 use super::edit::{Decision, Subject, missing};
-use super::lineinfile::{Presence, terminated};
+use super::lineinfile::terminated;
 use super::{Encoding, SaveOptions};
 use crate::modules::prelude::*;
+use crate::modules::presence::Presence;
 use crate::template::PythonRegex;
 
 parameters! {

@@ -1,9 +1,10 @@
 use std::ops::Range;
 
 use super::edit::{Decision, Edited, Subject, missing, universal_newlines};
-use super::lineinfile::{Presence, terminated};
+use super::lineinfile::terminated;
 use super::{Encoding, FileAttributes, SaveOptions};
 use crate::modules::prelude::*;
+use crate::modules::presence::Presence;
 
 parameters! {
     /// Sets or removes an option or a section of an INI file.

@@ -1,6 +1,7 @@
 use super::edit::{Decision, Subject, missing, universal_newlines};
 use super::{Encoding, SaveOptions};
 use crate::modules::prelude::*;
+use crate::modules::presence::Presence;
 use crate::template::PythonRegex;
 
 parameters! {
@@ -37,10 +38,6 @@ parameters! {
         encoding: Encoding = "utf-8",
         options: SaveOptions,
     }
-}
-
-choices! {
-    pub enum Presence { Absent = "absent", Present = "present" }
 }
 
 impl Module for Lineinfile {

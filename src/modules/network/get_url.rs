@@ -40,13 +40,22 @@ struct Digest {
 impl Procedure for GetUrl {
     async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
         let digest = self.digest(task).await?;
-        let look = Inspect { checksum: digest.as_ref().map(|it| it.algorithm), ..Inspect::new(&self.dest).following() };
+        let look = Inspect {
+            checksum: digest.as_ref().map(|it| it.algorithm),
+            ..Inspect::new(&self.dest).following()
+        };
         let existing = task.host.request(look).await?;
         let fields = Map::new().with("url", &self.url).with("dest", &*self.dest).with("elapsed", 0);
-        let is_current = |file: &FileInfo| !self.force && digest.as_ref().is_some_and(|it| file.checksum.as_ref() == Some(&it.hex));
+        let is_current = |file: &FileInfo| {
+            !self.force && digest.as_ref().is_some_and(|it| file.checksum.as_ref() == Some(&it.hex))
+        };
         if let Some(file) = existing.clone().filter(is_current) {
             let saved = task.settle_known(&self.dest, file, &self.attributes).await?;
-            let message = if saved.changed { "file already exists but file attributes changed" } else { "file already exists" };
+            let message = if saved.changed {
+                "file already exists but file attributes changed"
+            } else {
+                "file already exists"
+            };
             let outcome = saved.outcome().with_all(&fields).with_all(&saved.fields()).with("msg", message);
             return Ok(outcome.with("checksum_dest", Value::Null).with("checksum_src", Value::Null));
         }
@@ -67,7 +76,11 @@ impl GetUrl {
         let (name, mut hex) = match (&self.sha256sum, self.checksum.split_once(':')) {
             (Some(hex), _) if !hex.is_empty() => {
                 let modern = "write `checksum: sha256:DIGEST`";
-                task.policy.old_syntax(task.origin.as_ref(), "`get_url` no longer has `sha256sum`", modern)?;
+                task.policy.old_syntax(
+                    task.origin.as_ref(),
+                    "`get_url` no longer has `sha256sum`",
+                    modern,
+                )?;
                 ("sha256", hex.clone())
             }
             _ if self.checksum.is_empty() => return Ok(None),
@@ -75,11 +88,18 @@ impl GetUrl {
             _ => return refuse("The checksum parameter has to be in format <algorithm>:<checksum>"),
         };
         let algorithm = Algorithm::named(&name.to_lowercase());
-        let algorithm = algorithm.ok_or_else(|| not_built_in(format_args!("the checksum algorithm `{name}`")))?;
+        let algorithm =
+            algorithm.ok_or_else(|| not_built_in(format_args!("the checksum algorithm `{name}`")))?;
         if hex.contains("://") {
             let list = self.request(&hex).fetch(task).await?.body;
-            let file = self.url.split(['?', '#']).next().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-            let missing = || Diagnostic::new(format!("Unable to find a checksum for file '{file}' in '{hex}'"));
+            let file = self
+                .url
+                .split(['?', '#'])
+                .next()
+                .and_then(|path| path.rsplit('/').next())
+                .unwrap_or_default();
+            let missing =
+                || Diagnostic::new(format!("Unable to find a checksum for file '{file}' in '{hex}'"));
             hex = digest_in(&String::from_utf8_lossy(&list), file).ok_or_else(missing)?.into();
         }
         hex.retain(char::is_alphanumeric);
@@ -109,7 +129,9 @@ impl GetUrl {
         let outcome = outcome.with_some("status_code", response.status).with("msg", response.message());
         match response.status {
             Some(304) => return Ok(outcome.with_all(&crate::modules::files::file_fields(file.as_ref()))),
-            Some(_) if !response.succeeded() => return Ok(outcome.fail("Request failed").with("response", response.message())),
+            Some(_) if !response.succeeded() => {
+                return Ok(outcome.fail("Request failed").with("response", response.message()));
+            }
             _ if !response.succeeded() => return Ok(outcome.fail(response.message())),
             _ => {}
         }
@@ -117,7 +139,11 @@ impl GetUrl {
         let outcome = outcome.with("dest", &*dest).with("src", &**temporary);
         if task.check_mode {
             let missing = format!("Destination {} does not exist", dest.parent());
-            return Ok(if task.is_folder(&dest.parent()).await? { outcome.with("changed", true) } else { outcome.fail(missing) });
+            return Ok(if task.is_folder(&dest.parent()).await? {
+                outcome.with("changed", true)
+            } else {
+                outcome.fail(missing)
+            });
         }
         self.install(task, temporary, &dest, digest, outcome).await
     }
@@ -137,17 +163,21 @@ impl GetUrl {
         let tickets = [batch.add(sum(dest, Algorithm::Sha1)), batch.add(sum(temporary, Algorithm::Md5))];
         let verification = digest.map(|digest| (batch.add(sum(temporary, digest.algorithm)), digest.hex));
         let mut answers = batch.send().await?;
-        let mut checksum = |ticket| answers.take::<Inspect>(ticket).map(|file| file.and_then(|file| file.checksum));
+        let mut checksum =
+            |ticket| answers.take::<Inspect>(ticket).map(|file| file.and_then(|file| file.checksum));
         let [old, md5] = tickets.map(&mut checksum);
         if let Some((ticket, wanted)) = verification {
             let found = checksum(ticket)?.unwrap_or_default();
             if found != wanted {
-                return Ok(outcome.fail(format!("The checksum for {dest} did not match {wanted}; it was {found}.")));
+                return Ok(
+                    outcome.fail(format!("The checksum for {dest} did not match {wanted}; it was {found}."))
+                );
             }
         }
         let attributes = self.attributes.with_mode(self.attributes.mode.clone());
         let options = SaveOptions { backup: self.backup, ..attributes.into() };
-        let saved = task.put(Write::new(dest, Content::Copy(temporary.clone())), &options).await?.accepted()?;
+        let saved =
+            task.put(Write::new(dest, Content::Copy(temporary.clone())), &options).await?.accepted()?;
         let outcome = outcome.with("changed", saved.changed).with_all(&saved.fields());
         let outcome = outcome.with("checksum_src", saved.change.checksum).with("checksum_dest", old?);
         Ok(outcome.with("md5sum", md5.ok().flatten()).with_some("backup_file", saved.backup.as_deref()))

@@ -29,7 +29,10 @@ pub struct Account {
 impl Account {
     /// Prints the user's entry for `find`. macOS keeps its users outside `/etc/passwd`.
     pub fn query(name: &str) -> Command {
-        script(r#"getent passwd -- "$1" || getent passwd "$1" || id -P -- "$1" || grep -F -e "$1:" /etc/passwd"#).arg(name)
+        script(
+            r#"getent passwd -- "$1" || getent passwd "$1" || id -P -- "$1" || grep -F -e "$1:" /etc/passwd"#,
+        )
+        .arg(name)
     }
 
     pub fn find(output: &Output, name: &str) -> Option<Self> {
@@ -79,7 +82,9 @@ pub enum Suite {
 
 impl Suite {
     pub fn query() -> Command {
-        script("[ -d /proc/self ] || exit; if has useradd; then echo shadow; elif has adduser; then echo busybox; fi")
+        script(
+            "[ -d /proc/self ] || exit; if has useradd; then echo shadow; elif has adduser; then echo busybox; fi",
+        )
     }
 
     pub fn of(output: &Output) -> Result<Self> {

@@ -61,8 +61,11 @@ fn options_in(text: &str) -> Vec<String> {
 impl Key {
     fn parse(line: &str) -> Option<Self> {
         let words = split_unquoted(line, char::is_whitespace);
-        let is_kind = |word: &&str| ["ssh-", "ecdsa-sha2-", "sk-", "rsa-sha2-", "webauthn-"].iter().any(|it| word.starts_with(it));
-        let (options, rest) = words.split_at(words.iter().position(is_kind).filter(|_| !line.starts_with('#'))?);
+        let is_kind = |word: &&str| {
+            ["ssh-", "ecdsa-sha2-", "sk-", "rsa-sha2-", "webauthn-"].iter().any(|it| word.starts_with(it))
+        };
+        let (options, rest) =
+            words.split_at(words.iter().position(is_kind).filter(|_| !line.starts_with('#'))?);
         let [kind, blob, comment @ ..] = rest else { return None };
         let options = options_in(&options.join(" "));
         Some(Self { options, kind: (*kind).into(), blob: (*blob).into(), comment: comment.join(" ") })
@@ -70,7 +73,9 @@ impl Key {
 
     fn is_same_as(&self, other: &Self) -> bool {
         let covers = |one: &Self, two: &Self| one.options.iter().all(|option| two.options.contains(option));
-        (&self.kind, &self.comment) == (&other.kind, &other.comment) && covers(self, other) && covers(other, self)
+        (&self.kind, &self.comment) == (&other.kind, &other.comment)
+            && covers(self, other)
+            && covers(other, self)
     }
 }
 
@@ -89,7 +94,9 @@ impl Procedure for AuthorizedKey {
             (Some(path), _) if account.is_some() || task.check_mode => path.clone(),
             (None, Some(account)) => account.home.join(".ssh/authorized_keys"),
             _ if task.check_mode => {
-                return refuse("Either user must exist or you must provide full path to key file in check mode");
+                return refuse(
+                    "Either user must exist or you must provide full path to key file in check mode",
+                );
             }
             _ => return refuse(format!("Failed to lookup user {}: no such user", self.user)),
         };
@@ -111,10 +118,15 @@ impl Procedure for AuthorizedKey {
 impl AuthorizedKey {
     async fn wanted(&self, task: &TaskContext) -> Attempt<Vec<Key>> {
         let is_url = ["http://", "https://", "file://"].iter().any(|scheme| self.key.starts_with(scheme));
-        let text = if is_url { http::bytes(task, &self.key, self.validate_certs).await? } else { self.key.clone().into() };
+        let text = if is_url {
+            http::bytes(task, &self.key, self.validate_certs).await?
+        } else {
+            self.key.clone().into()
+        };
         let text = String::from_utf8_lossy(&text);
         let key = |line| {
-            let key = Key::parse(line).ok_or_else(|| Diagnostic::new(format!("invalid key specified: {line}")))?;
+            let key =
+                Key::parse(line).ok_or_else(|| Diagnostic::new(format!("invalid key specified: {line}")))?;
             let options = self.key_options.as_deref().map_or(key.options, options_in);
             Ok(Key { options, comment: self.comment.clone().unwrap_or(key.comment), ..key })
         };
@@ -144,7 +156,8 @@ impl AuthorizedKey {
         if self.exclusive && self.state == Presence::Present {
             lines.retain(|blob, _| wanted.iter().any(|key| key.blob == *blob));
         }
-        let spell = |(line, key): (&String, &Option<Key>)| key.as_ref().map_or(line.clone(), Key::to_string) + "\n";
+        let spell =
+            |(line, key): (&String, &Option<Key>)| key.as_ref().map_or(line.clone(), Key::to_string) + "\n";
         (changed || lines.len() < count).then(|| lines.iter().map(spell).collect())
     }
 
@@ -156,7 +169,8 @@ impl AuthorizedKey {
         } else if !task.is_folder(&path.parent()).await? {
             task.host.request(MakeFolder { path: path.parent(), ..MakeFolder::default() }).await?;
         }
-        let attributes = FileAttributes { owner, group, mode: Some(Mode::Octal(0o600)), ..FileAttributes::none() };
+        let attributes =
+            FileAttributes { owner, group, mode: Some(Mode::Octal(0o600)), ..FileAttributes::none() };
         let write = Write { follow: self.follow, ..Write::bytes(path, text.as_bytes()) };
         task.put(write, &attributes.into()).await?.accepted().map(drop)
     }

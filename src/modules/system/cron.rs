@@ -74,20 +74,38 @@ impl Procedure for Cron {
             None => self.read_table(task).await?,
         };
         let mut lines: Vec<_> = before.lines().map(String::from).collect();
-        if self.env { self.edit_variable(&mut lines)? } else { self.edit_job(&mut lines) }
+        if self.env {
+            self.edit_variable(&mut lines)?
+        } else {
+            self.edit_job(&mut lines)
+        }
         let changed = !before.lines().eq(&lines) || !(before.is_empty() || before.ends_with('\n'));
-        let after = if lines.is_empty() { String::new() } else { format!("{}\n", lines.join("\n").trim_end_matches('\n')) };
+        let after = if lines.is_empty() {
+            String::new()
+        } else {
+            format!("{}\n", lines.join("\n").trim_end_matches('\n'))
+        };
         let jobs = lines.iter().filter_map(|line| line.strip_prefix(MARK));
-        let variables = lines.iter().filter_map(|line| Some(line.split(char::is_whitespace).next()?.split_once('=')?.0));
-        let mut outcome = Outcome::changed(changed).with("jobs", Value::list(jobs)).with("envs", Value::list(variables));
+        let variables =
+            lines.iter().filter_map(|line| Some(line.split(char::is_whitespace).next()?.split_once('=')?.0));
+        let mut outcome =
+            Outcome::changed(changed).with("jobs", Value::list(jobs)).with("envs", Value::list(variables));
         if changed && !task.check_mode {
             outcome = outcome.with_some("backup_file", self.back_up(task, &before).await?.as_deref());
             self.store(task, path.as_ref(), &after).await?;
         }
-        let whose = self.user.as_ref().map_or("crontab".into(), |user| format!("crontab for user \"{user}\""));
+        let whose =
+            self.user.as_ref().map_or("crontab".into(), |user| format!("crontab for user \"{user}\""));
         let header = Some(path.map_or(whose, |path| path.to_string()));
-        let diff = Diff::Compared { before: before.into(), after: after.into(), before_header: header.clone(), after_header: header };
-        Ok(outcome.with_some("cron_file", self.cron_file.as_deref()).with_diff((changed && task.diff).then_some(diff)))
+        let diff = Diff::Compared {
+            before: before.into(),
+            after: after.into(),
+            before_header: header.clone(),
+            after_header: header,
+        };
+        Ok(outcome
+            .with_some("cron_file", self.cron_file.as_deref())
+            .with_diff((changed && task.diff).then_some(diff)))
     }
 }
 
@@ -95,7 +113,11 @@ impl Cron {
     fn modernize(&mut self, task: &TaskContext) -> Result<()> {
         let origin = task.origin.as_ref();
         if let Some(reboot) = self.reboot {
-            task.policy.old_syntax(origin, "`cron` no longer has `reboot`", "write `special_time: reboot`")?;
+            task.policy.old_syntax(
+                origin,
+                "`cron` no longer has `reboot`",
+                "write `special_time: reboot`",
+            )?;
             self.special_time = self.special_time.or(reboot.then_some(SpecialTime::Reboot));
         }
         if self.name.is_none() {
@@ -120,9 +142,15 @@ impl Cron {
         let is_placed = self.insertafter.is_some() || self.insertbefore.is_some();
         let faults = [
             (self.cron_file.as_deref() == Some("/etc/crontab"), "Will not manage /etc/crontab via cron_file"),
-            (self.special_time.is_some() && self.times() != ["*"; 5], "You must specify time and date fields or special time."),
+            (
+                self.special_time.is_some() && self.times() != ["*"; 5],
+                "You must specify time and date fields or special time.",
+            ),
             (adds && self.job.is_none(), "You must specify 'job' to install a new cron job or variable"),
-            (adds && is_placed && !self.env, "Insertafter and insertbefore parameters are valid only with env=yes"),
+            (
+                adds && is_placed && !self.env,
+                "Insertafter and insertbefore parameters are valid only with env=yes",
+            ),
             (
                 adds && !self.env && self.cron_file.is_some() && self.user.is_none(),
                 "To use cron_file=... parameter you must specify user=... as well",
@@ -134,7 +162,9 @@ impl Cron {
         }
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
         if let Some(file) = self.cron_file.as_ref().filter(|file| !file.name().chars().all(is_plain)) {
-            task.warn(format!("cron may ignore {file}: its name should have only letters, digits, `_` and `-`"));
+            task.warn(format!(
+                "cron may ignore {file}: its name should have only letters, digits, `_` and `-`"
+            ));
         }
         if self.job.as_ref().is_some_and(|job| job.trim_matches(['\r', '\n']).contains(['\r', '\n'])) {
             task.warn("Job should not contain line breaks");
@@ -153,9 +183,12 @@ impl Cron {
     /// A job is its mark and the line after. The same line without a mark is adopted.
     fn edit_job(&self, lines: &mut Vec<String>) {
         let (mark, job) = (format!("{MARK}{}", self.name()), self.job_line());
-        let mut wanted = if self.state == Presence::Present { vec![mark.clone(), job.clone()] } else { Vec::new() };
+        let mut wanted =
+            if self.state == Presence::Present { vec![mark.clone(), job.clone()] } else { Vec::new() };
         // A job without a name is known only by its line.
-        let is_mine = |at: usize| lines.get(at) == Some(&mark) && (self.name.is_some() || lines.get(at + 1) == Some(&job));
+        let is_mine = |at: usize| {
+            lines.get(at) == Some(&mark) && (self.name.is_some() || lines.get(at + 1) == Some(&job))
+        };
         let marked: Vec<_> = (0..lines.len()).filter(|at| is_mine(*at)).collect();
         for at in marked.iter().rev() {
             lines.splice(*at..lines.len().min(at + 2), wanted.clone());
@@ -163,7 +196,9 @@ impl Cron {
         if !marked.is_empty() || wanted.is_empty() {
             return;
         }
-        let is_unmarked = |at: usize| !at.checked_sub(1).and_then(|above| lines.get(above)).is_some_and(|it| it.starts_with(MARK));
+        let is_unmarked = |at: usize| {
+            !at.checked_sub(1).and_then(|above| lines.get(above)).is_some_and(|it| it.starts_with(MARK))
+        };
         match (0..lines.len()).find(|at| lines.get(*at) == Some(&job) && is_unmarked(*at)) {
             Some(at) => lines.insert(at, mark),
             None => lines.append(&mut wanted),
@@ -171,12 +206,16 @@ impl Cron {
     }
 
     fn edit_variable(&self, lines: &mut Vec<String>) -> Result<()> {
-        let sets = |line: &String, name: &str| line.strip_prefix(name).is_some_and(|rest| rest.starts_with('='));
+        let sets =
+            |line: &String, name: &str| line.strip_prefix(name).is_some_and(|rest| rest.starts_with('='));
         let declaration = format!("{}=\"{}\"", self.name(), self.job.as_deref().unwrap_or_default());
         if self.state == Presence::Absent {
             lines.retain(|line| !sets(line, self.name()));
         } else if lines.iter().any(|line| sets(line, self.name())) {
-            lines.iter_mut().filter(|line| sets(line, self.name())).for_each(|line| line.clone_from(&declaration));
+            lines
+                .iter_mut()
+                .filter(|line| sets(line, self.name()))
+                .for_each(|line| line.clone_from(&declaration));
         } else if let Some(other) = self.insertafter.as_ref().or(self.insertbefore.as_ref()) {
             let at = lines.iter().position(|line| sets(line, other));
             let at = at.ok_or_else(|| Diagnostic::new(format!("Variable named '{other}' not found.")))?;
@@ -196,7 +235,8 @@ impl Cron {
     async fn read_table(&self, task: &TaskContext) -> Attempt<String> {
         let output = task.host.run(self.crontab("-l")).await?;
         // Status 1 says that the user has no table.
-        let table = if output.status == 1 { String::new() } else { checked(output)?.stdout_text().into_owned() };
+        let table =
+            if output.status == 1 { String::new() } else { checked(output)?.stdout_text().into_owned() };
         let is_header = |line: &&str| {
             ["# DO NOT EDIT THIS FILE", "# (Cron version"].iter().any(|start| line.starts_with(start))
                 || line.starts_with("# (") && line.contains(" installed on ")
@@ -208,7 +248,8 @@ impl Cron {
         if !self.backup {
             return Ok(None);
         }
-        let path = task.host.request(MakeTemporary { prefix: "crontab".into(), ..MakeTemporary::default() }).await?;
+        let path =
+            task.host.request(MakeTemporary { prefix: "crontab".into(), ..MakeTemporary::default() }).await?;
         task.host.request(Write::bytes(&path, table.as_bytes())).await?;
         Ok(Some(path))
     }
@@ -216,8 +257,14 @@ impl Cron {
     async fn store(&self, task: &TaskContext, path: Option<&HostPath>, table: &str) -> Attempt<()> {
         match path {
             None => drop(task.require(self.crontab("-").stdin(table.as_bytes())).await?),
-            Some(path) if table.trim().is_empty() && !self.env => drop(task.host.request(Remove { path: path.clone() }).await?),
-            Some(path) => drop(task.put(Write::bytes(path, table.as_bytes()), &FileAttributes::none().into()).await?.accepted()?),
+            Some(path) if table.trim().is_empty() && !self.env => {
+                drop(task.host.request(Remove { path: path.clone() }).await?)
+            }
+            Some(path) => drop(
+                task.put(Write::bytes(path, table.as_bytes()), &FileAttributes::none().into())
+                    .await?
+                    .accepted()?,
+            ),
         }
         Ok(())
     }

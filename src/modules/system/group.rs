@@ -42,7 +42,8 @@ impl Procedure for Group {
             return refuse("non_unique is True but all of the following are missing: gid");
         }
         let query = || look_up("group", [self.name.as_str()]);
-        let gid_in = |output| accounts::Group::all(&output).iter().find(|it| it.name == self.name).map(|it| it.gid);
+        let gid_in =
+            |output| accounts::Group::all(&output).iter().find(|it| it.name == self.name).map(|it| it.gid);
         let [suite, found] = task.run_all([Suite::query(), query()]).await?;
         let mut gid = gid_in(found);
         let change = self.change(Suite::of(&suite)?, gid);

@@ -29,7 +29,8 @@ const LONGEST: usize = 64;
 
 impl Strategy {
     async fn detect(task: &TaskContext) -> Result<Self> {
-        let probe = "if [ -d /run/systemd/system ] && has hostnamectl; then exit 10; elif has scutil; then exit 11
+        let probe =
+            "if [ -d /run/systemd/system ] && has hostnamectl; then exit 10; elif has scutil; then exit 11
             elif [ -e /etc/hostname ] || [ -e /etc/alpine-release ]; then exit 12; fi";
         Ok(match task.host.run(script(probe)).await?.status {
             10 => Self::Systemd,

@@ -45,7 +45,9 @@ impl<'a> Entry<'a> {
 
     fn is_for(&self, host: &str) -> bool {
         if let Some((salt, _)) = self.hosts.strip_prefix(HASHED).and_then(|rest| rest.split_once('|')) {
-            return STANDARD.decode(salt).is_ok_and(|salt| hashed(host, &salt).as_deref() == Some(self.hosts));
+            return STANDARD
+                .decode(salt)
+                .is_ok_and(|salt| hashed(host, &salt).as_deref() == Some(self.hosts));
         }
         // Brackets hold a name here, not a set of letters.
         let fits = |pattern: &str| matches_pattern(&pattern.to_lowercase().replace('[', "[[]"), host);
@@ -93,7 +95,9 @@ impl KnownHosts {
             return if self.state == Presence::Absent { Ok(Vec::new()) } else { Err(missing()) };
         }
         if host.contains(',') {
-            return Err(Diagnostic::new("Comma separated list of names is not supported").hint("give a single name"));
+            return Err(
+                Diagnostic::new("Comma separated list of names is not supported").hint("give a single name")
+            );
         }
         if !entries.iter().any(|(_, entry)| entry.is_for(host)) {
             return Err(Diagnostic::new("Host parameter does not match hashed host field in supplied key")
@@ -101,7 +105,8 @@ impl KnownHosts {
         }
         let spell = |(line, entry): (&str, Entry<'_>)| {
             let mut salt = [0; 20];
-            getrandom::fill(&mut salt).map_err(|error| Diagnostic::new(format!("cannot make a salt: {error}")))?;
+            getrandom::fill(&mut salt)
+                .map_err(|error| Diagnostic::new(format!("cannot make a salt: {error}")))?;
             let hash = hashed(host, &salt).filter(|_| self.hash_host && entry.is_for(host));
             Ok(hash.map_or_else(|| line.into(), |hash| line.replacen(entry.hosts, &hash, 1)))
         };
@@ -117,7 +122,8 @@ fn edit(text: &str, host: &str, wanted: &[String], state: Presence) -> Option<St
     }
     for (line, new) in wanted.iter().filter_map(|line| Some((line, Entry::parse(line)?))) {
         let find = |test: &dyn Fn(Entry<'_>) -> bool| {
-            let is_relevant = |old: &Entry<'_>| old.hosts == new.hosts || old.is_for(host) && new.is_for(host);
+            let is_relevant =
+                |old: &Entry<'_>| old.hosts == new.hosts || old.is_for(host) && new.is_for(host);
             lines.iter().position(|line| Entry::parse(line).filter(is_relevant).is_some_and(test))
         };
         let same = find(&|old| old.is_same_as(&new));

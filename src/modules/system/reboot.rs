@@ -45,9 +45,12 @@ echo "Unable to find command \"$names\" in search paths: $*" >&2; exit 1"#;
 
 impl Procedure for Reboot {
     async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
-        let not_rebooted = |message: String| Outcome::failed(message).with("rebooted", false).with("elapsed", 0);
+        let not_rebooted =
+            |message: String| Outcome::failed(message).with("rebooted", false).with("elapsed", 0);
         if task.host.is_local() {
-            return Ok(not_rebooted("Running reboot with local connection would reboot the control node.".into()));
+            return Ok(not_rebooted(
+                "Running reboot with local connection would reboot the control node.".into(),
+            ));
         }
         let rebooted = Outcome::changed(true).with("rebooted", true);
         if task.check_mode {
@@ -60,7 +63,10 @@ impl Procedure for Reboot {
         match task.host.run(command).await {
             // The shutdown may end the connection or the command before it can answer.
             Ok(output) if !output.succeeded() && output.status <= 128 => {
-                return Ok(not_rebooted(format!("Reboot command failed. Error was: '{}'", complaint(&output).trim())));
+                return Ok(not_rebooted(format!(
+                    "Reboot command failed. Error was: '{}'",
+                    complaint(&output).trim()
+                )));
             }
             Err(error) if error.kind != Kind::Unreachable => return Err(error.into()),
             _ => task.host.reset().await,
@@ -68,7 +74,8 @@ impl Procedure for Reboot {
         tokio::time::sleep(seconds(self.post_reboot_delay.max(0).unsigned_abs())).await;
         let patience = seconds(self.connect_timeout.unwrap_or(10));
         let retry = || Retry { limit: seconds(self.reboot_timeout), pause: seconds(1), patience };
-        let mut waited = retry().until(task, &boot_id, &|new| !new.stdout.is_empty() && new.stdout != old_boot).await;
+        let mut waited =
+            retry().until(task, &boot_id, &|new| !new.stdout.is_empty() && new.stdout != old_boot).await;
         if waited.is_ok() {
             let ready = Retry { patience: seconds(self.reboot_timeout), ..retry() };
             waited = ready.until(task, &Command::script(&self.test_command), &|_| true).await;
@@ -76,7 +83,8 @@ impl Procedure for Reboot {
         let outcome = match waited {
             Ok(()) => rebooted,
             Err(problem) => {
-                let message = format!("Timed out waiting for the host (timeout={}): {problem}", self.reboot_timeout);
+                let message =
+                    format!("Timed out waiting for the host (timeout={}): {problem}", self.reboot_timeout);
                 Outcome::failed(message).with("rebooted", true)
             }
         };
@@ -86,14 +94,19 @@ impl Procedure for Reboot {
 
 impl Reboot {
     async fn command(&self, task: &TaskContext) -> Attempt<Command> {
-        let own = self.reboot_command.as_deref().map(|text| text.trim().split_once(' ').unwrap_or((text.trim(), "")));
+        let own = self
+            .reboot_command
+            .as_deref()
+            .map(|text| text.trim().split_once(' ').unwrap_or((text.trim(), "")));
         let names = own.map_or("shutdown reboot", |(program, _)| program);
         let found = task.query(script(FIND).arg(names).args(&self.search_paths)).await?;
         let program = found.trim_end();
         Ok(match own {
             Some((_, arguments)) => Command::script(format!("\"$1\" {arguments}")).arg(program),
             None if program.ends_with("reboot") => Command::new([program]),
-            None => Command::new([program, "-r", &format!("+{}", self.pre_reboot_delay.max(0) / 60), &self.msg]),
+            None => {
+                Command::new([program, "-r", &format!("+{}", self.pre_reboot_delay.max(0) / 60), &self.msg])
+            }
         })
     }
 }

@@ -59,7 +59,8 @@ fn spelled_for_kernel(value: &str) -> &str {
 }
 
 async fn differs_in_kernel(task: &TaskContext, name: &str, value: Option<&str>) -> Result<bool> {
-    let [linux, live] = task.run_all([script("[ -d /proc/self ]"), tool(["sysctl", "-e", "-n", name])]).await?;
+    let [linux, live] =
+        task.run_all([script("[ -d /proc/self ]"), tool(["sysctl", "-e", "-n", name])]).await?;
     if !linux.succeeded() {
         return Err(not_built_in("`sysctl` outside Linux"));
     }
@@ -80,7 +81,8 @@ fn edit(text: &str, name: &str, value: Option<&str>) -> Option<String> {
         Some((key.trim(), value.trim()))
     }
     let lines = text.lines().map(str::trim);
-    let current = lines.clone().filter_map(setting).filter(|(key, _)| *key == name).map(|(_, value)| value).next_back();
+    let current =
+        lines.clone().filter_map(setting).filter(|(key, _)| *key == name).map(|(_, value)| value).next_back();
     if current == value {
         return None;
     }

@@ -101,9 +101,13 @@ impl Procedure for Systemd {
         self.check(task)?;
         for (verb, wanted) in [("daemon-reload", self.daemon_reload), ("daemon-reexec", self.daemon_reexec)] {
             if wanted && !task.check_mode {
-                let [output, surroundings] = task.run_all([self.systemctl(verb), script(SURROUNDINGS)]).await?;
+                let [output, surroundings] =
+                    task.run_all([self.systemctl(verb), script(SURROUNDINGS)]).await?;
                 if !output.succeeded() && !surroundings.stdout_text().contains("offline") {
-                    return Err(failure(format!("failure {} during {verb}: {}", output.status, complaint(&output)), &output));
+                    return Err(failure(
+                        format!("failure {} during {verb}: {}", output.status, complaint(&output)),
+                        &output,
+                    ));
                 }
             }
         }
@@ -122,7 +126,10 @@ impl Procedure for Systemd {
         for verb in verbs.iter().filter(|_| !task.check_mode) {
             let output = task.host.run(about(verb)).await?;
             if !output.succeeded() {
-                return Err(failure(format!("Unable to {verb} service {name}: {}", complaint(&output)), &output));
+                return Err(failure(
+                    format!("Unable to {verb} service {name}: {}", complaint(&output)),
+                    &output,
+                ));
             }
         }
         let outcome = outcome.with("changed", !verbs.is_empty()).with("status", unit.properties);
@@ -133,7 +140,11 @@ impl Procedure for Systemd {
 impl Systemd {
     fn check(&mut self, task: &TaskContext) -> Attempt<()> {
         if let Some(is_user) = self.user {
-            task.policy.old_syntax(task.origin.as_ref(), "`systemd` no longer has `user`", "write `scope`")?;
+            task.policy.old_syntax(
+                task.origin.as_ref(),
+                "`systemd` no longer has `user`",
+                "write `scope`",
+            )?;
             self.scope = if is_user { Scope::User } else { self.scope };
         }
         self.state = self.state.map(|state| state.modernized(task)).transpose()?;
@@ -171,7 +182,9 @@ impl Systemd {
                 task.warn("Target is a chroot or systemd is offline, so the service's state is left alone");
                 None
             }
-            (Some(_), None) => return refuse(format!("Service {name} is in unknown state: is systemd running?")),
+            (Some(_), None) => {
+                return refuse(format!("Service {name} is in unknown state: is systemd running?"));
+            }
         };
         let mask = mask.map(|masked| if masked { "mask" } else { "unmask" });
         let enable = enable.map(|enabled| if enabled { "enable" } else { "disable" });
@@ -185,7 +198,11 @@ mod tests {
 
     #[test]
     fn a_command_may_span_lines() {
-        let shown = properties("Description={odd\nExecStart={ path=/bin/sh ; argv[]=a=1\nb ; }\nId=a.service\n");
-        assert_eq!(shown.keys().map(Value::to_string).collect::<Vec<_>>(), ["Description", "ExecStart", "Id"]);
+        let shown =
+            properties("Description={odd\nExecStart={ path=/bin/sh ; argv[]=a=1\nb ; }\nId=a.service\n");
+        assert_eq!(
+            shown.keys().map(Value::to_string).collect::<Vec<_>>(),
+            ["Description", "ExecStart", "Id"]
+        );
     }
 }

@@ -66,7 +66,11 @@ impl Module for WaitForConnection {
         tokio::time::sleep(seconds(self.delay)).await;
         // A connection from before a reboot may look alive.
         task.host.reset().await;
-        let retry = Retry { limit: seconds(self.timeout), pause: seconds(self.sleep), patience: seconds(self.connect_timeout) };
+        let retry = Retry {
+            limit: seconds(self.timeout),
+            pause: seconds(self.sleep),
+            patience: seconds(self.connect_timeout),
+        };
         let outcome = match retry.until(task, &Command::script(":"), &|_| true).await {
             Ok(()) => Outcome::ok(),
             Err(problem) => Outcome::failed(format!("timed out waiting for ping module test: {problem}")),

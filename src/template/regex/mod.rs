@@ -184,6 +184,13 @@ impl PythonRegex {
         Diagnostic::new(format!("the regular expression `{}` gave up: {error}", self.as_str()))
     }
 
+    /// In the order of the groups.
+    pub fn group_names(&self) -> impl Iterator<Item = &str> {
+        let mut names: Vec<_> = self.0.translation.names.iter().collect();
+        names.sort_by_key(|(_, index)| **index);
+        names.into_iter().map(|(name, _)| name.as_str())
+    }
+
     pub fn group_index(&self, name: &str) -> Option<usize> {
         self.0.translation.names.get(name).copied()
     }

@@ -137,7 +137,9 @@ impl Request<'_> {
     pub fn refreshing(&mut self, file: Option<&FileInfo>, force: bool) {
         if force {
             self.offer("Cache-Control", "no-cache");
-        } else if let Some(time) = file.and_then(|file| jiff::Timestamp::from_second(file.modified as i64).ok()) {
+        } else if let Some(time) =
+            file.and_then(|file| jiff::Timestamp::from_second(file.modified as i64).ok())
+        {
             self.offer("If-Modified-Since", time.strftime("%a, %d %b %Y %H:%M:%S GMT").to_string());
         }
     }
@@ -193,7 +195,11 @@ impl Request<'_> {
     /// Sends a request that has to succeed.
     pub async fn fetch(self, task: &TaskContext) -> Attempt<Response> {
         let response = self.send(task).await?;
-        if response.succeeded() { Ok(response) } else { refuse(format!("Failed to download {}: {}", response.shown_url(), response.message())) }
+        if response.succeeded() {
+            Ok(response)
+        } else {
+            refuse(format!("Failed to download {}: {}", response.shown_url(), response.message()))
+        }
     }
 }
 
@@ -207,12 +213,23 @@ pub struct Scratch(pub HostPath);
 
 impl Scratch {
     pub async fn new(task: &TaskContext, within: Option<HostPath>) -> Result<Self> {
-        let folder = MakeTemporary { within, prefix: "rplay-download.".into(), folder: true, ..MakeTemporary::default() };
+        let folder = MakeTemporary {
+            within,
+            prefix: "rplay-download.".into(),
+            folder: true,
+            ..MakeTemporary::default()
+        };
         task.host.request(folder).await.map(Self)
     }
 
     /// Saves what a URL holds under this name.
-    pub async fn download(&self, task: &TaskContext, url: &str, name: &str, validate_certs: bool) -> Attempt<HostPath> {
+    pub async fn download(
+        &self,
+        task: &TaskContext,
+        url: &str,
+        name: &str,
+        validate_certs: bool,
+    ) -> Attempt<HostPath> {
         let (client, path) = (Client::plain(validate_certs), self.0.join(name));
         Request { output: Some(path.clone()), ..client.get(url) }.fetch(task).await?;
         Ok(path)

@@ -47,7 +47,9 @@ pub async fn exchange(task: &TaskContext, request: &Request<'_>, cookies: &Map) 
             NO_PROGRAM => return Err(not_built_in("this request on a host without `curl`")),
             // Object stores label files with all sorts of encodings.
             UNKNOWN_ENCODING if decompress && request.method == "GET" => decompress = false,
-            _ if output.truncated => return Err(Diagnostic::new("the response is too large").hint("save it with `dest`")),
+            _ if output.truncated => {
+                return Err(Diagnostic::new("the response is too large").hint("save it with `dest`"));
+            }
             _ => return Ok(Response::parse(&request.url, output)),
         }
     }
@@ -68,7 +70,8 @@ fn wget_arguments(request: &Request<'_>) -> Option<Vec<String>> {
     let mut words = vec!["-O", output, "-U", &client.http_agent];
     words.extend((!client.validate_certs).then_some("--no-check-certificate"));
     words.extend(["-Y", "off"].iter().filter(|_| !client.use_proxy));
-    let headers = request.headers.iter().flat_map(|(name, value)| ["--header".into(), format!("{name}: {value}")]);
+    let headers =
+        request.headers.iter().flat_map(|(name, value)| ["--header".into(), format!("{name}: {value}")]);
     is_plain.then(|| words.into_iter().map(String::from).chain(headers).collect())
 }
 
@@ -85,7 +88,8 @@ impl Settings {
 
     fn set(&mut self, name: &str, value: Option<&str>) {
         if let Some(value) = value {
-            let escaped = value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r");
+            let escaped =
+                value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('\r', r"\r");
             self.0.extend([name, " = \"", &escaped, "\"\n"]);
         }
     }
@@ -94,15 +98,19 @@ impl Settings {
 fn settings(request: &Request<'_>, cookies: &Map, decompress: bool) -> Result<String> {
     let (client, timeout) = (request.client, request.timeout.to_string());
     if !request.url.contains(":/") {
-        return Err(Diagnostic::new(format!("unknown url type: '{}'", request.url)).hint("start it with `https://`"));
+        return Err(
+            Diagnostic::new(format!("unknown url type: '{}'", request.url)).hint("start it with `https://`")
+        );
     }
-    let mut file = Settings("silent\nshow-error\ngloboff\nspeed-limit = 1\nproto = \"=http,https,ftp,file\"\n".into());
+    let mut file =
+        Settings("silent\nshow-error\ngloboff\nspeed-limit = 1\nproto = \"=http,https,ftp,file\"\n".into());
     file.set("url", Some(&request.url));
     file.set("connect-timeout", Some(&timeout));
     file.set("speed-time", Some(&timeout));
     file.set("user-agent", Some(&client.http_agent));
     file.set("user", request.credentials.as_deref());
-    let has_password = request.credentials.is_some() || url::Url::parse(&request.url).is_ok_and(|url| url.password().is_some());
+    let has_password = request.credentials.is_some()
+        || url::Url::parse(&request.url).is_ok_and(|url| url.password().is_some());
     file.switch("anyauth", has_password && !client.force_basic_auth);
     file.switch("netrc-optional", client.use_netrc && !has_password);
     file.switch("insecure", !client.validate_certs);
@@ -116,7 +124,10 @@ fn settings(request: &Request<'_>, cookies: &Map, decompress: bool) -> Result<St
     if request.method == "HEAD" {
         file.0.push_str("head\noutput = /dev/null\n");
     } else {
-        file.set("request", Some(&*request.method).filter(|method| *method != "GET" || request.body.is_some()));
+        file.set(
+            "request",
+            Some(&*request.method).filter(|method| *method != "GET" || request.body.is_some()),
+        );
         file.set("output", request.output.as_deref());
     }
     match &request.body {
@@ -142,7 +153,11 @@ fn header_lines(request: &Request<'_>, cookies: &Map) -> Result<Vec<String>> {
     }
     // To `curl`, a name without a value means not to send its own header of that name.
     let is_given = |name: &&str| request.headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name));
-    let mut lines: Vec<_> = ["Accept", "Expect"].into_iter().filter(|name| !is_given(name)).map(|name| format!("{name}:")).collect();
+    let mut lines: Vec<_> = ["Accept", "Expect"]
+        .into_iter()
+        .filter(|name| !is_given(name))
+        .map(|name| format!("{name}:"))
+        .collect();
     for (name, value) in &request.headers {
         if name.starts_with('@') || [name, value].iter().any(|text| text.contains(['\r', '\n', '\0'])) {
             return Err(Diagnostic::new(format!("the header {name:?} is not valid"))
@@ -160,7 +175,11 @@ mod tests {
 
     #[test]
     fn a_password_cannot_add_a_setting_or_reach_wget() {
-        let client = Client { url_username: Some("a".into()), url_password: Some("\"\nurl = b".into()), ..Client::plain(true) };
+        let client = Client {
+            url_username: Some("a".into()),
+            url_password: Some("\"\nurl = b".into()),
+            ..Client::plain(true)
+        };
         let request = client.get("http://127.0.0.1/");
         assert!(settings(&request, &Map::new(), true).unwrap().contains("user = \"a:\\\"\\nurl = b\"\n"));
         assert!(wget_arguments(&request).is_none());

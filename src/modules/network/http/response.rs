@@ -38,9 +38,12 @@ impl Response {
         let mut response = Self { url: url.into(), body: output.stdout, ..Self::default() };
         // `wget` indents the headers among remarks of its own.
         let is_indented = said.lines().any(|line| line.starts_with("  HTTP/"));
-        for line in said.lines().filter_map(|line| if is_indented { line.strip_prefix("  ") } else { Some(line) }) {
+        for line in
+            said.lines().filter_map(|line| if is_indented { line.strip_prefix("  ") } else { Some(line) })
+        {
             if line.starts_with("HTTP/") {
-                response.url = response.location().filter(|_| is_indented).map_or(response.url.clone(), String::from);
+                response.url =
+                    response.location().filter(|_| is_indented).map_or(response.url.clone(), String::from);
                 let mut words = line.splitn(3, ' ').skip(1);
                 response.status = words.next().and_then(|code| code.parse().ok());
                 response.reason = words.next().unwrap_or_default().trim().into();
@@ -53,7 +56,9 @@ impl Response {
     }
 
     fn add_header(&mut self, name: String, value: &str) {
-        if let Some((name, value)) = value.split(';').next().and_then(|pair| pair.split_once('=')).filter(|_| name == "set-cookie") {
+        if let Some((name, value)) =
+            value.split(';').next().and_then(|pair| pair.split_once('=')).filter(|_| name == "set-cookie")
+        {
             self.cookies.set(name.trim(), value.trim());
         }
         self.headers.entry(name).and_modify(|all| all.extend([", ", value])).or_insert_with(|| value.into());
@@ -71,8 +76,13 @@ impl Response {
     pub fn message(&self) -> String {
         match (&self.problem, self.status) {
             (Some(problem), _) => {
-                let cause = [("(7)", "Connection refused: "), ("(28)", "timed out: "), ("(60)", "CERTIFICATE_VERIFY_FAILED: ")];
-                let cause = cause.iter().find(|(code, _)| problem.contains(code)).map_or("", |(_, cause)| cause);
+                let cause = [
+                    ("(7)", "Connection refused: "),
+                    ("(28)", "timed out: "),
+                    ("(60)", "CERTIFICATE_VERIFY_FAILED: "),
+                ];
+                let cause =
+                    cause.iter().find(|(code, _)| problem.contains(code)).map_or("", |(_, cause)| cause);
                 format!("Request failed: <urlopen error {cause}{problem}>")
             }
             (None, Some(status)) if !self.succeeded() => format!("HTTP Error {status}: {}", self.reason),
@@ -83,7 +93,9 @@ impl Response {
     /// The URL without a password.
     pub fn shown_url(&self) -> String {
         let hidden = Url::parse(&self.url).ok().filter(|url| url.password().is_some());
-        hidden.and_then(|mut url| url.set_password(Some("********")).ok().map(|()| url.into())).unwrap_or_else(|| self.url.clone())
+        hidden
+            .and_then(|mut url| url.set_password(Some("********")).ok().map(|()| url.into()))
+            .unwrap_or_else(|| self.url.clone())
     }
 
     pub fn location(&self) -> Option<Url> {
@@ -93,7 +105,9 @@ impl Response {
     /// A parameter of a header, such as the `charset` of `content-type`.
     pub fn parameter(&self, header: &str, name: &str) -> Option<&str> {
         let mut pairs = self.header(header)?.split(';').filter_map(|pair| pair.split_once('='));
-        pairs.find(|(key, _)| key.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value.trim().trim_matches('"'))
+        pairs
+            .find(|(key, _)| key.trim().eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.trim().trim_matches('"'))
     }
 
     /// The name to save the body under in a folder. The server cannot choose another folder.
@@ -101,7 +115,8 @@ impl Response {
         let from_url = Url::parse(&self.url).ok().map(|url| url.path().to_owned()).unwrap_or_default();
         let from_url = percent_encoding::percent_decode_str(&from_url).decode_utf8_lossy();
         let names = self.parameter("content-disposition", "filename").into_iter().chain([&*from_url]);
-        let usable = names.filter_map(|name| name.rsplit('/').next()).find(|name| !["", ".", ".."].contains(name));
+        let usable =
+            names.filter_map(|name| name.rsplit('/').next()).find(|name| !["", ".", ".."].contains(name));
         usable.unwrap_or("index.html").into()
     }
 }
@@ -116,7 +131,9 @@ mod tests {
 
     #[test]
     fn reads_the_last_block_of_headers() {
-        let response = parse("HTTP/1.1 401 No\r\nX: 1\r\n\r\nHTTP/2 200 \r\nSet-Cookie: a=1; Path=/\r\nSet-Cookie: b=2\r\n\r\n");
+        let response = parse(
+            "HTTP/1.1 401 No\r\nX: 1\r\n\r\nHTTP/2 200 \r\nSet-Cookie: a=1; Path=/\r\nSet-Cookie: b=2\r\n\r\n",
+        );
         assert_eq!((response.status, response.header("x")), (Some(200), None));
         assert_eq!(cookie_line(&response.cookies), "a=1; b=2");
     }

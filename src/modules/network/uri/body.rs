@@ -30,7 +30,12 @@ const MEDIA_TYPES: [(&str, &str); 12] = [
 
 impl BodyFormat {
     /// The bytes to send, if any, and their `Content-Type`. `on_host` says where a form's files are.
-    pub async fn encode(self, task: &TaskContext, body: Option<&Value>, on_host: bool) -> Result<(Option<Vec<u8>>, Option<String>)> {
+    pub async fn encode(
+        self,
+        task: &TaskContext,
+        body: Option<&Value>,
+        on_host: bool,
+    ) -> Result<(Option<Vec<u8>>, Option<String>)> {
         let text = match (self, body) {
             (Self::Multipart, _) => {
                 let boundary = uuid::Uuid::new_v4().simple().to_string();
@@ -65,9 +70,12 @@ fn form<'a>(fields: &'a Value) -> Result<String> {
         Value::Map(map) => Some(map.iter().collect()),
         other => other.as_list().and_then(|items| items.iter().map(pair).collect()),
     };
-    let pairs = pairs.ok_or_else(|| Diagnostic::new("a form's `body` must be a dictionary or a list of pairs"))?;
+    let pairs =
+        pairs.ok_or_else(|| Diagnostic::new("a form's `body` must be a dictionary or a list of pairs"))?;
     let escape = |value: &Value| utf8_percent_encode(&value.to_text(), ESCAPED).to_string().replace(' ', "+");
-    let each = pairs.into_iter().flat_map(|(name, values)| values.one_or_many().iter().map(move |value| (name, value)));
+    let each = pairs
+        .into_iter()
+        .flat_map(|(name, values)| values.one_or_many().iter().map(move |value| (name, value)));
     Ok(each.map(|(name, value)| format!("{}={}", escape(name), escape(value))).collect::<Vec<_>>().join("&"))
 }
 
@@ -77,11 +85,20 @@ pub async fn read(task: &TaskContext, name: &str, on_host: bool) -> Result<Vec<u
         return task.loader.read(&task.find_file("files", name)?);
     }
     let content = task.host.read(&task.host.expand_path(name).await?).await?;
-    content.map(|bytes| bytes.to_vec()).ok_or_else(|| Diagnostic::new(format!("{name} does not exist on the host")))
+    content
+        .map(|bytes| bytes.to_vec())
+        .ok_or_else(|| Diagnostic::new(format!("{name} does not exist on the host")))
 }
 
-async fn multipart(task: &TaskContext, body: Option<&Value>, boundary: &str, on_host: bool) -> Result<Vec<u8>> {
-    let fields = body.and_then(Value::as_map).ok_or_else(|| Diagnostic::new("a multipart `body` must be a dictionary"))?;
+async fn multipart(
+    task: &TaskContext,
+    body: Option<&Value>,
+    boundary: &str,
+    on_host: bool,
+) -> Result<Vec<u8>> {
+    let fields = body
+        .and_then(Value::as_map)
+        .ok_or_else(|| Diagnostic::new("a multipart `body` must be a dictionary"))?;
     let mut fields: Vec<_> = fields.iter().map(|(name, field)| (name.to_string(), field)).collect();
     fields.sort_by(|one, other| one.0.cmp(&other.0));
     let mut bytes = Vec::new();
@@ -99,9 +116,11 @@ async fn part(task: &TaskContext, name: &str, field: &Value, on_host: bool) -> R
     let file = setting("filename");
     let extension = file.as_deref().and_then(|file| file.rsplit('.').next());
     let guess = MEDIA_TYPES.iter().find(|(known, _)| Some(*known) == extension).map(|(_, kind)| *kind);
-    let fallback = if field.as_map().is_some() { guess.unwrap_or("application/octet-stream") } else { "text/plain" };
+    let fallback =
+        if field.as_map().is_some() { guess.unwrap_or("application/octet-stream") } else { "text/plain" };
     let kind = setting("mime_type").unwrap_or_else(|| fallback.into());
-    let mut headers = format!("Content-Type: {kind}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(name));
+    let mut headers =
+        format!("Content-Type: {kind}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(name));
     if let Some(file) = &file {
         headers += &format!("; filename=\"{}\"", quoted(HostPath::new(file).name()));
     }
@@ -112,9 +131,16 @@ async fn part(task: &TaskContext, name: &str, field: &Value, on_host: bool) -> R
         }
         (None, Some(file)) => {
             let content = read(task, &file, on_host).await?;
-            let lines = content.chunks(57).map(|line| base64::engine::general_purpose::STANDARD.encode(line) + "\r\n");
-            Ok((format!("Content-Transfer-Encoding: base64\r\n{headers}"), lines.collect::<String>().into_bytes()))
+            let lines = content
+                .chunks(57)
+                .map(|line| base64::engine::general_purpose::STANDARD.encode(line) + "\r\n");
+            Ok((
+                format!("Content-Transfer-Encoding: base64\r\n{headers}"),
+                lines.collect::<String>().into_bytes(),
+            ))
         }
-        (None, None) => Err(Diagnostic::new(format!("the field `{name}` must be text, or have `filename` or `content`"))),
+        (None, None) => {
+            Err(Diagnostic::new(format!("the field `{name}` must be text, or have `filename` or `content`")))
+        }
     }
 }

@@ -96,7 +96,8 @@ impl Uri {
         (request.redirects, request.timeout) = (self.follow_redirects, self.timeout);
         (request.ca_path, request.unix_socket) = (self.ca_path.clone(), self.unix_socket.clone());
         request.refreshing(None, self.force);
-        let (bytes, content_type) = self.body_format.encode(task, self.body.as_ref(), self.remote_src).await?;
+        let (bytes, content_type) =
+            self.body_format.encode(task, self.body.as_ref(), self.remote_src).await?;
         request.body = match &self.src {
             Some(src) if self.remote_src => Some(Body::File(task.host.expand_path(src).await?)),
             Some(src) => Some(Body::Bytes(body::read(task, src, false).await?.into())),
@@ -113,7 +114,13 @@ impl Uri {
         (status, self.status_code.contains(&status))
     }
 
-    async fn save(&self, task: &TaskContext, mut request: Request<'_>, temporary: &HostPath, dest: &HostPath) -> Attempt<Outcome> {
+    async fn save(
+        &self,
+        task: &TaskContext,
+        mut request: Request<'_>,
+        temporary: &HostPath,
+        dest: &HostPath,
+    ) -> Attempt<Outcome> {
         let existing = task.host.request(Inspect::new(dest).following()).await?;
         let into_folder = existing.as_ref().is_some_and(|file| file.kind == FileKind::Folder);
         request.refreshing(existing.as_ref().filter(|_| !into_folder), self.force);
@@ -129,15 +136,21 @@ impl Uri {
         }
         task.host.request(Touch { path: temporary.clone(), create: true, ..Touch::default() }).await?;
         let options = self.attributes.with_mode(self.attributes.mode.clone()).into();
-        let saved = task.put(Write::new(&path, Content::Copy(temporary.clone())), &options).await?.accepted()?;
+        let saved =
+            task.put(Write::new(&path, Content::Copy(temporary.clone())), &options).await?.accepted()?;
         Ok(outcome.with_all(&saved.fields()).with("changed", true))
     }
 
     fn describe(&self, response: &Response) -> Outcome {
         let (status, is_wanted) = self.status_of(response);
-        let mut fields: Map = response.headers.iter().map(|(name, value)| (name.replace('-', "_"), value)).collect();
+        let mut fields: Map =
+            response.headers.iter().map(|(name, value)| (name.replace('-', "_"), value)).collect();
         // A header must not pass for the task's verdict.
-        fields.retain(|name, _| !name.as_str().is_some_and(|it| ["failed", "skipped", "unreachable"].contains(&it) || it.contains("ansible_")));
+        fields.retain(|name, _| {
+            !name.as_str().is_some_and(|it| {
+                ["failed", "skipped", "unreachable"].contains(&it) || it.contains("ansible_")
+            })
+        });
         let charset = response.parameter("content-type", "charset").unwrap_or("utf-8");
         let encoding = encoding_rs::Encoding::for_label(charset.as_bytes()).unwrap_or(encoding_rs::UTF_8);
         let content = encoding.decode_without_bom_handling(&response.body).0;
@@ -151,8 +164,18 @@ impl Uri {
             .with_some("json", json::parse(&content).ok().filter(|_| is_json(response)))
             .with_some("content", self.return_content.then_some(&*content));
         if response.succeeded() {
-            outcome = outcome.with("cookies", response.cookies.clone()).with("cookies_string", cookie_line(&response.cookies));
+            outcome = outcome
+                .with("cookies", response.cookies.clone())
+                .with("cookies_string", cookie_line(&response.cookies));
         }
-        if is_wanted { outcome } else { outcome.fail(format!("Status code was {status} and not {:?}: {}", self.status_code, response.message())) }
+        if is_wanted {
+            outcome
+        } else {
+            outcome.fail(format!(
+                "Status code was {status} and not {:?}: {}",
+                self.status_code,
+                response.message()
+            ))
+        }
     }
 }

@@ -10,17 +10,20 @@ use crate::modules::tools::{not_built_in, script};
 const STATES: [&str; 6] = ["ESTABLISHED", "SYN_SENT", "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2", "TIME_WAIT"];
 
 pub async fn any_active(task: &TaskContext, wait: &WaitFor, port: u16) -> Result<bool> {
-    if let Some(state) = wait.active_connection_states.iter().find(|state| !STATES.contains(&state.as_str())) {
-        return Err(Diagnostic::new(format!("unknown active_connection_state ({state}) defined")).suggest(state, STATES));
+    if let Some(state) = wait.active_connection_states.iter().find(|state| !STATES.contains(&state.as_str()))
+    {
+        return Err(Diagnostic::new(format!("unknown active_connection_state ({state}) defined"))
+            .suggest(state, STATES));
     }
     let resolve = || script(r#"for name; do echo "$name"; getent ahosts "$name"; done"#);
     let table = script("[ -r /proc/net/tcp ] && cat /proc/net/tcp*");
-    let [table, own, excluded] = task.run_all([table, resolve().arg(&wait.host), resolve().args(&wait.exclude_hosts)]).await?;
+    let [table, own, excluded] =
+        task.run_all([table, resolve().arg(&wait.host), resolve().args(&wait.exclude_hosts)]).await?;
     if !table.succeeded() {
         return Err(not_built_in("`state: drained` outside Linux"));
     }
-    let [own, excluded]: [Vec<IpAddr>; 2] =
-        [own, excluded].map(|output| output.stdout_text().split_whitespace().filter_map(|word| word.parse().ok()).collect());
+    let [own, excluded]: [Vec<IpAddr>; 2] = [own, excluded]
+        .map(|output| output.stdout_text().split_whitespace().filter_map(|word| word.parse().ok()).collect());
     let is_counted = |state| wait.active_connection_states.iter().any(|name| name == state);
     Ok(table.stdout_text().lines().filter_map(connection).any(|((address, local_port), peer, state)| {
         let is_ours = local_port == port && own.iter().any(|own| own.is_unspecified() || *own == address);
@@ -54,6 +57,9 @@ mod tests {
     #[test]
     fn reads_a_mapped_address_as_ipv4() {
         let line = "0: 0000000000000000FFFF00000100007F:1F90 0200000A:D431 01 0:0";
-        assert_eq!(connection(line), Some((([127, 0, 0, 1].into(), 8080), [10, 0, 0, 2].into(), "ESTABLISHED")));
+        assert_eq!(
+            connection(line),
+            Some((([127, 0, 0, 1].into(), 8080), [10, 0, 0, 2].into(), "ESTABLISHED"))
+        );
     }
 }

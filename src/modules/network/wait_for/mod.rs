@@ -80,7 +80,8 @@ impl Module for WaitFor {
         self.path = self.path.filter(|path| !path.is_empty());
         self.check()?;
         let flags = RegexFlags { multiline: true, ..RegexFlags::default() };
-        let pattern = self.search_regex.as_deref().map(|text| PythonRegex::with_flags(text, flags)).transpose()?;
+        let pattern =
+            self.search_regex.as_deref().map(|text| PythonRegex::with_flags(text, flags)).transpose()?;
         let start = Instant::now();
         tokio::time::sleep(seconds(self.delay)).await;
         let outcome = match self.wait(task, pattern.as_ref(), start).await? {
@@ -94,11 +95,15 @@ impl Module for WaitFor {
 impl WaitFor {
     fn check(&self) -> Result<()> {
         let fault = match self.state {
-            _ if self.port.is_some() && self.path.is_some() => "port and path parameter can not both be passed to wait_for".into(),
+            _ if self.port.is_some() && self.path.is_some() => {
+                "port and path parameter can not both be passed to wait_for".into()
+            }
             State::Stopped | State::Drained if self.path.is_some() => {
                 format!("state={} should only be used for checking a port in the wait_for module", self.state)
             }
-            state if state != State::Drained && !self.exclude_hosts.is_empty() => "exclude_hosts should only be with state=drained".into(),
+            state if state != State::Drained && !self.exclude_hosts.is_empty() => {
+                "exclude_hosts should only be with state=drained".into()
+            }
             _ => return Ok(()),
         };
         Err(Diagnostic::new(fault))
@@ -109,13 +114,19 @@ impl WaitFor {
     }
 
     /// The result, or `None` if the time runs out.
-    async fn wait(&self, task: &TaskContext, pattern: Option<&PythonRegex>, start: Instant) -> Result<Option<Outcome>> {
+    async fn wait(
+        &self,
+        task: &TaskContext,
+        pattern: Option<&PythonRegex>,
+        start: Instant,
+    ) -> Result<Option<Outcome>> {
         let mut listen = 1;
         loop {
             let (found, file) = match (&self.path, self.port) {
                 (Some(path), _) => {
                     let look = Inspect::new(path).following();
-                    let file = task.host.request(if pattern.is_some() { look.with_content() } else { look }).await?;
+                    let file =
+                        task.host.request(if pattern.is_some() { look.with_content() } else { look }).await?;
                     let content = file.as_ref().map(|file| file.content.as_deref().unwrap_or_default());
                     (content.map(|content| search(pattern, content)).transpose()?.flatten(), file)
                 }
@@ -126,7 +137,9 @@ impl WaitFor {
                 }
             };
             if found.is_none() == self.wants_it_gone() {
-                return Ok(Some(self.success(found.unwrap_or_default()).with_all(&file_fields(file.as_ref()))));
+                return Ok(Some(
+                    self.success(found.unwrap_or_default()).with_all(&file_fields(file.as_ref())),
+                ));
             }
             tokio::time::sleep(seconds(self.sleep).max(Duration::from_millis(50))).await;
             let Some(left) = seconds(self.timeout).checked_sub(start.elapsed()) else { return Ok(None) };
@@ -135,7 +148,13 @@ impl WaitFor {
         }
     }
 
-    async fn look_at_port(&self, task: &TaskContext, port: u16, pattern: Option<&PythonRegex>, listen: u64) -> Result<Option<Groups>> {
+    async fn look_at_port(
+        &self,
+        task: &TaskContext,
+        port: u16,
+        pattern: Option<&PythonRegex>,
+        listen: u64,
+    ) -> Result<Option<Groups>> {
         if self.state == State::Drained {
             return Ok(connections::any_active(task, self, port).await?.then(Groups::default));
         }
@@ -151,7 +170,9 @@ impl WaitFor {
         let output = task.host.run(script(CONNECT).arg(&self.host).args(numbers)).await?;
         match output.stdout.split_first() {
             Some((_, greeting)) => search(pattern, greeting),
-            None if output.status == 127 => Err(not_built_in("trying a port from a host without `curl`, `bash` or `nc`")),
+            None if output.status == 127 => {
+                Err(not_built_in("trying a port from a host without `curl`, `bash` or `nc`"))
+            }
             None => Ok(None),
         }
     }

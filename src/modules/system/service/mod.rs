@@ -24,7 +24,11 @@ impl State {
         if self != Self::Running {
             return Ok(self);
         }
-        task.policy.old_syntax(task.origin.as_ref(), "`state: running` is no longer accepted", "write `started`")?;
+        task.policy.old_syntax(
+            task.origin.as_ref(),
+            "`state: running` is no longer accepted",
+            "write `started`",
+        )?;
         Ok(Self::Started)
     }
 
@@ -90,7 +94,9 @@ impl Procedure for Service {
             _ => {}
         }
         if let Some(name) = self.others.keys().next() {
-            return refuse(format!("Unsupported parameters for (service) module on a host without systemd: {name}"));
+            return refuse(format!(
+                "Unsupported parameters for (service) module on a host without systemd: {name}"
+            ));
         }
         match &self.name {
             None => refuse("missing required arguments: name"),
@@ -114,7 +120,8 @@ impl Service {
         for (name, _) in unused.into_iter().filter(|(_, is_given)| *is_given) {
             task.warn(format!("Ignoring \"{name}\" as it is not used in \"systemd\""));
         }
-        let mut arguments = self.others.with("name", self.name).with("state", self.state).with("enabled", self.enabled);
+        let mut arguments =
+            self.others.with("name", self.name).with("state", self.state).with("enabled", self.enabled);
         arguments.retain(|_, value| !value.is_null());
         SYSTEMD.run(arguments, task).await
     }

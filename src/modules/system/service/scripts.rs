@@ -36,7 +36,12 @@ fn report(changed: bool, output: Option<&Output>) -> Map {
 }
 
 impl Service {
-    pub(super) async fn through_script(&self, task: &TaskContext, name: &str, is_sysvinit: bool) -> Attempt<Outcome> {
+    pub(super) async fn through_script(
+        &self,
+        task: &TaskContext,
+        name: &str,
+        is_sysvinit: bool,
+    ) -> Attempt<Outcome> {
         let about = |text| script(text).args([name, self.runlevel.as_deref().unwrap_or("default")]);
         let status = match self.pattern {
             Some(_) => script("ps auxww 2>/dev/null || ps"),
@@ -47,20 +52,26 @@ impl Service {
             return refuse(format!("Could not find the requested service {name}: no script in /etc/init.d"));
         }
         let is_running = match &self.pattern {
-            Some(pattern) => status.stdout_text().lines().any(|line| line.contains(pattern) && !line.contains("ps auxww")),
+            Some(pattern) => {
+                status.stdout_text().lines().any(|line| line.contains(pattern) && !line.contains("ps auxww"))
+            }
             None => is_running(name, &status),
         };
         let switch = self.enabled.filter(|enabled| *enabled == survey.stdout.is_empty());
-        let switched = task.apply(switch.iter().map(|on| about(if *on { ENABLE } else { DISABLE })).collect()).await?;
+        let switched =
+            task.apply(switch.iter().map(|on| about(if *on { ENABLE } else { DISABLE })).collect()).await?;
         let verbs = self.verbs(is_running, is_sysvinit);
         let last = self.drive(task, name, &verbs).await?;
         let outcome = Outcome::changed(switch.is_some() || !verbs.is_empty()).with("name", name);
         if !is_sysvinit {
-            return Ok(outcome.with_some("enabled", self.enabled).with_some("state", self.state.map(State::afterwards)));
+            return Ok(outcome
+                .with_some("enabled", self.enabled)
+                .with_some("state", self.state.map(State::afterwards)));
         }
-        let jobs = Map::new()
-            .with("enabled", report(switch.is_some(), switched.first()))
-            .with(self.state.map_or("null".into(), |state| state.to_string()), report(!verbs.is_empty(), last.as_ref()));
+        let jobs = Map::new().with("enabled", report(switch.is_some(), switched.first())).with(
+            self.state.map_or("null".into(), |state| state.to_string()),
+            report(!verbs.is_empty(), last.as_ref()),
+        );
         Ok(outcome.with("status", jobs))
     }
 
@@ -81,7 +92,10 @@ impl Service {
             }
             let output = task.host.run(init_script(name, verb).args(&arguments)).await?;
             if !output.succeeded() {
-                return Err(failure(format!("Failed to {verb} service: {name}: {}", complaint(&output)), &output));
+                return Err(failure(
+                    format!("Failed to {verb} service: {name}: {}", complaint(&output)),
+                    &output,
+                ));
             }
             last = Some(output);
         }

@@ -39,10 +39,17 @@ mv -f "$aside/key" "$file"
 mv -f "$aside/key.pub" "$file.pub"
 ! has restorecon || restorecon "$folder" "$file" "$file.pub" || :"#;
 
-const DESCRIBE: &str = r#"[ -e "$1" ] || [ -e "$1.pub" ] || exit; echo "$(ssh-keygen -l -f "$1" 2>&1)"; cat "$1.pub" || :"#;
+const DESCRIBE: &str =
+    r#"[ -e "$1" ] || [ -e "$1.pub" ] || exit; echo "$(ssh-keygen -l -f "$1" 2>&1)"; cat "$1.pub" || :"#;
 
 impl KeyOptions {
-    pub async fn provide(&self, task: &TaskContext, account: &Account, force: bool, outcome: Outcome) -> Attempt<Outcome> {
+    pub async fn provide(
+        &self,
+        task: &TaskContext,
+        account: &Account,
+        force: bool,
+        outcome: Outcome,
+    ) -> Attempt<Outcome> {
         if !self.generate_ssh_key {
             return Ok(outcome);
         }
@@ -54,7 +61,13 @@ impl KeyOptions {
         if is_needed {
             let passphrase = self.ssh_key_passphrase.as_deref().unwrap_or_default();
             let generate = script(GENERATE)
-                .args([&*file, &format!("{}:{}", account.uid, account.gid), &file.parent(), "-t", &self.ssh_key_type])
+                .args([
+                    &*file,
+                    &format!("{}:{}", account.uid, account.gid),
+                    &file.parent(),
+                    "-t",
+                    &self.ssh_key_type,
+                ])
                 .option("-b", self.ssh_key_bits.filter(|bits| *bits > 0))
                 .option("-C", self.ssh_key_comment.as_ref())
                 .option("-N", passphrase.is_empty().then_some(""))

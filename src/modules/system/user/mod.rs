@@ -142,9 +142,15 @@ impl User {
     fn settings_used(&self, existed: bool) -> Map {
         let fields = match (self.state, existed) {
             (Presence::Absent, false) => return Map::new(),
-            (Presence::Absent, true) => return Map::new().with("force", self.force).with("remove", self.remove),
-            (Presence::Present, false) => Map::new().with("system", self.system).with("create_home", self.create_home),
-            (Presence::Present, true) => Map::new().with("append", self.append).with("move_home", self.move_home),
+            (Presence::Absent, true) => {
+                return Map::new().with("force", self.force).with("remove", self.remove);
+            }
+            (Presence::Present, false) => {
+                Map::new().with("system", self.system).with("create_home", self.create_home)
+            }
+            (Presence::Present, true) => {
+                Map::new().with("append", self.append).with("move_home", self.move_home)
+            }
         };
         if self.password.is_some() { fields.with("password", "NOT_LOGGING_PASSWORD") } else { fields }
     }

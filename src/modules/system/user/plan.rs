@@ -34,7 +34,9 @@ const EDIT_PASSWD: &str = r#"awk -F: -v OFS=: '$1 == ENVIRON["name"] {
 impl User {
     pub(super) fn plan(&self, host: &Observed) -> Result<Vec<Command>> {
         let mut commands = match (self.state, &host.account) {
-            (Presence::Absent, account) => return Ok(account.iter().map(|_| self.deletion(host.suite)).collect()),
+            (Presence::Absent, account) => {
+                return Ok(account.iter().map(|_| self.deletion(host.suite)).collect());
+            }
             (Presence::Present, None) => self.creation(host)?,
             (Presence::Present, Some(account)) => self.modification(host, account)?,
         };
@@ -70,7 +72,11 @@ impl User {
     fn creation(&self, host: &Observed) -> Result<Vec<Command>> {
         let primary = self.group.as_deref().map(|key| host.group(key)).transpose()?.map(|group| &group.name);
         let others = self.group_names(host)?;
-        let parent = self.home.iter().filter(|_| self.create_home).map(|home| tool(["mkdir", "-p", "--", &home.parent()]));
+        let parent = self
+            .home
+            .iter()
+            .filter(|_| self.create_home)
+            .map(|home| tool(["mkdir", "-p", "--", &home.parent()]));
         let skeleton = self.skeleton.as_ref().filter(|_| self.create_home);
         if host.suite == Suite::BusyBox {
             self.check_for_busybox()?;
@@ -118,7 +124,8 @@ impl User {
             ("umask", self.umask.is_some()),
         ];
         let refused = asked.into_iter().find(|(_, is_given)| *is_given);
-        refused.map_or(Ok(()), |(name, _)| Err(not_built_in(format_args!("`{name}` with BusyBox's `adduser`"))))
+        refused
+            .map_or(Ok(()), |(name, _)| Err(not_built_in(format_args!("`{name}` with BusyBox's `adduser`"))))
     }
 
     fn modification(&self, host: &Observed, account: &Account) -> Result<Vec<Command>> {
@@ -150,14 +157,25 @@ impl User {
                 .flag("-a", regroup && self.append)
                 .option("-G", regroup.then(|| wanted.join(",")))
                 .option("-e", self.expiry_day().filter(|day| *day != host.days(EXPIRY)).map(expiry_date))
-                .option("-f", self.password_expire_account_disable.filter(|days| *days != host.days(INACTIVE)));
-            commands.extend(self.unless_idle(fields.into_iter().fold(usermod, |all, (flag, value)| all.option(flag, value))));
+                .option(
+                    "-f",
+                    self.password_expire_account_disable.filter(|days| *days != host.days(INACTIVE)),
+                );
+            commands.extend(
+                self.unless_idle(
+                    fields.into_iter().fold(usermod, |all, (flag, value)| all.option(flag, value)),
+                ),
+            );
         }
         if self.create_home && !host.has_home {
             let home = self.home.as_ref().unwrap_or(&account.home);
             // `usermod -m` may have just put it there.
             let unless_moved = format!("[ ! -e \"$2\" ] || exit 0\n{MAKE_HOME}");
-            commands.push(script(&unless_moved).args([&self.name, &**home, self.skeleton.as_deref().unwrap_or("/etc/skel")]));
+            commands.push(script(&unless_moved).args([
+                &self.name,
+                &**home,
+                self.skeleton.as_deref().unwrap_or("/etc/skel"),
+            ]));
         }
         Ok(commands)
     }
@@ -166,9 +184,11 @@ impl User {
         if let Some(value) = values.iter().flatten().find(|value| value.contains([':', '\n'])) {
             return Err(Diagnostic::new(format!("{value:?} cannot be a field of /etc/passwd")));
         }
-        let given: Vec<_> = (3..).zip(values).filter_map(|(field, value)| Some((format!("field{field}"), value?))).collect();
+        let given: Vec<_> =
+            (3..).zip(values).filter_map(|(field, value)| Some((format!("field{field}"), value?))).collect();
         let edit = script(EDIT_PASSWD).env("name", &self.name);
-        Ok((!given.is_empty()).then(|| given.into_iter().fold(edit, |edit, (name, value)| edit.env(name, value))))
+        Ok((!given.is_empty())
+            .then(|| given.into_iter().fold(edit, |edit, (name, value)| edit.env(name, value))))
     }
 
     /// The hash goes through standard input: `useradd -p` would show it to every user of the host.
@@ -178,7 +198,9 @@ impl User {
         let updates = self.update_password == PasswordUpdate::Always;
         if let Some(hash) = self.password.as_deref().filter(|hash| is_new || updates && differs(hash)) {
             let lock = if self.password_lock == Some(true) { "!" } else { "" };
-            return Some(tool(["chpasswd", "-e"]).stdin(format!("{}:{lock}{hash}\n", self.name).into_bytes()));
+            return Some(
+                tool(["chpasswd", "-e"]).stdin(format!("{}:{lock}{hash}\n", self.name).into_bytes()),
+            );
         }
         let lock = self.password_lock.filter(|lock| !is_new && *lock != host.password().starts_with('!'))?;
         Some(self.about_me(match host.suite {
@@ -188,7 +210,9 @@ impl User {
     }
 
     fn ageing(&self, host: &Observed) -> Option<Command> {
-        let new = |days: Option<i64>, field| days.filter(|days| host.account.is_none() || *days != host.days(field));
+        let new = |days: Option<i64>, field| {
+            days.filter(|days| host.account.is_none() || *days != host.days(field))
+        };
         let chage = tool(["chage"])
             .option("-m", new(self.password_expire_min, MINIMUM))
             .option("-M", new(self.password_expire_max, MAXIMUM))

@@ -1,0 +1,175 @@
+//! What dpkg has installed and what apt offers.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use crate::host::Command;
+use crate::modules::prelude::*;
+use crate::modules::tools::{Attempt, Options, checked, script, tool};
+
+/// A package that dpkg knows.
+#[derive(Clone, Debug, Default)]
+pub struct Local {
+    pub version: String,
+    pub is_installed: bool,
+    /// Installed only as another's dependency.
+    pub is_automatic: bool,
+    architecture: String,
+    section: String,
+}
+
+/// By name, with `:ARCH` for a foreign architecture.
+#[derive(Default)]
+pub struct Database {
+    native: String,
+    pub packages: IndexMap<String, Local>,
+}
+
+const LIST: &str = r#"need dpkg-query; dpkg --print-architecture
+dpkg-query -W -f '${Status}\t${Package}\t${Version}\t${Architecture}\t${Section}\n'"#;
+
+impl Database {
+    pub async fn read(task: &TaskContext) -> Attempt<Self> {
+        let [list, marks] =
+            task.run_all([script(LIST), Command::new(["cat", "/var/lib/apt/extended_states"])]).await?;
+        Ok(Self::parse(&checked(list)?.stdout_text(), &marks.stdout_text()))
+    }
+
+    fn parse(list: &str, marks: &str) -> Self {
+        let mut lines = list.lines();
+        let mut database = Self { native: lines.next().unwrap_or_default().into(), ..Self::default() };
+        for line in lines {
+            let [status, name, version, architecture, section] = line.split('\t').collect::<Vec<_>>()[..]
+            else {
+                continue;
+            };
+            if !status.ends_with("not-installed") {
+                let is_installed = !status.ends_with("config-files");
+                let (version, section) = (version.into(), section.into());
+                let local = Local {
+                    version,
+                    is_installed,
+                    is_automatic: false,
+                    architecture: architecture.into(),
+                    section,
+                };
+                database.packages.insert(database.key(&format!("{name}:{architecture}")).into(), local);
+            }
+        }
+        for stanza in marks.split("\n\n").filter(|stanza| field(stanza, "Auto-Installed") == Some("1")) {
+            let name =
+                ["Package", "Architecture"].map(|name| field(stanza, name).unwrap_or_default()).join(":");
+            if let Some(local) = database.packages.get_mut(database.key(&name)) {
+                local.is_automatic = true;
+            }
+        }
+        database
+    }
+
+    /// The name as apt prints it.
+    pub fn key<'a>(&self, name: &'a str) -> &'a str {
+        name.split_once(':')
+            .filter(|(_, it)| [&*self.native, "all", "any"].contains(it))
+            .map_or(name, |(name, _)| name)
+    }
+
+    pub fn installed(&self, name: &str) -> Option<&Local> {
+        self.packages.get(self.key(name)).filter(|local| local.is_installed)
+    }
+}
+
+/// A field of a control file.
+pub fn field<'a>(stanza: &'a str, name: &str) -> Option<&'a str> {
+    stanza.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+}
+
+/// What `apt-cache policy` says of a package. A virtual one has no versions.
+#[derive(Debug, Default)]
+pub struct Offer {
+    pub candidate: Option<String>,
+    /// Newest first.
+    pub versions: Vec<String>,
+    /// The first list that has the installed version.
+    source: Option<String>,
+}
+
+pub async fn offers(
+    task: &TaskContext,
+    names: &[&str],
+    release: Option<&str>,
+) -> Attempt<HashMap<String, Offer>> {
+    if names.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let policy = tool(["apt-cache"]).option("-t", release).arg("policy").args(names.iter().copied());
+    Ok(parse_offers(&task.query(policy).await?))
+}
+
+fn parse_offers(text: &str) -> HashMap<String, Offer> {
+    let mut offers: Vec<(String, Offer)> = Vec::new();
+    let mut is_installed_version = false;
+    for line in text.lines() {
+        if let Some(name) = line.strip_suffix(':').filter(|_| !line.starts_with(' ')) {
+            offers.push((name.into(), Offer::default()));
+        }
+        let Some((_, offer)) = offers.last_mut() else { continue };
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["Candidate:", version] => offer.candidate = (version != "(none)").then(|| version.into()),
+            [_, ref source @ ..] if line.starts_with("      ") => {
+                if is_installed_version {
+                    offer.source.get_or_insert_with(|| source.join(" "));
+                }
+            }
+            ["***", version, ..] | [version, ..] if line.starts_with("     ") || line.starts_with(" ***") => {
+                is_installed_version = line.starts_with(" ***");
+                offer.versions.push(version.into());
+            }
+            _ => {}
+        }
+    }
+    offers.into_iter().collect()
+}
+
+/// The packages that provide a virtual one.
+pub async fn providers(task: &TaskContext, name: &str) -> Attempt<indexmap::IndexSet<String>> {
+    let text = task.query(tool(["apt-cache", "showpkg", name])).await?;
+    let lines = text.lines().skip_while(|line| !line.starts_with("Reverse Provides")).skip(1);
+    Ok(lines.filter_map(|line| line.split_whitespace().next()).map(String::from).collect())
+}
+
+/// The entries for `package_facts`.
+pub async fn installed_packages(task: &TaskContext) -> Attempt<Vec<Map>> {
+    let database = Database::read(task).await?;
+    let installed = || database.packages.iter().filter(|(_, local)| local.is_installed);
+    let offers = offers(task, &installed().map(|(name, _)| name.as_str()).collect::<Vec<_>>(), None).await?;
+    let lists = task.query(tool(["apt-cache", "policy"])).await?;
+    let origin = |name: &String| {
+        let source = offers.get(name)?.source.as_deref()?;
+        let release = lists.lines().skip_while(|line| !line.trim_end().ends_with(source)).nth(1)?;
+        release.trim().strip_prefix("release ")?.split(',').find_map(|pair| pair.strip_prefix("o="))
+    };
+    let entry = |(name, local): (&String, &Local)| {
+        let entry =
+            Map::new().with("name", name).with("version", &local.version).with("arch", &local.architecture);
+        entry
+            .with("category", Some(&local.section).filter(|it| !it.is_empty()))
+            .with("origin", origin(name).unwrap_or_default())
+    };
+    Ok(installed().map(entry).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_version_table() {
+        let text = "a:i386:\n  Installed: 1\n  Candidate: 2\n  Version table:\n     2 500\n        500 file:/r ./ Packages\n \
+            *** 1 100\n        100 /var/lib/dpkg/status\nv:\n  Installed: (none)\n  Candidate: (none)\n  Version table:\n";
+        let offers = parse_offers(text);
+        assert_eq!(offers["a:i386"].versions, ["2", "1"]);
+        assert_eq!(offers["a:i386"].source.as_deref(), Some("/var/lib/dpkg/status"));
+        assert!(offers["v"].candidate.is_none() && offers["v"].versions.is_empty());
+    }
+}

@@ -1,0 +1,192 @@
+//! Makes a clone, or brings one to the wanted version.
+
+use super::Checkout;
+use super::remote::VersionKind;
+use crate::modules::prelude::*;
+use crate::modules::tools::{Attempt, Options, complaint, failure, not_built_in, refuse};
+
+impl Checkout<'_> {
+    pub(super) async fn create(&self) -> Attempt<Outcome> {
+        let git = self.wanted;
+        let kind = self.refs().await?.kind(&git.version);
+        let is_named = matches!(kind, VersionKind::Branch | VersionKind::Tag);
+        let depth = git.depth.filter(|_| kind != VersionKind::Other || git.refspec.is_some());
+        if depth != git.depth {
+            self.task.warn("Ignoring depth argument. Shallow clones are only available for HEAD, branches, tags or in combination with refspec.");
+        }
+        let clone = self
+            .program()
+            .arg("clone")
+            .flag("--bare", git.bare)
+            .option("--origin", (!git.bare).then_some(&git.remote));
+        let clone = clone
+            .option("--depth", depth)
+            .flag("--single-branch", git.single_branch)
+            .option("--branch", (is_named && (depth.is_some() || git.single_branch)).then_some(&git.version))
+            .option("--reference", git.reference.as_ref())
+            .option("--separate-git-dir=", git.separate_git_dir.as_ref());
+        self.task.require(clone.args(["--", &git.repo, &self.dest])).await?;
+        if git.bare && git.remote != "origin" {
+            self.ask(&["remote", "add", &git.remote, &git.repo]).await?;
+        }
+        if let Some(refspec) = &git.refspec {
+            self.task
+                .require(self.git(["fetch"]).option("--depth", depth).args([&git.remote, refspec]))
+                .await?;
+        }
+        let branch = self.branch(kind).await?;
+        self.switch(branch.as_deref()).await?;
+        Ok(Outcome::changed(true).with("before", Value::Null).with("after", self.head().await?))
+    }
+
+    pub(super) async fn update(&self) -> Attempt<Outcome> {
+        let git = self.wanted;
+        if let Some(folder) = &git.separate_git_dir
+            && self.ask(&["rev-parse", "--git-dir"]).await? != folder.trim_end_matches('/')
+        {
+            return Err(not_built_in("moving a clone's repository to `separate_git_dir`").into());
+        }
+        let before = self.head().await?;
+        let is_modified =
+            !git.bare && !self.ask(&["status", "--porcelain", "--untracked-files=no"]).await?.is_empty();
+        if is_modified && !git.force {
+            let message = format!("Local modifications exist in the destination: {} (force=no).", self.dest);
+            return Ok(Outcome::failed(message).with("before", before));
+        }
+        let refs = self.refs().await?;
+        let kind = refs.kind(&git.version);
+        let url_changed = self.point_at_repository().await?;
+        let branch = self.branch(kind).await?;
+        let (after, submodules_changed) = if self.task.check_mode {
+            let after = refs.commit(&git.version, branch.as_deref())?;
+            (if before.starts_with(&after) { before.clone() } else { after }, false)
+        } else {
+            self.fetch(kind, branch.as_deref()).await?;
+            let submodules_changed = self.switch(branch.as_deref()).await?;
+            (self.head().await?, submodules_changed)
+        };
+        let outcome = self.moved(&before, &after, is_modified || url_changed || submodules_changed).await?;
+        let outcome = outcome
+            .with("remote_url_changed", url_changed)
+            .with_some("submodules_changed", submodules_changed.then_some(true));
+        Ok(outcome.with_some(
+            "msg",
+            is_modified.then(|| format!("Local modifications exist in the destination: {}", self.dest)),
+        ))
+    }
+
+    /// Says whether the remote had another address.
+    async fn point_at_repository(&self) -> Attempt<bool> {
+        let (remote, repo) = (&self.wanted.remote, &self.wanted.repo);
+        let current = self.attempt(&["config", "--get", &format!("remote.{remote}.url")]).await?;
+        let plain = |url: &str| url.trim_end().trim_start_matches("file://").trim_end_matches('/').to_owned();
+        let differs = plain(&current.stdout_text()) != plain(repo);
+        if differs {
+            let verb = if current.succeeded() { "set-url" } else { "add" };
+            self.task.apply(vec![self.git(["remote", verb, remote, repo])]).await?;
+        }
+        Ok(differs)
+    }
+
+    /// The branch to be on. For `HEAD` that is the present one, or failing that the remote's default.
+    async fn branch(&self, kind: VersionKind) -> Attempt<Option<String>> {
+        if kind != VersionKind::Head {
+            return Ok((kind == VersionKind::Branch).then(|| self.wanted.version.clone()));
+        }
+        let current = self.attempt(&["symbolic-ref", "-q", "HEAD"]).await?;
+        let listing = match current.succeeded() {
+            true => current.stdout_text().into(),
+            false => self.ask(&["ls-remote", "--symref", &self.wanted.repo, "HEAD"]).await?,
+        };
+        Ok(listing.split_whitespace().find_map(|word| word.strip_prefix("refs/heads/")).map(String::from))
+    }
+
+    async fn fetch(&self, kind: VersionKind, branch: Option<&str>) -> Attempt<()> {
+        let (git, remote) = (self.wanted, &self.wanted.remote);
+        let heads = |name: &str| match git.bare {
+            true => format!("+refs/heads/{name}:refs/heads/{name}"),
+            false => format!("+refs/heads/{name}:refs/remotes/{remote}/{name}"),
+        };
+        let mut refspecs: Vec<_> = git.refspec.iter().cloned().chain(branch.map(heads)).collect();
+        if kind == VersionKind::Tag && git.depth.is_some() {
+            refspecs.push(format!("+refs/tags/{0}:refs/tags/{0}", git.version));
+        }
+        let depth = git.depth.filter(|_| !refspecs.is_empty());
+        if depth.is_none() && !(git.single_branch && branch.is_some()) {
+            refspecs.push(heads("*"));
+        }
+        let fetch = self.git(["fetch"]).option("--depth", depth).flag("--tags", depth.is_none());
+        let output = self
+            .task
+            .host
+            .run(fetch.flag("--force", git.force || git.bare).arg(remote).args(refspecs))
+            .await?;
+        if output.succeeded() {
+            Ok(())
+        } else {
+            Err(failure(
+                format!("Failed to download remote objects and refs: {}", complaint(&output)),
+                &output,
+            ))
+        }
+    }
+
+    /// Checks the version out, and says whether that moved any submodule.
+    async fn switch(&self, branch: Option<&str>) -> Attempt<bool> {
+        let git = self.wanted;
+        let start =
+            branch.filter(|_| !git.bare).map(|branch| format!("refs/remotes/{}/{branch}", git.remote));
+        let target = start.as_deref().unwrap_or(&git.version);
+        if git.verify_commit {
+            self.verify(target).await?;
+        }
+        if git.bare {
+            return Ok(false);
+        }
+        let output = self
+            .task
+            .host
+            .run(self.git(["checkout", "--force"]).option("-B", branch).args([target, "--"]))
+            .await?;
+        if !output.succeeded() {
+            return Err(failure(
+                format!("Failed to checkout {}: {}", git.version, complaint(&output)),
+                &output,
+            ));
+        }
+        if !git.recursive || self.task.host.read(&self.dest.join(".gitmodules")).await?.is_none() {
+            return Ok(false);
+        }
+        let status = ["submodule", "status", "--recursive"];
+        let before = self.ask(&status).await?;
+        self.ask(&["submodule", "sync"]).await?;
+        let update = self.git(["submodule", "update", "--init", "--recursive"]);
+        self.task.require(update.flag("--remote", git.track_submodules).flag("--force", git.force)).await?;
+        Ok(self.ask(&status).await? != before)
+    }
+
+    async fn verify(&self, target: &str) -> Attempt<()> {
+        let verb = if self.ask(&["cat-file", "-t", target]).await? == "tag" {
+            "verify-tag"
+        } else {
+            "verify-commit"
+        };
+        let output = self.attempt(&[verb, "--raw", target]).await?;
+        if !output.succeeded() {
+            return Err(failure(
+                format!("Failed to verify GPG signature of commit/tag \"{}\"", self.wanted.version),
+                &output,
+            ));
+        }
+        let status = output.stderr_text();
+        let valid = status.lines().find(|line| line.starts_with("[GNUPG:] VALIDSIG "));
+        let primary_key = valid.and_then(|line| line.split(' ').next_back()).unwrap_or_default();
+        let allowed = &self.wanted.gpg_allowlist;
+        if allowed.is_empty()
+            || allowed.iter().any(|key| !key.is_empty() && key.eq_ignore_ascii_case(primary_key))
+        {
+            return Ok(());
+        }
+        refuse(format!("The gpg_allowlist does not include the public key \"{primary_key}\" for this commit"))
+    }
+}

@@ -1,0 +1,34 @@
+use crate::modules::facts::setup;
+use crate::modules::prelude::*;
+use crate::modules::tools::not_built_in;
+
+parameters! {
+    /// Installs or removes packages with the host's own manager: `apt`, `dnf`, `yum` and `apk` are built in.
+    pub struct Package {
+        /// The module to use. By default the variable `ansible_package_use`, or else the fact `pkg_mgr`.
+        r#use: String = "auto",
+        /// `name`, `state` and any other parameter of that module.
+        #[rest]
+        arguments: Map,
+    }
+}
+
+impl Module for Package {
+    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        let named =
+            if self.r#use == "auto" { task.host_setting("ansible_package_use")? } else { Some(self.r#use) };
+        let manager = match named {
+            Some(manager) => manager,
+            None => setup::fact(task, "pkg_mgr").await?,
+        };
+        let short =
+            manager.rsplit('.').next().filter(|name| ["apt", "dnf", "dnf5", "yum", "apk"].contains(name));
+        match short.and_then(crate::modules::find) {
+            Some(module) => module.run(self.arguments, task).await,
+            None if manager == "unknown" => {
+                Err(Diagnostic::new("Could not detect a package manager").hint("name its module with `use`"))
+            }
+            None => Err(not_built_in(format_args!("the package manager `{manager}`"))),
+        }
+    }
+}
