@@ -303,5 +303,7 @@ settings! {
         force_color = "false", ANSIBLE_FORCE_COLOR, ["defaults.force_color"], [ANSIBLE_FORCE_COLOR];
         /// Never use colour. `NO_COLOR` does the same.
         no_color = "false", ANSIBLE_NOCOLOR, ["defaults.nocolor"], [ANSIBLE_NOCOLOR];
+        /// On a terminal, show the running task below the output.
+        progress = "true", RPLAY_PROGRESS, ["rplay.progress"], [RPLAY_PROGRESS];
     }
 }
