@@ -107,6 +107,11 @@ pub trait Sink: Send + Sync {
         None
     }
 
+    /// As `ask`, but the answer may also come from a pipe or a file.
+    fn read_answer(&self, _prompt: &str) -> Option<String> {
+        None
+    }
+
     /// Blocks while the person at the terminal may cut the wait short. `None` at once without one.
     fn wait(&self, _duration: Duration) -> Option<Waited> {
         None
@@ -144,6 +149,12 @@ impl Events {
     pub async fn ask(&self, question: Question) -> Option<String> {
         let sink = self.0.clone()?;
         tokio::task::spawn_blocking(move || sink.ask(&question)).await.ok().flatten()
+    }
+
+    /// The next line of standard input, whatever that is, or `None` at its end.
+    pub async fn read_answer(&self, prompt: String) -> Option<String> {
+        let sink = self.0.clone()?;
+        tokio::task::spawn_blocking(move || sink.read_answer(&prompt)).await.ok().flatten()
     }
 
     /// Waits, unless the person at the terminal says to continue early or to abort.

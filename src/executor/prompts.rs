@@ -76,9 +76,9 @@ impl Run {
             return Ok(true);
         }
         let prompt = format!("Perform task: TASK: {title} (N)o/(y)es/(c)ontinue: ");
-        let answer = self.workspace.events.ask(Question { prompt, echo: true }).await;
+        let answer = self.workspace.events.read_answer(prompt).await;
         let answer = answer
-            .ok_or_else(|| Diagnostic::new("`--step` needs a terminal to ask at"))?
+            .ok_or_else(|| Diagnostic::new("`--step` has no answer: standard input has ended"))?
             .trim()
             .to_lowercase();
         let carries_on = matches!(answer.as_str(), "c" | "continue");

@@ -130,6 +130,10 @@ impl Sink for Reporter {
         })
     }
 
+    fn read_answer(&self, prompt: &str) -> Option<String> {
+        self.converse(|keyboard| keyboard.read_line(true, || self.output.lock().console.prompt(prompt)))
+    }
+
     fn wait(&self, duration: Duration) -> Option<Waited> {
         Keyboard::is_attended().then(|| {
             self.converse(|keyboard| keyboard.wait(duration, |text| self.output.lock().console.prompt(text)))
