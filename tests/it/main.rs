@@ -2,14 +2,24 @@
 
 mod cases;
 mod example;
+mod explain;
+mod manual;
+mod observing;
 mod output;
+mod secrets;
 mod support;
+mod terminal;
 
 fn main() -> std::process::ExitCode {
     let subjects = [
         // One line a file.
         example::TESTS,
         output::TESTS,
+        terminal::TESTS,
+        secrets::TESTS,
+        observing::TESTS,
+        manual::TESTS,
+        explain::TESTS,
     ];
     support::harness::run(&subjects.concat(), cases::all())
 }

@@ -15,6 +15,7 @@ pub const TESTS: &[Test] = &[
     test!(a_warning_is_shown_once),
     test!(a_failed_command_is_readable),
     test!(the_log_has_the_output_without_colours),
+    test!(steps_can_be_answered_from_a_pipe),
     test!(a_closed_pipe_does_not_stop_the_run),
 ];
 
@@ -179,6 +180,12 @@ fn the_log_has_the_output_without_colours() {
     {
         assert!(log.contains(expected) && !log.contains('\x1b'), "no {expected:?} in:\n{log}");
     }
+}
+
+fn steps_can_be_answered_from_a_pipe() {
+    let project = Project::playbook("- {hosts: all, gather_facts: false, tasks: [fail: , debug: , debug: ]}");
+    let run = project.shell("printf 'n\\nc\\n' | \"$RPLAY\" site.yml -i hosts --step");
+    run.succeeds().recaps("local", "ok=2 failed=0");
 }
 
 fn a_closed_pipe_does_not_stop_the_run() {

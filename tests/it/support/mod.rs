@@ -4,6 +4,7 @@ pub mod harness;
 mod needs;
 mod project;
 mod run;
+mod terminal;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ pub(crate) use harness::test;
 pub use needs::{Need, peer};
 pub use project::Project;
 pub use run::Run;
+pub use terminal::Terminal;
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {
