@@ -7,7 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::event::{Events, TaskInfo};
 use crate::host::{Connections, Host};
 use crate::template;
-use crate::value::{Origin, Value};
+use crate::value::{Map, Origin, Value};
 
 /// One task on one host. The executor fills it in.
 #[derive(Clone)]
@@ -39,6 +39,13 @@ impl TaskContext {
     /// Whether a command's output is shown while it runs.
     pub fn is_live(&self) -> bool {
         self.settings.display.live && !self.no_log
+    }
+
+    /// Warns of arguments that Ansible would pass over in silence.
+    pub fn warn_unused(&self, module: &str, arguments: &Map) {
+        for name in arguments.keys() {
+            self.warn(format!("`{module}` does nothing with `{name}`"));
+        }
     }
 
     /// Warns, at the task's place.

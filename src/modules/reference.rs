@@ -56,6 +56,7 @@ fn notes(builtin: &Builtin, takes_attributes: bool) -> String {
     let Declaration { needs, unsupported, removed, parameters, controller, no_check_mode, .. } =
         builtin.declaration();
     let mut old = removed.clone();
+    old.retain(|name| !takes_attributes || !FileAttributes::declaration().removed.contains(name));
     old.extend(parameters.iter().flat_map(|spec| spec.formerly));
     let others = builtin.names.get(1..).unwrap_or_default();
     let notes = [
@@ -89,7 +90,11 @@ fn page() -> String {
     let links: Vec<_> = builtins.iter().map(|builtin| format!("[`{0}`](#{0})", builtin.name())).collect();
     let sections: String = builtins.into_iter().map(section).collect();
     let attributes = table(FileAttributes::declaration().parameters.iter());
-    format!("{INTRODUCTION}\n{}\n{sections}\n## File attributes\n{attributes}", links.join(",\n"))
+    let old = code(&FileAttributes::declaration().removed);
+    let old = format!(
+        "Up to Ansible 2.9, these modules also accepted the following, whether or not they used them.\nrplay accepts them with a warning: {old}.\n"
+    );
+    format!("{INTRODUCTION}\n{}\n{sections}\n## File attributes\n{attributes}\n{old}", links.join(",\n"))
 }
 
 #[test]
@@ -103,7 +108,7 @@ fn every_declaration_is_sound() {
         let (module, declaration) = (builtin.name(), builtin.declaration());
         assert!(!declaration.summary.is_empty(), "{module} has no summary");
         assert!(builtin.names.iter().all(|name| super::find(name).is_some_and(|it| it.name() == module)));
-        let mut names = [declaration.unsupported.clone(), declaration.removed.clone()].concat();
+        let mut names = declaration.unsupported.clone();
         for spec in &declaration.parameters {
             assert!(!spec.summary.is_empty(), "{module}.{} has no summary", spec.name);
             names.extend([&[spec.name], spec.aliases, spec.formerly].concat());

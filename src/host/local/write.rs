@@ -119,7 +119,8 @@ impl Local {
 
     fn commit(&self, staged: Staged, write: &Write) -> io::Result<Change> {
         let Staged { path, temporary, .. } = &staged;
-        if let Some((backup, old)) = write.backup.as_ref().zip(staged.before.as_ref())
+        if let Some(backup) = &write.backup
+            && let Some(old) = &look(path, true)?
             && old.kind == FileKind::File
         {
             let backup = self.path(backup);

@@ -143,7 +143,7 @@ _replace() {
   fi
   _fill "$_temporary" && _dress "$_temporary" || return
   [ -z "$_validate" ] || eval "$_validate" || _decline invalid || return
-  [ -z "$_backup" ] || [ "$_kind" != file ] || _try cp -p "$_path" "$_backup" || return
+  [ -z "$_backup" ] || [ ! -f "$_path" ] || _try cp -p "$_path" "$_backup" || return
   _put_in_place "$_temporary" || return
   [ -n "$_private" ] || _scratch=''
   [ "$_kind" = file ] || ! _has_selinux || restorecon "$_path"

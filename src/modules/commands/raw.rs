@@ -18,9 +18,7 @@ parameters! {
 
 impl Module for Raw {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        for name in self.others.keys() {
-            task.warn(format!("`raw` does nothing with `{name}`"));
-        }
+        task.warn_unused("raw", &self.others);
         if task.check_mode {
             return Ok(Outcome::ok().with("skipped", true));
         }

@@ -10,6 +10,7 @@ use crate::modules::prelude::*;
 
 parameters! {
     /// The parameters that all modules share which make or change a file.
+    #[removed("backup", "content", "delimiter", "directory_mode", "follow", "force", "regexp", "remote_src", "src")]
     pub struct FileAttributes {
         /// The permissions: octal in quotes, such as `"0644"`, or symbolic, such as `u=rw,go=r`.
         pub mode: Option<Mode>,
@@ -44,8 +45,13 @@ impl FileAttributes {
         }
     }
 
-    /// For the modules that have no source whose mode they could preserve.
-    pub fn refuse_preserve(&self) -> Result<()> {
+    /// Refuses what cannot be set. A module that understands `mode: preserve` has replaced it by now.
+    pub fn check(&self) -> Result<()> {
+        if [&self.owner, &self.group].iter().any(|name| name.as_deref() == Some("")) {
+            return Err(
+                Diagnostic::new("the `owner` or `group` is empty").hint("use `omit` to leave it as it is")
+            );
+        }
         if self.mode == Some(Mode::Preserve) {
             return Err(Diagnostic::new("mode must be in octal or symbolic form")
                 .hint("only `copy` and `template` take `preserve`"));

@@ -8,7 +8,6 @@ use crate::template::PythonRegex;
 parameters! {
     /// Keeps a block of text between two marker lines in a file.
     #[exclusive("insertbefore", "insertafter")]
-    #[removed("follow")]
     pub struct Blockinfile {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]

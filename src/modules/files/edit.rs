@@ -117,7 +117,7 @@ impl TaskContext {
         options: &SaveOptions,
         decide: &(dyn Fn(Option<&str>) -> Result<Decision> + Sync),
     ) -> Result<Edited> {
-        options.attributes.refuse_preserve()?;
+        options.attributes.check()?;
         let path = subject.path;
         let decide = |file: &TextFile| decide(file.text.as_deref());
         let mut found = match self.edit_by_guess(subject, options, &decide).await? {

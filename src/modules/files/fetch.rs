@@ -7,7 +7,7 @@ use crate::modules::prelude::*;
 
 parameters! {
     /// Copies a host's file to the controller.
-    #[removed("validate_md5")]
+
     pub struct Fetch {
         /// The file on the host.
         src: HostPath,
@@ -18,12 +18,17 @@ parameters! {
         /// Fail if the file is missing or unreadable.
         fail_on_missing: bool = true,
         /// Fail unless the copy has the checksum that the host computed.
+        #[formerly("validate_md5")]
         validate_checksum: bool = true,
+        /// Ansible accepts any other argument and does nothing with it. rplay warns.
+        #[rest]
+        others: Map,
     }
 }
 
 impl Module for Fetch {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        task.warn_unused("fetch", &self.others);
         if task.check_mode {
             return Ok(Outcome::skipped("check mode not (yet) supported for this module"));
         }
@@ -132,6 +137,7 @@ mod tests {
             flat,
             fail_on_missing: true,
             validate_checksum: true,
+            others: Map::new(),
         };
         Some(fetch.destination(Path::new("/book"), host).ok()?.display().to_string())
     }

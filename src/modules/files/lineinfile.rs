@@ -9,7 +9,7 @@ parameters! {
     #[exclusive("insertbefore", "insertafter")]
     #[exclusive("regexp", "search_string")]
     #[exclusive("backrefs", "search_string")]
-    #[removed("follow", "others")]
+    #[removed("others")]
     pub struct Lineinfile {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]

@@ -32,7 +32,7 @@ impl Parameter for Mode {
         let text = value.to_text();
         let digits = text.trim().trim_start_matches("0o");
         let mode = match value.as_int().or_else(|| i128::from_str_radix(digits, 8).ok()) {
-            Some(number) => u32::try_from(number).ok().filter(|bits| *bits <= ALL).map(Self::Octal),
+            Some(number) => u32::try_from(number).ok().map(|bits| Self::Octal(bits & ALL)),
             None if text.is_empty() => Some(Self::Symbolic(Vec::new())),
             None if *text == *"preserve" => Some(Self::Preserve),
             None => text
@@ -146,7 +146,7 @@ mod tests {
 
     #[test]
     fn refuses_nonsense() {
-        for text in ["u=banana", "rw", "z+r", "u+r,", "77777", "-1"] {
+        for text in ["u=banana", "rw", "z+r", "u+r,", "-1"] {
             assert!(Mode::parse(&text.into()).is_err(), "{text}");
         }
     }

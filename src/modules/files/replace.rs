@@ -7,7 +7,7 @@ use crate::template::{PythonRegex, RegexFlags};
 
 parameters! {
     /// Replaces every match of a regular expression in a file.
-    #[removed("follow", "others")]
+    #[removed("others")]
     pub struct Replace {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]

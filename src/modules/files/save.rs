@@ -94,6 +94,7 @@ impl TaskContext {
         last: bool,
     ) -> Result<Saved> {
         let wanted = &options.attributes;
+        wanted.check()?;
         if let Some(attributes) = wanted.fixed(false).filter(|_| !self.check_mode && !self.diff) {
             write.attributes = attributes;
             return self.write(write, options, last).await;
@@ -119,7 +120,7 @@ impl TaskContext {
             saved.change.checksum = checksum;
             return Ok(saved);
         }
-        let diff = if self.diff { self.content_diff(&write, before.as_ref())? } else { None };
+        let diff = if self.diff { self.content_diff(&write, before.clone()).await? } else { None };
         let saved = self.replace(write, before, options, last).await?;
         Ok(Saved { diff, change: Change { checksum, ..saved.change }, ..saved })
     }
@@ -188,8 +189,14 @@ impl TaskContext {
         Some(self.settings.max_diff_size).filter(|limit| *limit > 0).unwrap_or(Inspect::CONTENT_LIMIT)
     }
 
-    fn content_diff(&self, write: &Write, before: Option<&FileInfo>) -> Result<Option<Diff>> {
+    async fn content_diff(&self, write: &Write, mut before: Option<FileInfo>) -> Result<Option<Diff>> {
         let limit = self.diff_limit();
+        if before.as_ref().is_some_and(|file| file.kind == FileKind::Link) {
+            before = self
+                .host
+                .request(Inspect { content_up_to: Some(limit), ..Inspect::new(&write.path).following() })
+                .await?;
+        }
         let (content, source): (Arc<[u8]>, _) = match &write.content {
             Content::Bytes(bytes) => (Arc::clone(bytes), "dynamically generated".to_owned()),
             Content::Upload(path) => {
@@ -201,7 +208,7 @@ impl TaskContext {
             }
             Content::Copy(_) => return Ok(None),
         };
-        let before = before.filter(|file| file.kind == FileKind::File);
+        let before = before.as_ref().filter(|file| file.kind == FileKind::File);
         let old = before.map_or(Side::Text(String::new()), |file| Side::of(file.content.as_deref(), limit));
         let skipped = |reason: String| Diff::Prepared(format!("diff skipped: {reason}\n"));
         Ok(Some(match (old, Side::of(Some(&content), limit)) {

@@ -5,7 +5,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Returns the status of a path.
     #[needs = "`file` for the MIME type and `lsattr` for the flags, which are otherwise unknown"]
-    #[removed("get_md5")]
+
     pub struct Stat {
         /// The path to look at.
         #[aliases("dest", "name")]
@@ -25,8 +25,17 @@ parameters! {
         get_attributes: bool = true,
         /// Return the SELinux context.
         get_selinux_context: bool = false,
+        /// Return `md5`. Ansible has dropped this, so it warns.
+        get_md5: Option<bool>,
     }
 }
+
+/// Ends the script if `$1` is missing, saying whether that is because a file stands where a folder should.
+const PRESENCE: &str = r#"if [ ! -e "$1" ] && [ ! -L "$1" ]; then
+  while [ "$1" != "${1%/*}" ] && [ ! -e "$1" ]; do set -- "${1%/*}"; done
+  [ ! -e "$1" ] || [ -d "$1" ] || echo blocked
+  exit
+fi"#;
 
 /// Each prints a line about `$1` that starts with its own name.
 const MIME: &str = r#"printf '\nmime '; file -b --mime-type --mime-encoding -- "$1""#;
@@ -57,24 +66,47 @@ const FLAG_NAMES: [(char, &str); 19] = [
 
 impl Module for Stat {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        let checksum = self.get_checksum.then_some(self.checksum_algorithm);
-        let look =
-            Inspect { follow: self.follow, resolve: !self.follow, checksum, ..Inspect::new(&self.path) };
-        let asked =
-            [(self.get_mime, MIME), (self.get_attributes, FLAGS), (self.get_selinux_context, CONTEXT)];
-        let questions: Vec<_> =
+        if self.get_md5.is_some() {
+            let modern = "write `checksum_algorithm: md5`, and read `checksum`";
+            task.policy.old_syntax(
+                task.origin.as_ref(),
+                "`stat` no longer has the parameter `get_md5`",
+                modern,
+            )?;
+        }
+        let look = |checksum| Inspect {
+            follow: self.follow,
+            resolve: !self.follow,
+            checksum,
+            ..Inspect::new(&self.path)
+        };
+        let asked = [
+            (true, PRESENCE),
+            (self.get_mime, MIME),
+            (self.get_attributes, FLAGS),
+            (self.get_selinux_context, CONTEXT),
+        ];
+        let script: Vec<_> =
             asked.into_iter().filter_map(|(asked, script)| asked.then_some(script)).collect();
         let mut batch = task.host.batch();
-        let found = batch.add(look);
-        let script = format!("[ -e \"$1\" ] || [ -L \"$1\" ] || exit\n{}", questions.join("\n"));
-        let extra =
-            (!questions.is_empty()).then(|| batch.attempt(Command::script(script).arg(self.path.as_str())));
+        let found = batch.add(look(self.get_checksum.then_some(self.checksum_algorithm)));
+        let md5 = (self.get_md5 == Some(true)).then(|| batch.add(look(Some(Algorithm::Md5))));
+        let extra = batch.attempt(Command::script(script.join("\n")).arg(self.path.as_str()));
         let mut answers = batch.send().await?;
-        let Some(file) = answers.take(found)? else {
+        let (file, extra) = (answers.take(found)?, answers.take(extra)?);
+        let Some(file) = file else {
+            if extra.stdout.starts_with(b"blocked") {
+                return Err(Diagnostic::new("Not a directory")
+                    .note(format!("a file is in the way of {}", self.path), None));
+            }
             return Ok(Outcome::ok().with("stat", Map::new().with("exists", false)));
         };
-        let extra = extra.map(|ticket| answers.take(ticket)).transpose()?.unwrap_or_default();
         let mut stat = self.basics(&file);
+        if let Some(md5) =
+            md5.map(|ticket| answers.take(ticket)).transpose()?.flatten().and_then(|it| it.checksum)
+        {
+            stat.set("md5", md5);
+        }
         self.add_extras(&mut stat, &extra.stdout_text());
         Ok(Outcome::ok().with("stat", stat))
     }

@@ -118,7 +118,7 @@ impl Declaration {
             }
             return Ok(());
         }
-        if self.removed.contains(&name) {
+        if self.removed.contains(&name) && !self.unsupported.contains(&name) {
             return policy.old_syntax(at, dropped(), "leave it out");
         }
         if self.unsupported.contains(&name) {

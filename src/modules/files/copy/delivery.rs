@@ -182,6 +182,9 @@ impl Delivery {
                         *after_header = Some(parcel.source.clone());
                     }
                 }
+                if task.check_mode && !on_host {
+                    return Outcome { diff: outcome.diff, ..Outcome::changed(true) };
+                }
                 outcome.with_some("backup_file", saved.backup.as_deref()).with_all(&saved.fields())
             }
             None => outcome

@@ -51,8 +51,11 @@ struct Found {
 
 impl Module for File {
     async fn run(mut self, task: &TaskContext) -> Result<Outcome> {
-        self.attributes.refuse_preserve()?;
+        self.attributes.check()?;
         self.src = self.src.filter(|src| !src.is_empty());
+        if self.state == Some(State::Absent) && self.path.ends_with('/') {
+            self.refuse_link_with_slash(task).await?;
+        }
         if let Some(outcome) = self.without_looking(task).await? {
             return Ok(outcome);
         }
@@ -89,6 +92,16 @@ impl File {
         }
         if self.src.is_some() && !matches!(state, State::Link | State::Hard) {
             return Err(Diagnostic::new("src option requires state to be 'link' or 'hard'"));
+        }
+        Ok(())
+    }
+
+    /// Removing `link/` would empty the folder that it leads to, and leave the link.
+    async fn refuse_link_with_slash(&self, task: &TaskContext) -> Result<()> {
+        let found = task.host.request(Inspect::new(self.path.trim_end_matches('/'))).await?;
+        if found.is_some_and(|file| file.kind == FileKind::Link) {
+            return Err(Diagnostic::new(format!("{} is a link, not a folder", self.path))
+                .hint("leave out the `/` to remove the link"));
         }
         Ok(())
     }

@@ -62,6 +62,7 @@ fi"#;
 
 impl Module for Unarchive {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        self.attributes.check()?;
         let mut batch = task.host.batch();
         let creates = self.creates.as_ref().filter(|path| !path.is_empty());
         let guard = creates.map(|path| (path, batch.attempt(Inspect::new(path).following())));
