@@ -9,6 +9,7 @@ use crate::config::{Collections, ControllerPath, Loader, Policy, Settings};
 use crate::diagnostic::Result;
 use crate::event::Events;
 use crate::inventory::Inventory;
+use crate::lookups::BuiltinPlugins;
 use crate::playbook::{Playbook, Project, TagSelection};
 use crate::python::{Bridge, Catalog};
 use crate::template::Templar;
@@ -46,7 +47,7 @@ impl Workspace {
         folders.iter().for_each(|folder| catalog.add_folder(folder));
         let bridge =
             Bridge::new(Arc::clone(&settings), Arc::clone(&catalog), Arc::clone(&loader), events.clone());
-        let plugins = Arc::new(crate::template::NoPlugins);
+        let plugins = Arc::new(BuiltinPlugins::new(Arc::clone(&settings), Arc::clone(&bridge) as _));
 
         let mut common = read_extra_vars(extra_vars, &loader, events)?;
         common.push(Layer::new(Rung::Magic, run_variables(&settings, &collections)));

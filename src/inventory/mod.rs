@@ -102,15 +102,30 @@ impl Inventory {
     ) -> Result<Self> {
         let (settings, loader, events) = (settings.clone(), Arc::clone(loader), events.clone());
         let shared = Arc::new(Shared { settings, loader, events, plugins });
-        Ok(Self {
-            graph: sources::read_all(&shared)?,
-            additions: Vec::new(),
-            limit: pattern::read_limit(shared.settings.limit.as_deref().unwrap_or_default())?,
-            implicit_name: Arc::default(),
-            files: Arc::default(),
-            derived: Arc::default(),
-            shared,
-        })
+        let graph = sources::read_all(&shared)?;
+        let limit = pattern::read_limit(shared.settings.limit.as_deref().unwrap_or_default())?;
+        Ok(Self::of(shared, graph, limit))
+    }
+
+    /// Just the hosts and groups of a `groups` variable, to match patterns against.
+    pub fn of_groups(settings: &Settings, groups: &Value) -> Result<Self> {
+        let (loader, events) = (Arc::default(), Events::default());
+        let mut graph = Graph::new(settings, &events);
+        for (group, hosts) in groups.as_map().into_iter().flat_map(|groups| groups.iter()) {
+            let group = graph.add_group(&group.to_text())?;
+            hosts
+                .one_or_many()
+                .iter()
+                .try_for_each(|host| graph.add_host(&host.to_text(), Some(&group), None))?;
+        }
+        let shared =
+            Arc::new(Shared { settings: settings.clone(), loader, events, plugins: Arc::new(NoPlugins) });
+        Ok(Self::of(shared, graph, Vec::new()))
+    }
+
+    fn of(shared: Arc<Shared>, graph: Graph, limit: Vec<String>) -> Self {
+        let (additions, implicit_name, files, derived) = Default::default();
+        Self { shared, graph, additions, limit, implicit_name, files, derived }
     }
 
     /// Reads the sources again, keeping what the run added.

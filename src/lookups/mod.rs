@@ -1,1 +1,116 @@
 //! The built-in lookups.
+
+mod csvfile;
+mod environment;
+mod files;
+mod first_found;
+mod ini;
+mod lists;
+mod password;
+mod request;
+mod sequence;
+mod url;
+mod variables;
+
+use std::sync::Arc;
+
+use request::Request;
+
+use crate::config::Settings;
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::template::{Context, PluginCall, PluginKind, Plugins, short_name};
+use crate::value::Value;
+
+/// Declared once; the checking of options and the book's reference both follow from it.
+pub struct Lookup {
+    pub name: &'static str,
+    /// What it takes by position.
+    pub terms: &'static str,
+    /// Each with its default, as a Python literal.
+    pub options: &'static [(&'static str, &'static str)],
+    pub summary: &'static str,
+    run: fn(&Request) -> Result<Vec<Value>>,
+}
+
+pub static ALL: &[Lookup] = &[
+    variables::CONFIG,
+    csvfile::CSVFILE,
+    lists::DICT,
+    environment::ENV,
+    files::FILE,
+    files::FILEGLOB,
+    first_found::FIRST_FOUND,
+    lists::INDEXED_ITEMS,
+    ini::INI,
+    variables::INVENTORY_HOSTNAMES,
+    lists::ITEMS,
+    environment::LINES,
+    lists::LIST,
+    lists::NESTED,
+    password::PASSWORD,
+    environment::PIPE,
+    lists::RANDOM_CHOICE,
+    sequence::SEQUENCE,
+    lists::SUBELEMENTS,
+    files::TEMPLATE,
+    lists::TOGETHER,
+    files::UNVAULT,
+    url::URL,
+    variables::VARNAMES,
+    variables::VARS,
+];
+
+/// By short or qualified name.
+pub fn find(name: &str) -> Option<&'static Lookup> {
+    ALL.iter().find(|lookup| lookup.name == short_name(name))
+}
+
+/// The built-in lookups in front of the plugins from outside. A project's own plugin goes before both.
+pub struct BuiltinPlugins {
+    settings: Arc<Settings>,
+    outside: Arc<dyn Plugins>,
+}
+
+impl BuiltinPlugins {
+    pub fn new(settings: Arc<Settings>, outside: Arc<dyn Plugins>) -> Self {
+        Self { settings, outside }
+    }
+
+    fn built_in(&self, call: &PluginCall<'_>) -> Option<&'static Lookup> {
+        let lookup = find(call.name).filter(|_| call.kind == PluginKind::Lookup)?;
+        let is_shadowed = !call.name.starts_with("ansible.builtin.")
+            && self.outside.shadows(call.kind, call.name, call.context);
+        (!is_shadowed).then_some(lookup)
+    }
+}
+
+impl Plugins for BuiltinPlugins {
+    fn shadows(&self, kind: PluginKind, name: &str, context: &Context) -> bool {
+        self.outside.shadows(kind, name, context)
+    }
+
+    fn has(&self, kind: PluginKind, name: &str, context: &Context) -> bool {
+        (kind == PluginKind::Lookup && find(name).is_some()) || self.outside.has(kind, name, context)
+    }
+
+    fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
+        let Some(lookup) = self.built_in(call) else { return self.outside.call(call) };
+        Some(match (lookup.run)(&Request::new(lookup, call, &self.settings)) {
+            Err(error) if error.kind == Kind::Unsupported => self.outside.call(call).unwrap_or(Err(error)),
+            found => found.map(Value::from).map_err(|error| blame(lookup, error)),
+        })
+    }
+
+    fn names(&self, kind: PluginKind) -> Vec<String> {
+        let own = ALL.iter().filter(|_| kind == PluginKind::Lookup).map(|lookup| lookup.name.to_owned());
+        own.chain(self.outside.names(kind)).collect()
+    }
+}
+
+/// Names the lookup, unless the error lies in a template or a variable that it read.
+fn blame(lookup: &Lookup, mut error: Diagnostic) -> Diagnostic {
+    if error.origin.is_none() && error.kind != Kind::Undefined {
+        error.message = format!("The lookup plugin '{}' failed: {}", lookup.name, error.message);
+    }
+    error
+}

@@ -21,6 +21,7 @@ mod tools;
 
 pub use builtin::{Builtin, Module};
 pub use context::TaskContext;
+pub use files::Encoding;
 pub use outcome::{Effect, Outcome};
 pub use parameters::{Declaration, FREE_FORM, Spec};
 pub use reply::MODULE_JOB;

@@ -1,6 +1,6 @@
 //! Every built-in module, one line each.
 
-use super::{Builtin, commands, control, files, facts, network, packages, system};
+use super::{Builtin, commands, control, facts, files, network, packages, system};
 
 pub static BUILTINS: &[Builtin] = &[
     // Commands

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::function::require_defined;
+use super::function::text_or_bytes;
 use super::limits::Rendering;
 use super::plugins::short_name;
 use super::runtime::{Item, Missing, Piece, Purpose, Resolution, Run, join, resolve};
@@ -69,8 +69,16 @@ impl Context {
             "first_found" => resolve(&Item::stored(written, Some(self))?, Resolution::Inspection, self)?,
             _ => self.render(written)?,
         };
-        let terms = terms.as_list().map_or_else(|| vec![terms.clone()], <[Value]>::to_vec);
-        let found = self.call_lookup(name, terms, &Map::new(), true, written.origin());
+        let found = self.call_lookup(&PluginCall {
+            kind: PluginKind::Lookup,
+            name,
+            arguments: terms.as_list().unwrap_or(std::slice::from_ref(&terms)),
+            options: &Map::new(),
+            in_loop: true,
+            may_fail: false,
+            origin: written.origin(),
+            context: self,
+        });
         let items = found.and_then(|found| resolve(&Item::data(found), Resolution::Result, self));
         Ok(items.map_err(|error| error.at(written.origin()))?.one_or_many().to_vec())
     }
@@ -157,31 +165,15 @@ impl Context {
     pub(super) fn decrypt(&self, vaulted: &Text) -> Result<Value> {
         let plain =
             self.loader().vault().decrypt(vaulted.as_bytes()).map_err(|error| error.at(vaulted.origin()))?;
-        Ok(String::from_utf8(plain).map_or_else(|error| Value::Bytes(error.into_bytes().into()), Value::from))
+        let plain = text_or_bytes(plain);
+        plain.as_text().into_iter().for_each(|text| self.templar().memory().note_decrypted(text));
+        Ok(plain)
     }
 
-    pub(super) fn call_lookup(
-        &self,
-        name: &str,
-        terms: Vec<Value>,
-        options: &Map,
-        in_loop: bool,
-        origin: Option<&Origin>,
-    ) -> Result<Value> {
+    pub(super) fn call_lookup(&self, call: &PluginCall<'_>) -> Result<Value> {
         memory::note_volatile();
-        if short_name(name) != "first_found" {
-            terms.iter().try_for_each(|term| require_defined(term).map(drop))?;
-        }
-        let call = PluginCall {
-            kind: PluginKind::Lookup,
-            name,
-            arguments: &terms,
-            options,
-            in_loop,
-            origin,
-            context: self,
-        };
-        self.plugins().call(&call).unwrap_or_else(|| {
+        let name = call.name;
+        self.plugins().call(call).unwrap_or_else(|| {
             let known = self.plugins().names(PluginKind::Lookup);
             let error = Diagnostic::of(Kind::Unsupported, format!("no lookup named '{name}'"));
             Err(error.suggest(short_name(name), known.iter().map(String::as_str)))

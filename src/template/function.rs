@@ -187,6 +187,11 @@ pub fn undefined(message: impl Into<String>) -> Value {
     Value::Undefined(Undefined { message: message.into(), origin: None, hint: None }.into())
 }
 
+/// Text, or the bytes themselves where they are not UTF-8.
+pub fn text_or_bytes(bytes: Vec<u8>) -> Value {
+    String::from_utf8(bytes).map_or_else(|error| Value::Bytes(error.into_bytes().into()), Value::from)
+}
+
 pub fn tuple<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
     List { items: items.into_iter().map(Into::into).collect(), origin: None, is_tuple: true }.into()
 }

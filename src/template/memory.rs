@@ -32,6 +32,7 @@ pub struct Memory {
     warned: Mutex<HashSet<Spot>>,
     omitted: Mutex<Notes<Map, Vec<Value>>>,
     explicit_text: Mutex<Notes<str, ()>>,
+    decrypted: Mutex<Notes<str, ()>>,
 }
 
 impl Memory {
@@ -56,6 +57,14 @@ impl Memory {
     /// Records text that a filter such as `to_json` made on purpose.
     pub fn note_explicit_text(&self, text: &Text) {
         self.explicit_text.lock().insert(text.shared(), ());
+    }
+
+    pub fn note_decrypted(&self, text: &Text) {
+        self.decrypted.lock().insert(text.shared(), ());
+    }
+
+    pub fn is_decrypted(&self, text: &Text) -> bool {
+        self.decrypted.lock().get(text.shared()).is_some()
     }
 
     pub fn is_explicit_text(&self, text: &Text) -> bool {

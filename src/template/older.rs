@@ -53,6 +53,17 @@ impl Context {
         if self.policy().converts(unit.origin.as_ref(), || what) { Item::data(converted) } else { item }
     }
 
+    /// The same for what the `template` lookup rendered, which was always text or the data that it spells.
+    pub fn convert_file_as_older(&self, output: Value, may_convert: bool) -> Value {
+        let Some(text) = output.as_text().filter(|text| text.starts_with(['[', '{'])) else { return output };
+        if !may_convert {
+            self.templar().memory().note_explicit_text(text);
+        }
+        // Without `--compat`, the template that holds the lookup gives the warning.
+        let is_wanted = may_convert && self.policy().compat == Compat::V2_18;
+        is_wanted.then(|| read_back(text)).flatten().unwrap_or(output)
+    }
+
     fn is_unremarked(&self, unit: &Unit) -> bool {
         self.templar().memory().is_unremarked(&unit.place(Span::default()))
     }

@@ -33,6 +33,8 @@ pub struct PluginCall<'a> {
     pub options: &'a Map,
     /// Whether a lookup serves a `with_*` loop.
     pub in_loop: bool,
+    /// Whether the template says what to do if a lookup fails.
+    pub may_fail: bool,
     pub origin: Option<&'a Origin>,
     pub context: &'a Context,
 }

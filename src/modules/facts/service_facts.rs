@@ -125,7 +125,8 @@ mod tests {
         let units = "a.service loaded active running A\nb.service loaded failed failed B\n";
         let files = "a.service enabled enabled\nb.service enabled enabled\nc@.service static -\n";
         let services = from_systemd(units, files, &Map::new());
-        let summary = |name: &str| ["state", "status"].map(|key| services[name].get(key).unwrap().to_string());
+        let summary =
+            |name: &str| ["state", "status"].map(|key| services[name].get(key).unwrap().to_string());
         assert_eq!(summary("a.service"), ["running", "enabled"]);
         assert_eq!(summary("b.service"), ["stopped", "failed"]);
         assert_eq!(summary("c@.service"), ["unknown", "static"]);

@@ -44,6 +44,10 @@ impl Parameter for Encoding {
 }
 
 impl Encoding {
+    pub fn named(name: &str) -> Result<Self> {
+        Self::parse(&name.into())
+    }
+
     /// `None` if the bytes are not valid in this encoding.
     pub fn decode(self, bytes: &[u8]) -> Option<String> {
         let strictly = |encoding: &'static encoding_rs::Encoding, bytes| {

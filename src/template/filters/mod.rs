@@ -26,7 +26,7 @@ mod wrap;
 pub use address::Network;
 pub use dates::strftime;
 pub use html::escape_html;
-pub use ordering::order;
+pub use ordering::{order, sorted};
 pub use patterns::compile;
 pub use urls::Url;
 

@@ -5,8 +5,9 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{Offset, TimeZone};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::function::{Call, Function, Table};
-use crate::value::{List, Value, duration_parts};
+use crate::template::filters::strftime;
+use crate::template::function::{Call, Function, Table, tuple};
+use crate::value::{Value, duration_parts};
 
 const CALENDAR: &[Function] = &[
     Function::new("ctime", "", "", |call| formatted(call, "%a %b %e %H:%M:%S %Y")),
@@ -79,10 +80,6 @@ pub fn civil_time(instant: Timestamp, in_utc: bool) -> DateTime {
     if in_utc { TimeZone::UTC } else { TimeZone::system() }.to_datetime(instant)
 }
 
-pub fn strftime(time: DateTime, _zone: Option<Offset>, format: &str) -> Result<String> {
-    jiff::fmt::strtime::format(format, time).map_err(out_of_range)
-}
-
 fn out_of_range(error: jiff::Error) -> Diagnostic {
     Diagnostic::new(error.to_string())
 }
@@ -121,7 +118,7 @@ fn iso_calendar(call: &Call) -> Result<Value> {
     let date = moment(call).0.date().iso_week_date();
     let parts: [i32; 3] =
         [date.year().into(), date.week().into(), date.weekday().to_monday_one_offset().into()];
-    Ok(List { items: parts.map(Value::from).into(), origin: None, is_tuple: true }.into())
+    Ok(tuple(parts))
 }
 
 fn iso_format(call: &Call) -> Result<Value> {

@@ -1,8 +1,9 @@
 //! Python's `str.format`.
 
-use super::dates::{property, strftime};
+use super::dates::property;
 use super::number_format::{Field, ascii, take_number, take_one};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::template::filters::strftime;
 use crate::template::limits;
 use crate::value::{Map, Value};
 

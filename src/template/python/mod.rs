@@ -8,7 +8,7 @@ mod printf;
 mod strings;
 
 pub use arithmetic::{arithmetic, repetitions, unsupported};
-pub use dates::{civil_time, property, strftime};
+pub use dates::{civil_time, property};
 pub use printf::printf;
 
 use super::function::{Call, Function, Table};

@@ -2,9 +2,10 @@
 
 use super::format::format;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::function::{Call, Function, Table, iterate, mismatch};
+use crate::template::filters::text::is_space;
+use crate::template::function::{Call, Function, Table, iterate, mismatch, tuple};
 use crate::template::limits;
-use crate::value::{List, Map, Value, split_lines};
+use crate::value::{Map, Value, split_lines};
 
 const fn method(name: &'static str, parameters: &'static str, run: fn(&Call) -> Result<Value>) -> Function {
     Function::new(name, parameters, "", run)
@@ -93,10 +94,6 @@ pub static METHODS: Table = Table::new(&[(
         method("zfill", "width", zero_fill),
     ],
 )]);
-
-fn is_space(letter: char) -> bool {
-    letter.is_whitespace() || ('\x1c'..='\x1f').contains(&letter)
-}
 
 fn is_cased(letter: char) -> bool {
     letter.is_lowercase() || letter.is_uppercase()
@@ -221,7 +218,7 @@ fn partition(call: &Call, from_right: bool) -> Result<Value> {
         None if from_right => ["", "", text],
         None => [text, "", ""],
     };
-    Ok(List { items: parts.map(Value::from).into(), origin: None, is_tuple: true }.into())
+    Ok(tuple(parts))
 }
 
 fn split(call: &Call, from_right: bool) -> Result<Value> {

@@ -220,6 +220,7 @@ impl Evaluator<'_> {
             arguments: &values,
             options: &options,
             in_loop: false,
+            may_fail: false,
             origin: origin.as_ref(),
             context,
         };

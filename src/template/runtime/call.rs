@@ -19,7 +19,7 @@ impl Evaluator<'_> {
     pub fn call_expression(&mut self, callee: &Expr, arguments: &[Argument], span: Span) -> Result<Item> {
         let callee = self.evaluate(callee)?;
         let arguments = self.arguments(arguments)?;
-        let result = self.call(&callee, arguments, span);
+        let result = self.call(&callee, arguments.detached(), span).map(Item::detached);
         Missing::absorb(result.map_err(|error| self.place(span).locate(error)))
     }
 

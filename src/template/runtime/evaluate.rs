@@ -15,6 +15,7 @@ use super::output::Piece;
 use super::resolve::{Resolution, resolve};
 use super::sequence::Sequence;
 use super::{globals, operators};
+use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::require_defined;
 use crate::template::syntax::{
@@ -281,8 +282,17 @@ impl Evaluator<'_> {
         Ok(Item::data(true))
     }
 
+    /// Until 2.18 a literal stayed one object wherever it was passed.
+    fn copies_literals(&self) -> bool {
+        self.context().policy().compat == Compat::Current
+    }
+
     fn sequence(&mut self, items: &[Expr], is_tuple: bool) -> Result<Item> {
-        Sequence::build(items.iter().map(|item| self.evaluate(item)).collect::<Result<_>>()?, is_tuple, true)
+        Sequence::build(
+            items.iter().map(|item| self.evaluate(item)).collect::<Result<_>>()?,
+            is_tuple,
+            self.copies_literals(),
+        )
     }
 
     fn dict(&mut self, written: &[(Expr, Expr)]) -> Result<Item> {
@@ -291,7 +301,7 @@ impl Evaluator<'_> {
             let key = self.evaluate(key)?;
             entries.insert(self.key(&key)?, self.evaluate(value)?);
         }
-        Mapping::build(entries, true)
+        Mapping::build(entries, self.copies_literals())
     }
 
     pub fn arguments(&mut self, written: &[Argument]) -> Result<Arguments> {

@@ -12,7 +12,7 @@ use super::missing::Missing;
 use super::object::{Object, Range};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::template::syntax::Span;
-use crate::template::{limits, memory, python};
+use crate::template::{filters, limits, memory, python};
 use crate::value::Value;
 
 const FUNCTIONS: [&str; 11] =
@@ -41,7 +41,7 @@ impl Evaluator<'_> {
                 Ok(Object::Namespace(Mutex::new(fields.collect())).into())
             }
             (_, Some(undefined)) => Ok(undefined),
-            ("dict", _) => Mapping::build(self.entries_of(name, arguments.detached())?, false),
+            ("dict", _) => Mapping::build(self.entries_of(name, arguments)?, false),
             ("range", _) => self.range(&arguments, span),
             ("cycler", _) if arguments.positional.is_empty() => {
                 Err(Diagnostic::new("`cycler` needs some items"))
@@ -87,7 +87,7 @@ fn now(arguments: Arguments) -> Result<Item> {
     let ([], [utc, format]) = arguments.bind("now", [], ["utc", "fmt"])?;
     let time = python::civil_time(jiff::Timestamp::now(), arguments::flag(utc.as_ref())?);
     match format.filter(|format| !format.is_none()) {
-        Some(format) => python::strftime(time, None, &arguments::text(&format, "`fmt`")?).map(Item::data),
+        Some(format) => filters::strftime(time, None, &arguments::text(&format, "`fmt`")?).map(Item::data),
         None => Ok(Item::data(Value::DateTime(time, None))),
     }
 }

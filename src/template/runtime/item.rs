@@ -124,7 +124,7 @@ impl Item {
         }
     }
 
-    /// Ansible copies a list or dictionary literal when it hands it to a filter or a method, or prints it.
+    /// Ansible copies a list or dictionary literal when it hands it to a filter or a call, or prints it.
     pub fn detached(self) -> Self {
         match &self {
             Self::List(list) => list.detached(),

@@ -11,6 +11,7 @@ use super::missing::Cause;
 use super::object::Object;
 use super::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::template::filters::escape_html;
 use crate::template::syntax::Span;
 use crate::template::{PluginKind, python};
 use crate::value::{Text, Value};
@@ -131,6 +132,11 @@ pub static TESTS: &[LazyFunction] = &[
     lenient("undefined", "", "Has no value.", |_, input, given, _| {
         given.bind("undefined", [], []).map(|_| Item::data(input.is_undefined()))
     }),
+    strict("vault_encrypted", "", "Is an inline vault value.", |on, input, _, _| {
+        let is_decrypted =
+            input.as_text().is_some_and(|text| on.context().templar().memory().is_decrypted(text));
+        Ok(Item::data(is_decrypted || matches!(input, Item::Scalar(Value::Encrypted(_)))))
+    }),
 ];
 
 fn attr(on: &mut Evaluator<'_>, input: Item, given: Arguments, span: Span) -> Result<Item> {
@@ -144,14 +150,6 @@ fn default(_: &mut Evaluator<'_>, input: Item, given: Arguments, _: Span) -> Res
     let ([], [fallback, boolean]) = given.bind("default", [], ["default_value", "boolean"])?;
     let is_replaced = input.is_undefined() || (arguments::flag(boolean.as_ref())? && !input.is_truthy()?);
     Ok(if is_replaced { fallback.unwrap_or_else(|| Item::data("")) } else { input })
-}
-
-fn escape_html(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('\'', "&#39;")
-        .replace('"', "&#34;")
 }
 
 fn is_safe(on: &Evaluator<'_>, input: &Item) -> bool {

@@ -7,7 +7,9 @@ use super::evaluate::Evaluator;
 use super::item::Item;
 use super::resolve::{Resolution, resolve};
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::template::function::require_defined;
 use crate::template::syntax::{Place, Span};
+use crate::template::{PluginCall, PluginKind};
 use crate::value::{List, Map, Value};
 
 impl Evaluator<'_> {
@@ -24,12 +26,19 @@ impl Evaluator<'_> {
         let (terms, options) = self.operands(&arguments)?;
         let terms =
             terms.iter().map(|term| self.render_literals(term, &place)).collect::<Result<Vec<_>>>()?;
-        let options = options
-            .iter()
-            .map(|(key, option)| Ok((key, self.render_literals(option, &place)?)))
-            .collect::<Result<Map>>()?;
-        let results = match self.context().call_lookup(&name, terms, &options, false, place.origin().as_ref())
-        {
+        terms.iter().try_for_each(|term| require_defined(term).map(drop))?;
+        let origin = place.origin();
+        let call = PluginCall {
+            kind: PluginKind::Lookup,
+            name: &name,
+            arguments: &terms,
+            options: &options,
+            in_loop: false,
+            may_fail: matches!(on_error.as_deref(), Some("ignore" | "warn")),
+            origin: origin.as_ref(),
+            context: self.context(),
+        };
+        let results = match self.context().call_lookup(&call) {
             Ok(results) => results,
             Err(error) if matches!(error.kind, Kind::Undefined | Kind::Unsupported) => return Err(error),
             Err(error) => {

@@ -16,6 +16,7 @@ use super::item::Item;
 use super::missing::Missing;
 use super::object::{Loop, Object};
 use super::output::{Piece, join};
+use super::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::template::limits::MAX_PIECES;
 use crate::template::syntax::{Action, Expr, PREFIXES, Step, Target, Template, Unit};
@@ -162,7 +163,9 @@ impl Stepper {
                 )?);
                 Ok(Foreign::make_iterable(move || {
                     let whole = Arc::clone(&whole);
-                    (0..whole.items.len())
+                    let items = Arc::clone(&whole.items);
+                    (0..)
+                        .take_while(move |index| *index < items.len())
                         .map(move |index| wrap(Object::Pass(Arc::clone(&whole), index).into()))
                 }))
             }
@@ -270,7 +273,8 @@ impl Evaluator<'_> {
             ),
             None => (None, 0),
         };
-        let mut items = self.evaluate(items)?.elements()?;
+        let source = self.evaluate(items)?;
+        let mut items = source.elements()?;
         if let Some(filter) = filter {
             let outer = self.locals.clone();
             for item in std::mem::take(&mut items) {
@@ -280,6 +284,10 @@ impl Evaluator<'_> {
                 items.extend(self.test(filter)?.then_some(item));
             }
         }
+        let items = match source {
+            Item::List(list) if filter.is_none() => list,
+            _ => Sequence::own(items, false, false)?,
+        };
         Ok(Loop { items, depth, again, last_seen: Mutex::default() })
     }
 }

@@ -1,6 +1,5 @@
 //! Methods of lists, dictionaries and the template's own objects.
 
-use std::cmp::Ordering;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::access::{element, position};
@@ -12,6 +11,7 @@ use super::object::Object;
 use super::operators::same;
 use super::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::template::filters::sorted;
 use crate::template::python;
 use crate::template::syntax::Span;
 use crate::value::Value;
@@ -82,7 +82,7 @@ impl Evaluator<'_> {
                 *modern,
             )?;
         }
-        let (name, arguments) = (old.map_or(name, |(_, meaning, _)| meaning), arguments.detached());
+        let name = old.map_or(name, |(_, meaning, _)| meaning);
         match owner {
             _ if name.starts_with("__") => self.special_method(owner, name, arguments),
             Item::Scalar(value) => match python::method(value, name) {
@@ -181,18 +181,11 @@ impl Evaluator<'_> {
 
     fn sort(&self, list: &Sequence, arguments: Arguments) -> Result<()> {
         let ([], [reverse]) = arguments.bind("sort", [], ["reverse"])?;
-        let before = if arguments::flag(reverse.as_ref())? { Ordering::Greater } else { Ordering::Less };
-        // A binary insertion, since the standard sort may panic when some pairs have no order.
-        let mut sorted: Vec<Item> = Vec::new();
-        for item in list.items()? {
-            let mut failure = None;
-            let at = sorted.partition_point(|other| {
-                self.order(&item, other).map_err(|error| failure = Some(error)) != Ok(Some(before))
-            });
-            failure.map_or(Ok(()), Err)?;
-            sorted.insert(at, item);
-        }
-        list.edit(|items| *items = sorted)
+        let items = list.items()?;
+        let keyed = items.iter().enumerate().map(|(at, item)| Ok((self.value(item)?, at.into())));
+        let order = sorted(keyed.collect::<Result<_>>()?, arguments::flag(reverse.as_ref())?)?;
+        let item = |(_, at): &(Value, Value)| items.get(usize::try_from(at.as_int()?).ok()?).cloned();
+        list.edit(|items| *items = order.iter().filter_map(item).collect())
     }
 
     fn dict_method(&self, dict: &Mapping, name: &str, arguments: Arguments) -> Result<Item> {
@@ -271,10 +264,10 @@ impl Evaluator<'_> {
 }
 
 pub fn whole_dict_method(dict: &Mapping, name: &str) -> Result<Item> {
-    let pair = |(key, value): (Value, Item)| Sequence::tuple(vec![Item::data(key), value]);
+    let pair = |(key, value): (Value, Item)| Sequence::tuple(vec![Item::data(key), value.detached()]);
     match name {
         "keys" => Ok(Item::data(dict.keys())),
-        "values" => Sequence::list(dict.entries()?.into_values().collect()),
+        "values" => Sequence::list(dict.entries()?.into_values().map(Item::detached).collect()),
         "items" => Sequence::list(dict.entries()?.into_iter().map(pair).collect::<Result<_>>()?),
         "copy" => Mapping::build(dict.entries()?, false),
         "popitem" => dict

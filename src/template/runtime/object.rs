@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::item::Item;
+use super::sequence::Sequence;
 use crate::diagnostic::Result;
 use crate::template::limits;
 use crate::template::syntax::{Place, Signature};
@@ -38,7 +39,8 @@ pub struct Range {
 }
 
 pub struct Loop {
-    pub items: Vec<Item>,
+    /// Already read in full. A list that changes during the loop changes the loop, as in Python.
+    pub items: Arc<Sequence>,
     pub depth: usize,
     /// The macro that runs a recursive loop.
     pub again: Option<minijinja::Value>,
@@ -145,13 +147,13 @@ impl Loop {
     fn attribute(&self, index: usize, name: &str) -> Option<Item> {
         let length = self.items.len();
         Some(match name {
-            "#item" => self.items.get(index)?.clone(),
-            "previtem" => self.items.get(index.checked_sub(1)?)?.clone(),
-            "nextitem" => self.items.get(index + 1)?.clone(),
+            "#item" => self.items.get(index).ok()??,
+            "previtem" => self.items.get(index.checked_sub(1)?).ok()??,
+            "nextitem" => self.items.get(index + 1).ok()??,
             "index" => Item::data(index + 1),
             "index0" => Item::data(index),
-            "revindex" => Item::data(length - index),
-            "revindex0" => Item::data(length - index - 1),
+            "revindex" => Item::data(length.saturating_sub(index)),
+            "revindex0" => Item::data(length.saturating_sub(index + 1)),
             "first" => Item::data(index == 0),
             "last" => Item::data(index + 1 == length),
             "length" => Item::data(length),

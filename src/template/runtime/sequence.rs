@@ -43,9 +43,13 @@ impl Sequence {
     }
 
     pub fn build(items: Vec<Item>, is_tuple: bool, is_literal: bool) -> Result<Item> {
+        Self::own(items, is_tuple, is_literal).map(Item::List)
+    }
+
+    pub fn own(items: Vec<Item>, is_tuple: bool, is_literal: bool) -> Result<Arc<Self>> {
         limits::check_items(items.len())?;
         let depth = limits::check_depth(items.iter().map(Item::depth).max().unwrap_or(0) + 1)?;
-        Ok(Item::List(Arc::new(Self { state: Mutex::new(State::Own(items)), is_tuple, is_literal, depth })))
+        Ok(Arc::new(Self { state: Mutex::new(State::Own(items)), is_tuple, is_literal, depth }))
     }
 
     pub fn len(&self) -> usize {

@@ -1,0 +1,71 @@
+//! The lookups that ask the controller's environment and shell.
+
+use std::os::unix::ffi::OsStringExt;
+use std::process::{Command, Stdio};
+
+use super::{Lookup, Request};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::template::function::text_or_bytes;
+use crate::value::Value;
+
+pub const ENV: Lookup = Lookup {
+    name: "env",
+    terms: "names",
+    options: &[("default", "''")],
+    summary: "The controller's environment variables.",
+    run: env,
+};
+
+pub const PIPE: Lookup = Lookup {
+    name: "pipe",
+    terms: "commands",
+    options: &[],
+    summary: "What shell commands print on the controller, run in the playbook's folder.",
+    run: |request| {
+        request
+            .terms
+            .iter()
+            .map(|command| Ok(text_or_bytes(output(request, command)?.trim_ascii_end().into())))
+            .collect()
+    },
+};
+
+pub const LINES: Lookup = Lookup {
+    name: "lines",
+    terms: "commands",
+    options: &[],
+    summary: "Like `pipe`, line by line.",
+    run: lines,
+};
+
+fn env(request: &Request) -> Result<Vec<Value>> {
+    let value = |term: &str| {
+        let found = term.split_whitespace().next().and_then(std::env::var_os);
+        found.map_or_else(|| request.option("default"), |value| text_or_bytes(value.into_vec()))
+    };
+    Ok(request.texts()?.into_iter().map(|term| value(term)).collect())
+}
+
+fn lines(request: &Request) -> Result<Vec<Value>> {
+    let mut lines = Vec::new();
+    for command in request.terms {
+        let output = String::from_utf8_lossy(&output(request, command)?).replace("\r\n", "\n");
+        lines.extend(output.split_terminator(['\n', '\r']).map(Value::from));
+    }
+    Ok(lines)
+}
+
+fn output(request: &Request, command: &Value) -> Result<Vec<u8>> {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &command.to_text()]).stdin(Stdio::null()).stderr(Stdio::inherit());
+    if let Some(folder) = Some(&request.context.site().search.playbook_dir).filter(|folder| folder.is_dir()) {
+        shell.current_dir(folder);
+    }
+    let finished = tokio::task::block_in_place(|| shell.output())
+        .map_err(|error| Diagnostic::new(format!("cannot run `{command}`: {error}")))?;
+    match finished.status.code() {
+        Some(0) => Ok(finished.stdout),
+        Some(code) => Err(Diagnostic::new(format!("`{command}` returned {code}"))),
+        None => Err(Diagnostic::new(format!("`{command}` was killed"))),
+    }
+}

@@ -1,0 +1,139 @@
+//! The lookups that read or list the controller's files.
+
+use std::path::{Path, PathBuf};
+
+use glob::{MatchOptions, Pattern};
+
+use super::{Lookup, Request};
+use crate::diagnostic::Result;
+use crate::template::FileOptions;
+use crate::template::filters::text::is_space;
+use crate::template::function::{mismatch, text_or_bytes};
+use crate::value::Value;
+
+pub const FILE: Lookup = Lookup {
+    name: "file",
+    terms: "paths",
+    options: &[("lstrip", "False"), ("rstrip", "True")],
+    summary: "The contents of files on the controller.",
+    run: file,
+};
+
+pub const UNVAULT: Lookup = Lookup {
+    name: "unvault",
+    terms: "paths",
+    options: &[],
+    summary: "The whole contents of files on the controller, vaulted or not.",
+    run: |request| request.texts()?.into_iter().map(|name| contents(request, name)).collect(),
+};
+
+pub const FILEGLOB: Lookup = Lookup {
+    name: "fileglob",
+    terms: "patterns",
+    options: &[],
+    summary: "The controller's files whose names match, sorted. Only the last part of a pattern may have wildcards.",
+    run: |request| {
+        Ok(request
+            .texts()?
+            .into_iter()
+            .flat_map(|pattern| matching_files(request, pattern))
+            .map(|path| path.as_path().into())
+            .collect())
+    },
+};
+
+pub const TEMPLATE: Lookup = Lookup {
+    name: "template",
+    terms: "paths",
+    options: &[
+        ("template_vars", "{}"),
+        ("trim_blocks", "True"),
+        ("variable_start_string", "'{{'"),
+        ("variable_end_string", "'}}'"),
+        ("comment_start_string", "'{#'"),
+        ("comment_end_string", "'#}'"),
+        ("convert_data", "True"),
+        ("jinja2_native", "True"),
+    ],
+    summary: "Template files on the controller, rendered. `convert_data` matters only under `--compat 2.18`.",
+    run: template,
+};
+
+fn contents(request: &Request, name: &str) -> Result<Value> {
+    request.context.read_file(&request.file("files", name)).map(|contents| text_or_bytes(contents.bytes))
+}
+
+fn file(request: &Request) -> Result<Vec<Value>> {
+    let (strips_start, strips_end) = (request.flag("lstrip")?, request.flag("rstrip")?);
+    let stripped = |name: &str| {
+        Ok(match contents(request, name)? {
+            Value::Text(text) => {
+                let text = if strips_start { text.trim_start_matches(is_space) } else { &text };
+                if strips_end { text.trim_end_matches(is_space) } else { text }.into()
+            }
+            Value::Bytes(bytes) => {
+                let bytes = if strips_start { bytes.trim_ascii_start() } else { &bytes };
+                Value::Bytes(if strips_end { bytes.trim_ascii_end() } else { bytes }.into())
+            }
+            other => other,
+        })
+    };
+    request.texts()?.into_iter().map(|name| stripped(name)).collect()
+}
+
+/// The matches in the first folder of the search path that has any.
+fn matching_files(request: &Request, pattern: &str) -> Vec<PathBuf> {
+    let search = &request.context.site().search;
+    let (folders, name) = match pattern.rsplit_once('/') {
+        Some((folder, name)) => {
+            (search.find("files", if folder.is_empty() { "/" } else { folder }).into_iter().collect(), name)
+        }
+        None => (search.candidates("files", "."), pattern),
+    };
+    folders.iter().map(|folder| files_in(folder, name)).find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+fn files_in(folder: &Path, name: &str) -> Vec<PathBuf> {
+    let mut single_stars = name.to_owned();
+    while single_stars.contains("**") {
+        single_stars = single_stars.replace("**", "*");
+    }
+    let (pattern, options) = (
+        Pattern::new(&single_stars),
+        MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() },
+    );
+    let matches =
+        |found: &str| pattern.as_ref().map_or(found == name, |pattern| pattern.matches_with(found, options));
+    let entries = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| matches(&entry.file_name().to_string_lossy()));
+    let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
+    files.sort();
+    files
+}
+
+fn template(request: &Request) -> Result<Vec<Value>> {
+    let variables = request.option("template_vars");
+    let mut options = FileOptions {
+        trim_blocks: request.flag("trim_blocks")?,
+        variables: variables
+            .as_map()
+            .ok_or_else(|| mismatch("`template_vars`", "a dictionary", &variables))?
+            .clone(),
+        ..FileOptions::default()
+    };
+    for (name, _) in TEMPLATE.options {
+        if let Some(delimiter) = options.delimiters.by_option(name) {
+            *delimiter = request.text(name)?.to_string();
+        }
+    }
+    let converts = request.flag("convert_data")?;
+    let render = |name: &str| {
+        let output = request.context.file_value(&request.file("templates", name), &options)?;
+        Ok(request.context.convert_file_as_older(output, converts))
+    };
+    request.texts()?.into_iter().map(|name| render(name)).collect()
+}

@@ -1,0 +1,153 @@
+//! The lookups that only rearrange their terms.
+
+use super::{Lookup, Request};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::template::filters::random::Random;
+use crate::template::function::{iterate, mismatch, within_limit};
+use crate::template::read_back;
+use crate::value::{Map, Value};
+
+const fn rearranging(
+    name: &'static str,
+    terms: &'static str,
+    summary: &'static str,
+    run: fn(&Request) -> Result<Vec<Value>>,
+) -> Lookup {
+    Lookup { name, terms, options: &[], summary, run }
+}
+
+pub const DICT: Lookup =
+    rearranging("dict", "dictionaries", "A `key` and `value` pair for each entry.", dict);
+pub const INDEXED_ITEMS: Lookup =
+    rearranging("indexed_items", "lists", "Each item with its index.", |request| {
+        Ok(flatten(request.terms)
+            .into_iter()
+            .enumerate()
+            .map(|(index, item)| vec![index.into(), item].into())
+            .collect())
+    });
+pub const ITEMS: Lookup =
+    rearranging("items", "lists", "The items, flattened by one level.", |request| Ok(flatten(request.terms)));
+pub const LIST: Lookup =
+    rearranging("list", "values", "The terms as they are.", |request| Ok(request.terms.to_vec()));
+pub const NESTED: Lookup =
+    rearranging("nested", "lists", "Every combination of one item from each list.", nested);
+pub const RANDOM_CHOICE: Lookup = rearranging("random_choice", "values", "One of the terms.", |request| {
+    Ok(Random::unseeded()?.choose(request.terms).cloned().into_iter().collect())
+});
+pub const SUBELEMENTS: Lookup = rearranging(
+    "subelements",
+    "dictionaries, key, flags",
+    "Each dictionary with each item under its `key`. The flags may be `{'skip_missing': true}`.",
+    subelements,
+);
+pub const TOGETHER: Lookup = rearranging(
+    "together",
+    "lists",
+    "The first items of all lists, then the second, padded with `None`.",
+    together,
+);
+
+fn flatten(terms: &[Value]) -> Vec<Value> {
+    terms.iter().flat_map(|term| term.as_list().unwrap_or(std::slice::from_ref(term))).cloned().collect()
+}
+
+fn dict(request: &Request) -> Result<Vec<Value>> {
+    let mut pairs = Vec::new();
+    for term in request.terms {
+        let spelled = term.as_str().and_then(read_back).filter(|data| data.as_map().is_some());
+        if spelled.is_some() {
+            let what = "this is text that is shaped like a dictionary";
+            let (policy, is_forgiven) = (request.context.policy(), request.context.site().forgiven);
+            policy.old_syntax_in(
+                is_forgiven,
+                request.call.origin,
+                what,
+                "build a dictionary, or add `| from_yaml`",
+            )?;
+        }
+        let entries = spelled
+            .as_ref()
+            .unwrap_or(term)
+            .as_map()
+            .ok_or_else(|| mismatch("each term", "a dictionary", term))?;
+        pairs.extend(
+            entries.iter().map(|(key, value)| Value::from(Map::new().with("key", key).with("value", value))),
+        );
+    }
+    Ok(pairs)
+}
+
+fn lists(request: &Request) -> Result<Vec<Vec<Value>>> {
+    if request.terms.is_empty() {
+        return Err(Diagnostic::new("it needs at least one list"));
+    }
+    request.terms.iter().map(iterate).collect()
+}
+
+fn nested(request: &Request) -> Result<Vec<Value>> {
+    let mut lists = lists(request)?.into_iter();
+    let mut rows = lists.next().unwrap_or_default();
+    for list in lists {
+        within_limit(rows.len().checked_mul(list.len()))?;
+        rows = rows
+            .iter()
+            .flat_map(|row| list.iter().map(move |item| flatten(&[row.clone(), item.clone()]).into()))
+            .collect();
+    }
+    rows.iter().map(|row| Ok(flatten(&iterate(row).unwrap_or_else(|_| vec![row.clone()])).into())).collect()
+}
+
+fn together(request: &Request) -> Result<Vec<Value>> {
+    let lists = lists(request)?;
+    let row =
+        |index| lists.iter().map(|list| list.get(index).cloned().unwrap_or_default()).collect::<Vec<_>>();
+    Ok((0..lists.iter().map(Vec::len).max().unwrap_or(0)).map(|index| flatten(&row(index)).into()).collect())
+}
+
+fn subelements(request: &Request) -> Result<Vec<Value>> {
+    let (owners, path, skips_missing) = match request.terms {
+        [owners, Value::Text(path)] => (owners, path, false),
+        [owners, Value::Text(path), Value::Map(flags)] => {
+            (owners, path, flags.get("skip_missing").and_then(Value::to_switch) == Some(true))
+        }
+        _ => {
+            return Err(Diagnostic::new(
+                "it takes a list of dictionaries, the key of a list in each, and perhaps a dictionary of flags",
+            ));
+        }
+    };
+    let owners = match owners {
+        Value::Map(result) if result.flag("skipped") => Vec::new(),
+        Value::Map(by_name) => by_name.values().collect(),
+        Value::List(list) => list.iter().collect(),
+        other => return Err(mismatch("the first term", "a list or a dictionary", other)),
+    };
+    let mut pairs = Vec::new();
+    for owner in owners {
+        let mut owner = owner.as_map().ok_or_else(|| mismatch("each item", "a dictionary", owner))?.clone();
+        match take_path(&mut owner, path) {
+            _ if owner.flag("skipped") => {}
+            None if skips_missing => {}
+            None => {
+                return Err(Diagnostic::new(format!("could not find '{path}' key in an item"))
+                    .hint("add `{'skip_missing': true}` as a third term"));
+            }
+            Some(Value::List(items)) => {
+                let owner = Value::from(owner);
+                pairs.extend(items.iter().map(|item| Value::list([&owner, item])));
+            }
+            Some(other) => return Err(mismatch(&format!("the key {path}"), "a list", &other)),
+        }
+    }
+    Ok(pairs)
+}
+
+/// Removes the value at a dotted path.
+fn take_path(owner: &mut Map, path: &str) -> Option<Value> {
+    let Some((first, rest)) = path.split_once('.') else { return owner.take(path) };
+    match owner.get_mut(first)? {
+        Value::Map(inner) => take_path(std::sync::Arc::make_mut(inner), rest),
+        _ => None,
+    }
+}

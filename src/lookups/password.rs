@@ -1,0 +1,163 @@
+//! The `password` lookup.
+
+use std::fs::DirBuilder;
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use indexmap::IndexSet;
+use parking_lot::Mutex;
+
+use super::{Lookup, Request};
+use crate::config::ControllerPath;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::template::filters::password::{Scheme, hash, random_salt};
+use crate::template::filters::random::Random;
+use crate::template::limits;
+use crate::value::Value;
+
+pub const PASSWORD: Lookup = Lookup {
+    name: "password",
+    terms: "paths, each perhaps followed by options",
+    options: &[
+        ("length", "20"),
+        ("chars", "['ascii_letters', 'digits', '.,:-_']"),
+        ("encrypt", "None"),
+        ("ident", "None"),
+        ("seed", "None"),
+    ],
+    summary: "A random password, kept in a file on the controller. With `/dev/null` it is not kept.",
+    run: |request| request.texts()?.into_iter().map(|term| password(request, term)).collect(),
+};
+
+/// Hosts that ask at the same time must get the same password.
+static TURN: Mutex<()> = Mutex::new(());
+
+#[derive(Clone, PartialEq)]
+struct Stored {
+    password: String,
+    salt: Option<String>,
+    ident: Option<String>,
+}
+
+fn password(request: &Request, term: &str) -> Result<Value> {
+    let (name, options) = term.split_once(' ').unwrap_or((term, ""));
+    let (more, request) = request.split_term(&options.into())?;
+    let name = more.map_or_else(|| name.to_owned(), |more| format!("{name} {more}"));
+    if !term.starts_with(&name) {
+        return Err(Diagnostic::new(
+            "Unrecognized value after key=value parameters given to password lookup",
+        ));
+    }
+    let scheme = request.optional_text("encrypt")?.map(|name| Scheme::named(&name)).transpose()?;
+    let base =
+        if name.starts_with('~') { Path::new("") } else { &request.context.site().search.playbook_dir };
+    let Stored { password, salt, ident } = settle(&request, &ControllerPath::new(base.join(name)), scheme)?;
+    match scheme {
+        Some(scheme) => hash(password.as_bytes(), scheme, &salt.unwrap_or_default(), None, ident.as_deref())
+            .map(Value::from),
+        None => Ok(password.into()),
+    }
+}
+
+/// Reads the file, makes up what it lacks, and writes it back if that changed it.
+fn settle(request: &Request, path: &Path, scheme: Option<Scheme>) -> Result<Stored> {
+    let is_kept = path != Path::new("/dev/null");
+    let _turn = TURN.lock();
+    let before = (is_kept && path.exists()).then(|| read(request, path)).transpose()?;
+    let mut stored = match before.clone() {
+        Some(stored) => stored,
+        None => Stored { password: generate(request)?, salt: None, ident: None },
+    };
+    if let Some(scheme) = scheme.filter(|_| stored.salt.is_none()) {
+        stored.salt = Some(random_salt(scheme.salt_size())?);
+    }
+    match (&stored.ident, request.optional_text("ident")?) {
+        (Some(kept), Some(wanted)) if kept != wanted.as_str() => {
+            return Err(Diagnostic::new(format!(
+                "the ident `{wanted}` differs from the stored one, `{kept}`"
+            )));
+        }
+        (None, wanted) if scheme == Some(Scheme::Bcrypt) => {
+            stored.ident = Some(wanted.as_deref().unwrap_or("2b").to_owned())
+        }
+        _ => {}
+    }
+    if is_kept && before.as_ref() != Some(&stored) {
+        write(path, &stored).map_err(|error| Diagnostic::io("write", path, &error))?;
+    }
+    Ok(stored)
+}
+
+fn read(request: &Request, path: &Path) -> Result<Stored> {
+    let contents = request.context.read_file(&request.file("files", &path.to_string_lossy()))?;
+    let text = String::from_utf8_lossy(&contents.bytes);
+    let split = |text: &str, mark| {
+        text.rsplit_once(mark).map(|(before, after)| (before.to_owned(), after.to_owned()))
+    };
+    Ok(match split(text.trim_end(), " salt=") {
+        None => Stored { password: text.trim_end().to_owned(), salt: None, ident: None },
+        Some((password, salt)) => match split(&salt, " ident=") {
+            None => Stored { password, salt: Some(salt), ident: None },
+            Some((salt, ident)) => Stored { password, salt: Some(salt), ident: Some(ident) },
+        },
+    })
+}
+
+/// Only the owner can read the file, and it appears whole or not at all.
+fn write(path: &Path, stored: &Stored) -> std::io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(&path);
+    if let Some(above) = folder.parent() {
+        std::fs::create_dir_all(above)?;
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let labelled = |label, value: &Option<String>| {
+        value.as_ref().map(|value| format!(" {label}={value}")).unwrap_or_default()
+    };
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    writeln!(
+        file,
+        "{}{}{}",
+        stored.password,
+        labelled("salt", &stored.salt),
+        labelled("ident", &stored.ident)
+    )?;
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+fn generate(request: &Request) -> Result<String> {
+    let sets: Vec<String> = match request.option("chars") {
+        // Two commas stand for a comma.
+        Value::Text(text) => {
+            text.contains(",,").then_some(",").into_iter().chain(text.split(',')).map(str::to_owned).collect()
+        }
+        list => list.one_or_many().iter().map(Value::to_string).collect(),
+    };
+    let allowed: IndexSet<_> =
+        sets.iter().flat_map(|set| characters(set)).filter(|letter| !['"', '\''].contains(letter)).collect();
+    let allowed: Vec<_> = allowed.into_iter().collect();
+    let length = usize::try_from(request.integer("length")?).unwrap_or(0);
+    limits::check_items(length)?;
+    let mut random = Random::seeded(&request.optional_text("seed")?.into())?;
+    (0..length)
+        .map(|_| random.choose(&allowed).ok_or_else(|| Diagnostic::new("`chars` allows no character")))
+        .collect()
+}
+
+/// The characters of one of Python's named sets, or else those of the text itself.
+fn characters(set: &str) -> Vec<char> {
+    let joined = |sets: &[&str]| sets.iter().flat_map(|set| characters(set)).collect();
+    match set {
+        "ascii_lowercase" => ('a'..='z').collect(),
+        "ascii_uppercase" => ('A'..='Z').collect(),
+        "digits" => ('0'..='9').collect(),
+        "octdigits" => ('0'..='7').collect(),
+        "punctuation" => ('!'..='~').filter(char::is_ascii_punctuation).collect(),
+        "whitespace" => characters(" \t\n\r\x0b\x0c"),
+        "ascii_letters" => joined(&["ascii_lowercase", "ascii_uppercase"]),
+        "hexdigits" => joined(&["digits", "abcdefABCDEF"]),
+        "printable" => joined(&["digits", "ascii_letters", "punctuation", "whitespace"]),
+        literal => literal.chars().collect(),
+    }
+}
