@@ -44,6 +44,8 @@ pub struct HostState {
     pub is_removed: bool,
     /// Has failed with nothing more to run, which `max_fail_percentage` counts.
     pub is_finished_failing: bool,
+    /// How often `clear_host_errors` has excused it.
+    pub pardons: u64,
     pub tasks_run: u64,
     pub finished_roles: HashSet<Value>,
     pub notifications: Notifications,

@@ -20,9 +20,9 @@ use crate::playbook::{Keyword, Task, builtin_name};
 use crate::value::Map;
 
 /// The keywords that concern all of a task's hosts. The first host's variables decide them.
-struct Spread {
+pub struct Spread {
     run_once: bool,
-    is_fatal: bool,
+    pub is_fatal: bool,
     throttle: usize,
 }
 
@@ -66,17 +66,13 @@ impl Batch {
             );
         }
         if any_lost && (spread.is_fatal || spread.run_once) {
-            self.place(
-                &self.standing(&self.hosts(), Standing::Running),
-                Standing::Failing,
-                !safety.has_rescue,
-            );
+            self.fail_everyone(safety);
         }
         self.check_failure_threshold(any_lost);
         Ok(includes)
     }
 
-    fn spread(&self, task: &Task, keywords: Keywords<'_>) -> Result<Spread> {
+    pub fn spread(&self, task: &Task, keywords: Keywords<'_>) -> Result<Spread> {
         let acts_for_all = matches!(builtin_name(&task.action), "add_host" | "pause");
         let mut spread = Spread {
             run_once: acts_for_all || keywords.flag(Keyword::RunOnce)?.unwrap_or_default(),
@@ -204,13 +200,17 @@ impl Batch {
         self.with_host(host, |host| host.is_finished_failing = !safety.has_rescue && !safety.has_always);
     }
 
-    fn check_failure_threshold(&self, any_lost: bool) {
+    pub fn fail_everyone(&self, safety: Safety) {
+        self.place(&self.standing(&self.hosts(), Standing::Running), Standing::Failing, !safety.has_rescue);
+    }
+
+    pub fn check_failure_threshold(&self, any_lost: bool) {
         let is_linear = self.settings.strategy == Strategy::Linear;
         let Some(limit) = self.settings.max_fail_percentage.filter(|_| any_lost && is_linear) else { return };
         let hosts = self.hosts();
         let failed = self.select(&hosts, |host| host.is_finished_failing).len();
         if failed as f64 / hosts.len() as f64 > limit / 100.0 {
-            self.place(&self.standing(&hosts, Standing::Running), Standing::Failing, true);
+            self.fail_everyone(Safety::default());
             self.state.lock().stop = Some(Stop::TooManyFailures);
             // Ansible says it twice: for the threshold, and for the hosts that this failed.
             (0..2).for_each(|_| self.run.workspace.events.emit(Event::NoHostsRemaining));

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::batch::Batch;
+use super::keywords::Keywords;
 use super::steps::Safety;
-use super::task::Assignment;
+use super::task::{Assignment, Prepared};
 use super::{Flow, HostName};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::Event;
@@ -105,7 +106,12 @@ impl Batch {
             Assignment::report_failure(self, task, host, first.clone())?;
             self.run.count(host, |stats| stats.failed += 1);
             self.fail(host, safety);
+            let (_, context) = Prepared::new(self, task, host)?;
+            if self.spread(task, Keywords { level: &task.level, context: &context })?.is_fatal {
+                self.fail_everyone(safety);
+            }
         }
+        self.check_failure_threshold(true);
         Ok(())
     }
 }

@@ -49,16 +49,16 @@ impl<'a> Keywords<'a> {
     }
 
     pub fn flag(&self, keyword: Keyword) -> Result<Option<bool>> {
-        self.typed(keyword, "true or false", Value::to_switch)
+        self.typed(keyword, "bool", Value::to_switch)
     }
 
     pub fn number(&self, keyword: Keyword) -> Result<Option<f64>> {
-        self.typed(keyword, "a number", to_number)
+        self.typed(keyword, "float", to_number)
     }
 
     /// A whole number. A negative one counts as zero.
     pub fn count(&self, keyword: Keyword) -> Result<Option<u64>> {
-        self.typed(keyword, "a whole number", |value| {
+        self.typed(keyword, "int", |value| {
             to_number(value).filter(|number| number.fract() == 0.0).map(|number| number as u64)
         })
     }
@@ -71,8 +71,11 @@ impl<'a> Keywords<'a> {
     ) -> Result<Option<T>> {
         let Some((value, setting)) = self.find(keyword)? else { return Ok(None) };
         convert(&value).map(Some).ok_or_else(|| {
-            Diagnostic::syntax(format!("`{}` must be {expected}, not {value:?}", keyword.name()))
-                .at(setting.origin.as_ref())
+            Diagnostic::syntax(format!(
+                "The value {value:?} could not be converted to '{expected}', which `{}` needs",
+                keyword.name()
+            ))
+            .at(setting.origin.as_ref())
         })
     }
 }

@@ -48,9 +48,10 @@ impl Batch {
             }
             // Ansible ignores a condition on these two.
             if matches!(action, "noop" | "refresh_inventory")
-                || Assignment::new(&prepared, host).admits_meta(action)?
+                || Assignment::new(&prepared, host).admits_meta(&skip_reason(action, host))?
             {
                 taking.push(Arc::clone(host));
+                self.run.workspace.events.say(2, format!("META: {}", narration(action, host)));
             }
         }
         if taking.is_empty() { Ok(()) } else { self.take(action, &taking, safety).await }
@@ -81,6 +82,7 @@ impl Batch {
     /// The hosts come back for the next play, not for this one.
     fn clear_host_errors(&self) {
         for host in self.hosts() {
+            self.with_host(&host, |host| host.pardons += 1);
             let standing = self.with_host(&host, |host| host.standing);
             if matches!(standing, Standing::Failing | Standing::Unreachable) {
                 self.place(slice::from_ref(&host), Standing::Ended, true);
@@ -101,4 +103,21 @@ impl Batch {
         state.play_layers = None;
         Ok(())
     }
+}
+
+fn narration(action: &str, host: &str) -> String {
+    match action {
+        "end_host" => format!("ending play for {host}"),
+        "end_play" => "ending play".into(),
+        "end_batch" => "ending batch".into(),
+        other => format!("{other} for {host}"),
+    }
+}
+
+fn skip_reason(action: &str, host: &str) -> String {
+    let instead = match action {
+        "end_play" => "continuing play".into(),
+        _ => format!("continuing execution for {host}"),
+    };
+    format!("{action} conditional evaluated to False, {instead}")
 }

@@ -123,7 +123,7 @@ impl Run {
         let hosts = workspace.hosts_of(&pattern).map_err(|error| error.at(play.origin.as_ref()))?;
         let ordered = in_order(hosts.clone(), keywords.text(Keyword::Order)?.as_deref())
             .map_err(|error| error.at(play.origin.as_ref()))?;
-        let sizes = keywords.typed(Keyword::Serial, "a number, a percentage or a list of them", |sizes| {
+        let sizes = keywords.typed(Keyword::Serial, "int or percent", |sizes| {
             sizes.one_or_many().iter().map(|size| batch_size(size, hosts.len())).collect::<Option<Vec<_>>>()
         })?;
         let percentage = |value: &Value| to_number(&value.to_string().trim_end_matches('%').into());
@@ -136,7 +136,7 @@ impl Run {
                 .flag(Keyword::GatherFacts)?
                 .unwrap_or(defaults.gathering != Gathering::Explicit),
             force_handlers: keywords.flag(Keyword::ForceHandlers)?.unwrap_or(defaults.force_handlers),
-            max_fail_percentage: keywords.typed(Keyword::MaxFailPercentage, "a percentage", percentage)?,
+            max_fail_percentage: keywords.typed(Keyword::MaxFailPercentage, "percent", percentage)?,
             // A host's own variable may decide this, and then each task does.
             check_mode: keywords.flag(Keyword::CheckMode).ok().flatten().unwrap_or(defaults.check),
             pattern,

@@ -39,10 +39,9 @@ impl Batch {
         for section in &play.sections {
             let hosts = self.standing(hosts, Standing::Running);
             self.steps(section, &hosts, Safety { has_rescue: false, has_always: forced }).await?;
-            let failed = if forced { self.standing(&hosts, Standing::Failing) } else { Vec::new() };
-            self.place(&failed, Standing::Running, true);
+            let failed = if forced { self.suspend_failures(&hosts, true) } else { Vec::new() };
             self.flush_handlers(&hosts, Safety::default()).await?;
-            self.resume_failing(&failed);
+            self.resume_failures(failed);
         }
         Ok(())
     }
@@ -117,19 +116,28 @@ impl Batch {
             self.steps(&block.rescue, &failed, in_rescue).await?;
         }
         if !block.always.is_empty() {
-            let failed = self.standing(hosts, Standing::Failing);
-            self.place(&failed, Standing::Running, !outer.has_rescue);
+            let failed = self.suspend_failures(hosts, !outer.has_rescue);
             self.steps(&block.always, hosts, outer).await?;
-            self.resume_failing(&failed);
+            self.resume_failures(failed);
         }
         Ok(())
     }
 
-    /// A host that ran an `always` or forced handlers on its way out has still failed.
-    fn resume_failing(&self, hosts: &[HostName]) {
-        for host in hosts {
-            self.with_host(host, |host| {
-                if host.standing != Standing::Unreachable {
+    /// Lets failed hosts run an `always` or forced handlers. Gives each with its count of pardons.
+    fn suspend_failures(&self, hosts: &[HostName], is_removed: bool) -> Vec<(HostName, u64)> {
+        let failed = self.standing(hosts, Standing::Failing);
+        self.place(&failed, Standing::Running, is_removed);
+        failed
+            .into_iter()
+            .map(|host| (Arc::clone(&host), self.with_host(&host, |host| host.pardons)))
+            .collect()
+    }
+
+    /// They have still failed, unless `clear_host_errors` ran in between.
+    fn resume_failures(&self, failed: Vec<(HostName, u64)>) {
+        for (host, pardons) in failed {
+            self.with_host(&host, |host| {
+                if host.standing != Standing::Unreachable && host.pardons == pardons {
                     host.standing = Standing::Failing;
                 }
             });

@@ -170,6 +170,10 @@ impl Reader<'_> {
     fn play_level(&mut self, entry: &Map, parent: &Arc<Level>) -> Result<Arc<Level>> {
         let (mut keywords, mut others) = self.split_keywords(entry, Place::Play);
         if let Some(user) = others.take("user") {
+            if keywords.get(Keyword::RemoteUser).is_some() {
+                return Err(Diagnostic::syntax("both 'user' and 'remote_user' are set for this play.")
+                    .at(entry.key_origin("user")));
+            }
             keywords.set(Keyword::RemoteUser, user, entry.key_origin("user"));
         }
         self.refuse_unknown_keys(&others, Place::Play);

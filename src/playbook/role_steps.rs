@@ -13,8 +13,9 @@ impl Reader<'_> {
     /// The steps of `import_role` and `include_role`.
     pub fn role_in_tasks(&mut self, request: RoleRequest, level: &Arc<Level>) -> Result<Vec<Step>> {
         let role = self.role(request, level, &[])?;
-        self.roles.push(Arc::clone(&role));
-        self.role_steps(&role, level)
+        let steps = self.role_steps(&role, level);
+        self.roles.push(role);
+        steps
     }
 
     pub fn role_steps(&mut self, role: &Arc<Role>, parent: &Arc<Level>) -> Result<Vec<Step>> {

@@ -44,7 +44,10 @@ impl Assignment {
             }
             if attempt > retries {
                 outcome.values.set("attempts", retries);
-                result::set_failed(&mut outcome.values, true);
+                // `failed_when` has the last word, even when the retries run out.
+                if !outcome.values.contains_key("failed_when_result") {
+                    result::set_failed(&mut outcome.values);
+                }
                 return Ok(outcome);
             }
             self.report_retry(outcome, pass, retries, attempt);
@@ -78,7 +81,10 @@ impl Assignment {
                     if keyword == Keyword::ChangedWhen {
                         outcome.values.set("changed", holds);
                     } else {
-                        result::set_failed(&mut outcome.values, holds);
+                        result::suppress_failure(&mut outcome.values);
+                        if holds {
+                            result::set_failed(&mut outcome.values);
+                        }
                         outcome.error.take_if(|_| !holds);
                     }
                     outcome.values.set(field, holds);

@@ -8,7 +8,7 @@ use super::{Assignment, result};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
 use crate::modules::{self, Outcome, TaskContext};
-use crate::playbook::{Keyword, builtin_name};
+use crate::playbook::{FREE_FORM, Keyword, builtin_name};
 use crate::python::{self, External, Resolved};
 use crate::value::{Map, Value};
 
@@ -40,6 +40,15 @@ impl Assignment {
         };
         let takes_text = matches!(builtin_name(&name), "command" | "shell" | "raw" | "script" | "set_fact");
         let raw = self.gather_arguments(&name, takes_text, context)?;
+        if raw.contains_key(FREE_FORM)
+            && builtin.is_some_and(|builtin| !builtin.takes_free_form())
+            && !takes_text
+        {
+            return Err(Diagnostic::new(format!(
+                "`{name}` does not support raw params, only `key=value` words"
+            ))
+            .hint("put a value that has spaces in quotes"));
+        }
         let arguments = self.render_arguments(raw.clone(), context, |name| {
             builtin.is_some_and(|builtin| builtin.is_raw(name))
         })?;

@@ -45,7 +45,7 @@ impl ItemOutcome {
 
     /// Fails a result that the module has already filled in.
     pub fn fail(&mut self, error: Diagnostic) {
-        result::set_failed(&mut self.values, true);
+        result::set_failed(&mut self.values);
         self.values.entry("msg".into()).or_insert_with(|| (&error.message).into());
         self.error = Some(error);
     }
@@ -132,18 +132,23 @@ impl Assignment {
     }
 
     pub(super) fn conclude(&self, mut outcome: ItemOutcome, pass: Pass<'_>) -> ItemOutcome {
+        self.forgive(&mut outcome, &pass.context);
+        ItemOutcome { delegate: pass.delegate, no_log: pass.no_log, ..outcome }
+    }
+
+    /// Applies `ignore_errors` and `ignore_unreachable`. A failure has no effects, forgiven or not.
+    pub(super) fn forgive(&self, outcome: &mut ItemOutcome, context: &Context) {
         let forgiving = match outcome.values.flag("unreachable") {
             true => Some(Keyword::IgnoreUnreachable),
             false => outcome.values.flag("failed").then_some(Keyword::IgnoreErrors),
         };
         if let Some(keyword) = forgiving {
-            match self.keywords(&pass.context).flag(keyword) {
+            match self.keywords(context).flag(keyword) {
                 Ok(forgiven) => outcome.is_forgiven = forgiven.unwrap_or_default(),
                 Err(error) => outcome.fail(error),
             }
             outcome.effects.clear();
         }
-        ItemOutcome { delegate: pass.delegate, no_log: pass.no_log, ..outcome }
     }
 
     /// The variables once these effects are applied, for the task's own conditions and later items.

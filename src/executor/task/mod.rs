@@ -99,12 +99,13 @@ impl Assignment {
     }
 
     /// Whether a `meta` task's conditions hold. If not, reports it as skipped.
-    pub fn admits_meta(&self, action: &str) -> Result<bool> {
+    pub fn admits_meta(&self, otherwise: &str) -> Result<bool> {
         let context = self.context(self.with_connection_defaults(self.variables(&self.host)?, None));
         if self.false_condition(&context)?.is_none() {
             return Ok(true);
         }
-        let values = result::skipped(&format!("{action} conditional evaluated to False"));
+        let values = result::skipped(otherwise);
+        self.batch().run.workspace.events.say(2, format!("META: {otherwise}"));
         self.emit(Event::Finished(self.report(&ItemOutcome { values, ..ItemOutcome::default() })));
         Ok(false)
     }
@@ -200,6 +201,7 @@ impl Assignment {
         let whole = outcome.values.clone();
         let context =
             self.context(self.with_result(variables, last_item.unwrap_or(&whole), last_item.map(|_| &whole)));
+        let had_failed = outcome.values.flag("failed");
         for (name, expression) in projections.iter() {
             match expression.as_text().map_or_else(|| Ok(expression.clone()), |text| context.expression(text))
             {
@@ -208,6 +210,9 @@ impl Assignment {
                     outcome.fail(error.note(format!("in the registered variable `{name}`"), name.origin()))
                 }
             }
+        }
+        if !had_failed {
+            self.forgive(outcome, &context);
         }
     }
 }

@@ -40,7 +40,9 @@ impl Prepared {
             id: task.id,
             title: task.title(Some(name.as_str()).filter(|name| !name.is_empty())),
             role: task.level.role.as_ref().map(|role| role.qualified_name()),
-            action: task.action.to_string(),
+            action: context
+                .render(&(&task.action).into())
+                .map_or_else(|_| task.action.to_string(), |name| name.to_string()),
             origin: task.origin.clone(),
             is_handler: task.is_handler,
             is_include: task.is_include(),

@@ -45,11 +45,15 @@ pub fn of_module(returned: Map) -> Map {
     values
 }
 
-pub fn set_failed(values: &mut Map, failed: bool) {
-    values.set("failed", failed);
-    if failed {
-        values.entry("exception".into()).or_insert_with(|| NO_TRACEBACK.into());
-    } else if let Some(exception) = values.take("exception") {
+pub fn set_failed(values: &mut Map) {
+    values.set("failed", true);
+    values.entry("exception".into()).or_insert_with(|| NO_TRACEBACK.into());
+}
+
+/// `failed_when` replaces the module's own verdict.
+pub fn suppress_failure(values: &mut Map) {
+    values.set("failed", false);
+    if let Some(exception) = values.take("exception") {
         values.set("failed_when_suppressed_exception", exception);
     }
 }

@@ -26,6 +26,8 @@ const PASSWORD: &[&str] = &["ansible_ssh_password", "ansible_ssh_pass", "ansible
 #[derive(Clone)]
 pub struct Delegate {
     pub name: HostName,
+    /// As written, which for the controller may be any of its names.
+    written: String,
     /// The task's variables as the delegate has them.
     pub context: Context,
 }
@@ -34,8 +36,8 @@ impl Delegate {
     pub fn label(&self, with_address: bool) -> String {
         let address = self.context.variable("ansible_host").ok().flatten().map(|address| address.to_string());
         match address.filter(|address| with_address && **address != *self.name) {
-            Some(address) => format!("{}({address})", self.name),
-            None => self.name.to_string(),
+            Some(address) => format!("{}({address})", self.written),
+            None => self.written.clone(),
         }
     }
 }
@@ -62,7 +64,7 @@ impl Assignment {
         // As in Ansible, the delegate's own variables still see the task's host under this name.
         let item = Map::clone(item).with("inventory_hostname", &self.host);
         let variables = self.variables(&known)?.with(Layer::new(Rung::Item, item));
-        Ok(Some(Delegate { name: known, context: self.context(variables) }))
+        Ok(Some(Delegate { name: known, written: name, context: self.context(variables) }))
     }
 
     pub(super) fn target(&self, pass: &Pass<'_>) -> Result<Target> {

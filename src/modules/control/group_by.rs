@@ -14,9 +14,8 @@ parameters! {
 
 impl Module for GroupBy {
     async fn run(self, _: &TaskContext) -> Result<Outcome> {
-        let group = self.key.replace(' ', "-");
-        let parents: Vec<_> =
-            self.parents.one_or_many().iter().map(|it| it.to_string().replace(' ', "-")).collect();
+        let group = self.key;
+        let parents: Vec<_> = self.parents.one_or_many().iter().map(Value::to_string).collect();
         let outcome =
             Outcome::changed(true).with("add_group", &group).with("parent_groups", Value::list(&parents));
         Ok(outcome.with_effect(Effect::GroupBy { group, parents }))
