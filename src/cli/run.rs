@@ -66,6 +66,7 @@ async fn perform(settings: Settings, vault: Vault, request: Request, events: Eve
     let run = Run::new(workspace);
     let code = run_until_interrupted(&run, &playbooks).await;
     run.connections.close().await;
+    run.workspace.project.overlays.close();
     code
 }
 

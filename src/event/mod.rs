@@ -75,6 +75,8 @@ pub enum Event {
         text: String,
         verbosity: u8,
     },
+    /// What an overlay changed. Sent only under `--diff`, and censored under `no_log`.
+    Patched(Diff),
     Warning(Diagnostic),
     Error(Diagnostic),
     /// `custom` holds the data of `set_stats`, by host or under `_run`.

@@ -43,7 +43,7 @@ impl Batch {
                     loaded.push((self.adopt(contents), hosts));
                 }
                 Err(errors) if errors.iter().any(|error| error.kind == Kind::Syntax) => return Err(errors),
-                Err(errors) => self.fail_include(task, &hosts, &errors, safety)?,
+                Err(errors) => self.fail_outside_task(task, &hosts, &errors, safety)?,
             }
         }
         for (steps, hosts) in &loaded {
@@ -93,7 +93,7 @@ impl Batch {
     }
 
     /// Ansible counts this as a failure even when a `rescue` follows.
-    fn fail_include(
+    pub fn fail_outside_task(
         self: &Arc<Self>,
         task: &Arc<Task>,
         hosts: &[HostName],

@@ -4,6 +4,7 @@ mod batch;
 mod dispatch;
 mod effects;
 mod extra_vars;
+mod guards;
 mod handlers;
 mod includes;
 mod keywords;

@@ -78,6 +78,7 @@ impl Run {
                 .events
                 .warn(warning.hint("a task in a file that is included, not imported, cannot be the start"));
         }
+        self.workspace.project.overlays.report_unreached();
         Ok(self.ending())
     }
 

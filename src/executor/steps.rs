@@ -88,6 +88,7 @@ impl Batch {
     pub async fn run_task(self: &Arc<Self>, task: &Arc<Task>, hosts: &[HostName], safety: Safety) -> Flow {
         // Tasks that need no I/O never wait, and Ctrl-C has to be seen between them.
         tokio::task::yield_now().await;
+        let hosts = &self.admitted(task, hosts, safety)?;
         match task.kind {
             _ if hosts.is_empty() => Ok(()),
             TaskKind::Meta => self.meta(task, hosts, safety).await,

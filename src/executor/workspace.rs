@@ -10,6 +10,7 @@ use crate::diagnostic::Result;
 use crate::event::Events;
 use crate::inventory::Inventory;
 use crate::lookups::BuiltinPlugins;
+use crate::overlay::Overlays;
 use crate::playbook::{Playbook, Project, TagSelection};
 use crate::python::{Bridge, Catalog};
 use crate::template::Templar;
@@ -50,6 +51,10 @@ impl Workspace {
         let plugins = Arc::new(BuiltinPlugins::new(Arc::clone(&settings), Arc::clone(&bridge) as _));
 
         let mut common = read_extra_vars(extra_vars, &loader, events)?;
+        let overlays = Overlays::load(&settings.overlays, &loader, events)?;
+        common.extend(
+            overlays.common_variables().map(|variables| Layer::new(Rung::Overlay, Arc::clone(variables))),
+        );
         common.push(Layer::new(Rung::Magic, run_variables(&settings, &collections)));
         let inventory = Inventory::load(&settings, &loader, events, Arc::clone(&bridge) as _)?;
         let told = Arc::clone(&catalog);
@@ -61,6 +66,7 @@ impl Workspace {
             loader,
             policy,
             collections,
+            overlays,
         };
         Ok(Self { settings, events: events.clone(), project, catalog, bridge })
     }
@@ -71,6 +77,10 @@ impl Workspace {
         let (playbooks, errors): (Vec<_>, Vec<_>) =
             loaded.map(|loaded| (loaded.value, loaded.errors)).unzip();
         let mut errors = errors.concat();
+        // A file that failed to load leaves patches unmatched that are not at fault.
+        if errors.is_empty() {
+            errors = self.project.check_overlays(&playbooks);
+        }
         errors.extend(self.preflight(&playbooks));
         if errors.is_empty() { Ok(playbooks) } else { Err(errors) }
     }

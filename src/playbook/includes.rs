@@ -11,6 +11,7 @@ use super::tasks::Entry;
 use super::{Contents, FREE_FORM, Keyword, Level, Loaded, Project, Role, Step, Task, TaskKind};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::overlay::Overlays;
 use crate::value::{Map, Origin, Value};
 use crate::vars::Rung;
 
@@ -31,7 +32,7 @@ impl Project {
     /// Where `include_tasks` finds a file. In a role, `tasks/` comes before the including file's folder.
     pub fn find_included(&self, task: &Task, name: &str) -> Result<PathBuf> {
         let in_role = task.level.role.as_ref().map(|role| role.path.join(subfolder(task.is_handler)));
-        find_task_file(name, in_role, &task.level, task.origin.as_ref())
+        find_task_file(&self.overlays, name, in_role, &task.level, task.origin.as_ref())
     }
 
     /// Loads a file for `include_tasks`. `roles` are the play's; `item` has the loop's variables.
@@ -99,7 +100,7 @@ impl Reader<'_> {
         origin: Option<&Origin>,
     ) -> Result<Vec<Step>> {
         check_depth(level, origin)?;
-        let tasks = self.project.loader.yaml(path).map_err(|error| error.at(origin))?;
+        let tasks = self.yaml(path, level).map_err(|error| error.at(origin))?;
         Ok(self.steps(&tasks, &Arc::new(level.in_file(path)), origin))
     }
 
@@ -155,7 +156,10 @@ impl Reader<'_> {
     ) -> Result<(PathBuf, Arc<Level>)> {
         let level = Arc::new(self.level(parent.child(), entry.keywords.clone(), rung));
         let name = self.render(file_argument(entry)?, &level)?;
-        Ok((find_task_file(&name.to_string(), None, parent, entry.origin.as_ref())?, level))
+        Ok((
+            find_task_file(&self.project.overlays, &name.to_string(), None, parent, entry.origin.as_ref())?,
+            level,
+        ))
     }
 
     pub fn import_role(&mut self, mut entry: Entry, parent: &Arc<Level>) -> Result<Vec<Step>> {
@@ -266,6 +270,7 @@ fn subfolder(is_handler: bool) -> &'static str {
 }
 
 fn find_task_file(
+    overlays: &Overlays,
     name: &str,
     first: Option<PathBuf>,
     level: &Level,
@@ -278,7 +283,7 @@ fn find_task_file(
     let (outer, inner): (Vec<_>, Vec<_>) = of_including_files.partition(is_outer);
     let name_in = |folder: PathBuf| if name.starts_with('~') { name.into() } else { folder.join(name) };
     let places = first.into_iter().chain(inner).chain(of_role).chain(outer).chain(of_playbook);
-    match places.map(name_in).map(ControllerPath::new).find(|path| path.is_file()) {
+    match places.map(name_in).map(ControllerPath::new).find(|path| path.is_file() || overlays.adds(path)) {
         Some(path) => Ok(path.to_path_buf()),
         None => {
             let path = ControllerPath::new(name_in(level.folder.to_path_buf()));

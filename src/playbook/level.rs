@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::keywords::Keywords;
 use super::{Keyword, Role, Setting};
 use crate::config::SearchPath;
+use crate::overlay::Guard;
 use crate::value::{Map, Text};
 use crate::vars::{Layer, Rung};
 
@@ -28,6 +29,8 @@ pub struct Level {
     /// The conditions of `import_playbook` reach tasks but not handlers.
     pub imports_playbook: bool,
     pub within_include: bool,
+    /// Set where an overlay has spliced tasks in.
+    pub guard: Option<Guard>,
     /// How many files and roles lead here, to stop endless recursion.
     pub depth: usize,
 }
@@ -44,6 +47,7 @@ impl Level {
             playbook_dir: folder.into(),
             imports_playbook: false,
             within_include: false,
+            guard: None,
             depth: 0,
         })
     }
@@ -60,6 +64,7 @@ impl Level {
             playbook_dir: Arc::clone(&self.playbook_dir),
             imports_playbook: false,
             within_include: self.within_include,
+            guard: None,
             depth: self.depth,
         }
     }

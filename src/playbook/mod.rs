@@ -7,6 +7,7 @@ mod key_values;
 mod keywords;
 mod level;
 mod model;
+mod overlays;
 mod plays;
 mod project;
 mod role;

@@ -67,7 +67,8 @@ impl Reader<'_> {
         origin: Option<&Origin>,
     ) -> Result<Vec<Play>> {
         check_depth(parent, origin)?;
-        let document = self.project.loader.yaml(path).map_err(|error| error.at(origin))?;
+        path.parent().into_iter().for_each(|folder| self.project.overlays.add_playbook_folder(folder));
+        let document = self.yaml(path, parent).map_err(|error| error.at(origin))?;
         let entries = entries_of(&document, "plays", origin)?;
         if entries.is_empty() {
             return Err(

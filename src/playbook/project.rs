@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::{HandlerGroup, Level, Role};
 use crate::config::{Collections, Loader, Policy, Settings};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::overlay::Overlays;
 use crate::template::{Context, Site, Templar};
 use crate::value::{Origin, Value};
 use crate::vars::Store;
@@ -24,6 +25,7 @@ pub struct Project {
     pub templar: Arc<Templar>,
     pub collections: Arc<Collections>,
     pub variables: Arc<Store>,
+    pub overlays: Arc<Overlays>,
     /// Told of each playbook's and role's folder, where plugins may be.
     pub on_folder: Box<dyn Fn(&Path) + Send + Sync>,
 }

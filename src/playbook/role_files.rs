@@ -103,8 +103,11 @@ impl Reader<'_> {
             return Err(Diagnostic::new(format!("the role `{name}` depends on itself")).at(origin));
         }
         (self.project.on_folder)(&location.path);
-        let metadata = self.role_mapping(&location.path, "meta", None)?;
-        let mut role = self.assemble(location, request, &metadata, entry_variables)?;
+        let collection =
+            location.collection.iter().map(|collection| format!("{collection}.{}", location.name));
+        collection.chain([name]).for_each(|name| self.project.overlays.add_role(&name, &location.path));
+        let metadata = self.role_mapping(&location.path, "meta", None, level)?;
+        let mut role = self.assemble(location, request, &metadata, entry_variables, level)?;
         let listed = metadata.get("dependencies").unwrap_or(&Value::Null);
         let waiting = [dependents, &[&role]].concat();
         let mut dependencies = Vec::new();
@@ -122,6 +125,7 @@ impl Reader<'_> {
         request: RoleRequest,
         metadata: &Map,
         entry_variables: Arc<Map>,
+        level: &Level,
     ) -> Result<Role> {
         let Location { name, collection, path } = location;
         let listed = metadata.get("collections").map_or(&[][..], Value::one_or_many);
@@ -129,17 +133,18 @@ impl Reader<'_> {
             Some(options) => options.get("allow_duplicates").unwrap_or(&Value::Bool(true)),
             None => metadata.get("allow_duplicates").unwrap_or(&Value::Null),
         };
+        let is_file = |path: &Path| path.is_file() || self.project.overlays.adds(path);
         Ok(Role {
             collections: collection
                 .iter()
                 .map(|name| name.as_str().into())
                 .chain(listed.iter().map(Value::to_text))
                 .collect(),
-            defaults: self.role_mapping(&path, "defaults", request.entry_point("defaults"))?,
-            variables: self.role_mapping(&path, "vars", request.entry_point("vars"))?,
-            tasks_file: find_role_file(&path, "tasks", request.entry_point("tasks"), Path::is_file)?,
-            handlers_file: find_role_file(&path, "handlers", request.entry_point("handlers"), Path::is_file)?,
-            specification: self.specification(&path, &request, metadata)?,
+            defaults: self.role_mapping(&path, "defaults", request.entry_point("defaults"), level)?,
+            variables: self.role_mapping(&path, "vars", request.entry_point("vars"), level)?,
+            tasks_file: find_role_file(&path, "tasks", request.entry_point("tasks"), &is_file)?,
+            handlers_file: find_role_file(&path, "handlers", request.entry_point("handlers"), &is_file)?,
+            specification: self.specification(&path, &request, metadata, level)?,
             allow_duplicates: duplicates.to_switch().unwrap_or_default(),
             identity: request.identity(&path),
             public: request.public,
@@ -159,6 +164,7 @@ impl Reader<'_> {
         role: &Path,
         request: &RoleRequest,
         metadata: &Map,
+        level: &Level,
     ) -> Result<Option<(String, Value)>> {
         if request.option("rolespec_validate").and_then(Value::to_switch) == Some(false) {
             return Ok(None);
@@ -168,7 +174,7 @@ impl Reader<'_> {
             .map(|extension| role.join(format!("meta/argument_specs{extension}")))
             .find(|path| path.is_file());
         let all = match own_file {
-            Some(path) => self.project.loader.yaml(&path)?.get("argument_specs").cloned(),
+            Some(path) => self.yaml(&path, level)?.get("argument_specs").cloned(),
             None => metadata.get("argument_specs").cloned(),
         };
         let entry_point = request.entry_point("tasks").unwrap_or("main");
@@ -177,13 +183,20 @@ impl Reader<'_> {
     }
 
     /// The mapping in `folder/main.yml`, or the merged files of `folder/main/`.
-    fn role_mapping(&self, role: &Path, folder: &str, entry_point: Option<&str>) -> Result<Arc<Map>> {
-        let Some(path) = find_role_file(role, folder, entry_point, Path::exists)? else {
+    fn role_mapping(
+        &self,
+        role: &Path,
+        folder: &str,
+        entry_point: Option<&str>,
+        level: &Level,
+    ) -> Result<Arc<Map>> {
+        let exists = |path: &Path| path.exists() || self.project.overlays.adds(path);
+        let Some(path) = find_role_file(role, folder, entry_point, &exists)? else {
             return Ok(Arc::default());
         };
         let mut merged = Arc::new(Map::new());
         for file in files_under(path)? {
-            match self.project.loader.yaml(&file)? {
+            match self.yaml(&file, level)? {
                 Value::Map(map) if merged.is_empty() => merged = map,
                 Value::Map(map) => self.project.variables.combine(Arc::make_mut(&mut merged), &map),
                 empty if !empty.is_truthy() => {}
@@ -195,6 +208,10 @@ impl Reader<'_> {
             }
         }
         Ok(merged)
+    }
+
+    pub fn role_folder(&self, name: &str, level: &Level) -> Result<PathBuf> {
+        self.locate_role(name, level, None).map(|location| location.path)
     }
 
     fn locate_role(&self, name: &str, level: &Level, dependent: Option<&Role>) -> Result<Location> {
@@ -266,7 +283,7 @@ fn find_role_file(
     role: &Path,
     folder: &str,
     entry_point: Option<&str>,
-    fits: fn(&Path) -> bool,
+    fits: &dyn Fn(&Path) -> bool,
 ) -> Result<Option<PathBuf>> {
     let name = entry_point.unwrap_or("main");
     let mut endings = EXTENSIONS.to_vec();

@@ -30,7 +30,7 @@ impl Reader<'_> {
             own.extend(self.task_file(path, &level, None)?);
         }
         if let Some(path) = &role.handlers_file {
-            let handlers = self.project.loader.yaml(path)?;
+            let handlers = self.yaml(path, &level)?;
             let groups = self.handler_groups(&handlers, &Arc::new(level.in_file(path)), None);
             self.handlers.extend(groups);
         }

@@ -29,7 +29,8 @@ impl Reader<'_> {
         let entries = self.keep(entries_of(list, "tasks", origin)).unwrap_or_default();
         let mut steps = Vec::new();
         for entry in entries {
-            let read = mapping_of(entry, "a task", list.origin()).and_then(|entry| self.entry(entry, level));
+            let read = mapping_of(entry, "a task", list.origin())
+                .and_then(|entry| self.patched_entry(entry, level, 0));
             steps.extend(self.keep(read).into_iter().flatten());
         }
         steps
@@ -57,7 +58,7 @@ impl Reader<'_> {
             .collect()
     }
 
-    fn entry(&mut self, entry: &Map, level: &Arc<Level>) -> Result<Vec<Step>> {
+    pub fn entry(&mut self, entry: &Map, level: &Arc<Level>) -> Result<Vec<Step>> {
         if ["block", "rescue", "always"].iter().any(|key| entry.contains_key(*key)) {
             return Ok(vec![self.block(entry, level)?]);
         }

@@ -6,17 +6,28 @@ use std::sync::Arc;
 use super::{Keyword, Level, Project};
 use crate::config::SearchPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::overlay::{Patch, Showing};
 use crate::value::Value;
 use crate::vars::{Layer, Rung, Variables};
 
 impl Project {
-    /// Adds the files of the level's play. Each name sees the files before it.
-    pub fn with_variable_files(&self, level: &Level, mut variables: Variables) -> Result<Variables> {
+    /// Adds what depends on the host: the play's files, then the variables of overlays.
+    pub fn with_variable_files(&self, level: &Level, variables: Variables) -> Result<Variables> {
+        self.with_overlay_variables(level, self.with_play_files(level, variables)?)
+    }
+
+    /// Each name sees the files before it.
+    fn with_play_files(&self, level: &Level, mut variables: Variables) -> Result<Variables> {
         let Some(entries) = level.settings(Keyword::VarsFiles).next() else { return Ok(variables) };
         let search = SearchPath { playbook_dir: level.playbook_dir.to_path_buf(), ..SearchPath::default() };
         for entry in entries.value.one_or_many() {
             let Some(path) = self.first_existing(entry, &search, &variables)? else { continue };
-            match self.loader.yaml(&path).map_err(|error| error.at(entry.origin()))? {
+            let decide = |patch: &Patch| patch.holds(&self.templar.context(Arc::new(variables.clone())));
+            let patched = self.overlays.yaml(&path, &decide, &Showing::default())?;
+            match patched
+                .map_or_else(|| self.loader.yaml(&path), Ok)
+                .map_err(|error| error.at(entry.origin()))?
+            {
                 Value::Map(map) => variables.push(Layer::new(Rung::VarsFiles, map)),
                 Value::Null => {}
                 other => {

@@ -25,7 +25,7 @@ pub fn show(pieces: &[(Tone, String)], console: &mut Console) {
     }
 }
 
-fn render(diff: &Diff, options: &Options) -> Vec<(Tone, String)> {
+pub fn render(diff: &Diff, options: &Options) -> Vec<(Tone, String)> {
     let (before, after, before_header, after_header) = match diff {
         Diff::Prepared(text) if text.is_empty() => return Vec::new(),
         Diff::Prepared(text) => {

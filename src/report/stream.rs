@@ -74,6 +74,7 @@ fn describe(event: &Event) -> Option<(&'static str, Map)> {
         }
         Event::AsyncPolled { .. }
         | Event::AsyncEnded { .. }
+        | Event::Patched(_)
         | Event::Transfer { .. }
         | Event::Message { .. } => {
             return None;

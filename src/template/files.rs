@@ -46,9 +46,14 @@ pub trait FileHook: Send + Sync {
         found
     }
 
-    /// Called with a template file's text before it is parsed, also for included ones.
-    fn template_source(&self, source: Arc<Source>, _context: &Context) -> Result<Arc<Source>> {
-        Ok(source)
+    /// Whether a file that is not on disk counts as present.
+    fn adds(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// Another file or folder of the same name, to read in place of this one.
+    fn stand_in(&self, _path: &Path, _context: &Context) -> Result<Option<PathBuf>> {
+        Ok(None)
     }
 
     /// Called with what the `template` module or lookup made of a file.
@@ -86,11 +91,31 @@ impl Default for FileOptions {
 }
 
 impl Context {
+    /// Searches the task's folders. Read the file through `stand_in`.
+    pub fn find_file(&self, folder: &str, name: &str) -> Result<ControllerPath> {
+        let search = &self.site().search;
+        let mut places = search.candidates(folder, name).into_iter();
+        let found = places.find(|place| !name.is_empty() && (place.exists() || self.is_added(place)));
+        found.map_or_else(|| search.find(folder, name), Ok)
+    }
+
+    fn is_added(&self, path: &Path) -> bool {
+        self.site().hooks.iter().any(|hook| hook.adds(path))
+    }
+
+    /// Where a file's content is: in the file itself, unless an overlay changes it.
+    pub fn stand_in(&self, path: &ControllerPath) -> Result<ControllerPath> {
+        let mut hooks = self.site().hooks.iter();
+        hooks.try_fold(path.clone(), |path, hook| {
+            Ok(hook.stand_in(&path, self)?.map_or(path, ControllerPath::new))
+        })
+    }
+
     /// Finds and reads a file. Every read by a template or a lookup comes through here.
     pub fn read_file(&self, request: &FileRead<'_>) -> Result<FileContents> {
         memory::note_volatile();
-        let found = self.site().search.find(request.folder, request.name).and_then(|path| {
-            let (bytes, secret) = self.loader().open(&path)?;
+        let found = self.find_file(request.folder, request.name).and_then(|path| {
+            let (bytes, secret) = self.loader().open(&self.stand_in(&path)?)?;
             Ok(FileContents { path, bytes, secret, trust: Trust::Trusted })
         });
         self.site().hooks.iter().fold(found, |found, hook| hook.read(request, found, self))
@@ -154,8 +179,6 @@ impl Context {
             text: String::from_utf8(bytes).map_err(not_text)?,
             secret,
         });
-        let source =
-            self.site().hooks.iter().try_fold(source, |source, hook| hook.template_source(source, self))?;
         Ok((path, Text::trusted(source.text.as_str()).at(Origin::new(&source, 1, 1))))
     }
 
@@ -178,7 +201,7 @@ impl Context {
             .map(|name| name.trim_start_matches('/'));
         let Some(path) = inside
             .flat_map(|name| folders.iter().map(move |folder| folder.join(name)))
-            .find(|path| path.is_file())
+            .find(|path| path.is_file() || self.is_added(path))
         else {
             let names: Vec<_> = names.iter().map(|name| format!("'{name}'")).collect();
             let folders: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();

@@ -23,6 +23,7 @@ pub enum Rung {
     SetFact,
     RoleParameters,
     IncludeParameters,
+    Overlay,
     Extra,
     Magic,
     /// The loop's variables, and the task's result while its conditions are asked.

@@ -1,5 +1,6 @@
 //! Builds values from the parser's events: tags, aliases, merge keys and limits.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use base64::Engine;
@@ -19,18 +20,38 @@ const BYTES_PER_VALUE: usize = 100;
 
 /// Each document, and where it starts.
 pub fn documents(text: &str, reading: Reading, warnings: &Events) -> Result<Vec<(Value, Option<Origin>)>> {
-    syntax::with_events(text, reading, |events| {
-        let events = events.into_iter().peekable();
-        let mut composer = Composer { events, reading, warnings, anchors: HashMap::new(), aliased: 0 };
-        let mut documents = Vec::new();
-        while let Some((event, span)) = composer.events.next() {
-            if matches!(event, Event::DocumentStart { .. }) {
-                let origin = reading.origin(syntax::position(&span.start));
-                documents.push((composer.node(reading.trust, 0)?.value, origin));
+    syntax::with_events(text, reading, |events| compose(events, reading, warnings))
+}
+
+/// Holds text that is meant for another program, with tags of its own, to the same limits.
+pub fn check_limits(text: &str) -> Result<()> {
+    syntax::with_events(text, Reading::DATA, |mut events| {
+        for (event, _) in &mut events {
+            match event {
+                Event::Scalar { tag, .. } => *tag = Some(Cow::Owned(Tag::new("!!", "str"))),
+                Event::SequenceStart { tag, .. } | Event::MappingStart { tag, .. } => *tag = None,
+                _ => {}
             }
         }
-        Ok(documents)
+        compose(events, Reading::DATA, &Events::default()).map(drop)
     })
+}
+
+fn compose(
+    events: Vec<(Event, Span)>,
+    reading: Reading,
+    warnings: &Events,
+) -> Result<Vec<(Value, Option<Origin>)>> {
+    let events = events.into_iter().peekable();
+    let mut composer = Composer { events, reading, warnings, anchors: HashMap::new(), aliased: 0 };
+    let mut documents = Vec::new();
+    while let Some((event, span)) = composer.events.next() {
+        if matches!(event, Event::DocumentStart { .. }) {
+            let origin = reading.origin(syntax::position(&span.start));
+            documents.push((composer.node(reading.trust, 0)?.value, origin));
+        }
+    }
+    Ok(documents)
 }
 
 struct Composer<'a, 'input> {

@@ -75,7 +75,7 @@ pub fn dump(value: &Value, options: &DumpOptions) -> Result<String> {
     emit(writer.events, options)
 }
 
-fn emit(events: Vec<Event>, options: &DumpOptions) -> Result<String> {
+pub fn emit(events: Vec<Event>, options: &DumpOptions) -> Result<String> {
     let mut output = Vec::new();
     let mut emitter = Emitter::new();
     emitter.set_output_string(&mut output);

@@ -4,6 +4,7 @@ mod compose;
 mod dump;
 pub mod json;
 pub mod literal;
+mod node;
 mod scalar;
 mod syntax;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod tests;
 use std::sync::Arc;
 
 pub use dump::{DumpOptions, dump};
+pub use node::{Node, Shape};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;

@@ -247,6 +247,7 @@ fn level_name(rung: Rung) -> &'static str {
         Rung::SetFact => "set_fact",
         Rung::RoleParameters => "role parameter",
         Rung::IncludeParameters => "include parameter",
+        Rung::Overlay => "overlay",
         Rung::Extra => "extra vars",
         Rung::Magic | Rung::Item => "magic variable",
     }

@@ -8,6 +8,7 @@ use crate::event::TaskInfo;
 use crate::executor::HostName;
 use crate::executor::batch::Batch;
 use crate::executor::title::render_name;
+use crate::overlay::Showing;
 use crate::playbook::{Keyword, Place, Task};
 use crate::template::{Context, Site};
 use crate::value::{Map, Text, Trust, Value};
@@ -87,6 +88,12 @@ impl Prepared {
             .settings(Keyword::IgnoreErrors)
             .next()
             .is_some_and(|setting| setting.value.to_switch() == Some(true));
+        let workspace = &batch.run.workspace;
+        let may_hide = no_log.unwrap_or(workspace.settings.no_log);
+        let diff =
+            level.settings(Keyword::Diff).next().map(|setting| setting.value.to_switch() == Some(true));
+        let showing = Showing::new(diff.unwrap_or(workspace.settings.diff), may_hide);
+        let hooks = workspace.project.overlays.hook(showing).into_iter().collect();
         let own_values = level.keywords.iter().map(|setting| &setting.value).chain(task.arguments.values());
         Self {
             batch: Arc::clone(batch),
@@ -94,10 +101,10 @@ impl Prepared {
             info: Arc::default(),
             name: String::new(),
             collections: level.collections(),
-            may_hide: no_log.unwrap_or(batch.run.workspace.settings.no_log),
+            may_hide,
             reads_task: own_values.into_iter().any(|value| mentions(value, "_task")),
             layers,
-            site: Site { search, forgiven, action: Some(task.action.clone()), ..Site::default() },
+            site: Site { search, forgiven, hooks, action: Some(task.action.clone()), ..Site::default() },
         }
     }
 

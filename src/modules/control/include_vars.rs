@@ -90,7 +90,7 @@ impl IncludeVars {
     fn single_file(&self, task: &TaskContext) -> Result<PathBuf> {
         let name = self.file.as_deref().or(self.free_form.as_deref().map(|text| text.trim_end_matches('\n')));
         let name = name.ok_or_else(|| Diagnostic::new("Could not find file: none is named"))?;
-        Ok(task.template.site().search.find("vars", name)?.to_path_buf())
+        Ok(task.find_file("vars", name)?.to_path_buf())
     }
 
     fn selection(&self) -> Result<Selection> {

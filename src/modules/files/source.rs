@@ -14,7 +14,7 @@ const LARGEST_IN_MEMORY: u64 = 64 << 10;
 impl TaskContext {
     /// Finds a file as Ansible does: `folder` is a role's subfolder, such as `files`.
     pub fn find_file(&self, folder: &str, name: &str) -> Result<ControllerPath> {
-        self.template.site().search.find(folder, name)
+        self.template.stand_in(&self.template.find_file(folder, name)?)
     }
 
     pub fn read_file(&self, path: &ControllerPath, decrypt: bool) -> Result<Vec<u8>> {

@@ -47,7 +47,7 @@ impl Module for Template {
         if self.remote_src || !self.decrypt {
             task.warn("`template` does nothing with `remote_src` or `decrypt`");
         }
-        let path = task.find_file("templates", &self.src)?;
+        let path = task.template.find_file("templates", &self.src)?;
         let options = FileOptions {
             delimiters: Delimiters {
                 block: (self.block_start_string, self.block_end_string),

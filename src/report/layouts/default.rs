@@ -51,6 +51,7 @@ impl Observer for DefaultLayout {
             Event::Included { what, hosts, item } if display.included_hosts => {
                 included(what, hosts, item.as_ref(), console);
             }
+            Event::Patched(change) => diff::show(&diff::render(change, &self.options), console),
             Event::Message { text, verbosity } => message(text, *verbosity, &self.options, console),
             Event::Recap { hosts, custom } => {
                 recap::show(hosts, console);

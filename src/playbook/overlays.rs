@@ -1,0 +1,173 @@
+//! Where overlays meet the loader: patched files, spliced tasks and variables.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::keywords::Keywords;
+use super::project::Reader;
+use super::{Keyword, Level, Play, Playbook, Project, Role, Step, TaskKind};
+use crate::diagnostic::{Diagnostic, Note, Result};
+use crate::overlay::{Patch, Piece, Showing, TaskPlace};
+use crate::template::Site;
+use crate::value::{Map, Value};
+use crate::vars::{Layer, Rung, Variables};
+
+impl Project {
+    /// Adds the variables that overlays set only for some roles or hosts.
+    pub(super) fn with_overlay_variables(
+        &self,
+        level: &Level,
+        mut variables: Variables,
+    ) -> Result<Variables> {
+        for (patch, values) in self.overlays.task_variables() {
+            let roles: Vec<_> = level.roles().into_iter().map(|role| role.path.as_path()).collect();
+            if self
+                .overlays
+                .sets_variables(patch, &roles, || self.templar.context(Arc::new(variables.clone())))?
+            {
+                variables.push(Layer::new(Rung::Overlay, Arc::clone(values)));
+            }
+        }
+        Ok(variables)
+    }
+
+    /// Every patch that is already known to match nothing, or too much.
+    pub fn check_overlays(&self, playbooks: &[Playbook]) -> Vec<Diagnostic> {
+        let plays: Vec<_> = playbooks.iter().flat_map(|playbook| &playbook.plays).collect();
+        let Some(first) = plays.first().filter(|_| !self.overlays.patches().is_empty()) else {
+            return Vec::new();
+        };
+        let decide = |patch: &Patch| {
+            let folders = self.overlays.folders_of(patch);
+            let play = plays
+                .iter()
+                .find(|play| play.roles.iter().any(|role| folders.contains(&role.path)))
+                .unwrap_or(first);
+            self.holds_for_play(patch, &play.level, &play.roles)
+        };
+        let (mut errors, mut lost) = (Vec::new(), Vec::new());
+        for patch in self.overlays.patches() {
+            if let Err(error) = self.find_patched_role(patch, &plays) {
+                lost.push(patch.origin.clone());
+                errors.extend(decide(patch).unwrap_or(false).then_some(error));
+            }
+        }
+        let mismatches = self.overlays.check(&decide, loose_tasks(&plays).as_deref());
+        errors.extend(
+            mismatches
+                .into_iter()
+                .filter(|error| !error.origin.as_ref().is_some_and(|origin| lost.contains(origin))),
+        );
+        errors.dedup();
+        errors
+    }
+
+    /// A role that is only included during the run has not been loaded yet.
+    fn find_patched_role(&self, patch: &Patch, plays: &[&Play]) -> Result<()> {
+        let Some(name) = patch.role.as_ref().filter(|_| self.overlays.folders_of(patch).is_empty()) else {
+            return Ok(());
+        };
+        let mut missing = None;
+        for play in plays {
+            match Reader::new(self).role_folder(name, &play.level) {
+                Ok(folder) => self.overlays.add_role(name, &folder),
+                Err(error) => missing = Some(error),
+            }
+        }
+        let Some(missing) = missing.filter(|_| self.overlays.folders_of(patch).is_empty()) else {
+            return Ok(());
+        };
+        let mut error = patch.error(format!("finds no role `{name}`"));
+        (error.notes, error.hint) = (missing.notes.clone(), missing.hint.clone());
+        Err(error)
+    }
+
+    /// All of a play's hosts share what is loaded, so they have to agree.
+    fn holds_for_play(&self, patch: &Patch, level: &Level, roles: &[Arc<Role>]) -> Result<bool> {
+        if !patch.is_conditional() {
+            return Ok(true);
+        }
+        let layers = [Role::public_layers(roles), level.layers()].concat();
+        let site = Site { search: level.search_path(), ..Site::default() };
+        let context = |variables| {
+            Ok::<_, Diagnostic>(self.templar.context(Arc::new(self.with_variable_files(level, variables)?)))
+        };
+        let hostless = context(self.variables.without_host(layers.clone(), site.clone()))?;
+        let pattern = level
+            .settings(Keyword::Hosts)
+            .next()
+            .map_or(Ok("all".into()), |hosts| hostless.render(&hosts.value))?;
+        let patterns: Vec<_> = pattern.one_or_many().iter().map(Value::to_string).collect();
+        let hosts = self.variables.inventory().select_limited(&patterns)?;
+        let verdicts = hosts.iter().map(|host| {
+            patch.holds(&context(self.variables.for_host(host, layers.clone(), site.clone())?)?)
+        });
+        let verdicts = verdicts.collect::<Result<Vec<_>>>()?;
+        match (verdicts.contains(&true), verdicts.contains(&false)) {
+            (false, false) => patch.holds(&hostless),
+            (true, true) => Err(patch
+                .error("changes a file that all hosts share, but its `when` differs between them")
+                .hint("patch the task by its name instead")),
+            (verdict, _) => Ok(verdict),
+        }
+    }
+}
+
+/// The names of the tasks outside roles; `None` if the run may include more.
+fn loose_tasks(plays: &[&Play]) -> Option<Vec<Note>> {
+    let tasks: Vec<_> =
+        plays.iter().flat_map(|play| play.tasks()).filter(|task| task.level.role.is_none()).collect();
+    let names = tasks
+        .iter()
+        .filter_map(|task| Some(Note { text: format!("\"{}\"", task.name()?), origin: task.origin.clone() }));
+    tasks.iter().all(|task| task.kind != TaskKind::IncludeTasks).then(|| names.collect())
+}
+
+impl Reader<'_> {
+    /// A file of the installer, as the overlays change it.
+    pub fn yaml(&self, path: &Path, level: &Level) -> Result<Value> {
+        let project = self.project;
+        let decide = |patch: &Patch| {
+            let verdict = project.holds_for_play(patch, level, &self.roles);
+            verdict.map_err(|error| {
+                error.note(format!("this is decided when {} is loaded", path.display()), None)
+            })
+        };
+        let showing = Showing::new(project.settings.diff, project.settings.no_log);
+        project.overlays.yaml(path, &decide, &showing)?.map_or_else(|| project.loader.yaml(path), Ok)
+    }
+
+    /// The steps of a task or a block, with the patches from the index `first` on.
+    pub fn patched_entry(&mut self, entry: &Map, level: &Arc<Level>, first: usize) -> Result<Vec<Step>> {
+        let place = TaskPlace {
+            role: level.role.as_ref().map(|role| role.path.as_path()),
+            is_handler: self.reading_handlers,
+        };
+        let Some(pieces) = self.project.overlays.splice(entry, place, first)? else {
+            return self.entry(entry, level);
+        };
+        let mut steps = Vec::new();
+        for piece in pieces {
+            let level = self.level_of_piece(&piece, entry, level);
+            for entry in piece.entries.iter().filter_map(Value::as_map) {
+                steps.extend(self.patched_entry(entry, &level, piece.next_patch)?);
+            }
+        }
+        Ok(steps)
+    }
+
+    /// Inserted tasks have the tags of the task that was matched, and find files beside the overlay.
+    fn level_of_piece(&mut self, piece: &Piece, matched: &Map, parent: &Arc<Level>) -> Arc<Level> {
+        let Some(guard) = &piece.guard else { return Arc::clone(parent) };
+        let mut keywords = Keywords::default();
+        let mut level = parent.child();
+        if piece.is_inserted {
+            level = parent.in_file(&guard.patch.origin.source.path);
+            matched
+                .get("tags")
+                .into_iter()
+                .for_each(|tags| keywords.set(Keyword::Tags, tags, matched.key_origin("tags")));
+        }
+        Arc::new(Level { guard: Some(guard.clone()), ..self.level(level, keywords, Rung::BlockVars) })
+    }
+}
