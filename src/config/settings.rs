@@ -186,6 +186,8 @@ settings! {
         remote_tmp: Option<String> = "", remote_tmp, ["defaults.remote_tmp"], [ANSIBLE_REMOTE_TEMP, ANSIBLE_REMOTE_TMP];
         /// The hosts' Python, for modules that are not built in.
         interpreter_python: String = "auto", INTERPRETER_PYTHON, ["defaults.interpreter_python"], [ANSIBLE_PYTHON_INTERPRETER];
+        /// Keep Ansible's library loaded on a host between Python modules.
+        resident_python: bool = "true", RPLAY_RESIDENT_PYTHON, ["rplay.resident_python"], [RPLAY_RESIDENT_PYTHON];
     }
 
     "Privilege escalation" {

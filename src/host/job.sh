@@ -1,13 +1,14 @@
 # shellcheck shell=sh
 # Background jobs. Arguments: the action, the job's file, then the action's own.
-# The file holds a note. Beside it, `.state` holds the start time and then a line for the outcome.
+# The file gets the output once the job is over, which for a module is its result, as in Ansible.
+# Beside it are a `.note`, and `.state` with the start time and then a line for the outcome.
 
 action=$1 job=$2
 shift 2
 
 prepare() (
   umask 077
-  mkdir -p "${job%/*}" && printf %s "$RPLAY_JOB_NOTE" >"$job" && cat >"$job.in" &&
+  mkdir -p "${job%/*}" && printf %s "$RPLAY_JOB_NOTE" >"$job.note" && : >"$job" && cat >"$job.in" &&
     : >"$job.out" && : >"$job.err" && date +%s >"$job.state"
 )
 
@@ -18,6 +19,7 @@ supervise() {
   {
     (exec "$@") <"$job.in" >>"$job.out" 2>>"$job.err"
     echo "exit $? $(date +%s)" >>"$job.state"
+    ln -f "$job.out" "$job"
     rm -f "$job.in"
     kill "$timer"
   } &
@@ -44,8 +46,8 @@ case $action in
     [ -f "$job.state" ] || exit 0
     cat "$job.state"
     printf '\0'
-    cat "$job"
+    cat "$job.note"
     ;;
   output) cat "$job.out" && cat "$job.err" >&2 ;;
-  remove) rm -f "$job" "$job.state" "$job.in" "$job.out" "$job.err" ;;
+  remove) rm -f "$job.out" "$job.err" "$job.in" "$job.note" "$job.state" "$job" ;;
 esac

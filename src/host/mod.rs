@@ -55,6 +55,8 @@ pub struct Platform {
     /// The acting user's id and umask.
     pub uid: u32,
     pub umask: u32,
+    /// The id of the process that takes rplay's requests, and ends with the connection.
+    pub process: u32,
     /// Without the task's own variables.
     pub environment: HashMap<String, String>,
 }

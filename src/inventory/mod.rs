@@ -44,16 +44,18 @@ pub trait InventoryPlugins: Send + Sync {
         Err(Diagnostic::new(format!("{source} needs the inventory plugin `{plugin}`, which is not built in")))
     }
 
-    /// What vars plugins give for an inventory's or a playbook's folder. It beats that folder's own files.
-    fn variables(&self, _folder: &Path, _entities: Entities, _graph: &Graph) -> Result<Option<Arc<Map>>> {
-        Ok(None)
+    /// What vars plugins give for an inventory's or a playbook's folder.
+    fn variables(&self, _folder: &Path, _entities: Entities, _graph: &Graph) -> Result<PluginVariables> {
+        Ok(PluginVariables::default())
     }
 }
 
-/// For commands that must not start Python.
-pub struct NoPlugins;
-
-impl InventoryPlugins for NoPlugins {}
+/// The order in which vars plugins run decides which of them beat a folder's own files.
+#[derive(Clone, Default)]
+pub struct PluginVariables {
+    pub below_files: Option<Arc<Map>>,
+    pub above_files: Option<Arc<Map>>,
+}
 
 /// What stays the same while hosts and groups are added.
 struct Shared {

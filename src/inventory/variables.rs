@@ -139,7 +139,11 @@ impl Inventory {
             Beside::Playbook(folders) => folders,
         };
         let enabled = settings.vars_plugins_enabled.iter().any(|name| name.ends_with("host_group_vars"));
+        let plugin_layer =
+            |variables| Layer { kind: "vars plugin", owner: names.join(", ").into(), variables };
         for folder in folders {
+            let given = self.shared.plugins.variables(folder, entities, &self.graph)?;
+            layers.extend(given.below_files.map(plugin_layer));
             for name in names.iter().filter(|_| enabled) {
                 let files = self.files_of(&folder.join(subfolder), name)?;
                 layers.extend(files.into_iter().map(|variables| Layer {
@@ -148,9 +152,7 @@ impl Inventory {
                     variables,
                 }));
             }
-            if let Some(variables) = self.shared.plugins.variables(folder, entities, &self.graph)? {
-                layers.push(Layer { kind: "vars plugin", owner: names.join(", ").into(), variables });
-            }
+            layers.extend(given.above_files.map(plugin_layer));
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ pub use context::TaskContext;
 pub use files::Encoding;
 pub use outcome::{Effect, Outcome};
 pub use parameters::{Declaration, FREE_FORM, Spec};
-pub use reply::MODULE_JOB;
+pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
 pub use table::BUILTINS;
 
 /// The module with this short name.

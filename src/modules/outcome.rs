@@ -11,6 +11,8 @@ pub struct Outcome {
     pub effects: Vec<Effect>,
     /// The result is the point of the task, as with `debug`.
     pub always_show: bool,
+    /// An action plugin raised this failure, so `failed_when` and `until` do not see it.
+    pub is_final: bool,
 }
 
 /// A change to the run itself, which the executor applies.

@@ -9,6 +9,9 @@ use crate::yaml::json;
 /// The note of an `async` job whose output is a module's result.
 pub const MODULE_JOB: &str = "module";
 
+/// From this verbosity, a Python error is shown with its traceback.
+pub const TRACEBACK_VERBOSITY: u8 = 3;
+
 impl Outcome {
     /// From what a module printed: a JSON object, perhaps with other lines around it.
     pub fn from_printed(output: &Output, task: &TaskContext) -> Self {
@@ -22,35 +25,35 @@ impl Outcome {
         if !rest.trim().is_empty() {
             task.warn(format!("the module printed more after its result: {}", rest.trim()));
         }
-        // Only an action plugin, which runs on the controller, may steer the run.
-        reply.retain(|key, _| !key.as_str().is_some_and(is_reserved));
+        reply.retain(|key, _| !is_private(key) && key.as_str() != Some("invocation"));
         if let Some(message) = reply.get("exception").and_then(event_message) {
             reply.entry("msg".into()).or_insert(message);
-            reply.set("exception", "(traceback unavailable)");
+            let summary = reply.take("exception").unwrap_or_default();
+            let traceback = summary.get("event").and_then(|event| event.get("formatted_traceback"));
+            reply.extend(
+                traceback.filter(|text| text.is_truthy()).map(|text| ("exception".into(), text.clone())),
+            );
         }
         Self::from_reply(reply, task)
     }
 
     pub fn from_reply(mut reply: Map, task: &TaskContext) -> Self {
         let always_show = reply.flag("_ansible_verbose_always");
-        reply.retain(|key, _| {
-            !key.as_str().is_some_and(|key| key.starts_with("_ansible_") || key == "invocation")
-        });
-        let has_bad_status =
-            reply.get("rc").is_some_and(|rc| !rc.is_null() && *rc != 0.into() && *rc != "0".into());
-        if has_bad_status && !reply.contains_key("failed") {
-            reply.set("failed", true);
-        }
+        reply.retain(|key, _| !is_private(key));
         reply.entry("changed".into()).or_insert(false.into());
         report_warnings(&mut reply, task);
+        let traceback = reply.get("exception").and_then(Value::as_str).filter(|text| text.contains('\n'));
+        if let Some(traceback) = traceback.filter(|_| !task.no_log) {
+            task.events.say(TRACEBACK_VERBOSITY, traceback);
+        }
         let diffs = reply.get("diff").filter(|_| task.diff).map(Value::one_or_many).unwrap_or_default();
         let diff = diffs.iter().filter_map(Value::as_map).flat_map(diffs_of).collect();
-        Self { effects: effects_of(&reply), diff, always_show, result: reply }
+        Self { effects: effects_of(&reply), diff, always_show, result: reply, is_final: false }
     }
 }
 
-fn is_reserved(key: &str) -> bool {
-    key.starts_with("_ansible_") || ["add_host", "add_group", "ansible_stats"].contains(&key)
+fn is_private(key: &Value) -> bool {
+    key.as_str().is_some_and(|key| key.starts_with("_ansible_"))
 }
 
 /// The object that starts at the first line with an opening brace, and the text after it.
@@ -107,23 +110,11 @@ fn diffs_of(diff: &Map) -> Vec<Diff> {
 
 fn effects_of(reply: &Map) -> Vec<Effect> {
     let part = |key| reply.get(key).and_then(Value::as_map);
-    let map = |of: &Map, key| of.get(key).and_then(Value::as_map).cloned().unwrap_or_default();
-    let names = |list: Option<&Value>| {
-        list.iter().flat_map(|list| list.one_or_many()).map(Value::to_string).collect()
-    };
     let mut effects = Vec::from_iter(part("ansible_facts").cloned().map(Effect::Facts));
     effects.extend(part("ansible_stats").map(|stats| Effect::Stats {
-        data: map(stats, "data"),
+        data: stats.get("data").and_then(Value::as_map).cloned().unwrap_or_default(),
         per_host: stats.flag("per_host"),
         aggregate: stats.get("aggregate").is_none_or(Value::is_truthy),
-    }));
-    effects.extend(part("add_host").and_then(|host| {
-        let name = host.get("host_name")?.to_string();
-        Some(Effect::AddHost { name, groups: names(host.get("groups")), variables: map(host, "host_vars") })
-    }));
-    effects.extend(reply.get("add_group").map(|group| Effect::GroupBy {
-        group: group.to_string(),
-        parents: names(reply.get("parent_groups")),
     }));
     effects
 }

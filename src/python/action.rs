@@ -18,7 +18,6 @@ use crate::value::{Map, Value};
 struct Relay {
     questions: mpsc::Sender<(Value, oneshot::Sender<Result<Value>>)>,
     busy: Arc<Mutex<Option<ProcessGroup>>>,
-    /// Discards everything under `no_log`.
     events: Events,
     warnings: Vec<(&'static str, Value)>,
 }
@@ -42,8 +41,8 @@ impl Caller for Relay {
         self.warnings.push((key, warning));
     }
 
-    fn say(&self, verbosity: u8, text: String) {
-        self.events.say(verbosity, text);
+    fn events(&self) -> &Events {
+        &self.events
     }
 }
 
@@ -106,6 +105,7 @@ fn outcome_of(answer: &Value, warnings: Vec<(&str, Value)>, task: &TaskContext) 
         result.set(key, Value::list(earlier.one_or_many().iter().chain([&warning])));
     }
     let mut outcome = Outcome::from_reply(result, task);
+    outcome.is_final = answer.get("raised").is_some_and(Value::is_truthy);
     let changes = answer.get("changes").map(Value::one_or_many).unwrap_or_default();
     outcome.effects.extend(changes.iter().filter_map(effect_of));
     Ok(outcome)

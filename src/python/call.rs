@@ -1,16 +1,14 @@
 //! One call to the helper, with the questions that it asks on the way.
 
 use std::io::{self, ErrorKind};
-use std::time::Instant;
 
-use super::Bridge;
 use super::pool::{ProcessGroup, Worker};
 use super::scopes::Scopes;
+use super::{Bridge, Deadline};
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::event::{Event, Events};
+use crate::modules::TRACEBACK_VERBOSITY;
 use crate::value::{Map, Value};
-
-/// From this verbosity, errors have their traceback and a plugin's stray output is shown.
-pub const TRACEBACK_VERBOSITY: u8 = 3;
 
 /// The task behind a call, which has a host to act on and a result to put warnings in.
 pub trait Caller {
@@ -18,7 +16,8 @@ pub trait Caller {
     fn served_by(&mut self, group: Option<ProcessGroup>);
     fn answer(&mut self, question: Value) -> Result<Value>;
     fn warn(&mut self, key: &'static str, warning: Value);
-    fn say(&self, verbosity: u8, text: String);
+    /// Under `no_log`, a sink that discards everything.
+    fn events(&self) -> &Events;
 }
 
 pub struct Call<'a> {
@@ -27,7 +26,6 @@ pub struct Call<'a> {
     what: String,
     pub scopes: Option<Scopes>,
     pub caller: Option<&'a mut dyn Caller>,
-    pub deadline: Option<Instant>,
     /// The last error that the helper was given, which has more detail than its echo.
     relayed: Option<Diagnostic>,
 }
@@ -39,7 +37,7 @@ pub fn field<'a>(message: &'a Value, key: &str) -> &'a str {
 
 impl<'a> Call<'a> {
     pub fn new(bridge: &'a Bridge, what: String) -> Self {
-        Self { bridge, what, scopes: None, caller: None, deadline: None, relayed: None }
+        Self { bridge, what, scopes: None, caller: None, relayed: None }
     }
 
     /// Blocks until the helper has answered.
@@ -59,8 +57,8 @@ impl<'a> Call<'a> {
                 self.breakdown(&error, &printed)
             })?;
             bridge.pool.give_back(worker);
-            if let Some(caller) = self.caller.as_ref().filter(|_| !printed.is_empty()) {
-                caller.say(TRACEBACK_VERBOSITY, printed);
+            if !printed.is_empty() {
+                self.show(Event::Warning(Diagnostic::new(format!("{} printed: {printed}", self.what))));
             }
             ending
         })
@@ -69,7 +67,7 @@ impl<'a> Call<'a> {
     /// The outer error is a broken worker; the inner one is the plugin's.
     fn converse(&mut self, worker: &mut Worker) -> io::Result<Result<Value>> {
         loop {
-            let message = worker.receive(self.deadline)?;
+            let message = worker.receive(Deadline::current())?;
             let value = || message.get("value").cloned().unwrap_or_default();
             match field(&message, "kind") {
                 "done" => {
@@ -81,16 +79,17 @@ impl<'a> Call<'a> {
                 "failed" => return Ok(Err(self.failure(&message))),
                 "warning" => self.warn("warnings", value()),
                 "deprecation" => self.warn("deprecations", value()),
-                "say" => match &self.caller {
-                    Some(caller) => caller.say(0, value().to_string()),
-                    None => self.bridge.events.say(0, value().to_string()),
-                },
+                "say" => self.show(Event::Message { text: value().to_string(), verbosity: 0 }),
                 _ => {
                     let answer = self.answer(message);
                     worker.send(&self.reply(answer).into())?;
                 }
             }
         }
+    }
+
+    fn show(&self, event: Event) {
+        self.caller.as_ref().map_or(&self.bridge.events, |caller| caller.events()).emit(event);
     }
 
     fn warn(&mut self, key: &'static str, warning: Value) {

@@ -45,7 +45,7 @@ pub fn of_task(module: &External, arguments: Map, task: &TaskContext, keywords: 
         .with("role_path", task.template.variable("role_path")?)
         .with("environment", keywords.environment.iter().cloned().collect::<Map>())
         .with("connection", connection(task.host.target()))
-        .with("settings", module_settings(&keywords.machine)?))
+        .with("settings", module_settings(&keywords.machine, task)?))
 }
 
 pub fn of_search(search: &SearchPath) -> Map {
@@ -55,7 +55,7 @@ pub fn of_search(search: &SearchPath) -> Map {
     Map::new().with("playbook_dir", search.playbook_dir.as_path()).with("search_path", Value::list(folders))
 }
 
-fn module_settings(machine: &Context) -> Result<Map> {
+fn module_settings(machine: &Context, task: &TaskContext) -> Result<Map> {
     let mut settings = Map::new();
     for name in machine.scope().names() {
         let is_interpreter = name.starts_with("ansible_") && name.ends_with("_interpreter");
@@ -63,6 +63,15 @@ fn module_settings(machine: &Context) -> Result<Map> {
             let value = machine.variable(&name)?.filter(|value| !matches!(value, Value::Omit));
             settings.extend(value.map(|value| (name.into(), value)));
         }
+    }
+    let python = settings.get("ansible_python_interpreter").and_then(Value::as_text);
+    if let Some(python) = python.filter(|python| python.trim().contains(' ')) {
+        let what = "ansible-core 2.21 takes `ansible_python_interpreter` as one word, with no arguments";
+        task.policy.old_syntax(
+            python.origin(),
+            what,
+            "give the interpreter's path, or that of a script that starts it",
+        )?;
     }
     Ok(settings)
 }

@@ -7,7 +7,7 @@ use super::Bridge;
 use super::call::{Call, field};
 use super::catalog::PluginKind;
 use crate::diagnostic::Result;
-use crate::inventory::{Entities, Graph, Group, InventoryPlugins, PRIORITY};
+use crate::inventory::{Entities, Graph, Group, InventoryPlugins, PRIORITY, PluginVariables};
 use crate::value::{Map, Value};
 
 impl InventoryPlugins for Bridge {
@@ -26,12 +26,12 @@ impl InventoryPlugins for Bridge {
         Ok(!found.is_null())
     }
 
-    fn variables(&self, folder: &Path, entities: Entities, graph: &Graph) -> Result<Option<Arc<Map>>> {
+    fn variables(&self, folder: &Path, entities: Entities, graph: &Graph) -> Result<PluginVariables> {
         let is_built_in = |name: &String| name.rsplit('.').next() == Some("host_group_vars");
         if self.settings.vars_plugins_enabled.iter().all(is_built_in)
             && !self.catalog.has_project_plugins(PluginKind::Vars)
         {
-            return Ok(None);
+            return Ok(PluginVariables::default());
         }
         let request = Map::new().with("folder", folder);
         let request = match entities {
@@ -55,10 +55,12 @@ impl InventoryPlugins for Bridge {
         if let Some(known) = self.plugin_variables.lock().get(&key) {
             return Ok(known.clone());
         }
-        let found = match Call::new(self, "a vars plugin".into()).make("vars", request)? {
-            Value::Map(variables) if !variables.is_empty() => Some(variables),
+        let answer = Call::new(self, "a vars plugin".into()).make("vars", request)?;
+        let part = |key| match answer.get(key) {
+            Some(Value::Map(variables)) if !variables.is_empty() => Some(Arc::clone(variables)),
             _ => None,
         };
+        let found = PluginVariables { below_files: part("below"), above_files: part("above") };
         self.plugin_variables.lock().insert(key, found.clone());
         Ok(found)
     }

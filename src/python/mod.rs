@@ -5,6 +5,7 @@
 mod action;
 mod call;
 mod catalog;
+mod deadline;
 mod description;
 mod inventory;
 mod pool;
@@ -21,13 +22,15 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 pub use catalog::{Catalog, External, Resolved};
+pub use deadline::Deadline;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
 use crate::config::{Installation, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
-use crate::modules::{Outcome, TaskContext};
+use crate::inventory::PluginVariables;
+use crate::modules::{Outcome, TRACEBACK_VERBOSITY, TaskContext};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 
@@ -46,7 +49,7 @@ pub struct Keywords {
 }
 
 /// What vars plugins gave, by the catalog's revision and the question.
-type PluginVariables = HashMap<(usize, String), Option<Arc<Map>>>;
+type Answers = HashMap<(usize, String), PluginVariables>;
 
 pub struct Bridge {
     settings: Arc<Settings>,
@@ -56,7 +59,7 @@ pub struct Bridge {
     version: OnceLock<String>,
     pool: pool::Pool,
     names: Mutex<templating::Names>,
-    plugin_variables: Mutex<PluginVariables>,
+    plugin_variables: Mutex<Answers>,
     /// The Python that discovery found, by host.
     interpreters: Mutex<HashMap<Arc<str>, String>>,
 }
@@ -131,7 +134,7 @@ impl Bridge {
             .with("collections", paths(&self.catalog.collections().search_path()))
             .with("library", paths(&self.settings.library))
             .with("verbosity", u32::from(self.settings.verbosity))
-            .with("tracebacks", self.settings.verbosity >= call::TRACEBACK_VERBOSITY)
+            .with("tracebacks", self.settings.verbosity >= TRACEBACK_VERBOSITY)
             .with("timeout", self.settings.timeout)
             .into()
     }

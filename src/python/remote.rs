@@ -17,8 +17,11 @@ pub async fn answer(question: &Value, task: &TaskContext) -> Result<Value> {
     let (source, destination) = (field(question, "source"), field(question, "destination"));
     let flag = |key| question.get(key).is_some_and(Value::is_truthy);
     let login = task.host.without_become();
+    let acting = if flag("become") { &task.host } else { &login };
     match field(question, "kind") {
-        "run" => run(question, if flag("become") { &task.host } else { &login }, task).await,
+        "run" => run(question, acting, task).await,
+        "shell" if task.settings.resident_python => Ok(acting.platform().await?.process.into()),
+        "shell" => Ok(Value::Null),
         "put" => {
             let write = Write::new(destination, Content::Upload(ControllerPath::new(source)));
             transferred(&login.request(write).await?, source, destination)
@@ -46,8 +49,7 @@ async fn run(question: &Value, host: &Host, task: &TaskContext) -> Result<Value>
         Some(Value::Bytes(bytes)) => Some(Arc::clone(bytes)),
         _ => None,
     };
-    let words = question.get("words").map(Value::one_or_many).unwrap_or_default();
-    let command = Command { stdin, ..Command::new(words.iter().map(Value::to_string)) };
+    let command = Command { stdin, ..Command::script(field(question, "script")) };
     let limit = task.async_limit.filter(|_| question.get("background").is_some_and(Value::is_truthy));
     let (status, stdout, stderr) = match limit {
         Some(limit) => {

@@ -29,6 +29,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "rplay_bridge/link.py",
     "rplay_bridge/lookups/rplay_value.py",
     "rplay_bridge/messages.py",
+    "rplay_bridge/resident.py",
     "rplay_bridge/runtime.py",
     "rplay_bridge/server.py",
     "rplay_bridge/task.py",

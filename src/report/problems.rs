@@ -89,7 +89,11 @@ fn with_hosts(message: &str, hosts: &[Arc<str>]) -> String {
 fn explain(result: &TaskResult) -> Option<Diagnostic> {
     let failed = matches!(result.status, Status::Failed | Status::Unreachable);
     // A playbook that forgives a failure expects it, but hardly means a misspelt variable.
-    let expected = result.ignored && result.error.as_ref().is_none_or(|error| error.kind != Kind::Undefined);
+    // A traceback is there only if `-vvv` asked for it.
+    let matters = |error: &Diagnostic| {
+        error.kind == Kind::Undefined || error.notes.iter().any(|note| note.text.starts_with("Traceback"))
+    };
+    let expected = result.ignored && !result.error.as_ref().is_some_and(matters);
     if !failed || expected || result.sums_up_loop {
         return None;
     }

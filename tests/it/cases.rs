@@ -13,6 +13,9 @@ const ALSO_ON_BUSYBOX: &[&str] = &["core", "seeds"];
 /// Their own commands are ones that BusyBox lacks.
 const NOT_ON_BUSYBOX: &[&str] = &[];
 
+/// The bridge's cases also run under the oldest ansible-core that it supports.
+const OLDEST_ANSIBLE: &str = "2.19";
+
 pub fn all() -> Vec<(Trial, Vec<Need>)> {
     let root = repository("tests/cases");
     let pattern = format!("{}/*/*.case", glob::Pattern::escape(&root.to_string_lossy()));
@@ -20,17 +23,20 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
     for path in glob::glob(&pattern).expect("a valid pattern").flatten() {
         let relative = path.strip_prefix(&root).expect("a path under the root").with_extension("");
         let name = relative.to_string_lossy().replace('/', "::");
-        trials.push(trial(format!("cases::{name}"), &path, "nopython"));
+        trials.push(trial(format!("cases::{name}"), &path, "nopython", None));
+        if relative.starts_with("python") && !name.contains("community") {
+            trials.push(trial(format!("oldest::{name}"), &path, "nopython", Some(OLDEST_ANSIBLE)));
+        }
         if ALSO_ON_BUSYBOX.iter().any(|folder| relative.starts_with(folder))
             && !NOT_ON_BUSYBOX.contains(&&*name)
         {
-            trials.push(trial(format!("busybox::{name}"), &path, "busybox"));
+            trials.push(trial(format!("busybox::{name}"), &path, "busybox", None));
         }
     }
     trials
 }
 
-fn trial(name: String, path: &Path, flavor: &str) -> (Trial, Vec<Need>) {
+fn trial(name: String, path: &Path, flavor: &str, bridge: Option<&str>) -> (Trial, Vec<Need>) {
     let text = std::fs::read_to_string(path).expect("a readable case");
     let option =
         |key| text.lines().take_while(|line| !line.starts_with("-- ")).find_map(|it| it.strip_prefix(key));
@@ -40,5 +46,9 @@ fn trial(name: String, path: &Path, flavor: &str) -> (Trial, Vec<Need>) {
     }
     let mut command = Command::new(repository("tests/cases/run"));
     command.args(["--verbose", "--flavor", flavor, "--runner"]).arg(binary()).arg(path);
+    if let Some(release) = bridge {
+        needs.push(Need::Peer(format!("ansible-{release}").leak()));
+        command.args(["--bridge", release]);
+    }
     (Trial::test(name, move || passes(&mut command)), needs)
 }

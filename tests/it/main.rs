@@ -1,6 +1,8 @@
 //! Every test of the whole binary. `book/src/testing.md` says how to add one.
 
+mod bridge;
 mod cases;
+mod collections;
 mod example;
 mod explain;
 mod manual;
@@ -13,6 +15,8 @@ mod terminal;
 fn main() -> std::process::ExitCode {
     let subjects = [
         // One line a file.
+        bridge::TESTS,
+        collections::TESTS,
         example::TESTS,
         output::TESTS,
         terminal::TESTS,

@@ -11,9 +11,10 @@ use clap::Args;
 use self::view::View;
 use super::flags::{InventoryFlags, VaultFlags, Verbosity, absolute, replace};
 use super::{plain_events, secrets, usage};
-use crate::config::{Loader, Settings};
+use crate::config::{Collections, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::inventory::{ALL, Inventory, NoPlugins};
+use crate::inventory::{ALL, Inventory};
+use crate::python::{Bridge, Catalog};
 use crate::report;
 
 #[derive(Args)]
@@ -103,5 +104,9 @@ impl Flags {
 pub fn load(settings: &Settings, vault: &VaultFlags) -> Result<(Inventory, Arc<Loader>)> {
     let events = plain_events(settings);
     let loader = Arc::new(Loader::new(secrets::vault(settings, vault)?, events.clone()));
-    Ok((Inventory::load(settings, &loader, &events, Arc::new(NoPlugins))?, loader))
+    let folders = settings.playbook_dir.as_slice();
+    let catalog = Catalog::new(settings, Arc::new(Collections::new(settings, folders)), &events);
+    folders.iter().for_each(|folder| catalog.add_folder(folder));
+    let bridge = Bridge::new(Arc::new(settings.clone()), catalog, Arc::clone(&loader), events.clone());
+    Ok((Inventory::load(settings, &loader, &events, bridge)?, loader))
 }

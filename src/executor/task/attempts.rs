@@ -27,7 +27,7 @@ impl Assignment {
         loop {
             attempt += 1;
             let mut outcome = self.invoke(&call, pass).await?;
-            if outcome.values.contains_key("timedout") {
+            if outcome.is_final {
                 return Ok(outcome);
             }
             if retries > 0 {

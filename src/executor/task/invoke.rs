@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
 use crate::modules::{self, Outcome, TaskContext};
 use crate::playbook::{FREE_FORM, Keyword, builtin_name};
-use crate::python::{self, External, Resolved};
+use crate::python::{self, Deadline, External, Resolved};
 use crate::value::{Map, Value};
 
 /// A job is first asked sooner than `poll` says, since asking costs little.
@@ -49,9 +49,10 @@ impl Assignment {
             ))
             .hint("put a value that has spaces in quotes"));
         }
-        let arguments = self.render_arguments(raw.clone(), context, |name| {
-            builtin.is_some_and(|builtin| builtin.is_raw(name))
-        })?;
+        let timeout = keywords.count(Keyword::Timeout)?.unwrap_or(workspace.settings.task_timeout);
+        let is_raw = |name: &str| builtin.is_some_and(|builtin| builtin.is_raw(name));
+        let arguments =
+            Deadline::after(timeout).limits(|| self.render_arguments(raw.clone(), context, is_raw))?;
         let environment: Vec<_> = self
             .environment(context)?
             .iter()
@@ -78,7 +79,7 @@ impl Assignment {
             connections: run.connections.clone(),
         };
         Ok(Call {
-            timeout: keywords.count(Keyword::Timeout)?.unwrap_or(workspace.settings.task_timeout),
+            timeout,
             poll: keywords.count(Keyword::Poll)?.unwrap_or(workspace.settings.poll_interval),
             delegate_facts: keywords.flag(Keyword::DelegateFacts)?.unwrap_or_default(),
             name,
@@ -95,12 +96,13 @@ impl Assignment {
 
     /// An error here is final: `failed_when` and `until` do not see it.
     pub(super) async fn invoke(&self, call: &Call, pass: &Pass<'_>) -> Result<ItemOutcome> {
-        let running = self.run_module(call);
+        let deadline = Deadline::after(call.timeout);
+        let running = deadline.limits_future(self.run_module(call));
         let returned = match call.timeout {
             0 => running.await,
             seconds => match tokio::time::timeout(Duration::from_secs(seconds), running).await {
-                Ok(returned) => returned,
-                Err(_) => return Ok(ItemOutcome::timed_out(seconds)),
+                Ok(returned) if returned.is_ok() || !deadline.has_passed() => returned,
+                _ => return Ok(ItemOutcome::timed_out(seconds)),
             },
         };
         let mut returned = match returned {
@@ -108,6 +110,7 @@ impl Assignment {
             Err(error) if matches!(error.kind, Kind::Unreachable | Kind::Undefined | Kind::FileNotFound) => {
                 return Err(error);
             }
+            Err(error) if matches!(call.module, Resolved::External(_)) => return Err(error),
             Err(error) => return Ok(ItemOutcome::failure(error)),
         };
         for effect in &returned.effects {
@@ -120,6 +123,7 @@ impl Assignment {
             values: result::of_module(returned.result),
             diff: if call.task.diff { returned.diff } else { Vec::new() },
             always_show: returned.always_show,
+            is_final: returned.is_final,
             effects: returned.effects.into_iter().map(|effect| (owner.cloned(), effect)).collect(),
             ..ItemOutcome::default()
         })

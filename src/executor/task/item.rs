@@ -21,6 +21,8 @@ pub struct ItemOutcome {
     pub error: Option<Diagnostic>,
     pub diff: Vec<Diff>,
     pub always_show: bool,
+    /// `failed_when` and `until` do not see it.
+    pub is_final: bool,
     pub effects: Vec<(Option<HostName>, Effect)>,
     pub registered: Map,
     pub notify: Vec<Text>,
@@ -40,7 +42,7 @@ impl ItemOutcome {
         let mut outcome =
             Self::failure(Diagnostic::new(format!("Task failed: Timed out after {seconds} second(s).")));
         outcome.values.set("timedout", Map::new().with("period", seconds));
-        outcome
+        Self { is_final: true, ..outcome }
     }
 
     /// Fails a result that the module has already filled in.

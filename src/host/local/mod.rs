@@ -40,7 +40,8 @@ pub fn platform() -> &'static Arc<Platform> {
         let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
         #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
         let umask = umask.as_raw_mode().into();
-        Arc::new(Platform { utilities, uid: rustix::process::geteuid().as_raw(), umask, environment })
+        let (uid, process) = (rustix::process::geteuid().as_raw(), std::process::id());
+        Arc::new(Platform { utilities, uid, umask, process, environment })
     })
 }
 

@@ -218,7 +218,8 @@ fn checksum_lines(text: &str) -> HashMap<String, String> {
     lines.into_iter().collect()
 }
 
-/// Reads the greeting: the output of `env`, then a frame with the utilities, the user's id and the umask.
+/// Reads the greeting: the output of `env`, then a frame with the utilities, the user's id, the umask
+/// and the shell's process id.
 pub fn platform(environment: &[u8], frame: &str) -> Option<Platform> {
     let mut words = frame.split(' ');
     let utilities = match words.next()? {
@@ -231,5 +232,5 @@ pub fn platform(environment: &[u8], frame: &str) -> Option<Platform> {
     let entries =
         text.split(if text.contains('\0') { '\0' } else { '\n' }).filter_map(|it| it.split_once('='));
     let environment = entries.map(|(name, value)| (name.into(), value.into())).collect();
-    Some(Platform { utilities, uid, umask, environment })
+    Some(Platform { utilities, uid, umask, process: words.next()?.parse().ok()?, environment })
 }

@@ -90,7 +90,7 @@ _greet() {
     _own_pid() { _pid=$(exec sh -c 'echo $PPID'); }
   fi
   _umask=$(umask)
-  _say platform "$_utilities" "${_uid:-$(id -u)}" "$_umask"
+  _say platform "$_utilities" "${_uid:-$(id -u)}" "$_umask" "$$"
 }
 
 _scratch=

@@ -2,15 +2,17 @@
 
 import contextlib
 import sys
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
 from ansible._internal import _task as internal
-from ansible.errors import AnsibleAction, AnsibleActionSkip, AnsibleError
+from ansible.errors import AnsibleAction, AnsibleActionFail, AnsibleActionSkip, AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.playbook.task import Task
 from ansible.plugins import loader as plugins
 from ansible.template import Templar
+from ansible.utils.display import Display
 
 from . import failures, runtime, variables
 from .connection import open_connection
@@ -19,6 +21,8 @@ from .task import build_play_context, build_task
 NORMAL = "ansible.legacy.normal"
 DISCOVERED = "discovered_interpreter_python"
 
+# ansible-core 2.21 rebuilt how a task's result is recorded.
+HAS_PENDING_CHANGES = hasattr(internal, "PendingChanges")
 Change = dict[str, object]
 
 
@@ -76,11 +80,14 @@ def run(call: dict[str, Any]) -> dict[str, object]:
         raise AnsibleError(f"the action plugin `{name}` was not found")
     with task_context(task, task_vars, call["host"]) as changes:
         try:
-            result = result_of(action, task_vars)
+            result, raised = checked(action.run(task_vars=task_vars)), False
+        except AnsibleAction as ending:
+            result, raised = result_of(ending), True
         finally:
             action.cleanup()
             loader.cleanup_all_tmp_files()
-    return {"result": result, "interpreter": target_vars["ansible_facts"].get(DISCOVERED), "changes": changes}
+    interpreter = target_vars["ansible_facts"].get(DISCOVERED)
+    return {"result": result, "raised": raised, "interpreter": interpreter, "changes": changes}
 
 
 def gather_variables(call: dict[str, Any], loader: DataLoader, everything: bool) -> tuple[Any, Any]:
@@ -107,21 +114,25 @@ def gather_variables(call: dict[str, Any], loader: DataLoader, everything: bool)
     return task_vars, target_vars
 
 
-def result_of(action: Any, task_vars: dict[str, Any]) -> dict[str, Any]:
-    try:
-        result = action.run(task_vars=task_vars)
-    except AnsibleAction as ending:
-        if type(ending).__name__ == "_ActionDone":
-            return dict(ending.result)
-        if isinstance(ending, AnsibleActionSkip):
-            return {**ending.result, "skipped": True, "msg": ending.message}
-        return {**ending.result, "failed": True, "msg": failures.summary(ending)}
+def result_of(ending: AnsibleAction) -> dict[str, Any]:
+    if isinstance(ending, AnsibleActionSkip):
+        return {**ending.result, "skipped": True, "msg": ending.message}
+    if isinstance(ending, AnsibleActionFail):
+        trace = {"exception": "".join(traceback.format_exception(ending))} if Display().verbosity >= 3 else {}
+        return {**ending.result, "failed": True, "msg": failures.summary(ending), **trace}
+    return dict(ending.result)
+
+
+def checked(returned: object) -> dict[str, Any]:
+    result = returned or {}
     if not isinstance(result, dict):
         raise AnsibleError(f"the action plugin returned {type(result).__name__}, where a dict is needed")
-    # A module that crashes gives its message only inside this object.
-    event = getattr(result.get("exception"), "event", None)
-    if event and result.get("failed"):
-        result.setdefault("msg", event.msg)
+    if not HAS_PENDING_CHANGES:
+        result.pop("invocation", None)
+    if result.get("failed"):
+        # A module that crashes gives its message only inside this object.
+        event = getattr(result.get("exception"), "event", None)
+        result.setdefault("msg", event.msg if event else "Unknown error.")
     return result
 
 
@@ -129,7 +140,7 @@ def result_of(action: Any, task_vars: dict[str, Any]) -> dict[str, Any]:
 def task_context(task: Task, task_vars: dict[str, Any], host: str) -> Iterator[list[Change]]:
     """Ansible's record of the running task. From 2.21 it takes an action's changes, which this yields."""
     changes: list[Change] = []
-    if not hasattr(internal, "PendingChanges"):
+    if not HAS_PENDING_CHANGES:
         with internal.TaskContext(task):
             yield changes
         return

@@ -1,7 +1,9 @@
 """Ansible's own connection and become plugins, with the work on the host handed to rplay."""
 
 import os
+import secrets
 import shlex
+from pathlib import Path
 from typing import Any
 
 from ansible.playbook.play_context import PlayContext
@@ -11,28 +13,35 @@ from ansible.plugins.connection import ConnectionBase
 
 from . import link
 
+# A Python module's archive follows this, in the script that Ansible wraps it in.
+PAYLOAD_MARK = b"\nzip_data='"
+RESIDENT = Path(__file__).with_name("resident.py").read_bytes()
+# Keeps other users of a host from guessing, and taking, the resident's folder.
+TOKEN = secrets.token_hex(6)
 
-class ThroughRplay:
+
+class ThroughRplay(ConnectionBase):
     """Replaces the methods of a real plugin that do something, and leaves it its options."""
 
-    _shell: Any
     # What Ansible has asked of the next command while putting it together.
     escalates = False
-    runs_module = False
+    module_command: str | None = None
     in_background = False
 
     def exec_command(
         self, cmd: str, in_data: bytes | None = None, sudoable: bool = True
     ) -> tuple[int, bytes, bytes]:
-        become, background = self.escalates and sudoable, self.runs_module and self.in_background
-        self.escalates = self.runs_module = False
+        become, module_command = self.escalates and sudoable, self.module_command
+        self.escalates, self.module_command = False, None
+        stdin = os.fsencode(in_data) if in_data else None
+        background = bool(module_command and self.in_background)
         if background and self._shell.tmpdir:
             cmd = f"{cmd}; rm -rf {shlex.quote(self._shell.tmpdir)}"
             self._shell.tmpdir = None
-        stdin = os.fsencode(in_data) if in_data else None
-        words = ["/bin/sh", "-c", cmd]
+        elif module_command and not background and stdin and PAYLOAD_MARK in stdin:
+            cmd, stdin = through_resident(module_command, stdin, become)
         status, stdout, stderr = link.ask(
-            "run", words=words, stdin=stdin, become=become, background=background
+            "run", script=cmd, stdin=stdin, become=become, background=background
         )
         return status, stdout, stderr
 
@@ -53,6 +62,15 @@ class ThroughRplay:
 
     def close(self) -> None:
         """The connection is rplay's to close."""
+
+
+def through_resident(command: str, payload: bytes, become: bool) -> tuple[str, bytes]:
+    """The command and input that run a module by way of `resident.py`, unless that is switched off."""
+    shell = link.ask("shell", become=become)
+    if shell is None:
+        return command, payload
+    program = RESIDENT + f"\nmain({TOKEN!r}, {shell})\n".encode()
+    return f"{command} -c 'import sys; exec(sys.stdin.buffer.read({len(program)}))'", program + payload
 
 
 def open_connection(call: dict[str, Any], play_context: PlayContext) -> ConnectionBase:
@@ -97,9 +115,9 @@ def adapt_shell(connection: ThroughRplay, environment: dict[str, str]) -> None:
 
     def module_command(variables: str, shebang: str | None, path: str, arg_path: str | None = None) -> str:
         """An interpreter may have arguments, as in `/usr/bin/env python3`."""
-        connection.runs_module = True
         words = shlex.split((shebang or "").removeprefix("#!")) + [file for file in (path, arg_path) if file]
-        return f"{variables} {shlex.join(words)}"
+        connection.module_command = f"{variables} {shlex.join(words)}"
+        return connection.module_command
 
     connection._shell.env_prefix = other_variables
     connection._shell.build_module_command = module_command

@@ -10,7 +10,6 @@ from ansible.inventory.group import Group
 from ansible.inventory.host import Host
 from ansible.plugins import loader as plugins
 from ansible.utils.vars import combine_vars
-from ansible.vars.plugins import get_vars_from_path
 
 from . import runtime
 
@@ -70,15 +69,25 @@ def news(values: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name not in known or value is not known[name]}
 
 
-def variables(call: dict[str, Any]) -> dict[str, Any]:
-    """What the vars plugins give, without `host_group_vars`, which is built in."""
-    enabled = constants.VARIABLE_PLUGINS_ENABLED
-    enabled[:] = [name for name in enabled if name.rpartition(".")[2] != "host_group_vars"]
-    found: dict[str, Any] = {}
-    for stage in ("inventory", "task"):
-        given = get_vars_from_path(runtime.data_loader(call["folder"]), call["folder"], entities(call), stage)
-        found = combine_vars(found, given)
+def variables(call: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """What the vars plugins give, split at the turn of `host_group_vars`, which is built in."""
+    found: dict[str, dict[str, Any]] = {"below": {}, "above": {}}
+    loader, rank = runtime.data_loader(call["folder"]), "below"
+    for plugin in vars_plugins():
+        if plugin.ansible_name == "ansible.builtin.host_group_vars":
+            rank = "above"
+        else:
+            found[rank] = combine_vars(found[rank], plugin.get_vars(loader, call["folder"], entities(call)))
     return found
+
+
+def vars_plugins() -> list[Any]:
+    """A project's own run first and unasked, unless they say otherwise. Then come the enabled ones."""
+    unasked = [
+        plugin for plugin in plugins.vars_loader.all() if not getattr(plugin, "REQUIRES_ENABLED", False)
+    ]
+    enabled = [plugins.vars_loader.get(name) for name in constants.VARIABLE_PLUGINS_ENABLED if name]
+    return list({plugin.ansible_name: plugin for plugin in unasked + enabled if plugin}.values())
 
 
 def entities(call: dict[str, Any]) -> list[Any]:

@@ -47,6 +47,7 @@ def build_task(call: dict[str, Any], loader: DataLoader) -> Task:
     }
     for name, value in keywords.items():
         setattr(task, name, value)
+    task._finalized = True
     return task
 
 

@@ -1,0 +1,255 @@
+//! The Python bridge: finding Ansible, the helper's life, and plugins that misbehave.
+//! What plugins compute is in `tests/cases/python`.
+
+use std::fs;
+use std::process::Stdio;
+use std::thread::sleep;
+use std::time::Duration;
+
+use crate::support::{Need, Project, Test, binary, peer, test};
+
+const NEWEST: &[Need] = &[Need::Peer("ansible-2.21")];
+
+pub const TESTS: &[Test] = &[
+    test!(built_ins_never_start_python),
+    test!(says_before_the_run_what_needs_ansible),
+    test!(refuses_an_unsupported_release),
+    test!(names_the_collection_to_install).needs(NEWEST),
+    test!(passes_over_itself_on_the_path).needs(NEWEST),
+    test!(runs_a_binary_module).needs(&[Need::Program("cc")]),
+    test!(a_faulty_plugin_fails_only_its_task).needs(NEWEST),
+    test!(shows_tracebacks_when_very_verbose).needs(NEWEST),
+    test!(no_log_hides_all_that_a_plugin_says).needs(NEWEST),
+    test!(serves_hosts_at_the_same_time).needs(NEWEST),
+    test!(discovers_the_interpreter).in_lab("--hosts 1").needs(NEWEST),
+    test!(nothing_outlives_rplay).in_lab("--hosts 1").needs(NEWEST),
+];
+
+/// Does what its `how` says, as an action, a filter or a lookup.
+const UNRULY: &str = r#"
+    import os, sys, time
+    from ansible.plugins.action import ActionBase
+    from ansible.plugins.lookup import LookupBase
+    from ansible.utils.display import Display
+
+    def misbehave(how):
+        exec(how)
+        return {"survived": True}
+
+    class ActionModule(ActionBase):
+        def run(self, tmp=None, task_vars=None):
+            return misbehave(self._task.args["how"])
+
+    class LookupModule(LookupBase):
+        def run(self, terms, variables=None):
+            return [misbehave(terms[0])]
+
+    class FilterModule:
+        def filters(self):
+            return {"unruly": misbehave}
+    "#;
+
+fn with_tasks(tasks: &[&str]) -> Project {
+    Project::playbook(&format!(
+        "- hosts: all\n  gather_facts: false\n  tasks:\n  - {}\n",
+        tasks.join("\n  - ")
+    ))
+}
+
+fn unruly(tasks: &[&str]) -> Project {
+    let folders = ["action_plugins", "filter_plugins", "lookup_plugins"];
+    let project = with_tasks(tasks).with_peers(&["ansible-2.21"]);
+    folders.iter().fold(project, |project, folder| project.file(&format!("{folder}/unruly.py"), UNRULY))
+}
+
+fn built_ins_never_start_python() {
+    let project = with_tasks(&[
+        "{ping: {}, collections: [community.general]}",
+        "ansible.builtin.debug: {msg: \"{{ lookup('env', 'HOME') | basename | upper is string }}\"}",
+        "hello: {}",
+    ])
+    .file("library/hello", "#!/bin/sh\necho '{}'\n")
+    .file("filter_plugins/other.py", "FILTERS = {'other': len}\n")
+    .file("python", "#!/bin/sh\ntouch \"$0.started\"\n");
+    let project = project.env("RPLAY_PYTHON", "./python");
+    project.rplay("site.yml -i hosts").succeeds().recaps("local", "ok=3");
+    assert!(!project.path("python.started").exists());
+}
+
+fn says_before_the_run_what_needs_ansible() {
+    for (task, name) in [("mine: {}", "`mine`"), ("git: {}", "'git'")] {
+        let project = with_tasks(&["ping: {}", task])
+            .file("library/mine.py", "from ansible.module_utils.basic import AnsibleModule\n")
+            .env("RPLAY_PYTHON", "/bin/false");
+        let run = project.rplay("site.yml -i hosts").never_says("PLAY").complains(name);
+        assert_ne!(run.complains("site.yml:5").complains("pip install 'ansible-core").code, Some(0));
+    }
+}
+
+fn refuses_an_unsupported_release() {
+    let project = with_tasks(&["mine: {}"])
+        .file("library/mine.py", "import ansible.module_utils.basic\n")
+        .file("env/pyvenv.cfg", "")
+        .file("env/bin/python", "#!/bin/sh\n")
+        .file("env/lib/python3.11/site-packages/ansible/release.py", "__version__ = '2.16.3'\n")
+        .env("RPLAY_PYTHON", "env/bin/python");
+    project.rplay("site.yml -i hosts").never_says("PLAY").complains("2.19 to 2.21").complains("has 2.16.3");
+}
+
+fn names_the_collection_to_install() {
+    let project = with_tasks(&["ufw: {}"]).with_peers(&["ansible-2.21"]);
+    project
+        .rplay("site.yml -i hosts")
+        .exits(4)
+        .complains("ansible-galaxy collection install community.general");
+}
+
+fn passes_over_itself_on_the_path() {
+    let project = unruly(&["unruly: {how: pass}"]);
+    std::os::unix::fs::symlink(binary(), project.path("ansible-playbook")).expect("a link");
+    project.shell("PATH=$PWD:$PATH ansible-playbook site.yml -i hosts").succeeds().recaps("local", "ok=1");
+}
+
+fn runs_a_binary_module() {
+    let source = r#"
+        #include <stdio.h>
+        int main(int count, char **words) {
+            FILE *arguments = fopen(words[1], "r");
+            fputs("{\"got\": ", stdout);
+            for (int letter; (letter = getc(arguments)) != EOF;) putchar(letter);
+            return puts("}") < 0;
+        }"#;
+    let project = with_tasks(&["{mirror: {size: 3}, register: r}", "assert: {that: r.got.size == 3}"])
+        .file("mirror.c", source)
+        .env("RPLAY_PYTHON", "/bin/false");
+    project.shell("mkdir library && cc -o library/mirror mirror.c").succeeds();
+    project.rplay("site.yml -i hosts").succeeds();
+}
+
+fn a_faulty_plugin_fails_only_its_task() {
+    let faults = [
+        ("1 / 0", "ZeroDivisionError"),
+        ("sys.exit(3)", "SystemExit"),
+        ("os._exit(0)", "the Python process died"),
+        ("os.kill(os.getpid(), 11)", "Segmentation fault"),
+        ("time.sleep(600)", "ime"),
+    ];
+    for (how, explanation) in faults {
+        let uses = [
+            format!("unruly: {{how: '{how}'}}"),
+            format!("debug: {{msg: \"{{{{ '{how}' | unruly }}}}\"}}"),
+            format!("debug: {{msg: \"{{{{ lookup('unruly', '{how}') }}}}\"}}"),
+        ];
+        let limit = if how.contains("sleep") { 1 } else { 0 };
+        let [action, filter, lookup] =
+            uses.map(|task| format!("{{{task}, timeout: {limit}, ignore_errors: true}}"));
+        let project = unruly(&[&action, &filter, &lookup, "unruly: {how: 'print(\"junk\")'}"]);
+        let run = project.rplay("site.yml -i hosts 2>&1").succeeds().recaps("local", "ok=4 ignored=3");
+        run.prints(explanation).prints("printed: junk").never_says("Traceback");
+    }
+    // A filter's parent is the helper's first process.
+    let kill =
+        "{debug: {msg: \"{{ 'os.kill(os.getppid(), 9); os._exit(1)' | unruly }}\"}, ignore_errors: true}";
+    unruly(&[kill, "unruly: {how: pass}"])
+        .rplay("site.yml -i hosts")
+        .succeeds()
+        .recaps("local", "ok=2 ignored=1");
+}
+
+fn shows_tracebacks_when_very_verbose() {
+    let tasks = ["unruly: {how: 1 / 0}", "debug: {msg: \"{{ '1 / 0' | unruly }}\"}"];
+    for task in tasks {
+        unruly(&[task])
+            .rplay("site.yml -i hosts -vvv 2>&1")
+            .exits(2)
+            .prints("Traceback")
+            .prints("in misbehave");
+    }
+    let module = "import ansible.module_utils.basic\ndef stumble():\n    1 / 0\nstumble()\n";
+    let project = unruly(&["clumsy: {}"]).file("library/clumsy.py", module);
+    project.rplay("site.yml -i hosts 2>&1").exits(2).prints("division by zero").never_says("in stumble");
+    project.rplay("site.yml -i hosts -vvv 2>&1").exits(2).prints("in stumble");
+}
+
+fn no_log_hides_all_that_a_plugin_says() {
+    let ways = [
+        "print(how)",
+        "Display().display(how)",
+        "Display().warning(how)",
+        "raise ValueError(how)",
+        "print(how, flush=True); os._exit(1)",
+    ];
+    let tasks = ways.map(|how| {
+        format!("{{unruly: {{how: '{how} # {{{{ word }}}}'}}, no_log: true, ignore_errors: true}}")
+    });
+    let project =
+        unruly(&tasks.each_ref().map(String::as_str)).file("group_vars/all.yml", "word: hunter22\n");
+    project
+        .rplay("site.yml -i hosts -vvvv")
+        .succeeds()
+        .recaps("local", "ok=5 ignored=2")
+        .never_says("hunter22");
+}
+
+fn serves_hosts_at_the_same_time() {
+    let meet = "os.mkdir(\"{{ inventory_hostname }}.here\")\n\nwhile not all(os.path.exists(h + \".here\") for h in \"abc\"): time.sleep(0.01)";
+    let project = unruly(&["{unruly: {how: '{{ meet }}'}, timeout: 120}"])
+        .file("group_vars/all.yml", &format!("meet: '{}'\n", meet.replace('\n', "\n  ")));
+    project.rplay("site.yml -i a,b,c -c local").succeeds();
+}
+
+fn discovers_the_interpreter() {
+    let project = with_tasks(&[
+        "{which: {}, register: found}",
+        "assert: {that: found.path == ansible_facts.discovered_interpreter_python}",
+        "{which: {}, register: chosen, vars: {ansible_python_interpreter: /usr/bin/env python3 -O}}",
+        "assert: {that: chosen.optimised and not found.optimised}",
+    ]);
+    let module = "
+        import sys
+        from ansible.module_utils.basic import AnsibleModule
+        AnsibleModule({}).exit_json(path=sys.executable, optimised=not __debug__)";
+    let project =
+        project.file("library/which.py", module).env("RPLAY_PYTHON", peer("ansible-2.21").join("python"));
+    project.rplay("site.yml -i hosts").succeeds();
+}
+
+/// The lab's hosts share the test's list of processes.
+fn pythons() -> usize {
+    let commands = fs::read_dir("/proc").expect("the processes").flatten();
+    let commands = commands.filter_map(|process| fs::read(process.path().join("cmdline")).ok());
+    let marks = ["rplay-python-", "exec(sys.stdin"];
+    commands
+        .filter(|command| marks.iter().any(|mark| String::from_utf8_lossy(command).contains(mark)))
+        .count()
+}
+
+fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let waits = (0..1200).take_while(|_| !holds()).map(|_| sleep(Duration::from_millis(50))).count();
+    assert!(waits < 1200, "gave up waiting until {what}");
+}
+
+fn nothing_outlives_rplay() {
+    let module = "
+        import time
+        from ansible.module_utils.basic import AnsibleModule
+        module = AnsibleModule(dict(nap=dict(type='int')))
+        open('/tmp/nap%d' % module.params['nap'], 'w').close()
+        time.sleep(module.params['nap'])
+        module.exit_json()";
+    let project = unruly(&["nap: {nap: 0}", "nap: {nap: '{{ seconds }}'}"]).file("library/nap.py", module);
+    let leftovers = || {
+        let patterns = ["/tmp/rplay-python-*", "/run/lab/host1/root/tmp/rplay-*-0-*"];
+        pythons() + patterns.iter().flat_map(|pattern| glob::glob(pattern).expect("a pattern")).count()
+    };
+    let before = leftovers();
+    project.rplay("site.yml -i hosts -e seconds=0").succeeds();
+    eventually("a finished run has left nothing", || leftovers() == before);
+
+    let mut command = project.rplay_command("site.yml -i hosts -e seconds=600");
+    let mut rplay = command.stdout(Stdio::null()).spawn().expect("rplay");
+    eventually("the module runs", || crate::support::on_host("host1", "/tmp/nap600").exists());
+    assert!(pythons() >= 4, "the helper, its worker, the host's copy and the module");
+    rplay.kill().and_then(|()| rplay.wait()).expect("a killed rplay");
+    eventually("a killed run has left nothing", || leftovers() == before);
+}
