@@ -9,7 +9,8 @@ use super::flags::{InventoryFlags, RunFlags, VaultFlags, absolute, replace};
 use super::request::{Request, Work};
 use super::{inventory, playbook, usage};
 use crate::config::{Layout, Settings};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
+use crate::executor::Workspace;
 use crate::report;
 use crate::value::{Map, Text, Trust, Value};
 
@@ -68,7 +69,8 @@ impl Flags {
             settings.display.layout = Layout::Minimal;
         }
         if self.list_hosts {
-            return list_hosts(&settings, &self.vault, &self.pattern).map(|()| ExitCode::SUCCESS);
+            let workspace = inventory::open(settings, &self.inventory, &self.vault)?;
+            return list_hosts(&workspace, &self.pattern).map(|()| ExitCode::SUCCESS);
         }
         let plays = plays(&settings, &self.pattern, self.background)?;
         let request = Request {
@@ -83,14 +85,8 @@ impl Flags {
     }
 }
 
-fn list_hosts(settings: &Settings, vault: &VaultFlags, pattern: &str) -> Result<()> {
-    let hosts = match inventory::load(settings, vault)?.0.require_hosts(pattern) {
-        Err(_) if settings.limit.is_none() => {
-            report::warning(&Diagnostic::new("No hosts matched, nothing to do"));
-            Vec::new()
-        }
-        hosts => hosts?,
-    };
+fn list_hosts(workspace: &Workspace, pattern: &str) -> Result<()> {
+    let hosts = workspace.store().inventory().require_hosts(pattern)?;
     report::print(format!("  hosts ({}):", hosts.len()));
     hosts.iter().for_each(|host| report::print(format!("    {host}")));
     Ok(())

@@ -78,9 +78,7 @@ fn load(workspace: &Workspace, work: &Work) -> Outcome<Vec<Playbook>> {
             Ok(playbooks)
         }
         Work::AdHoc { pattern, plays } => {
-            if workspace.settings.limit.is_some() {
-                workspace.store().inventory().require_hosts(pattern)?;
-            }
+            workspace.store().inventory().require_hosts(pattern)?;
             let folder =
                 ControllerPath::new(workspace.settings.playbook_dir.clone().unwrap_or_else(|| ".".into()));
             Ok(vec![workspace.project.playbook_of(plays, &folder).into_result()?])

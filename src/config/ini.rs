@@ -36,7 +36,7 @@ fn entries(source: &Arc<Source>, uncommented: fn(&str) -> &str) -> Result<Vec<En
     let mut sections: Vec<&str> = Vec::new();
     // The indentation of the last key, while deeper lines would continue its value.
     let mut open_indent = None;
-    for (index, raw) in source.text.trim_start_matches('\u{feff}').lines().enumerate() {
+    for (index, raw) in source.text.lines().flat_map(|line| line.split('\r')).enumerate() {
         let line = uncommented(raw).trim();
         if line.is_empty() || line.starts_with(['#', ';']) {
             continue;
@@ -93,7 +93,7 @@ mod tests {
 
     #[test]
     fn reads_comments_colons_and_continued_values() {
-        let entries = read("\u{feff}[a]\r\nOne: 1 ; why\r\n# no\r\ntwo = x;y # z\r\n  more\r\n").unwrap();
+        let entries = read("[a]\r\nOne: 1 ; why\r\n# no\r\ntwo = x;y # z\r\n  more\r\n").unwrap();
         assert_eq!(entries, [("a.one".into(), "1".into()), ("a.two".into(), "x;y # z\nmore".into())]);
     }
 

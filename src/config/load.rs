@@ -138,12 +138,12 @@ fn find_file(cwd: &Path, environment: Environment, warnings: &mut Vec<Diagnostic
 }
 
 fn read_file(path: &Path) -> Result<Vec<Entry>> {
-    if !path.extension().is_some_and(|extension| extension == "cfg" || extension == "ini") {
+    if !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cfg") || it.eq_ignore_ascii_case("ini")) {
         let message = format!("{} is not a supported kind of configuration file", path.display());
         return Err(Diagnostic::of(Kind::Usage, message).hint("its name must end in `.cfg` or `.ini`"));
     }
     let bytes = std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))?;
-    ini::parse(&Source::new(path, String::from_utf8_lossy(&bytes)))
+    ini::parse(&Source::new(path, encoding_rs::UTF_8.decode(&bytes).0))
 }
 
 #[cfg(test)]

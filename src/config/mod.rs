@@ -8,6 +8,8 @@ mod load;
 mod loader;
 mod output;
 mod policy;
+#[cfg(test)]
+mod reference;
 mod search;
 mod settings;
 mod table;

@@ -40,14 +40,10 @@ pub enum Entities<'a> {
 /// Inventory and vars plugins that are not built in.
 pub trait InventoryPlugins: Send + Sync {
     /// Adds what `plugin` makes of `source` to the graph. `false` if the plugin declines the source.
-    fn parse(&self, plugin: &str, source: &str, _graph: &mut Graph) -> Result<bool> {
-        Err(Diagnostic::new(format!("{source} needs the inventory plugin `{plugin}`, which is not built in")))
-    }
+    fn parse(&self, plugin: &str, source: &str, graph: &mut Graph) -> Result<bool>;
 
     /// What vars plugins give for an inventory's or a playbook's folder.
-    fn variables(&self, _folder: &Path, _entities: Entities, _graph: &Graph) -> Result<PluginVariables> {
-        Ok(PluginVariables::default())
-    }
+    fn variables(&self, folder: &Path, entities: Entities, graph: &Graph) -> Result<PluginVariables>;
 }
 
 /// The order in which vars plugins run decides which of them beat a folder's own files.
@@ -55,6 +51,18 @@ pub trait InventoryPlugins: Send + Sync {
 pub struct PluginVariables {
     pub below_files: Option<Arc<Map>>,
     pub above_files: Option<Arc<Map>>,
+}
+
+struct NoPlugins;
+
+impl InventoryPlugins for NoPlugins {
+    fn parse(&self, _: &str, _: &str, _: &mut Graph) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn variables(&self, _: &Path, _: Entities, _: &Graph) -> Result<PluginVariables> {
+        Ok(PluginVariables::default())
+    }
 }
 
 /// What stays the same while hosts and groups are added.
@@ -175,7 +183,7 @@ impl Inventory {
     }
 
     /// The check before a run, with `all` for a playbook: an empty inventory warns, and
-    /// a pattern or limit that leaves none of its hosts is an error.
+    /// a limit that leaves none of its hosts is an error.
     pub fn require_hosts(&self, pattern: &str) -> Result<Vec<Name>> {
         let empty = self.graph.members(ALL).is_empty();
         if empty && self.shared.settings.localhost_warning && !is_localhost(pattern) {
@@ -185,7 +193,9 @@ impl Inventory {
             ));
         }
         let hosts = self.select_limited(&[pattern])?;
-        if hosts.is_empty() && !empty {
+        if hosts.is_empty() && pattern != ALL && (empty || self.limit.is_empty()) {
+            self.shared.events.warn(Diagnostic::new("No hosts matched, nothing to do"));
+        } else if hosts.is_empty() && !empty {
             let message =
                 "Specified inventory, host pattern and/or --limit leaves us with no hosts to target.";
             return Err(Diagnostic::new(message).hint("`rplay inventory --graph` lists the hosts and groups"));

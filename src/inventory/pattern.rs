@@ -134,7 +134,9 @@ impl Slice {
         }
         let (first, last) = inside.split_once([':', '-'])?;
         let last = if last.is_empty() { usize::MAX } else { last.parse().ok()? };
-        Some((name, Self::Between(first.parse().ok()?, last)))
+        let first = first.parse().ok()?;
+        // As in Ansible, an end of 0 counts as none given, and leaves the first host alone.
+        Some((name, Self::Between(first, if last == 0 { first } else { last })))
     }
 }
 

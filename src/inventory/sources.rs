@@ -58,8 +58,8 @@ fn read(shared: &Shared, source: &str, graph: &mut Graph) -> Result<bool> {
     };
     let Err(mut problem) = outcome else { return Ok(true) };
     problem.message = format!("Unable to parse {source} as an inventory source: {}", problem.message);
+    problem.kind = Default::default();
     if shared.settings.any_unparsed_is_failed {
-        problem.kind = Default::default();
         return Err(problem);
     }
     shared.events.warn(problem);

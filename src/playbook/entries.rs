@@ -135,6 +135,7 @@ fn split_tags(tags: &Value, at_commas: bool) -> Result<Vec<Text>> {
 pub(super) fn entries_of<'a>(list: &'a Value, what: &str, origin: Option<&Origin>) -> Result<&'a [Value]> {
     match list {
         Value::Null | Value::List(_) => Ok(list.one_or_many()),
+        Value::Map(map) if map.is_empty() && what == "roles" => Ok(&[]),
         other => Err(Diagnostic::syntax(format!("expected a list of {what}, found a {}", other.type_name()))
             .at(other.origin().or(origin))
             .hint("start each entry with `- `")),

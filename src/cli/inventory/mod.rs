@@ -4,17 +4,16 @@ mod encode;
 mod view;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 
 use self::view::View;
 use super::flags::{InventoryFlags, VaultFlags, Verbosity, absolute, replace};
 use super::{plain_events, secrets, usage};
-use crate::config::{Collections, Loader, Settings};
+use crate::config::{Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::inventory::{ALL, Inventory};
-use crate::python::{Bridge, Catalog};
+use crate::executor::Workspace;
+use crate::inventory::ALL;
 use crate::report;
 
 #[derive(Args)]
@@ -65,13 +64,14 @@ impl Flags {
         self.inventory.apply(&mut settings);
         self.verbosity.apply(&mut settings);
         replace(&mut settings.playbook_dir, self.playbook_dir.as_ref().map(|folder| Some(absolute(folder))));
-        let (inventory, loader) = load(&settings, &self.vault)?;
+        let workspace = open(settings, &self.inventory, &self.vault)?;
+        let (inventory, settings) = (workspace.store().inventory(), &workspace.settings);
         let view = View {
             inventory: &inventory,
             folders: settings.playbook_dir.as_slice(),
             export: self.export || settings.inventory_export,
         };
-        let text = self.describe(&view, &loader)?;
+        let text = self.describe(&view, &workspace.project.loader)?;
         match &self.output {
             Some(path) => {
                 std::fs::write(path, text).map_err(|error| Diagnostic::io("write", path, &error))?
@@ -100,13 +100,12 @@ impl Flags {
     }
 }
 
-/// The inventory, for a command that is not a run.
-pub fn load(settings: &Settings, vault: &VaultFlags) -> Result<(Inventory, Arc<Loader>)> {
-    let events = plain_events(settings);
-    let loader = Arc::new(Loader::new(secrets::vault(settings, vault)?, events.clone()));
-    let folders = settings.playbook_dir.as_slice();
-    let catalog = Catalog::new(settings, Arc::new(Collections::new(settings, folders)), &events);
-    folders.iter().for_each(|folder| catalog.add_folder(folder));
-    let bridge = Bridge::new(Arc::new(settings.clone()), catalog, Arc::clone(&loader), events.clone());
-    Ok((Inventory::load(settings, &loader, &events, bridge)?, loader))
+/// The inventory with its plugins, for a command that is not a run.
+pub fn open(settings: Settings, inventory: &InventoryFlags, vault: &VaultFlags) -> Result<Workspace> {
+    let (events, vault) = (plain_events(&settings), secrets::vault(&settings, vault)?);
+    Workspace::open(settings, vault, &events, &inventory.extra_vars, &[]).map_err(|mut errors| {
+        let last = errors.pop().unwrap_or_else(|| Diagnostic::new("the inventory does not load"));
+        errors.iter().for_each(report::diagnostic);
+        last
+    })
 }

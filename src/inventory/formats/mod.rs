@@ -22,7 +22,8 @@ pub fn is_host_list(source: &str) -> bool {
 /// Adds a source's hosts to the graph. `false` if it is not of this format.
 pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Graph) -> Result<bool> {
     let path = Path::new(source);
-    let extension = path.extension().map(|extension| format!(".{}", extension.to_string_lossy()));
+    let extension =
+        path.extension().map(|extension| format!(".{}", extension.to_string_lossy().to_lowercase()));
     let extension = extension.as_deref();
     let is_yaml =
         extension.is_none_or(|ending| shared.settings.yaml_extensions.iter().any(|known| known == ending));
