@@ -9,6 +9,7 @@ mod config;
 mod diagnostic;
 mod event;
 mod executor;
+mod footprint;
 mod host;
 mod inventory;
 mod lint;

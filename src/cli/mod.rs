@@ -4,9 +4,12 @@ mod adhoc;
 mod explain;
 mod flags;
 mod inventory;
+mod lint;
 mod listing;
 mod manual;
 mod playbook;
+#[cfg(test)]
+mod reference;
 mod request;
 mod run;
 mod secrets;
@@ -44,6 +47,8 @@ enum Command {
     Explain(explain::Flags),
     /// Show the inventory's hosts, groups and variables
     Inventory(inventory::Flags),
+    /// Find faults without running, above all files that are read on the wrong machine
+    Lint(lint::Flags),
     /// Encrypt, decrypt and edit vault files
     #[command(subcommand)]
     Vault(vault::Action),
@@ -77,6 +82,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Some(Command::Completions(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
         Some(Command::Manual(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
         Some(Command::Inventory(flags)) => flags.run(settings).map(|()| ExitCode::SUCCESS),
+        Some(Command::Lint(flags)) => flags.run(settings),
         Some(Command::Vault(action)) => action.run(&settings).map(|()| ExitCode::SUCCESS),
     }
 }

@@ -17,6 +17,7 @@ mod steps;
 mod task;
 mod title;
 mod workspace;
+mod wrong_machine;
 
 use std::sync::Arc;
 

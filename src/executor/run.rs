@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::wrong_machine::Ledger;
 use super::{Flow, HostName, Workspace};
 use crate::diagnostic::Diagnostic;
 use crate::event::{Event, HostStats};
@@ -23,6 +24,7 @@ pub enum Ending {
 pub struct Run {
     pub workspace: Workspace,
     pub connections: Connections,
+    pub(super) ledger: Ledger,
     pub(super) state: Mutex<RunState>,
 }
 
@@ -53,6 +55,7 @@ impl Run {
         Arc::new(Self {
             connections: Connections::new(workspace.events.clone()),
             workspace,
+            ledger: Ledger::default(),
             state: Mutex::new(state),
         })
     }

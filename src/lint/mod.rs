@@ -1,1 +1,82 @@
-//! Finds faults without running.
+//! Finds faults without running: files read on the wrong machine, old syntax, and unknown names.
+
+mod calls;
+mod checks;
+mod evaluate;
+mod finding;
+pub mod formats;
+mod learn;
+mod placement;
+mod symbols;
+mod trace;
+mod walk;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+pub use finding::{Finding, Findings, Level, Rule};
+
+use self::symbols::Symbols;
+use crate::config::SearchPath;
+use crate::diagnostic::Diagnostic;
+use crate::executor::Workspace;
+use crate::value::Text;
+
+/// How many files a name with unknown parts may stand for.
+const MAX_MATCHES: usize = 32;
+
+/// What all the tasks of one lint share.
+struct Linter<'a> {
+    workspace: &'a Workspace,
+    findings: &'a Findings,
+    symbols: Symbols,
+    /// What `set_fact`, `register` and `include_vars` have set so far, on any host.
+    facts: RefCell<HashMap<Text, learn::Fact>>,
+    outside_plugins: RefCell<checks::Uses>,
+}
+
+/// Looks through playbooks that run one after the other. `findings` must be the workspace's sink.
+pub fn examine(workspace: &Workspace, playbooks: &[PathBuf], findings: &Findings) {
+    let linter = Linter {
+        workspace,
+        findings,
+        symbols: Symbols::default(),
+        facts: RefCell::default(),
+        outside_plugins: RefCell::default(),
+    };
+    let mut walk = walk::Walk::new(&linter);
+    for path in playbooks {
+        let loaded = workspace.project.playbook(path);
+        loaded.errors.into_iter().for_each(|error| linter.report(Rule::Error, error));
+        loaded.value.plays.iter().for_each(|play| walk.play(play));
+    }
+    linter.check_plugins();
+    for (fault, task) in walk.trace.faults(&linter) {
+        findings.add(Rule::WrongMachine, fault, task);
+    }
+}
+
+impl Linter<'_> {
+    fn report(&self, rule: Rule, diagnostic: Diagnostic) {
+        self.findings.add(rule, diagnostic, None);
+    }
+
+    /// The controller's files that a symbolic name may stand for.
+    fn existing(&self, search: &SearchPath, folder: &str, name: &str) -> Vec<PathBuf> {
+        if symbols::is_known(name) {
+            return search.find(folder, name).map(|path| path.to_path_buf()).into_iter().collect();
+        }
+        let mut places = search.candidates(folder, name).into_iter();
+        let matches = |place: &std::path::Path| {
+            let found =
+                glob::glob(&symbols::wildcard(&place.to_string_lossy())).into_iter().flatten().flatten();
+            Some(found.filter(|path| path.is_file()).take(MAX_MATCHES).collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())
+        };
+        // With nothing known of the name, every file would match.
+        places
+            .find_map(|place| matches(&place).filter(|_| !symbols::is_unknown(&name.into())))
+            .unwrap_or_default()
+    }
+}

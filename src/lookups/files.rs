@@ -1,4 +1,4 @@
-//! The lookups that read or list the controller's files.
+//! The lookups that read or list the controller's files, and the one that reads a host's.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,15 @@ pub const FILE: Lookup = Lookup {
     terms: "paths",
     options: &[("lstrip", "False"), ("rstrip", "True")],
     summary: "The contents of files on the controller.",
-    run: file,
+    run: |request| stripped(request, contents),
+};
+
+pub const REMOTE_FILE: Lookup = Lookup {
+    name: "remote_file",
+    terms: "paths",
+    options: &[("host", "None"), ("lstrip", "False"), ("rstrip", "True")],
+    summary: "The contents of files on the task's host or on `host`, under the task's `become`. Not in Ansible.",
+    run: |request| stripped(request, remote_contents),
 };
 
 pub const UNVAULT: Lookup = Lookup {
@@ -63,7 +71,11 @@ fn contents(request: &Request, name: &str) -> Result<Value> {
     request.context.read_file(&request.file("files", name)).map(|contents| text_or_bytes(contents.bytes))
 }
 
-fn file(request: &Request) -> Result<Vec<Value>> {
+fn remote_contents(request: &Request, path: &str) -> Result<Value> {
+    request.context.read_on_host(request.optional_text("host")?.as_deref(), path).map(text_or_bytes)
+}
+
+fn stripped(request: &Request, contents: fn(&Request, &str) -> Result<Value>) -> Result<Vec<Value>> {
     let (strips_start, strips_end) = (request.flag("lstrip")?, request.flag("rstrip")?);
     let stripped = |name: &str| {
         Ok(match contents(request, name)? {

@@ -50,6 +50,7 @@ pub static ALL: &[Lookup] = &[
     password::PASSWORD,
     environment::PIPE,
     lists::RANDOM_CHOICE,
+    files::REMOTE_FILE,
     sequence::SEQUENCE,
     lists::SUBELEMENTS,
     files::TEMPLATE,

@@ -41,6 +41,7 @@ const INSTALL_ANSIBLE: &str = "install it with `python3 -m pip install 'ansible-
                                or set RPLAY_PYTHON to a Python that has it";
 
 /// What Ansible's plugins want to know of a task, beyond what a built-in module does.
+#[derive(Clone)]
 pub struct Keywords {
     pub delegate_to: Option<Text>,
     /// The variables of the machine that the task acts on.

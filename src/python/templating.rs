@@ -73,8 +73,8 @@ impl Bridge {
         action(&mut names)
     }
 
-    /// Only Python can tell which filters a file has. It is asked if the file could be naming this one.
-    fn project_has(&self, kind: PluginKind, name: &str) -> bool {
+    /// Whether one of the project's plugin files looks as if it defines this name. Python is not started.
+    pub fn is_in_project(&self, kind: PluginKind, name: &str) -> bool {
         let files = self.catalog.project_plugins(folder_of(kind));
         if kind == PluginKind::Lookup {
             return files.iter().any(|(found, _)| found == name);
@@ -86,8 +86,14 @@ impl Bridge {
             return false;
         };
         let mut texts = files.iter().filter_map(|(_, path)| fs::read_to_string(path).ok());
-        if !texts.any(|text| as_key.is_match(&text).unwrap_or(true)) {
-            return false;
+        texts.any(|text| as_key.is_match(&text).unwrap_or(true))
+    }
+
+    /// Only Python can tell which filters a file has. It is asked if the file could be naming this one.
+    fn project_has(&self, kind: PluginKind, name: &str) -> bool {
+        let is_named = self.is_in_project(kind, name);
+        if kind == PluginKind::Lookup || !is_named {
+            return is_named;
         }
         match self.full_name(kind, name) {
             Ok(found) => found.is_some_and(|found| !found.starts_with("ansible.builtin.")),

@@ -148,6 +148,11 @@ impl Console {
         self.raw(Stream::Error, diagnostics::render(severity, diagnostic, self.error.coloured) + "\n");
     }
 
+    pub fn finding(&mut self, severity: Severity, id: &str, diagnostic: &Diagnostic) {
+        let text = diagnostics::render_with_id(severity, Some(id), diagnostic, self.out.coloured);
+        self.raw(Stream::Out, text + "\n\n");
+    }
+
     /// Writes text as it is, and leaves it out of the log.
     pub fn raw(&mut self, stream: Stream, text: String) {
         if let Some(held) = &mut self.held {

@@ -13,11 +13,27 @@ use crate::value::Origin;
 pub enum Severity {
     Error,
     Warning,
+    Note,
 }
 
 pub fn render(severity: Severity, diagnostic: &Diagnostic, coloured: bool) -> String {
-    let level = if severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let mut group = Group::with_title(level.primary_title(printable(&diagnostic.message)));
+    render_with_id(severity, None, diagnostic, coloured)
+}
+
+/// The id, such as a lint rule's, follows the severity in brackets.
+pub fn render_with_id(
+    severity: Severity,
+    id: Option<&str>,
+    diagnostic: &Diagnostic,
+    coloured: bool,
+) -> String {
+    let level = match severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
+    let title = level.primary_title(printable(&diagnostic.message));
+    let mut group = Group::with_title(id.into_iter().fold(title, |title, id| title.id(id)));
     if let Some(origin) = &diagnostic.origin {
         group = quote(group, origin, diagnostic.width);
     }

@@ -21,7 +21,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use self::console::{Console, Stream};
-use self::diagnostics::Severity;
+pub use self::diagnostics::Severity;
 pub use self::diagnostics::place;
 use self::keyboard::Keyboard;
 use crate::config::{Display, Settings};
@@ -160,6 +160,11 @@ pub fn remark(text: impl AsRef<str>) {
 /// Shows an error outside a run.
 pub fn diagnostic(error: &Diagnostic) {
     Console::new(&Display::default()).diagnostic(Severity::Error, error);
+}
+
+/// Shows one of lint's findings, on standard output.
+pub fn finding(severity: Severity, rule: &str, diagnostic: &Diagnostic) {
+    Console::new(&Display::default()).finding(severity, rule, diagnostic);
 }
 
 /// Shows a warning outside a run.

@@ -46,6 +46,11 @@ pub trait FileHook: Send + Sync {
         found
     }
 
+    /// A file of the named host, or of the task's own. `None` from a hook that cannot reach hosts.
+    fn read_on_host(&self, _host: Option<&str>, _path: &str, _context: &Context) -> Option<Result<Vec<u8>>> {
+        None
+    }
+
     /// Whether a file that is not on disk counts as present.
     fn adds(&self, _path: &Path) -> bool {
         false
@@ -119,6 +124,13 @@ impl Context {
             Ok(FileContents { path, bytes, secret, trust: Trust::Trusted })
         });
         self.site().hooks.iter().fold(found, |found, hook| hook.read(request, found, self))
+    }
+
+    /// Reads a file on the named host, or on the task's own.
+    pub fn read_on_host(&self, host: Option<&str>, path: &str) -> Result<Vec<u8>> {
+        memory::note_volatile();
+        let answer = self.site().hooks.iter().find_map(|hook| hook.read_on_host(host, path, self));
+        answer.unwrap_or_else(|| Err(Diagnostic::new("only a task can read a host's file")))
     }
 
     /// Renders a template file to text. A relative path is searched for under `templates`.

@@ -27,7 +27,7 @@ pub use older::read_back;
 pub use plugins::{NoPlugins, PluginCall, PluginKind, Plugins, short_name};
 pub use python::printf;
 pub use regex::{Found, PythonRegex, RegexFlags};
-pub use runtime::{built_in_names, is_built_in, is_old_test_filter};
+pub use runtime::{built_in_names, is_built_in, is_old_test_filter, modern_method};
 pub use scope::{HostScopes, MapScope, Scope, Site, Variable};
 pub use syntax::Delimiters;
 pub use templar::Templar;

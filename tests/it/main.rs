@@ -3,27 +3,35 @@
 mod bridge;
 mod cases;
 mod collections;
+mod commands;
 mod example;
 mod explain;
 mod manual;
 mod observing;
+mod lint;
 mod output;
 mod secrets;
 mod support;
 mod terminal;
+mod vault;
+mod wrong_machine;
 
 fn main() -> std::process::ExitCode {
     let subjects = [
         // One line a file.
         bridge::TESTS,
         collections::TESTS,
+        commands::TESTS,
         example::TESTS,
+        lint::TESTS,
         output::TESTS,
         terminal::TESTS,
         secrets::TESTS,
         observing::TESTS,
         manual::TESTS,
         explain::TESTS,
+        vault::TESTS,
+        wrong_machine::TESTS,
     ];
     support::harness::run(&subjects.concat(), cases::all())
 }

@@ -7,6 +7,7 @@ use super::item::{ItemOutcome, Pass};
 use super::{Assignment, result};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
+use crate::executor::wrong_machine::Watch;
 use crate::modules::{self, Outcome, TaskContext};
 use crate::playbook::{FREE_FORM, Keyword, builtin_name};
 use crate::python::{self, Deadline, External, Resolved};
@@ -16,6 +17,7 @@ use crate::value::{Map, Value};
 const FIRST_POLL: Duration = Duration::from_millis(50);
 
 /// Everything that stays the same from one attempt to the next.
+#[derive(Clone)]
 pub struct Call {
     name: String,
     module: Resolved,
@@ -97,7 +99,7 @@ impl Assignment {
     /// An error here is final: `failed_when` and `until` do not see it.
     pub(super) async fn invoke(&self, call: &Call, pass: &Pass<'_>) -> Result<ItemOutcome> {
         let deadline = Deadline::after(call.timeout);
-        let running = deadline.limits_future(self.run_module(call));
+        let running = deadline.limits_future(self.run_watched(call));
         let returned = match call.timeout {
             0 => running.await,
             seconds => match tokio::time::timeout(Duration::from_secs(seconds), running).await {
@@ -127,6 +129,15 @@ impl Assignment {
             effects: returned.effects.into_iter().map(|effect| (owner.cloned(), effect)).collect(),
             ..ItemOutcome::default()
         })
+    }
+
+    /// Runs the module, keeping track of which machine has which file.
+    async fn run_watched(&self, call: &Call) -> Result<Outcome> {
+        let watch = Watch::start(self, &call.name, &call.arguments, &call.task).await?;
+        let arguments = watch.borrowed_source().map(|source| call.arguments.clone().with("src", source));
+        let redirected = arguments.map(|arguments| Box::new(Call { arguments, ..call.clone() }));
+        let outcome = self.run_module(redirected.as_deref().unwrap_or(call)).await;
+        watch.finish(outcome).await
     }
 
     async fn run_module(&self, call: &Call) -> Result<Outcome> {

@@ -8,6 +8,7 @@ use crate::event::TaskInfo;
 use crate::executor::HostName;
 use crate::executor::batch::Batch;
 use crate::executor::title::render_name;
+use crate::executor::wrong_machine::Hook;
 use crate::overlay::Showing;
 use crate::playbook::{Keyword, Place, Task};
 use crate::template::{Context, Site};
@@ -93,7 +94,8 @@ impl Prepared {
         let diff =
             level.settings(Keyword::Diff).next().map(|setting| setting.value.to_switch() == Some(true));
         let showing = Showing::new(diff.unwrap_or(workspace.settings.diff), may_hide);
-        let hooks = workspace.project.overlays.hook(showing).into_iter().collect();
+        let hooks =
+            workspace.project.overlays.hook(showing).into_iter().chain([Arc::new(Hook) as _]).collect();
         let own_values = level.keywords.iter().map(|setting| &setting.value).chain(task.arguments.values());
         Self {
             batch: Arc::clone(batch),

@@ -55,7 +55,7 @@ impl Assignment {
             return Ok(None);
         }
         let context = self.context(self.with_connection_defaults(own.clone(), None));
-        let Some(name) = self.keywords(&context).text(Keyword::DelegateTo)? else { return Ok(None) };
+        let Some(name) = self.delegate_to(&context)? else { return Ok(None) };
         let known =
             self.batch().run.workspace.store().known_name(&name).unwrap_or_else(|| name.as_str().into());
         if known == self.host {
@@ -65,6 +65,10 @@ impl Assignment {
         let item = Map::clone(item).with("inventory_hostname", &self.host);
         let variables = self.variables(&known)?.with(Layer::new(Rung::Item, item));
         Ok(Some(Delegate { name: known, written: name, context: self.context(variables) }))
+    }
+
+    pub fn delegate_to(&self, context: &Context) -> Result<Option<String>> {
+        self.keywords(context).text(Keyword::DelegateTo)
     }
 
     pub(super) fn target(&self, pass: &Pass<'_>) -> Result<Target> {

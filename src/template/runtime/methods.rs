@@ -37,6 +37,11 @@ const OLD: [(&str, &str, &str); 12] = [
     ("__delitem__", "pop", "write `.pop(key)`"),
 ];
 
+/// What to write in place of a method that only an older Ansible had.
+pub fn modern_method(name: &str) -> Option<&'static str> {
+    OLD.iter().find(|(old, ..)| *old == name).map(|(.., modern)| *modern)
+}
+
 pub fn is_old(name: &str) -> bool {
     OLD.iter().any(|(old, ..)| *old == name)
 }

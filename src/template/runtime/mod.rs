@@ -24,6 +24,7 @@ pub use apply::{built_in_names, is_built_in, is_old_test_filter, lazy_functions}
 pub use evaluate::{Purpose, Run};
 pub use item::Item;
 pub use machine::Machine;
+pub use methods::modern_method;
 pub use missing::Missing;
 pub use output::{Piece, join};
 pub use resolve::{Resolution, resolve};

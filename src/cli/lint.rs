@@ -1,0 +1,104 @@
+//! `rplay lint`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Args, ValueEnum};
+
+use super::flags::{InventoryFlags, LoadFlags, VaultFlags, replace};
+use super::{exit_code, run, secrets};
+use crate::config::{Reaction, Settings};
+use crate::diagnostic::Result;
+use crate::event::Events;
+use crate::executor::Workspace;
+use crate::lint::{self, Finding, Findings, Level, Rule, formats};
+use crate::report::{self, Severity};
+
+const FOUND_FAULTS: u8 = 2;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+#[derive(Args)]
+pub struct Flags {
+    /// The playbooks, in the order in which they run
+    #[arg(value_name = "PLAYBOOK", required = true)]
+    playbooks: Vec<PathBuf>,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Leave out the findings of these rules, separated by commas
+    #[arg(long, value_name = "RULES", value_delimiter = ',', value_parser = Rule::ALL.map(Rule::id))]
+    skip: Vec<String>,
+    /// The connection of hosts that name none
+    #[arg(short, long, value_name = "TYPE")]
+    connection: Option<String>,
+    #[command(flatten)]
+    inventory: InventoryFlags,
+    #[command(flatten)]
+    load: LoadFlags,
+    #[command(flatten)]
+    vault: VaultFlags,
+}
+
+impl Flags {
+    pub fn run(self, mut settings: Settings) -> Result<ExitCode> {
+        self.inventory.apply(&mut settings);
+        self.load.apply(&mut settings);
+        replace(&mut settings.connection, self.connection);
+        // An inventory is optional here, and a group that it lacks may be made during the run.
+        (settings.inventory_unparsed_warning, settings.host_pattern_mismatch) = (false, Reaction::Ignore);
+        settings.warnings.iter().for_each(report::warning);
+        let (vault, collector) = (secrets::vault(&settings, &self.vault)?, Arc::new(Findings::default()));
+        let (playbooks, extra_vars, sink) =
+            (self.playbooks, self.inventory.extra_vars, Arc::clone(&collector));
+        let outcome = run::on_runtime(async move {
+            let workspace =
+                Workspace::open(settings, vault, &Events::new(sink.clone()), &extra_vars, &playbooks)?;
+            lint::examine(&workspace, &playbooks, &sink);
+            Ok(())
+        });
+        let (mut findings, remarks) = collector.take();
+        remarks.iter().for_each(report::warning);
+        if let Err(errors) = outcome {
+            errors.iter().for_each(report::diagnostic);
+            return Ok(errors.first().map_or(ExitCode::FAILURE, exit_code));
+        }
+        findings.retain(|finding| !self.skip.iter().any(|id| id == finding.rule.id()));
+        print(&findings, self.format);
+        let has_faults = findings.iter().any(|finding| finding.rule.level() != Level::Note);
+        Ok(ExitCode::from(if has_faults { FOUND_FAULTS } else { 0 }))
+    }
+}
+
+fn print(findings: &[Finding], format: Format) {
+    let here = std::env::current_dir().unwrap_or_default();
+    match format {
+        Format::Json => report::print(formats::json(findings, &here)),
+        Format::Sarif => report::print(formats::sarif(findings, &here)),
+        Format::Text => {
+            for Finding { rule, diagnostic } in findings {
+                let severity = match rule.level() {
+                    Level::Error => Severity::Error,
+                    Level::Warning => Severity::Warning,
+                    Level::Note => Severity::Note,
+                };
+                report::finding(severity, rule.id(), diagnostic);
+            }
+            let count =
+                |rule: Rule| (findings.iter().filter(|finding| finding.rule == rule).count(), rule.id());
+            let counts = Rule::ALL.map(count).into_iter().filter(|(count, _)| *count > 0);
+            let summary = counts.map(|(count, id)| format!("{count} {id}")).collect::<Vec<_>>().join(", ");
+            report::print(if findings.is_empty() {
+                "No findings".into()
+            } else {
+                format!("Findings: {summary}")
+            });
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The files that templates and lookups read.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use super::read::Read;
+use crate::config::ControllerPath;
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::executor::task::Assignment;
+use crate::host::Host;
+use crate::template::{Context, FileContents, FileHook, FileRead};
+use crate::value::Trust;
+
+pub struct Hook;
+
+thread_local! {
+    /// Reaching a host renders its connection's variables, which may themselves read files.
+    static REACHING: Cell<bool> = const { Cell::new(false) };
+}
+
+impl FileHook for Hook {
+    fn read(
+        &self,
+        request: &FileRead<'_>,
+        found: Result<FileContents>,
+        context: &Context,
+    ) -> Result<FileContents> {
+        let read = assignment(context)
+            .and_then(|task| Read::new(task, request.reader, request.name, request.origin));
+        let Some(read) = read else { return found };
+        if let Some(entry) = read.supplier(found.is_ok())?
+            && let Some(bytes) = wait(content(&entry.host, &read.path))?
+        {
+            read.announce(entry);
+            return Ok(FileContents {
+                path: ControllerPath::new(request.name),
+                bytes,
+                secret: false,
+                trust: Trust::Data,
+            });
+        }
+        match found {
+            Ok(contents) => wait(read.check_freshness(&contents.path)).map(|()| contents),
+            Err(error) if request.optional => Err(error),
+            Err(error) => Err(wait(
+                read.explain(error, || reach(read.assignment, Some(&read.assignment.host), context).ok()),
+            )),
+        }
+    }
+
+    fn read_on_host(&self, host: Option<&str>, path: &str, context: &Context) -> Option<Result<Vec<u8>>> {
+        Some(reach(assignment(context)?, host, context).and_then(|host| {
+            let missing = || {
+                Diagnostic::of(Kind::FileNotFound, format!("{path} does not exist on {}", host.target().name))
+            };
+            wait(content(&host, path))?.ok_or_else(missing)
+        }))
+    }
+}
+
+fn assignment(context: &Context) -> Option<&Assignment> {
+    context.site().task.as_ref()?.downcast_ref()
+}
+
+/// A named host, or else the one that the task runs on, under the task's become settings.
+pub fn reach(task: &Assignment, name: Option<&str>, context: &Context) -> Result<Host> {
+    if REACHING.replace(true) {
+        return Err(Diagnostic::new(
+            "how a host is reached cannot depend on a file that is read from a host",
+        ));
+    }
+    let host = connect(task, name, context);
+    REACHING.set(false);
+    host
+}
+
+fn connect(task: &Assignment, name: Option<&str>, context: &Context) -> Result<Host> {
+    let run = &task.batch().run;
+    let name = match name {
+        Some(name) => run.workspace.store().known_name(name).ok_or_else(|| {
+            let names = run.workspace.store().host_names();
+            Diagnostic::new(format!("the inventory has no host `{name}`"))
+                .suggest(name, names.iter().map(|name| &**name))
+        })?,
+        None => task.delegate_to(context)?.map_or_else(
+            || Arc::clone(&task.host),
+            |name| run.workspace.store().known_name(&name).unwrap_or_else(|| name.into()),
+        ),
+    };
+    let theirs = if name == task.host { context.clone() } else { task.context(task.variables(&name)?) };
+    Ok(run.connections.host(&task.target_of(&name, &theirs, context)?))
+}
+
+/// Another host's being unreachable fails the task, rather than marking the task's own host as lost.
+async fn content(host: &Host, path: &str) -> Result<Option<Vec<u8>>> {
+    let read = async { host.read(&host.expand_path(path).await?).await };
+    read.await.map(|bytes| bytes.map(|bytes| bytes.to_vec())).map_err(|mut error| {
+        error.kind = Kind::General;
+        error.note(format!("while reading from {}", host.target().name), None)
+    })
+}
+
+/// Templates are rendered synchronously. Most of these futures are ready at once, and need no thread.
+fn wait<T>(future: impl Future<Output = T>) -> T {
+    let mut future = std::pin::pin!(future);
+    futures_util::FutureExt::now_or_never(&mut future)
+        .unwrap_or_else(|| tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(future)))
+}

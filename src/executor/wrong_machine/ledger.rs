@@ -1,0 +1,161 @@
+//! The files that this run has made or inspected on other machines.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+
+use super::Watch;
+use crate::event::TaskInfo;
+use crate::executor::HostName;
+use crate::footprint::{Footprint, Touch, paths, runs_mktemp, short_name};
+use crate::host::Host;
+use crate::value::{Map, Value};
+
+/// What one task did to one path on one host.
+#[derive(Clone)]
+pub struct Entry {
+    pub touch: Touch,
+    pub name: HostName,
+    /// As the task reached it, and so with the same privileges.
+    pub host: Host,
+    pub task: Arc<TaskInfo>,
+}
+
+/// The hosts on which a path is known to be.
+pub struct Sighting {
+    /// The reader's own host if it is among them, and else the first with the strongest touch.
+    pub entry: Entry,
+    /// Another host with as good a claim.
+    pub rival: Option<HostName>,
+    /// Whether the playbook named this very path, rather than a folder above it or a name that a host chose.
+    pub is_exact: bool,
+}
+
+#[derive(Default)]
+pub struct Ledger(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    entries: HashMap<String, IndexMap<HostName, Entry>>,
+    /// What `tempfile` and `mktemp` returned.
+    named_by_hosts: HashSet<String>,
+    /// The last task to have read each path from the controller.
+    readers: HashMap<String, u64>,
+    /// Whether the controller's copy differs, by path and host, until either is written again.
+    comparisons: HashMap<String, HashMap<HostName, bool>>,
+}
+
+/// The ledger's name for a path. Relative ones mean different files to different tasks.
+pub fn key(path: &str) -> Option<String> {
+    path.starts_with(['/', '~']).then(|| paths::clean(path))
+}
+
+impl Ledger {
+    /// Records a task that succeeded.
+    pub(super) fn record(&self, watch: &Watch, result: &Map) {
+        let Watch { footprint, module, arguments, task, .. } = watch;
+        let name = &task.host.target().name;
+        let is_local = task.host.is_local();
+        let mut state = self.0.lock();
+        let written_here = footprint.touches.iter().filter(|_| is_local).chain(&footprint.fetches);
+        written_here.for_each(|(touch, path)| state.forget(*touch, path));
+        if is_local {
+            return;
+        }
+        let temporary = temporary_path(module, arguments, result).and_then(key);
+        state.named_by_hosts.extend(temporary.clone());
+        let temporary = temporary.map(|path| (Touch::MakesFolder, path));
+        for (touch, path) in
+            footprint.touches.iter().cloned().chain(temporary).chain(found_files(footprint, result))
+        {
+            let touch = if task.check_mode { touch.min(Touch::Inspects) } else { touch };
+            let entry = Entry {
+                touch,
+                name: Arc::clone(name),
+                host: task.host.clone(),
+                task: Arc::clone(&task.info),
+            };
+            key(&path).into_iter().for_each(|path| state.add(path, entry.clone()));
+        }
+    }
+
+    pub fn note_read(&self, path: &str, task: u64) {
+        self.0.lock().readers.insert(path.to_owned(), task);
+    }
+
+    pub fn find(&self, path: &str, own: &str) -> Option<Sighting> {
+        let state = self.0.lock();
+        let folders = paths::ancestors(path).filter(|folder| !paths::is_common(folder));
+        let exact = state.best(path, own, Touch::Inspects);
+        let is_exact = exact.is_some()
+            && !paths::ancestors(path).chain([path]).any(|it| state.named_by_hosts.contains(it));
+        let in_folder = || folders.into_iter().find_map(|folder| state.best(folder, own, Touch::MakesFolder));
+        let (entry, rival) = exact.or_else(in_folder).or_else(|| state.best(path, own, Touch::Mentions))?;
+        Some(Sighting { entry, rival, is_exact })
+    }
+
+    pub fn comparison(&self, path: &str, host: &str) -> Option<bool> {
+        self.0.lock().comparisons.get(path)?.get(host).copied()
+    }
+
+    pub fn note_comparison(&self, path: &str, host: &HostName, differs: bool) {
+        self.0.lock().comparisons.entry(path.to_owned()).or_default().insert(Arc::clone(host), differs);
+    }
+}
+
+impl State {
+    fn add(&mut self, path: String, entry: Entry) {
+        // A task that reads the controller's file and puts it at the same path is handing it out.
+        if self.readers.get(&path) == Some(&entry.task.id) {
+            return;
+        }
+        if entry.touch == Touch::Writes {
+            self.comparisons.remove(&path);
+        }
+        let hosts = self.entries.entry(path).or_default();
+        if hosts.get(&entry.name).is_none_or(|known| known.touch <= entry.touch) {
+            hosts.insert(Arc::clone(&entry.name), entry);
+        }
+    }
+
+    /// The controller has written its own copy, which is now the one that the playbook means.
+    fn forget(&mut self, touch: Touch, path: &str) {
+        let Some(path) = key(path).filter(|_| !self.entries.is_empty()) else { return };
+        match touch {
+            Touch::Fills => {
+                self.entries.retain(|known, _| !paths::ancestors(known).any(|folder| folder == path))
+            }
+            Touch::Writes | Touch::Mentions => _ = self.entries.remove(&path),
+            Touch::Inspects | Touch::MakesFolder => {}
+        }
+    }
+
+    fn best(&self, path: &str, own: &str, at_least: Touch) -> Option<(Entry, Option<HostName>)> {
+        let hosts = self.entries.get(path)?;
+        let strongest = hosts.values().map(|entry| entry.touch).max().filter(|touch| *touch >= at_least)?;
+        if let Some(entry) = hosts.get(own).filter(|entry| entry.touch == strongest) {
+            return Some((entry.clone(), None));
+        }
+        let mut best = hosts.values().filter(|entry| entry.touch == strongest);
+        Some((best.next()?.clone(), best.next().map(|rival| Arc::clone(&rival.name))))
+    }
+}
+
+fn temporary_path<'a>(module: &str, arguments: &Map, result: &'a Map) -> Option<&'a str> {
+    let field = if short_name(module) == "tempfile" {
+        Some("path")
+    } else {
+        runs_mktemp(module, arguments).then_some("stdout")
+    };
+    result.get(field?)?.as_str().map(str::trim)
+}
+
+/// What `find` listed, as far as it lies where the task asked to look.
+fn found_files(footprint: &Footprint, result: &Map) -> Vec<(Touch, String)> {
+    let files = result.get("files").and_then(Value::as_list).unwrap_or_default();
+    let was_asked = |folder: &str| footprint.touches.iter().any(|(_, asked)| paths::clean(asked) == folder);
+    let found = files.iter().filter_map(|file| key(file.get("path")?.as_str()?));
+    found.filter(|path| paths::ancestors(path).any(was_asked)).map(|path| (Touch::Inspects, path)).collect()
+}

@@ -1,0 +1,129 @@
+//! Whether the modules, parameters, filters, tests and lookups that a playbook names exist.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{Linter, Rule};
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::lookups;
+use crate::modules::Builtin;
+use crate::playbook::{FREE_FORM, Task, TaskKind};
+use crate::python::Resolved;
+use crate::template::{self, MapScope, PluginKind, Plugins};
+use crate::value::{Origin, Value};
+
+/// Where each filter, test and lookup that is not built in is used.
+pub type Uses = IndexMap<(PluginKind, String), Vec<Option<Origin>>>;
+
+/// Values of `state` that only an older Ansible took, with today's.
+const OLD_STATES: [(&str, &str); 3] =
+    [("installed", "present"), ("removed", "absent"), ("running", "started")];
+
+impl Linter<'_> {
+    /// The value, with an error set down as a finding.
+    pub fn keep<T>(&self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.report(Rule::Error, error)).ok()
+    }
+
+    pub fn check_module(&self, task: &Task) {
+        if task.kind != TaskKind::Module || task.action.is_template() {
+            return;
+        }
+        let report = |rule, problem: Diagnostic| {
+            self.findings.add(
+                rule,
+                problem.at(task.action.origin()).at(task.origin.as_ref()),
+                task.origin.as_ref(),
+            );
+        };
+        match self.workspace.catalog.resolve_module(&task.action, &task.level.collections()) {
+            Resolved::Unknown { why } => report(Rule::UnknownName, why),
+            Resolved::External(module) if module.program.is_some() => {}
+            Resolved::External(_) => report(Rule::NeedsPython, needs_python("module", &task.action)),
+            Resolved::Builtin(builtin) => {
+                for error in self.parameter_problems(builtin, task) {
+                    report(
+                        if error.kind == Kind::Unsupported { Rule::NeedsPython } else { Rule::Error },
+                        error,
+                    );
+                }
+            }
+        }
+    }
+
+    fn parameter_problems(&self, builtin: &Builtin, task: &Task) -> Vec<Diagnostic> {
+        let (module, policy) = (builtin.name(), &self.workspace.project.policy);
+        // Templates may yet turn these into other arguments.
+        let is_fixed = |name: &&Value| {
+            name.as_text().is_some_and(|name| !name.is_template() && name.as_str() != FREE_FORM)
+        };
+        let names = task.arguments.keys().filter(is_fixed);
+        let checks = names
+            .map(|name| builtin.declaration().check_name(module, &name.to_text(), name.origin(), policy));
+        let state = task.arguments.get("state").filter(|_| ["apt", "service"].contains(&module));
+        let old_state = OLD_STATES.iter().find(|(old, _)| state.and_then(Value::as_str) == Some(old)).map(
+            |(old, modern)| {
+                let what = format!("`{module}` no longer takes `state: {old}`");
+                policy.old_syntax(task.arguments.key_origin("state"), what, format!("write `{modern}`"))
+            },
+        );
+        checks.chain(old_state).filter_map(Result::err).collect()
+    }
+
+    pub fn note_plugin(&self, kind: PluginKind, name: &str, origin: impl FnOnce() -> Option<Origin>) {
+        let is_built_in = match kind {
+            PluginKind::Lookup => lookups::find(name).is_some(),
+            _ => template::is_built_in(kind, name),
+        };
+        if !is_built_in {
+            let (mut uses, origin) = (self.outside_plugins.borrow_mut(), origin());
+            let places = uses.entry((kind, name.into())).or_default();
+            if !places.contains(&origin) {
+                places.push(origin);
+            }
+        }
+    }
+
+    /// Judged last, since any role may bring a plugin.
+    pub fn check_plugins(&self) {
+        let context = self.workspace.project.templar.context(Arc::new(MapScope::default()));
+        for ((kind, name), places) in self.outside_plugins.take() {
+            let (rule, problem) = if self.workspace.bridge.is_in_project(kind, &name) {
+                (Rule::NeedsPython, needs_python(kind, &name))
+            } else if kind == PluginKind::Filter && template::is_old_test_filter(&name) {
+                let hint = format!("write `is {name}` in place of `| {name}`");
+                (
+                    Rule::OldSyntax,
+                    Diagnostic::new(format!("the test `{name}` is used as a filter")).hint(hint),
+                )
+            } else if self.workspace.bridge.has(kind, &name, &context) {
+                (Rule::NeedsPython, needs_python(kind, &name))
+            } else {
+                (Rule::UnknownName, unknown(kind, &name))
+            };
+            places.iter().for_each(|place| self.report(rule, problem.clone().at(place.as_ref())));
+        }
+    }
+}
+
+fn unknown(kind: PluginKind, name: &str) -> Diagnostic {
+    let names = match kind {
+        PluginKind::Lookup => lookups::ALL.iter().map(|lookup| lookup.name).collect(),
+        _ => template::built_in_names(kind),
+    };
+    let problem = Diagnostic::new(format!("no {kind} named '{name}'"));
+    match name
+        .rsplit_once('.')
+        .filter(|(collection, _)| !["ansible.builtin", "ansible.legacy"].contains(collection))
+    {
+        Some((collection, _)) => {
+            problem.hint(format!("it needs ansible-core and the collection {collection}"))
+        }
+        None => problem.suggest(template::short_name(name), names),
+    }
+}
+
+fn needs_python(kind: impl std::fmt::Display, name: &str) -> Diagnostic {
+    Diagnostic::new(format!("the {kind} `{name}` needs Python and ansible-core"))
+}

@@ -1,0 +1,152 @@
+//! What lint reports, and the comments that silence it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::diagnostic::{Details, Diagnostic, Kind};
+use crate::event::{Event, Sink};
+use crate::value::{Origin, Source};
+
+const SILENCER: &str = "rplay: allow ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Error,
+    Warning,
+    /// Worth knowing, but no fault.
+    Note,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Rule {
+    NeedsPython,
+    OldSyntax,
+    UnknownName,
+    Error,
+    WrongMachine,
+}
+
+impl Rule {
+    pub const ALL: [Self; 5] =
+        [Self::WrongMachine, Self::Error, Self::UnknownName, Self::OldSyntax, Self::NeedsPython];
+
+    /// Its id, its level and what it means.
+    pub fn describe(self) -> (&'static str, Level, &'static str) {
+        match self {
+            Self::WrongMachine => {
+                ("wrong-machine", Level::Error, "A file is read on a machine that does not have it")
+            }
+            Self::Error => {
+                ("invalid", Level::Error, "A file does not load, or a task or template is not valid")
+            }
+            Self::UnknownName => {
+                ("unknown-name", Level::Error, "A module, filter, test or lookup is not installed")
+            }
+            Self::OldSyntax => ("old-syntax", Level::Warning, "Only an older Ansible accepts this"),
+            Self::NeedsPython => {
+                ("needs-python", Level::Note, "This is not built in, so it runs through ansible-core")
+            }
+        }
+    }
+
+    pub fn id(self) -> &'static str {
+        self.describe().0
+    }
+
+    pub fn level(self) -> Level {
+        self.describe().1
+    }
+}
+
+pub struct Finding {
+    pub rule: Rule,
+    pub diagnostic: Diagnostic,
+}
+
+/// Collects findings. As the sink of the loader's events, it hears of old syntax too.
+#[derive(Default)]
+pub struct Findings(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    found: Vec<Finding>,
+    seen: HashSet<(Rule, Option<(PathBuf, u32, u32)>, String)>,
+    /// Warnings that are about the settings or the inventory rather than the playbook.
+    remarks: Vec<Diagnostic>,
+    real_files: HashMap<PathBuf, Arc<Source>>,
+}
+
+impl State {
+    /// Projects link their roles into several folders, and a finding belongs to the one real file.
+    fn resolve_links(&mut self, origin: &mut Origin) {
+        let Source { path, text, secret } = &*origin.source;
+        let real = || Source {
+            path: path.canonicalize().unwrap_or_else(|_| path.clone()),
+            text: text.clone(),
+            secret: *secret,
+        };
+        origin.source = Arc::clone(self.real_files.entry(path.clone()).or_insert_with(|| real().into()));
+    }
+}
+
+impl Findings {
+    /// Each place is reported once. `task` is a second place where a comment may silence it.
+    pub fn add(&self, rule: Rule, mut diagnostic: Diagnostic, task: Option<&Origin>) {
+        let mut state = self.0.lock();
+        let Details { origin, notes, .. } = &mut *diagnostic;
+        origin
+            .iter_mut()
+            .chain(notes.iter_mut().flat_map(|note| &mut note.origin))
+            .for_each(|at| state.resolve_links(at));
+        let place = diagnostic.origin.as_ref().map(|at| (at.source.path.clone(), at.line, at.column));
+        let key = match rule {
+            Rule::WrongMachine => (rule, place, String::new()),
+            Rule::NeedsPython => (rule, None, diagnostic.message.clone()),
+            _ => (rule, place, diagnostic.message.clone()),
+        };
+        if !state.seen.contains(&key)
+            && !diagnostic.origin.iter().chain(task).any(|origin| is_silenced(rule, origin))
+        {
+            state.seen.insert(key);
+            state.found.push(Finding { rule, diagnostic });
+        }
+    }
+
+    /// The findings, with the gravest last, where a terminal leaves them in sight. Then the other warnings.
+    pub fn take(&self) -> (Vec<Finding>, Vec<Diagnostic>) {
+        let State { mut found, remarks, .. } = std::mem::take(&mut *self.0.lock());
+        found.sort_by_cached_key(|finding| {
+            (
+                finding.rule,
+                finding.diagnostic.origin.as_ref().map(|at| (at.source.path.clone(), at.line, at.column)),
+            )
+        });
+        (found, remarks)
+    }
+}
+
+impl Sink for Findings {
+    fn emit(&self, event: Event) {
+        match event {
+            Event::Warning(warning) if warning.kind == Kind::Syntax => {
+                self.add(Rule::OldSyntax, warning, None);
+            }
+            Event::Warning(warning) if !self.0.lock().remarks.contains(&warning) => {
+                self.0.lock().remarks.push(warning)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether the line, or a comment alone on the line above, says `rplay: allow RULE`.
+fn is_silenced(rule: Rule, origin: &Origin) -> bool {
+    let above = Origin { line: origin.line.saturating_sub(1), ..origin.clone() };
+    let comment = above.line_text().filter(|line| line.trim_start().trim_start_matches('{').starts_with('#'));
+    let mut lists =
+        origin.line_text().into_iter().chain(comment).filter_map(|line| line.split_once(SILENCER));
+    lists.any(|(_, rules)| rules.split([' ', ',', ':']).any(|word| word == rule.id()))
+}

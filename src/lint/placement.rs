@@ -1,0 +1,146 @@
+//! Which machine a task runs on, as far as the playbook and the inventory tell.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::evaluate::Evaluator;
+use super::trace::Side;
+use crate::diagnostic::Result;
+use crate::footprint::short_name;
+use crate::inventory::{self, ALL, Inventory, Name};
+use crate::playbook::{Keyword, Task};
+use crate::value::{Map, Value};
+use crate::vars::{Layer, Rung};
+
+const CONNECTION: &str = "ansible_connection";
+
+/// What the inventory says of the connections of some hosts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Local,
+    Remote,
+    /// Whatever the `connection` keyword or flag says.
+    Unset,
+}
+
+/// A play's hosts, or a task's delegate.
+#[derive(Clone)]
+pub struct Targets {
+    pub label: String,
+    reach: Reach,
+    /// The host whose variables stand for all.
+    first: Option<Name>,
+}
+
+/// The inventory, and the groups that `add_host` has added to it.
+pub struct Hosts {
+    inventory: Inventory,
+    run_time_groups: HashSet<String>,
+}
+
+impl Hosts {
+    pub fn new(inventory: Inventory) -> Self {
+        Self { inventory, run_time_groups: HashSet::new() }
+    }
+
+    pub fn note_add_host(&mut self, arguments: &Map) {
+        let groups = ["groups", "group", "groupname"].iter().filter_map(|key| arguments.get(*key));
+        let names = groups
+            .flat_map(Value::one_or_many)
+            .flat_map(|names| inventory::split_pattern(&names.to_string()));
+        self.run_time_groups.extend(names.chain([ALL.into(), "*".into()]));
+    }
+
+    /// Of several things that a pattern may be, a local one wins: silence is safer than a false alarm.
+    pub fn targets(&self, patterns: &[Value], label: String, folders: &[PathBuf]) -> Targets {
+        let mut targets = Targets { label, reach: Reach::Unset, first: None };
+        for pattern in patterns {
+            let terms: Vec<_> = pattern
+                .one_or_many()
+                .iter()
+                .flat_map(|term| inventory::split_pattern(&term.to_string()))
+                .collect();
+            let hosts = self.inventory.select(&format!("{},", terms.join(","))).unwrap_or_default();
+            let reaches: Vec<_> = hosts.iter().map(|host| self.reach(host, folders)).collect();
+            let grows = terms.iter().any(|term| self.run_time_groups.contains(term));
+            targets.first = targets.first.or(hosts.first().cloned());
+            if !grows && !hosts.is_empty() && reaches.iter().all(|reach| *reach == Reach::Local) {
+                return Targets { reach: Reach::Local, ..targets };
+            }
+            if reaches.contains(&Reach::Remote) {
+                targets.reach = Reach::Remote;
+            }
+        }
+        targets
+    }
+
+    fn reach(&self, host: &str, folders: &[PathBuf]) -> Reach {
+        let layers = self.inventory.host_layers(host, folders).unwrap_or_default();
+        match layers.iter().rev().find_map(|layer| layer.variables.get(CONNECTION)) {
+            Some(connection) if is_local(connection) => Reach::Local,
+            Some(_) => Reach::Remote,
+            None if inventory::is_localhost(host) => Reach::Local,
+            None => Reach::Unset,
+        }
+    }
+
+    /// The first host's variables, over those of every group for what it lacks. Its name stays unknown.
+    pub fn layers(&self, targets: &Targets, folders: &[PathBuf]) -> Result<Vec<Layer>> {
+        let mut layers = Vec::new();
+        for group in self.inventory.graph().groups() {
+            layers.extend(self.inventory.group_layers(&group.name, folders)?);
+        }
+        if let Some(host) = &targets.first {
+            layers.extend(self.inventory.host_layers(host, folders)?);
+        }
+        let mut variables = self.inventory.combine(&layers);
+        variables.retain(|name, _| !name.as_str().is_some_and(|name| name.starts_with("inventory_hostname")));
+        variables.take(CONNECTION);
+        Ok(vec![Layer::new(Rung::Inventory, Arc::new(variables))])
+    }
+
+    /// Where one task runs, and the name of that place.
+    pub fn place(&self, task: &Task, play: &Targets, evaluator: &mut Evaluator) -> (Side, String) {
+        let linter = evaluator.linter;
+        let mut keyword =
+            |keyword| task.level.settings(keyword).next().map(|setting| evaluator.value(&setting.value));
+        let (delegates, connection) = (keyword(Keyword::DelegateTo), keyword(Keyword::Connection));
+        let own_name = linter.symbols.unknown("inventory_hostname");
+        let delegates =
+            delegates.filter(|names| names.first().is_some_and(|name| name.is_truthy() && *name != own_name));
+        let folders = [task.level.playbook_dir.to_path_buf()];
+        let targets = delegates.map_or_else(|| play.clone(), |names| self.delegate(&names, linter, &folders));
+        let is_local = evaluator.variable(&CONNECTION.into()).iter().any(is_local)
+            || targets.reach == Reach::Local
+            || targets.reach == Reach::Unset
+                && connection.map_or(linter.workspace.settings.connection == "local", |names| {
+                    names.iter().any(is_local)
+                });
+        (if is_local { Side::Controller } else { Side::Host }, targets.label)
+    }
+
+    /// A delegate that cannot be told is one of the inventory's hosts.
+    fn delegate(&self, names: &[Value], linter: &super::Linter, folders: &[PathBuf]) -> Targets {
+        let label = names.first().map(|name| linter.symbols.spell(&name.to_string())).unwrap_or_default();
+        let all_are_local = || {
+            let mut hosts = self.inventory.graph().hosts().peekable();
+            hosts.peek().is_some() && hosts.all(|host| self.reach(&host.name, folders) == Reach::Local)
+        };
+        match self.targets(names, label, folders) {
+            targets
+                if targets.first.is_none()
+                    && names.iter().all(super::symbols::is_unknown)
+                    && self.run_time_groups.is_empty()
+                    && all_are_local() =>
+            {
+                Targets { reach: Reach::Local, ..targets }
+            }
+            targets => targets,
+        }
+    }
+}
+
+fn is_local(connection: &Value) -> bool {
+    connection.as_str().map(short_name) == Some("local")
+}

@@ -1,0 +1,263 @@
+//! `rplay lint`. In these projects, `# BUG` marks exactly the lines that read on the wrong machine.
+
+use serde_json::Value;
+
+use crate::support::{Project, Test, test};
+
+pub const TESTS: &[Test] = &[
+    test!(follows_aliases_loops_and_nested_braces_in_a_role),
+    test!(follows_registered_paths_into_templates),
+    test!(knows_every_reader),
+    test!(is_quiet_when_the_controller_has_the_file),
+    test!(follows_delegation_includes_and_run_time_groups),
+    test!(finds_the_reverse),
+    test!(a_local_inventory_has_one_machine),
+    test!(lists_old_syntax_and_unknown_names_and_goes_on),
+    test!(names_both_places_in_every_format),
+    test!(ends_on_playbooks_that_never_would),
+];
+
+fn findings(project: &Project, flags: &str) -> Vec<Value> {
+    project.rplay(&format!("lint site.yml {flags} --format json >found"));
+    let report: Value = serde_json::from_str(&project.read("found")).expect("JSON");
+    report["findings"].as_array().expect("findings").clone()
+}
+
+fn check(flags: &str, files: &[(&str, &str)]) {
+    let project = files.iter().fold(Project::new(), |project, (name, text)| project.file(name, text));
+    let marked = |name: &str| {
+        let lines = project.read(name).lines().map(|line| line.contains("# BUG")).collect::<Vec<_>>();
+        (1..)
+            .zip(lines)
+            .filter(|(_, marked)| *marked)
+            .map(|(line, _)| format!("{name}:{line}"))
+            .collect::<Vec<_>>()
+    };
+    let mut expected: Vec<_> = files.iter().flat_map(|(name, _)| marked(name)).collect();
+    let all = findings(&project, flags);
+    let place = |at: &Value| format!("{}:{}", at["file"].as_str().unwrap_or_default(), at["line"]);
+    let faults =
+        all.iter().filter(|finding| finding["rule"] == "wrong-machine" || finding["rule"] == "invalid");
+    let mut found: Vec<_> = faults.map(|finding| place(&finding["location"])).collect();
+    expected.sort();
+    found.sort();
+    assert_eq!(found, expected, "{all:#?}");
+}
+
+fn follows_aliases_loops_and_nested_braces_in_a_role() {
+    let tasks = r#"
+        - when: broker_dir is undefined
+          block:
+            - command: "{{ item.run }}"
+              args: {creates: "{{ item.makes }}"}
+              with_items:
+                - {run: make-ca, makes: "{{ cluster.base }}/broker/ca.pem"}
+                - {run: make-key, makes: "{{ cluster.base }}/broker/{{ key_name }}"}
+            - set_fact: broker_dir="{{ cluster.base }}/broker"
+        - set_fact:
+            ca: "{{ lookup('file', '{{ broker_dir }}/ca.pem') }}"  # BUG
+            key: "{{ lookup('file', [broker_dir, 'client.key'] | path_join) }}"  # BUG
+            same: "{{ lookup('file', '%s/broker/ca.pem' % cluster['base']) }}"  # BUG
+            other: "{{ lookup('file', broker_dir ~ '/other.pem') }}"
+        - debug: var=lazy"#;
+    let defaults = "key_name: client.key\nlazy: \"{{ lookup('file', broker_dir + '/ca.pem') }}\"  # BUG";
+    let site = "- {hosts: first_master, roles: [broker]}";
+    check(
+        "",
+        &[
+            ("site.yml", site),
+            ("roles/broker/tasks/main.yml", tasks),
+            ("roles/broker/defaults/main.yml", defaults),
+        ],
+    );
+}
+
+fn follows_registered_paths_into_templates() {
+    let site = r#"
+        - hosts: all
+          tasks:
+            - {tempfile: {state: directory}, register: scratch}
+            - {command: mktemp -d, register: made}
+            - {find: {paths: /etc}, register: listed}
+            - set_fact: {"{{ item }}": "{{ lookup('template', item + '.j2') }}"}
+              loop: [secret]
+            - debug: msg="{{ lookup('file', item.path) }}"  # BUG
+              loop: "{{ listed.files }}"
+            - {tempfile: {}, register: scratch, delegate_to: localhost}
+            - debug: msg="{{ lookup('file', scratch.path) }}""#;
+    let secret = "
+        {% set folder = scratch.path %}
+        crt: {{ lookup('file', folder + '/server.crt') | b64encode }} # BUG
+        {% include 'more.j2' %}";
+    let more =
+        "{% for name in ['a', 'b'] %}\n{{ lookup('file', made.stdout ~ '/' ~ name) }} # BUG\n{% endfor %}";
+    check("", &[("site.yml", site), ("templates/secret.j2", secret), ("templates/more.j2", more)]);
+}
+
+fn knows_every_reader() {
+    let site = r#"
+        - hosts: all
+          tasks:
+            - debug: msg="{{ lookup('file', '/srv/later') }}"  # BUG
+            - shell: hostname > /srv/later
+            - file: path=/srv/app state=directory
+            - get_url: url=https://example.test/app.tgz dest=/tmp/
+            - unarchive: src=/tmp/app.tgz dest=/opt  # BUG
+            - unarchive: src=/tmp/app.tgz dest=/opt remote_src=yes
+            - copy: src=/opt/app/bin dest=/usr/bin/app  # BUG
+            - template: src=/srv/app/a.j2 dest=/etc/a  # BUG
+            - script: /srv/app/run.sh --now  # BUG
+            - include_vars: /srv/app/vars.yml  # BUG
+            - {ping: , when: "'/srv/app/flag' is exists"}  # BUG
+            - debug: msg="{{ lookup('ini', 'port', file='/srv/app/a.ini') }}"  # BUG
+            - {debug: var=item, with_file: [/srv/app/a]}  # BUG
+            - {debug: var=item, with_fileglob: "/srv/app/*.pem"}  # BUG
+            - {replace: {path: "{{ item }}", regexp: a}, loop: "{{ query('fileglob', '/etc/sources') }}"}  # BUG
+            - stat: path=/var/db/VERSION
+            - debug: msg="{{ lookup('file', '/var/db/VERSION') }}"  # BUG"#;
+    check("", &[("site.yml", site)]);
+}
+
+fn is_quiet_when_the_controller_has_the_file() {
+    let site = r#"
+        - hosts: localhost
+          tasks:
+            - command: openssl genrsa -out /pki/local.key
+            - debug: msg="{{ lookup('file', '/pki/local.key') }}"
+        - hosts: all
+          tasks:
+            - file: path={{ item }} state=directory
+              loop: [/pki, /tmp, ~/.ssh, /srv/shared, "{{ playbook_dir }}/files"]
+            - copy: src=/pki/local.key dest=/etc/key
+            - command: openssl genrsa -out /pki/remote.key
+            - fetch: src=/pki/remote.key dest=/pki/ flat=yes
+            - copy: src=/pki/remote.key dest=/etc/key
+            - copy: src=/srv/shared/a dest=/srv/shared/a
+            - copy: src={{ playbook_dir }}/files/shipped dest=/etc/shipped
+            - debug: msg="{{ lookup('file', '/tmp/mine', '~/.ssh/id.pub', '/no/writer', 'shipped') }}"
+            - shell: date > /srv/nfs
+            # rplay: allow wrong-machine
+            - name: Silenced at the task
+              debug: msg="{{ lookup('file', '/srv/nfs') }}"
+            - debug: msg="{{ lookup('file', '/srv/nfs') }}"  # rplay: allow wrong-machine
+            - debug: msg="{{ lookup('file', '/srv/nfs') }}"  # BUG, rplay: allow old-syntax
+            - fetch: src=/srv/nfs dest=/srv/nfs flat=yes"#;
+    check("", &[("site.yml", site), ("files/shipped", "")]);
+}
+
+fn follows_delegation_includes_and_run_time_groups() {
+    let site = r#"
+        - hosts: localhost
+          tasks:
+            - add_host: name=new groups=made
+            - block: [import_tasks: make.yml]
+              delegate_to: "{{ groups.made[0] }}"
+              vars: {file: /srv/delegated}
+        - hosts: made
+          tasks:
+            - include_tasks: {file: make.yml, apply: {delegate_to: localhost}}
+              vars: {file: /srv/local}
+            - include_tasks: "on-{{ ansible_os_family }}.yml"
+            - include_tasks: "{{ {'a': 'make.yml', 'b': 'other.yml'}[switch] }}"
+              vars: {switch: a, file: /srv/a}
+            - debug: msg="{{ lookup('file', '/srv/other') }}"  # BUG
+            - debug: msg="{{ lookup('file', '/srv/delegated') }}"  # BUG
+            - debug: msg="{{ lookup('file', '/srv/local') }}"
+            - debug: msg="{{ lookup('file', '/srv/debian') }}"  # BUG"#;
+    let make = "- copy: content=x dest={{ file }}";
+    check(
+        "-i hosts",
+        &[
+            ("site.yml", site),
+            ("make.yml", make),
+            ("other.yml", "- shell: id >/srv/other"),
+            ("on-Debian.yml", "- shell: id >/srv/debian"),
+        ],
+    );
+}
+
+fn finds_the_reverse() {
+    let site = r#"
+        - hosts: all
+          tasks:
+            - local_action: copy content=x dest=/srv/{{ item }}
+              loop: [kept, sent]
+            - copy: src=/srv/sent dest=/srv/sent
+            - slurp: src=/srv/kept  # BUG
+            - slurp: src=/srv/sent
+            - stat: path={{ playbook_dir }}/site.yml  # BUG
+            - {stat: path=/srv/kept, delegate_to: localhost}
+            - stat: path=/etc/passwd"#;
+    check("", &[("site.yml", site)]);
+}
+
+const SIMPLE: &str = r#"
+    - hosts: all
+      tasks:
+        - {name: Make it, shell: id > /srv/made}
+        - debug: msg="{{ lookup('file', '/srv/made') }}""#;
+
+fn a_local_inventory_has_one_machine() {
+    let project = Project::playbook(SIMPLE);
+    project.rplay("lint site.yml -i hosts").succeeds().prints("No findings");
+    project.rplay("lint site.yml -i far, -c local").succeeds();
+    project.rplay("lint site.yml -i hosts -i far,").exits(2);
+}
+
+fn lists_old_syntax_and_unknown_names_and_goes_on() {
+    let site = r#"
+        - hosts: all
+          sudo: yes
+          tasks:
+            - no_such_module: dest=/srv/made
+            - command: id warn=no
+            - {debug: {msg: "{{ 1 | uper }}"}, when: result | failed}
+            - debug: msg="{{ lookup('file', '/srv/made') | mine }}""#;
+    let project = Project::playbook(site).file("filter_plugins/mine.py", "FILTERS = {'mine': str}");
+    let summary = |finding: &Value| {
+        format!("{} {}", finding["location"]["line"], finding["rule"].as_str().unwrap_or_default())
+    };
+    let found: Vec<_> = findings(&project, "").iter().map(summary).collect();
+    let expected = [
+        "7 needs-python",
+        "2 old-syntax",
+        "5 old-syntax",
+        "6 old-syntax",
+        "4 unknown-name",
+        "6 unknown-name",
+        "7 wrong-machine",
+    ];
+    assert_eq!(found, expected);
+    project.rplay("lint site.yml --skip old-syntax,unknown-name,wrong-machine").succeeds();
+}
+
+fn names_both_places_in_every_format() {
+    let project = Project::playbook(SIMPLE);
+    let text = project.rplay("lint site.yml").exits(2).prints("error[wrong-machine]").prints("site.yml:4");
+    text.prints("\"Make it\", site.yml:3").prints("slurp: {src: \"/srv/made\"}");
+    assert_eq!(findings(&project, "")[0]["related"][0]["location"]["line"], 3);
+    project.rplay("lint site.yml --format sarif >sarif").exits(2);
+    let sarif: Value = serde_json::from_str(&project.read("sarif")).expect("JSON");
+    let line = |places: &str| {
+        sarif["runs"][0]["results"][0][places][0]["physicalLocation"]["region"]["startLine"].clone()
+    };
+    assert_eq!((line("locations"), line("relatedLocations")), (4.into(), 3.into()));
+}
+
+fn ends_on_playbooks_that_never_would() {
+    let doubling: String =
+        (1..60).map(|n| format!("v{n}: \"{{{{ v{0} }}}}{{{{ v{0} }}}}\"\n", n - 1)).collect();
+    let nesting: String = (1..60).map(|n| format!("l{n}: \"{{{{ [l{0}, l{0}] }}}}\"\n", n - 1)).collect();
+    let site = "- {hosts: all, vars: {a: '{{ b }}', b: '{{ a }}'}, tasks: [include_tasks: again.yml]}";
+    let again = "- template: src=self.j2 dest={{ a }}{{ v30 }}{{ l30 | first }}\n- include_tasks: again.yml";
+    let variables = doubling + &nesting;
+    check(
+        "",
+        &[
+            ("site.yml", site),
+            ("again.yml", again),
+            ("self.j2", "{% include 'self.j2' %}"),
+            ("group_vars/all.yml", &variables),
+        ],
+    );
+}
