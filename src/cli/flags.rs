@@ -32,6 +32,7 @@ impl InventoryFlags {
         }
         settings.limit = self.limit.clone().filter(|limit| !limit.is_empty());
         settings.flush_cache = self.flush_cache;
+        settings.extra_vars.clone_from(&self.extra_vars);
     }
 }
 

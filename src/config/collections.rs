@@ -62,7 +62,8 @@ impl Collections {
         Installation::interpreter().unwrap_or_else(|| "/usr/bin/python3".into())
     }
 
-    fn in_sight(&self) -> Option<&Installation> {
+    /// The user's ansible-core, if it can be found without starting Python.
+    pub fn in_sight(&self) -> Option<&Installation> {
         self.seen.get_or_init(|| Installation::beside(&Installation::interpreter()?)).as_ref()
     }
 

@@ -40,6 +40,8 @@ settings! {
         pub step: bool,
         pub start_at_task: Option<String>,
         pub flush_cache: bool,
+        /// The arguments of `-e` as given, which inventory plugins read for themselves.
+        pub extra_vars: Vec<String>,
         pub strict: bool,
         pub overlays: Vec<PathBuf>,
         pub display: Display,

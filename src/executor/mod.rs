@@ -9,6 +9,7 @@ mod handlers;
 mod includes;
 mod keywords;
 mod meta;
+mod needs;
 mod play;
 mod preflight;
 mod prompts;

@@ -14,10 +14,6 @@ impl Sink for Warnings {
     }
 }
 
-struct NoPlugins;
-
-impl InventoryPlugins for NoPlugins {}
-
 fn load(name: &str, content: impl AsRef<[u8]>) -> (Inventory, Vec<Diagnostic>) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);

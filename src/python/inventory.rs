@@ -16,6 +16,7 @@ impl InventoryPlugins for Bridge {
         let request = Map::new()
             .with("name", plugin)
             .with("source", source)
+            .with("cache", !self.settings.flush_cache)
             .with("sources", Value::list(&self.settings.inventory))
             .with("hosts", hosts)
             .with("groups", Value::list(graph.groups().map(describe)));

@@ -87,7 +87,11 @@ impl Bridge {
 
     /// What has to be installed before this module can run, if anything.
     pub fn missing(&self, module: &External) -> Option<Diagnostic> {
-        module.program.is_none().then(|| self.ansible(&format!("`{}`", module.name)).err()).flatten()
+        if module.program.is_some() {
+            return None;
+        }
+        let what = format!("`{}`", module.name);
+        self.ansible(&what).err().or_else(|| self.catalog.missing_collection(module.collection?, &what))
     }
 
     /// With `async`, this starts a job that the built-in `async_status` reports on.
@@ -136,6 +140,7 @@ impl Bridge {
             .with("library", paths(&self.settings.library))
             .with("verbosity", u32::from(self.settings.verbosity))
             .with("tracebacks", self.settings.verbosity >= TRACEBACK_VERBOSITY)
+            .with("extra_vars", Value::list(&self.settings.extra_vars))
             .with("timeout", self.settings.timeout)
             .into()
     }

@@ -6,10 +6,10 @@ use std::fs;
 use fancy_regex::Regex;
 
 use super::call::Call;
-use super::catalog::PluginKind as Folder;
+use super::catalog::{PluginKind as Folder, split_name};
 use super::scopes::Scopes;
 use super::{Bridge, description};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::template::{Context, PluginCall, PluginKind, Plugins};
 use crate::value::{Map, Value};
 
@@ -45,14 +45,15 @@ impl Plugins for Bridge {
         })
     }
 
+    /// A plugin that fails to load counts, so that `call` gets to say why.
     fn has(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
-        self.catalog.may_have(folder_of(kind), name)
-            && self.full_name(kind, name).is_ok_and(|name| name.is_some())
+        self.catalog.may_have(folder_of(kind), name) && !matches!(self.full_name(kind, name), Ok(None))
     }
 
     fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
         if !self.catalog.may_have(folder_of(call.kind), call.name) {
-            return None;
+            let what = format!("the {} `{}`", call.kind, call.name);
+            return self.catalog.missing_collection(split_name(call.name)?.0, &what).map(Err);
         }
         let found = self.full_name(call.kind, call.name).transpose()?;
         Some(found.and_then(|_| self.apply(call)).map_err(|error| error.at(call.origin)))
@@ -65,6 +66,21 @@ impl Plugins for Bridge {
 }
 
 impl Bridge {
+    /// Whether there are plugins in reach, but perhaps no Ansible to load them. This starts no Python.
+    pub fn may_lack_plugins(&self) -> bool {
+        let collections = self.catalog.collections();
+        let has_own = |kind| self.catalog.has_project_plugins(kind);
+        let has_plugins = [Folder::Filter, Folder::Test, Folder::Lookup].into_iter().any(has_own)
+            || collections.search_path().iter().any(|folder| folder.is_dir());
+        has_plugins && (collections.in_sight().is_none() || self.ansible("").is_err())
+    }
+
+    /// What has to be installed before this plugin, which is not built in, can run.
+    pub fn missing_plugin(&self, kind: PluginKind, name: &str) -> Option<Diagnostic> {
+        let is_in_reach = self.catalog.may_have(folder_of(kind), name);
+        is_in_reach.then(|| self.ansible(&format!("the {kind} `{name}`")).err()).flatten()
+    }
+
     fn with_names<T>(&self, action: impl FnOnce(&mut Names) -> T) -> T {
         let (mut names, revision) = (self.names.lock(), self.catalog.revision());
         if names.revision != revision {

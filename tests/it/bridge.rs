@@ -13,6 +13,7 @@ const NEWEST: &[Need] = &[Need::Peer("ansible-2.21")];
 pub const TESTS: &[Test] = &[
     test!(built_ins_never_start_python),
     test!(says_before_the_run_what_needs_ansible),
+    test!(warns_before_the_run_of_a_filter_that_needs_ansible),
     test!(refuses_an_unsupported_release),
     test!(names_the_collection_to_install).needs(NEWEST),
     test!(passes_over_itself_on_the_path).needs(NEWEST),
@@ -84,6 +85,13 @@ fn says_before_the_run_what_needs_ansible() {
         let run = project.rplay("site.yml -i hosts").never_says("PLAY").complains(name);
         assert_ne!(run.complains("site.yml:5").complains("pip install 'ansible-core").code, Some(0));
     }
+}
+
+fn warns_before_the_run_of_a_filter_that_needs_ansible() {
+    let project = unruly(&["debug: {msg: \"{{ 'pass' | unruly }}\"}"]).env("RPLAY_PYTHON", "/bin/false");
+    let needs = "the filter `unruly` needs ansible-core";
+    project.rplay("site.yml -i hosts --syntax-check").succeeds().complains(needs).complains("site.yml:4");
+    project.rplay("site.yml -i hosts").exits(2).prints(needs).complains("pip install");
 }
 
 fn refuses_an_unsupported_release() {

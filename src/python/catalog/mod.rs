@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use kind::PluginKind;
-use locate::{Located, Place, split_name};
+pub use locate::split_name;
+use locate::{Located, Place};
 use parking_lot::{Mutex, RwLock};
 use project::Project;
 
@@ -36,13 +37,17 @@ pub enum Resolved {
 }
 
 /// A module or action plugin that is not built in.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct External {
     /// As the task has it.
     pub name: String,
     pub collections: Vec<Text>,
     /// A module that rplay can run by itself, with no Ansible.
     pub program: Option<(PathBuf, Style)>,
+    /// Where the twin of a built-in is kept. That collection may not be installed.
+    pub collection: Option<&'static str>,
+    /// Its action plugin runs once for all hosts.
+    pub acts_for_all: bool,
 }
 
 struct Entry {
@@ -127,7 +132,25 @@ impl Catalog {
 
     /// Ansible's own module of this name, for what the built-in leaves out.
     pub fn python_twin(&self, name: &str, collections: &[Text]) -> Arc<External> {
-        Arc::new(External { name: name.to_owned(), collections: collections.to_vec(), program: None })
+        let collection = match self.entry(name, collections).resolved {
+            Resolved::Builtin(builtin) => Some(builtin.collection),
+            _ => None,
+        };
+        let (name, collections) = (name.to_owned(), collections.to_vec());
+        Arc::new(External { name, collections, collection, ..External::default() })
+    }
+
+    /// An error that says that `what` needs this collection, unless it is installed.
+    pub fn missing_collection(&self, collection: &str, what: &str) -> Option<Diagnostic> {
+        let is_there = [CORE, LEGACY].contains(&collection) || self.collections.root(collection).is_some();
+        let error =
+            Diagnostic::new(format!("{what} needs the collection `{collection}`, which was not found"));
+        (!is_there).then(|| error.hint(install_collection(collection)))
+    }
+
+    /// Whether a task of this module runs once for all hosts.
+    pub fn acts_for_all(&self, name: &str, collections: &[Text]) -> bool {
+        matches!(&self.entry(name, collections).resolved, Resolved::External(module) if module.acts_for_all)
     }
 
     fn entry(&self, name: &str, collections: &[Text]) -> Arc<Entry> {
@@ -147,8 +170,15 @@ impl Catalog {
         let module = self.locate(PluginKind::Module, name, collections);
         let action = self.locate(PluginKind::Action, name, collections);
         let external = |program| {
-            let collections = collections.to_vec();
-            Resolved::External(Arc::new(External { name: name.to_owned(), collections, program }))
+            let (name, collections) = (name.to_owned(), collections.to_vec());
+            let acts_for_all = matches!(&action.place, Place::File(path) if bypasses_host_loop(path));
+            Resolved::External(Arc::new(External {
+                name,
+                collections,
+                program,
+                collection: None,
+                acts_for_all,
+            }))
         };
         let has_action = module.action.is_some() || matches!(action.place, Place::File(_));
         let resolved = match (&module.place, &action.place) {
@@ -174,9 +204,7 @@ impl Catalog {
         if collection != CORE {
             return match self.collections.root(collection) {
                 Some(root) => error.hint(format!("{} has no module `{short}`", root.display())),
-                None => error.hint(format!(
-                    "install its collection with `ansible-galaxy collection install {collection}`"
-                )),
+                None => error.hint(install_collection(collection)),
             };
         }
         let own = self.project_plugins(PluginKind::Module);
@@ -192,4 +220,14 @@ impl Catalog {
             Some(_) => error,
         }
     }
+}
+
+fn install_collection(collection: &str) -> String {
+    format!("install it with `ansible-galaxy collection install {collection}`")
+}
+
+/// The executor has to know before any Python runs.
+fn bypasses_host_loop(action_plugin: &Path) -> bool {
+    let source = std::fs::read_to_string(action_plugin).unwrap_or_default();
+    source.lines().any(|line| line.replace(' ', "").starts_with("BYPASS_HOST_LOOP=True"))
 }

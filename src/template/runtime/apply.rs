@@ -10,6 +10,7 @@ use crate::template::function::{Function, require_defined};
 use crate::template::plugins::short_name;
 use crate::template::syntax::{Apply, Span, Unit};
 use crate::template::{Context, PluginCall, PluginKind, filters, memory, predicates};
+use crate::value::Value;
 
 /// Tests that ansible-core 2.18 answered with false for something undefined.
 const TYPE_TESTS: [&str; 11] = [
@@ -210,7 +211,10 @@ impl Evaluator<'_> {
         memory::note_volatile();
         let (mut values, options) = self.operands(arguments)?;
         values.insert(0, self.operand(&input)?);
-        for value in values.iter().chain(options.values()) {
+        // An undefined element is an error only if the plugin reads it.
+        for value in
+            values.iter().chain(options.values()).filter(|value| matches!(value, Value::Undefined(_)))
+        {
             require_defined(value)?;
         }
         let (context, origin) = (self.context(), self.place(span).origin());

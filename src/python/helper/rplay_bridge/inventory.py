@@ -24,7 +24,7 @@ def parse(call: dict[str, Any]) -> dict[str, object] | None:
     inventory = rebuild(call)
     inventory.current_source = call["source"]
     inventory.processed_sources = [os.path.abspath(source) for source in call["sources"]]
-    plugin.parse(inventory, runtime.data_loader(""), call["source"], cache=True)
+    plugin.parse(inventory, runtime.data_loader(""), call["source"], cache=call["cache"])
     if hasattr(plugin, "_cache") and hasattr(plugin, "update_cache_if_changed"):
         plugin.update_cache_if_changed()
     known = {group["name"]: group["variables"] for group in call["groups"]}

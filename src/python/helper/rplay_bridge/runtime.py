@@ -32,7 +32,7 @@ def start(settings: dict[str, Any]) -> None:
     Display().verbosity = settings["verbosity"]
     if settings["tracebacks"]:
         os.environ.setdefault("ANSIBLE_DISPLAY_TRACEBACK", "error")
-    context.CLIARGS = ImmutableDict(verbosity=settings["verbosity"], timeout=settings["timeout"])
+    context.CLIARGS = ImmutableDict({flag: settings[flag] for flag in ("verbosity", "timeout", "extra_vars")})
     plugins.init_plugin_loader(settings["collections"])
     plugins.module_loader.config = settings["library"]
     plugins.lookup_loader.add_directory(str(Path(__file__).with_name("lookups")))
