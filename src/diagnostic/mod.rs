@@ -128,7 +128,8 @@ impl DerefMut for Diagnostic {
 
 impl From<&Undefined> for Diagnostic {
     fn from(undefined: &Undefined) -> Self {
-        let mut error = Self::of(Kind::Undefined, &undefined.message).at(undefined.origin.as_ref());
+        let kind = if undefined.is_failure { Kind::General } else { Kind::Undefined };
+        let mut error = Self::of(kind, &undefined.message).at(undefined.origin.as_ref());
         error.hint.clone_from(&undefined.hint);
         error
     }

@@ -127,16 +127,15 @@ fn write(path: &Path, stored: &Stored) -> std::io::Result<()> {
 }
 
 fn generate(request: &Request) -> Result<String> {
-    let sets: Vec<String> = match request.option("chars") {
+    let sets: IndexSet<String> = match request.option("chars") {
         // Two commas stand for a comma.
         Value::Text(text) => {
             text.contains(",,").then_some(",").into_iter().chain(text.split(',')).map(str::to_owned).collect()
         }
         list => list.one_or_many().iter().map(Value::to_string).collect(),
     };
-    let allowed: IndexSet<_> =
+    let allowed: Vec<_> =
         sets.iter().flat_map(|set| characters(set)).filter(|letter| !['"', '\''].contains(letter)).collect();
-    let allowed: Vec<_> = allowed.into_iter().collect();
     let length = usize::try_from(request.integer("length")?).unwrap_or(0);
     limits::check_items(length)?;
     let mut random = Random::seeded(&request.optional_text("seed")?.into())?;

@@ -59,7 +59,7 @@ impl Context {
 
     /// Like `expression`, but whatever is undefined is left in place.
     pub fn inspect(&self, text: &Text) -> Result<Value> {
-        let item = Missing::absorb(self.evaluate(text, Purpose::Value))?;
+        let item = Missing::defer(self.evaluate(text, Purpose::Value))?;
         resolve(&item, Resolution::Inspection, self).map_err(|error| error.at(text.origin()))
     }
 
@@ -150,7 +150,7 @@ impl Context {
         }
         let unit = self.templar().parse(text, Form::Inline)?;
         let (output, is_stable) = memory::is_stable(|| self.output(text, &unit, Purpose::Value));
-        let item = self.convert_as_older(Missing::absorb(output)?, &unit, true);
+        let item = self.convert_as_older(Missing::defer(output)?, &unit, true);
         if let Some(value) = item.frozen().filter(|_| is_stable) {
             self.0.rendered.lock().insert(text.clone(), value);
         }
@@ -159,7 +159,7 @@ impl Context {
 
     /// A template inside a string literal.
     pub(super) fn embedded_template(&self, text: &Text) -> Result<Item> {
-        Missing::absorb(self.output(text, &self.templar().parse(text, Form::Inline)?, Purpose::Value))
+        Missing::defer(self.output(text, &self.templar().parse(text, Form::Inline)?, Purpose::Value))
     }
 
     pub(super) fn decrypt(&self, vaulted: &Text) -> Result<Value> {

@@ -184,7 +184,7 @@ pub fn mismatch(what: &str, expected: &str, value: &Value) -> Diagnostic {
 }
 
 pub fn undefined(message: impl Into<String>) -> Value {
-    Value::Undefined(Undefined { message: message.into(), origin: None, hint: None }.into())
+    Value::Undefined(Undefined { message: message.into(), ..Undefined::default() }.into())
 }
 
 /// Text, or the bytes themselves where they are not UTF-8.

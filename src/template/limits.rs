@@ -18,6 +18,17 @@ pub const MAX_PIECES: usize = 4_000_000;
 /// Bytes in a string that a template builds.
 pub const MAX_TEXT_BYTES: usize = 256 << 20;
 
+const RUNAWAY: &str = "recursive loop detected in template, or too much nesting";
+
+/// The error for a limit on depth.
+pub fn runaway(detail: &str) -> Diagnostic {
+    Diagnostic::new(format!("{RUNAWAY}: {detail}"))
+}
+
+pub fn is_runaway(error: &Diagnostic) -> bool {
+    error.message.contains(RUNAWAY)
+}
+
 pub fn check_items(count: usize) -> Result<()> {
     if count > MAX_ITEMS {
         return Err(Diagnostic::new(format!("the value would have more than {MAX_ITEMS} items")));
@@ -53,9 +64,7 @@ pub struct Operation(());
 impl Operation {
     pub fn begin() -> Result<Self> {
         if OPERATIONS.get() >= MAX_EXPRESSION_DEPTH {
-            return Err(Diagnostic::new(format!(
-                "the template nests more than {MAX_EXPRESSION_DEPTH} operations"
-            )));
+            return Err(runaway(&format!("more than {MAX_EXPRESSION_DEPTH} operations are inside one another")));
         }
         OPERATIONS.set(OPERATIONS.get() + 1);
         Ok(Self(()))
@@ -81,8 +90,7 @@ impl Rendering {
                 return Err(open.iter().skip(start + 1).fold(error, |error, (_, link)| error.note("by way of this", link.origin())));
             }
             if open.len() >= MAX_TEMPLATE_DEPTH {
-                let message = format!("recursive loop detected in template: more than {MAX_TEMPLATE_DEPTH} templates need one another");
-                return Err(Diagnostic::new(message).at(text.origin()));
+                return Err(runaway(&format!("more than {MAX_TEMPLATE_DEPTH} templates need one another")).at(text.origin()));
             }
             open.push((scope, text.clone()));
             Ok(Self(()))

@@ -40,11 +40,13 @@ pub enum Value {
 }
 
 /// Why a value is undefined, kept until something uses the value.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Undefined {
     pub message: String,
     pub origin: Option<Origin>,
     pub hint: Option<String>,
+    /// The value could not be computed, which `default` does not forgive.
+    pub is_failure: bool,
 }
 
 impl Value {

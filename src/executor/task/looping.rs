@@ -254,10 +254,11 @@ fn items(repeat: &Loop, context: &Context) -> Result<Value> {
     }
     let was_templated = repeat.source.as_text().is_some_and(Text::is_template);
     if let Some(list @ Value::List(_)) =
-        items.as_str().filter(|_| was_templated).and_then(yaml::literal::parse)
+        items.as_str().filter(|text| was_templated && text.starts_with('[')).and_then(yaml::literal::parse)
     {
         let what = "this loop is text that is shaped like a list";
-        context.policy().old_syntax(repeat.origin.as_ref(), what, "build a list, or add `| from_yaml`")?;
+        let (origin, modern) = (repeat.origin.as_ref(), "build a list, or add `| from_yaml`");
+        context.policy().old_syntax_in(context.site().forgiven, origin, what, modern)?;
         return Ok(list);
     }
     Err(Diagnostic::new(format!("The `loop` value must resolve to a 'list', not '{}'.", items.type_name()))

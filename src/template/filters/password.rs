@@ -89,7 +89,7 @@ pub fn hash(
             "the salt must be {least} to {most} letters, digits, dots or slashes"
         )));
     }
-    let groups = salt.as_bytes().chunks_exact(3).take((salt.len() - 1) / 3);
+    let groups = salt.as_bytes().chunks_exact(3).take(((salt.len() - 1) / 3).min(4));
     let encoded: String = groups.map(|group| encode(group.iter().rev().copied())).collect();
     match scheme {
         Scheme::Md5 if rounds.is_some() => Err(Diagnostic::new("`md5` takes no `rounds`")),

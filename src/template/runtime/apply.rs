@@ -134,6 +134,9 @@ impl Evaluator<'_> {
         arguments: Arguments,
         span: Span,
     ) -> Result<Item> {
+        if matches!(&input, Item::Undefined(missing) if missing.failure().is_some()) {
+            return Ok(input);
+        }
         let is_shadowed = !name.starts_with("ansible.builtin.")
             && self.context().plugins().shadows(kind, name, self.context());
         let result = match built_in(kind, name).filter(|_| !is_shadowed) {
@@ -155,7 +158,7 @@ impl Evaluator<'_> {
             }
             None => self.invoke_outside(kind, name, input, &arguments, span),
         };
-        Missing::absorb(result.map_err(|error| self.place(span).locate(error)))
+        Missing::defer(result.map_err(|error| self.place(span).locate(error)))
     }
 
     /// What a filter or test gives without running, when something that it needs is undefined.

@@ -20,7 +20,7 @@ impl Evaluator<'_> {
         let callee = self.evaluate(callee)?;
         let arguments = self.arguments(arguments)?;
         let result = self.call(&callee, arguments.detached(), span).map(Item::detached);
-        Missing::absorb(result.map_err(|error| self.place(span).locate(error)))
+        Missing::defer(result.map_err(|error| self.place(span).locate(error)))
     }
 
     fn call(&mut self, callee: &Item, arguments: Arguments, span: Span) -> Result<Item> {

@@ -125,7 +125,7 @@ impl Evaluator<'_> {
             (Action::Text, Node::Const(text)) => {
                 return Ok(Piece { item: Item::Scalar(text.clone()), is_text: true });
             }
-            _ => self.evaluate(&step.expr)?.detached(),
+            _ => self.evaluate(&step.expr)?.succeeded()?.detached(),
         };
         if let Some(Object::Method(..)) = item.as_object() {
             // Refused now, while its place is known.
@@ -217,13 +217,13 @@ impl Evaluator<'_> {
         if let Some(known) = self.run.variables.lock().get(name) {
             return Ok(Some(known.clone()));
         }
-        let found =
-            Item::variable(name, self.context()).map_err(|error| match self.place(span).origin() {
-                Some(origin) if error.origin.is_some() && error.notes.len() < MAX_TRAIL => {
-                    error.note(format!("in the value of `{name}`"), &origin)
-                }
-                _ => error,
-            })?;
+        let trace = |error: Diagnostic| match self.place(span).origin() {
+            Some(origin) if error.origin.is_some() && error.notes.len() < MAX_TRAIL => {
+                error.note(format!("in the value of `{name}`"), &origin)
+            }
+            _ => error,
+        };
+        let found = Item::variable(name, self.context())?.map(|item| item.succeeded().unwrap_or_else(|error| Missing::failed(trace(error))));
         let found =
             found.or_else(|| (name.as_str() == "vars").then(|| Mapping::variables(self.context().clone())));
         if let Some(item) = &found {

@@ -81,6 +81,14 @@ impl Item {
         matches!(self, Self::Undefined(_))
     }
 
+    /// The item itself, even if it is undefined, unless it stands for an error.
+    pub fn succeeded(self) -> Result<Self> {
+        match &self {
+            Self::Undefined(missing) => missing.failure().cloned().map_or(Ok(self), Err),
+            _ => Ok(self),
+        }
+    }
+
     /// The item itself, or the error of using something undefined.
     pub fn defined(self) -> Result<Self> {
         match self {

@@ -18,7 +18,7 @@ use super::object::{Loop, Object};
 use super::output::{Piece, join};
 use super::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::template::limits::MAX_PIECES;
+use crate::template::limits::{self, MAX_PIECES};
 use crate::template::syntax::{Action, Expr, PREFIXES, Step, Target, Template, Unit};
 use crate::value::Text;
 
@@ -94,19 +94,11 @@ impl Stepper {
         self.failure.lock().take().unwrap_or_else(|| {
             let causes =
                 std::iter::successors(Some(error), |error| std::error::Error::source(*error)?.downcast_ref());
-            Diagnostic::new(
-                match causes
-                    .last()
-                    .and_then(minijinja::Error::detail)
-                    .unwrap_or("the template cannot be rendered")
-                {
-                    detail if detail.starts_with("recursion limit") => {
-                        "macros or includes call one another too deeply"
-                    }
-                    detail if detail.starts_with("cycle in") => "a template extends itself",
-                    detail => detail,
-                },
-            )
+            match causes.last().and_then(minijinja::Error::detail).unwrap_or("the template cannot be rendered") {
+                detail if detail.starts_with("recursion limit") => limits::runaway("macros or includes call one another too deeply"),
+                detail if detail.starts_with("cycle in") => Diagnostic::new("a template extends itself"),
+                detail => Diagnostic::new(detail),
+            }
         })
     }
 
@@ -120,7 +112,7 @@ impl Stepper {
         Ok(Some(match (value.downcast_object_ref::<Wrapped>(), value.as_str(), value.as_i64()) {
             _ if value.is_undefined() => return Ok(None),
             (Some(Wrapped(item)), ..) => item.clone(),
-            (_, Some(output), _) => Missing::absorb(join(self.decode(output), &self.run.context))?,
+            (_, Some(output), _) => Missing::defer(join(self.decode(output), &self.run.context))?,
             (.., Some(number)) => Item::data(number),
             _ => Object::Foreign(value.clone()).into(),
         }))

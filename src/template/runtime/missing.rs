@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::item::Item;
 use crate::diagnostic::{Diagnostic, Kind, Result, closest};
 use crate::template::syntax::Place;
-use crate::template::{Context, Variable};
+use crate::template::{Context, Variable, limits};
 use crate::value::{Text, Undefined, Value};
 
 pub enum Missing {
@@ -14,7 +14,7 @@ pub enum Missing {
         place: Place,
         context: Context,
     },
-    /// Another template, a filter or a lookup used something undefined.
+    /// Another template, a filter or a call failed, or used something undefined.
     Failed(Diagnostic),
 }
 
@@ -35,10 +35,18 @@ impl Missing {
         Item::Undefined(Arc::new(Self::Failed(error)))
     }
 
-    /// Turns the failure to use something undefined into an undefined result, as Ansible does around calls.
-    pub fn absorb(result: Result<Item>) -> Result<Item> {
-        result
-            .or_else(|error| if error.kind == Kind::Undefined { Ok(Self::failed(error)) } else { Err(error) })
+    /// Puts off an error until its result is used, as Ansible does around variables, filters and calls.
+    pub fn defer(result: Result<Item>) -> Result<Item> {
+        // What `--strict` refuses must be heard, and going on after a runaway recursion would repeat it.
+        result.or_else(|error| if error.kind == Kind::Syntax || limits::is_runaway(&error) { Err(error) } else { Ok(Self::failed(error)) })
+    }
+
+    /// The error that this stands for, unless it is merely undefined.
+    pub fn failure(&self) -> Option<&Diagnostic> {
+        match self {
+            Self::Failed(error) if error.kind != Kind::Undefined => Some(error),
+            _ => None,
+        }
     }
 
     pub fn is_absent_else(&self) -> bool {
@@ -123,8 +131,7 @@ impl Missing {
         Value::Undefined(Arc::new(Undefined {
             message: error.message.clone(),
             origin: error.origin.clone(),
-            hint: error.hint.clone(),
-        }))
+            hint: error.hint.clone(), is_failure: self.failure().is_some() }))
     }
 }
 

@@ -88,6 +88,7 @@ impl Resolver<'_> {
     fn missing(&mut self, missing: &Missing) -> Result<Value> {
         match self.resolution {
             Resolution::Operand if missing.is_absent_else() => Ok("".into()),
+            Resolution::Inspection if missing.failure().is_some() => Err(missing.error()),
             Resolution::Operand | Resolution::Inspection => Ok(missing.to_value()),
             Resolution::Result | Resolution::Argument => self.item(&missing.settle_as_result()?),
         }

@@ -159,7 +159,7 @@ impl Template {
                 verbatim: false,
                 block_output: "",
             },
-            extensions: dialect.extensions,
+            dialect: &dialect,
             isolated: form == Form::Included { isolated: true },
             verbatim_output: form == Form::Inline,
             steps: Vec::new(),

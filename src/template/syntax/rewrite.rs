@@ -9,7 +9,7 @@ use minijinja::machinery::ast::{self, Stmt};
 
 use super::lower::Lowering;
 use super::tree::{Argument, Expr, Node, Passing, Target};
-use super::{Action, Extensions, Fault, Signature, Span, Step};
+use super::{Action, Dialect, Fault, Signature, Span, Step};
 use crate::value::Text;
 
 /// What the program puts before the template's own names, apart for templates that are denied the context.
@@ -17,7 +17,7 @@ pub const PREFIXES: [&str; 2] = ["v_", "i_"];
 
 pub struct Rewrite<'a> {
     pub lowering: Lowering<'a>,
-    pub extensions: Extensions,
+    pub dialect: &'a Dialect,
     pub isolated: bool,
     /// Whether backslashes stay as written between `{{` and `}}`.
     pub verbatim_output: bool,
@@ -93,7 +93,17 @@ impl Rewrite<'_> {
         self.steps.iter().skip(since).flat_map(|step| &step.names).any(|name| name.as_str() == wanted)
     }
 
-    fn text(&mut self, span: Span) -> String {
+    /// Whether text follows `{% raw %}` and a newline, which minijinja trims and Jinja keeps.
+    fn lost_raw_newline(&self, text: Span) -> bool {
+        let (open, close) = &self.dialect.delimiters.block;
+        let before = self.lowering.written(Span { start: 0, end: text.start });
+        let tag = before.strip_suffix('\n').and_then(|before| before.strip_suffix(close.as_str()));
+        let head = tag.and_then(|tag| tag.trim_end().strip_suffix("raw"));
+        head.is_some_and(|head| head.trim_end().trim_end_matches(['-', '+']).ends_with(open.as_str()))
+    }
+
+    fn text(&mut self, mut span: Span) -> String {
+        span.start -= usize::from(self.lost_raw_newline(span));
         let text = self.lowering.written(span).replace('\n', self.lowering.newline);
         format!("{{{{ {} }}}}", self.step(Action::Text, Expr { node: Node::Const(text.into()), span }))
     }
@@ -319,7 +329,7 @@ impl Rewrite<'_> {
 
     fn do_statement(&mut self, statement: &ast::Spanned<ast::Do<'_>>) -> Program {
         let span = self.lowering.span(statement.span());
-        if !self.extensions.do_statement {
+        if !self.dialect.extensions.do_statement {
             let hint = "write `{% set _ = ... %}`, or add `jinja2.ext.do` to `jinja2_extensions`".to_owned();
             return Err(Fault { hint: Some(hint), ..Fault::new("unknown statement `do`", span) });
         }
@@ -328,7 +338,7 @@ impl Rewrite<'_> {
     }
 
     fn loop_control(&self, keyword: &str, span: Span) -> Program {
-        if !self.extensions.loop_controls {
+        if !self.dialect.extensions.loop_controls {
             let hint = "filter the loop with `if`, or add `jinja2.ext.loopcontrols` to `jinja2_extensions`"
                 .to_owned();
             return Err(Fault {
