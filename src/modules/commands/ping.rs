@@ -12,7 +12,7 @@ parameters! {
 impl Module for Ping {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
         if self.data == "crash" {
-            return Err(Diagnostic::new("Module failed: boom"));
+            return Err(Diagnostic::new("Task failed: Module failed: boom"));
         }
         task.host.last_request(Inspect::new("/")).await?;
         Ok(Outcome::ok().with("ping", self.data))

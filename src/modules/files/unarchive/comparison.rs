@@ -59,6 +59,8 @@ pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &Host
 /// Whether a line of `tar --diff` calls for unpacking. What the task sets itself does not.
 fn counts(line: &str, wanted: &FileAttributes, is_root: bool) -> bool {
     match line.rsplit(": ").next().unwrap_or_default() {
+        // The folder that `--strip-components` leaves without a name.
+        _ if line.contains(": : ") => false,
         "Uid differs" => is_root && wanted.owner.is_none(),
         "Gid differs" => is_root && wanted.group.is_none(),
         "Mode differs" => wanted.mode.is_none(),
