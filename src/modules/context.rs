@@ -50,6 +50,8 @@ impl TaskContext {
 
     /// Warns, at the task's place.
     pub fn warn(&self, message: impl Into<String>) {
+        let message = message.into();
+        super::warnings::note(&message);
         if !self.no_log {
             self.events.warn(Diagnostic::new(message).at(self.origin.as_ref()));
         }

@@ -18,6 +18,7 @@ mod secrets;
 mod system;
 mod table;
 mod tools;
+mod warnings;
 
 pub use builtin::{Builtin, Module};
 pub use context::TaskContext;

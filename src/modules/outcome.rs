@@ -86,6 +86,17 @@ impl Outcome {
         self
     }
 
+    /// Repeats the diff in the result, unless the module has put one there.
+    pub fn with_diff_field(self) -> Self {
+        let field = match self.diff.as_slice() {
+            _ if self.result.contains_key("diff") => None,
+            [] => None,
+            [diff] => Some(diff_field(diff)),
+            several => Some(Value::list(several.iter().map(diff_field))),
+        };
+        self.with_some("diff", field)
+    }
+
     pub fn with_effect(mut self, effect: Effect) -> Self {
         self.effects.push(effect);
         self
@@ -97,6 +108,19 @@ impl Outcome {
 
     pub fn is_failed(&self) -> bool {
         self.result.flag("failed")
+    }
+}
+
+/// A diff as Ansible has it in a result.
+pub fn diff_field(diff: &Diff) -> Value {
+    match diff {
+        Diff::Prepared(text) => Map::new().with("prepared", text).into(),
+        Diff::Compared { before, after, before_header, after_header } => {
+            let headers = [("before_header", before_header), ("after_header", after_header)];
+            let headers: Map =
+                headers.into_iter().filter_map(|(key, header)| Some((key, header.as_ref()?))).collect();
+            headers.with("before", before).with("after", after).into()
+        }
     }
 }
 

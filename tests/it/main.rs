@@ -6,6 +6,7 @@ mod collections;
 mod commands;
 mod example;
 mod explain;
+mod files;
 mod manual;
 mod observing;
 mod lint;
@@ -30,6 +31,7 @@ fn main() -> std::process::ExitCode {
         observing::TESTS,
         manual::TESTS,
         explain::TESTS,
+        files::TESTS,
         vault::TESTS,
         wrong_machine::TESTS,
     ];

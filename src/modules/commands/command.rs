@@ -17,7 +17,7 @@ parameters! {
 impl Module for Command {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
         if let Some(executable) = self.executable.filter(|name| !name.is_empty()) {
-            task.warn(format!("`command` does not use the executable `{executable}`; `shell` would"));
+            task.warn(format!("`executable` is no longer supported by `command`, which does not use `{executable}`; `shell` would"));
         }
         let mut words = match &self.execution.argv {
             Some(words) => words.clone(),

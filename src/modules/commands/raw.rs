@@ -4,6 +4,7 @@ use crate::modules::prelude::*;
 
 parameters! {
     /// Runs a command line in the login shell, without the task's `environment`.
+    #[starts_jobs]
     pub struct Raw {
         /// The command line.
         #[free_form]
@@ -18,6 +19,7 @@ parameters! {
 
 impl Module for Raw {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        terminal::refuse_async("raw", task)?;
         task.warn_unused("raw", &self.others);
         if task.check_mode {
             return Ok(Outcome::ok().with("skipped", true));

@@ -6,6 +6,7 @@ parameters! {
     /// Sends one of the controller's scripts to the host and runs it.
     #[exclusive("_raw_params", "cmd")]
     #[one_of("_raw_params", "cmd")]
+    #[starts_jobs]
     pub struct Script {
         /// The script, looked for under `files`, and its arguments as the shell reads them.
         #[free_form]
@@ -36,6 +37,7 @@ set --"#;
 
 impl Module for Script {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        terminal::refuse_async("script", task)?;
         let given = |path: &Option<HostPath>| path.clone().filter(|path| !path.is_empty());
         let (creates, removes) = (given(&self.creates), given(&self.removes));
         if task.check_mode && creates.is_none() && removes.is_none() {

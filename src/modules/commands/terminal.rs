@@ -8,6 +8,16 @@ fn has_terminal(task: &TaskContext) -> bool {
     matches!(task.host.target().transport, Transport::Ssh(_))
 }
 
+pub fn refuse_async(module: &str, task: &TaskContext) -> Result<()> {
+    match task.async_limit {
+        Some(_) => {
+            Err(Diagnostic::new(format!("This action ({module}) does not support async."))
+                .hint("use `shell`"))
+        }
+        None => Ok(()),
+    }
+}
+
 /// A `/bin/sh` script whose two streams are one where a terminal would join them.
 pub fn script(text: &str, task: &TaskContext) -> Command {
     let join = if has_terminal(task) { "exec 2>&1; " } else { "" };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Encoding, SaveOptions, Saved};
 use crate::event::Diff;
 use crate::host::{Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write};
+use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
 
 /// How often an edit starts again because something else has changed the file meanwhile.
@@ -79,6 +80,12 @@ pub enum Decision {
 pub enum Edited {
     Stopped(Outcome),
     Saved(Box<Saved>, Map),
+}
+
+/// `lineinfile` and `blockinfile` return their diff as a list, even of one.
+pub fn with_diff_list(outcome: Outcome) -> Outcome {
+    let list = (!outcome.diff.is_empty()).then(|| Value::list(outcome.diff.iter().map(diff_field)));
+    outcome.with_some("diff", list)
 }
 
 /// A link has no content to compare with what was expected.
@@ -237,10 +244,7 @@ impl Edited {
             fields.set("msg", format!("{start}ownership, perms or SE linux context changed"));
         }
         let backup = saved.backup.as_deref();
-        saved
-            .outcome()
-            .with_all(&fields)
-            .with_some(backup_key, backup)
-            .with_diff(attributes.filter(|_| task.diff))
+        let outcome = saved.outcome().with_all(&fields).with_some(backup_key, backup);
+        outcome.with_diff(attributes.filter(|_| task.diff))
     }
 }

@@ -1,6 +1,7 @@
 //! Text encodings, by Python's names.
 
 use crate::modules::prelude::*;
+use crate::modules::tools::not_built_in;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Encoding {
@@ -38,7 +39,7 @@ impl Parameter for Encoding {
                 .into_iter()
                 .find_map(|label| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()))
                 .map(Self::Other)
-                .ok_or_else(|| Diagnostic::new(format!("unknown encoding: {name}")))?,
+                .ok_or_else(|| not_built_in(format!("the encoding `{name}`")))?,
         })
     }
 }

@@ -1,4 +1,4 @@
-use super::edit::{Decision, Subject, missing, universal_newlines};
+use super::edit::{Decision, Subject, missing, universal_newlines, with_diff_list};
 use super::{Encoding, SaveOptions};
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
@@ -44,7 +44,8 @@ impl Module for Lineinfile {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
         self.check(task)?;
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
-        Ok(task.edit(&subject, &self.options, &|text| self.decide(text)).await?.outcome(task, "backup"))
+        let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await?;
+        Ok(with_diff_list(edited.outcome(task, "backup")))
     }
 }
 

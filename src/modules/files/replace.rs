@@ -28,16 +28,24 @@ parameters! {
 
 impl Module for Replace {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
+        let regexp =
+            PythonRegex::with_flags(&self.regexp, RegexFlags { multiline: true, ..RegexFlags::default() })?;
+        // A bad replacement is a fault even where nothing matches.
+        regexp
+            .replace("", &self.replace, 0)
+            .map_err(|error| Diagnostic::new(format!("Unable to process replace: {error}")))?;
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
-        let mut outcome =
-            task.edit(&subject, &self.options, &|text| self.decide(text)).await?.outcome(task, "backup_file");
+        let mut outcome = task
+            .edit(&subject, &self.options, &|text| self.decide(&regexp, text))
+            .await?
+            .outcome(task, "backup_file");
         outcome.diff.retain(super::saved::shows_content);
         Ok(outcome)
     }
 }
 
 impl Replace {
-    fn decide(&self, text: Option<&str>) -> Result<Decision> {
+    fn decide(&self, regexp: &PythonRegex, text: Option<&str>) -> Result<Decision> {
         let Some(mut text) = text.map(universal_newlines) else { return Ok(missing("Path", &self.path)) };
         let said = |message: &str| Map::new().with("rc", 0).with("msg", message);
         let Some(section) = self.section(&text)? else {
@@ -45,8 +53,6 @@ impl Replace {
                 format!("Pattern for before/after params did not match the given file: {}", self.bounds());
             return Ok(Decision::Stop(Outcome::ok().with_all(&said(&message))));
         };
-        let regexp =
-            PythonRegex::with_flags(&self.regexp, RegexFlags { multiline: true, ..RegexFlags::default() })?;
         let old = text.get(section.clone()).unwrap_or_default();
         let (new, count) = regexp.replace(old, &self.replace, 0)?;
         if new == old {

@@ -41,7 +41,8 @@ impl Parameter for Validator {
         if !text.is_empty() && !text.contains("%s") {
             return Err(Diagnostic::new(format!("validate must contain %s: {text}")));
         }
-        split_words(&text.replace("%%", "%")).map(Self)
+        let words = split_words(&text.replace("%%", "%"));
+        words.map(Self).map_err(|error| Diagnostic::new(format!("Invalid command syntax: {error}")))
     }
 }
 

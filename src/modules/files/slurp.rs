@@ -1,6 +1,9 @@
+use std::sync::Arc;
+
 use base64::Engine;
 
 use super::edit::content_of;
+use crate::diagnostic::Kind;
 use crate::host::{FileKind, Inspect};
 use crate::modules::prelude::*;
 
@@ -18,16 +21,7 @@ parameters! {
 impl Module for Slurp {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
         let path = &self.src;
-        let bytes = match task.host.last_request(Inspect::new(path).following().with_content()).await? {
-            None => return Err(Diagnostic::new(format!("File not found: {path}"))),
-            Some(file) if file.kind == FileKind::Folder => {
-                return Err(Diagnostic::new(format!("Source is a directory and must be a file: {path}")));
-            }
-            Some(file) if !file.readable => {
-                return Err(Diagnostic::new(format!("File is not readable: {path}")));
-            }
-            Some(file) => content_of(path, &file)?,
-        };
+        let bytes = read(path, task).await?;
         let (content, encoding) = match std::str::from_utf8(&bytes) {
             _ if self.armor => (base64::engine::general_purpose::STANDARD.encode(&bytes), "base64"),
             Ok(text) => (text.to_owned(), "utf-8"),
@@ -37,4 +31,22 @@ impl Module for Slurp {
         };
         Ok(Outcome::ok().with("content", content).with("source", path.as_str()).with("encoding", encoding))
     }
+}
+
+async fn read(path: &HostPath, task: &TaskContext) -> Result<Arc<[u8]>> {
+    let problem = match task.host.last_request(Inspect::new(path).following().with_content()).await {
+        Ok(Some(file)) if file.kind == FileKind::Folder => "Source is a directory and must be a file",
+        Ok(Some(file)) => return content_of(path, &file),
+        Ok(None) => match task.host.request(Inspect::new(path.parent()).following()).await? {
+            Some(parent) if parent.kind != FileKind::Folder => {
+                "Unable to slurp file, as its folder is a file"
+            }
+            _ => "File not found",
+        },
+        Err(error) if error.message.contains("Permission denied") && error.kind != Kind::Unreachable => {
+            "File is not readable"
+        }
+        Err(error) => return Err(error),
+    };
+    Err(Diagnostic::new(format!("{problem}: {path}")))
 }

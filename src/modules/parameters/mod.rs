@@ -35,7 +35,7 @@ pub struct Declaration {
     pub controller: bool,
     /// It is skipped in check mode.
     pub no_check_mode: bool,
-    /// It starts a job itself when the task has `async`.
+    /// It deals with `async` itself. Otherwise such a task runs with Ansible's own module.
     pub starts_jobs: bool,
 }
 

@@ -88,6 +88,9 @@ impl Copy {
                 let listing = Listing::of_host(&src, top_name(&src, src.name()), follow, task).await?;
                 tree::mirror(&listing, &src, &self.delivery, task).await
             }
+            Some(file) if file.kind != FileKind::File => {
+                Err(Diagnostic::new(format!("Source {src} is not a file")))
+            }
             Some(file) => self.delivery.deliver_from_host(&src, &file, task).await,
         }
     }

@@ -23,12 +23,8 @@ impl File {
             return Ok(None);
         }
         let link = MakeLink { path: self.path.clone(), target: src.to_string(), force: self.force };
-        let saved = Saved::new(&self.path, task.host.last_request(link).await?);
-        Ok(saved
-            .change
-            .declined
-            .is_none()
-            .then(|| self.outcome("dest", &saved, task).with("src", src.as_str())))
+        let change = task.host.last_request(link).await?;
+        Ok(self.outcome_of("dest", change, task).map(|outcome| outcome.with("src", src.as_str())))
     }
 
     pub(super) async fn symbolic_link(&self, found: Found, task: &TaskContext) -> Result<Outcome> {

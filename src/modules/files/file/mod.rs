@@ -8,7 +8,9 @@ use times::Times;
 
 use super::saved::state_of;
 use super::{FileAttributes, Saved, file_fields};
+use crate::diagnostic::Kind;
 use crate::host::{Change, FileInfo, FileKind, Inspect, MakeFolder, Remove, SetAttributes, Touch, Walk};
+use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
 
 parameters! {
@@ -130,14 +132,10 @@ impl File {
             wanted.fixed(false).filter(|attributes| Some(attributes) == wanted.fixed(true).as_ref());
         let change = match (self.state, &self.src, wanted.fixed(true), for_anything) {
             (Some(State::Link), Some(src), ..) => return self.link_without_looking(src, task).await,
-            (Some(State::Absent), None, ..) => {
-                let change = task.host.last_request(Remove { path }).await?;
-                return Ok(Some(
-                    Outcome::changed(change.replaced)
-                        .with("path", self.path.as_str())
-                        .with("state", "absent"),
-                ));
-            }
+            (Some(State::Absent), None, ..) => match task.host.last_request(Remove { path }).await {
+                Ok(change) => change,
+                Err(error) => return self.unseen(error, task).await.map(Some),
+            },
             (Some(State::Directory), None, Some(attributes), _) if self.follow => {
                 task.host.last_request(MakeFolder { path, attributes }).await?
             }
@@ -146,13 +144,33 @@ impl File {
             }
             _ => return Ok(None),
         };
-        Ok(change.declined.is_none().then(|| self.outcome("path", &Saved::new(&self.path, change), task)))
+        Ok(self.outcome_of("path", change, task))
+    }
+
+    /// Ansible takes a path that the user cannot even look at to be absent.
+    async fn unseen(&self, error: Diagnostic, task: &TaskContext) -> Result<Outcome> {
+        let hidden = error.message.contains("Permission denied")
+            && task.host.request(Inspect::new(&self.path)).await.is_err();
+        if error.kind == Kind::Unreachable || !hidden {
+            return Err(error);
+        }
+        task.warn(format!("{} is taken to be absent, because the user cannot access its folder", self.path));
+        Ok(Outcome::ok().with("path", self.path.as_str()).with("state", "absent"))
+    }
+
+    /// The result of a request that the host judged for itself, unless it declined.
+    fn outcome_of(&self, key: &str, change: Change, task: &TaskContext) -> Option<Outcome> {
+        let mut saved = Saved::new(&self.path, change).accepted().ok()?;
+        let [before, after] = [&saved.change.before, &saved.change.after].map(|file| state_of(file.as_ref()));
+        saved.difference.note("state", before, after);
+        Some(self.outcome(key, &saved, task).with("state", after))
     }
 
     /// `key` is what the result calls the path.
     fn outcome(&self, key: &str, saved: &Saved, task: &TaskContext) -> Outcome {
         let outcome = saved.outcome().with(key, saved.path.as_str()).with_all(&saved.fields());
-        outcome.with_diff((task.diff && saved.changed).then(|| saved.difference.with_path(&self.path)))
+        let diff = saved.difference.with_path(&self.path);
+        outcome.with("diff", diff_field(&diff)).with_diff((task.diff && saved.changed).then_some(diff))
     }
 
     fn refuse(path: &HostPath, file: Option<&FileInfo>, message: String) -> Outcome {

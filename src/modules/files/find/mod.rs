@@ -33,8 +33,8 @@ parameters! {
         contains: Option<PythonRegex>,
         /// Search the whole text for `contains`, not the start of each line.
         read_whole_file: bool = false,
-        /// The files' encoding, for `contains`.
-        encoding: Encoding = "utf-8",
+        /// The files' encoding, for `contains`, if it is not UTF-8.
+        encoding: Option<Value>,
         /// Return each file's checksum.
         get_checksum: bool = false,
         /// How to compute the checksums.
@@ -62,6 +62,7 @@ impl Module for Find {
         if self.limit == Some(0) {
             return Err(Diagnostic::new("limit cannot be 0").hint("leave it out for no limit"));
         }
+        self.encoding()?;
         let sieve = Sieve::new(&self.filters)?;
         let mut findings = Findings::default();
         let limit = self.limit.unwrap_or(usize::MAX);
@@ -88,6 +89,10 @@ impl Module for Find {
 }
 
 impl Find {
+    fn encoding(&self) -> Result<Encoding> {
+        self.encoding.as_ref().map_or(Ok(Encoding::Utf8), Encoding::parse)
+    }
+
     fn deepest(&self) -> Option<u32> {
         if self.recurse { self.depth.filter(|depth| *depth > 0) } else { Some(1) }
     }
@@ -104,8 +109,14 @@ impl Find {
             findings.skipped.set(root.as_str(), format!("'{root}' is not a directory"));
             return Ok(());
         };
-        if let Some(problem) = tree.problems.first() {
-            findings.skipped.set(root.as_str(), problem);
+        for problem in &tree.problems {
+            let named = tree
+                .entries
+                .iter()
+                .map(|(name, _)| name)
+                .filter(|name| problem.contains(&format!("./{name}")));
+            let place = named.max_by_key(|name| name.len()).map_or(root.clone(), |name| root.join(name));
+            findings.skipped.set(place.as_str(), problem);
         }
         findings.examined += tree.entries.len();
         tree.entries.sort_by_cached_key(|(name, file)| {
@@ -203,10 +214,11 @@ impl Find {
         file: Result<Option<FileInfo>>,
     ) -> Result<bool> {
         let Some(file) = file? else { return Ok(false) };
-        let text = self.encoding.decode(&content_of(path, &file)?);
-        let text = universal_newlines(
-            &text.ok_or_else(|| Diagnostic::new(format!("Failed to decode the file '{path}'")))?,
-        );
+        let text = self.encoding()?.decode(&content_of(path, &file)?);
+        let encoding = self.encoding.as_ref().map_or("utf-8 (Python default)".into(), Value::to_string);
+        let undecodable =
+            || Diagnostic::new(format!("Failed to decode the file '{path}' with encoding: {encoding}"));
+        let text = universal_newlines(&text.ok_or_else(undecodable)?);
         if self.read_whole_file {
             return pattern.is_found(&text);
         }
