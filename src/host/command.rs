@@ -24,6 +24,8 @@ pub struct Command {
     pub dry_run: bool,
     /// Emit `Event::Output` as it prints.
     pub live: bool,
+    /// See `Command::probe`.
+    pub is_probe: bool,
 }
 
 impl Command {
@@ -34,6 +36,12 @@ impl Command {
     /// A script for `/bin/sh`. Further arguments become `$1`, `$2` and so on.
     pub fn script(script: impl Into<String>) -> Self {
         Self::new(["/bin/sh".into(), "-c".into(), script.into(), "sh".into()])
+    }
+
+    /// A short script of rplay's own that only looks. It saves four processes by running within the
+    /// host's shell, so it has no guards, input or standard error, and cannot be interrupted.
+    pub fn probe(script: impl Into<String>) -> Self {
+        Self { is_probe: true, ..Self::script(script) }
     }
 
     pub fn arg(mut self, word: impl Into<String>) -> Self {

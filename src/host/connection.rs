@@ -16,6 +16,7 @@ use super::observer::Observer;
 use super::process::{Ending, Processes};
 use super::shell::{Channel, Fault, Refusal, Session, Startup};
 use super::ssh::{self, Master, Ssh};
+use super::watch::Watch;
 use super::{Become, Container, Engine, Platform, SshOptions, Transport};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 
@@ -33,6 +34,7 @@ pub struct Connection {
     pub processes: Arc<Processes>,
     ssh: Arc<Ssh>,
     pub memory: Memory,
+    pub watch: Watch,
     pub round_trips: AtomicU64,
     state: Mutex<State>,
     turns: Semaphore,
@@ -68,13 +70,20 @@ impl Shell {
 }
 
 impl Connection {
-    pub fn new(transport: Transport, observer: Observer, processes: Arc<Processes>, ssh: Arc<Ssh>) -> Self {
+    pub fn new(
+        transport: Transport,
+        observer: Observer,
+        processes: Arc<Processes>,
+        ssh: Arc<Ssh>,
+        watch: Watch,
+    ) -> Self {
         Self {
             transport,
             observer,
             processes,
             ssh,
             memory: Memory::default(),
+            watch,
             round_trips: AtomicU64::new(0),
             state: Mutex::default(),
             turns: Semaphore::new(SHELLS),

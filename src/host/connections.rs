@@ -10,7 +10,8 @@ use super::connection::Connection;
 use super::observer::Observer;
 use super::process::{Processes, raise_open_file_limit};
 use super::ssh::Ssh;
-use super::{Become, Host, Target, Transport, local};
+use super::watch::{Disturbances, Watch};
+use super::{Host, Target, Transport, local};
 use crate::event::Events;
 
 #[derive(Clone)]
@@ -20,6 +21,7 @@ struct Pool {
     events: Events,
     processes: Arc<Processes>,
     ssh: Arc<Ssh>,
+    disturbances: Disturbances,
     /// By inventory name. A name has several if its login user or address changes.
     open: Mutex<HashMap<Arc<str>, Vec<(Transport, Arc<Connection>)>>>,
 }
@@ -31,14 +33,19 @@ impl Connections {
         local::platform();
         let processes = Arc::<Processes>::default();
         let ssh = Arc::new(Ssh::new(events.clone(), processes.clone()));
-        Self(Arc::new(Pool { events, processes, ssh, open: Mutex::default() }))
+        Self(Arc::new(Pool {
+            events,
+            processes,
+            ssh,
+            disturbances: Disturbances::default(),
+            open: Mutex::default(),
+        }))
     }
 
     /// Does no I/O: a host connects on first use.
     pub fn host(&self, target: &Target) -> Host {
-        let escalation = target.escalation.clone().filter(|it| changes_user(it, &target.transport));
         let connection = self.connection(target);
-        Host { target: Arc::new(target.clone()), escalation, connection, environment: Arc::default() }
+        Host { target: Arc::new(target.clone()), connection, environment: Arc::default() }
     }
 
     fn connection(&self, target: &Target) -> Arc<Connection> {
@@ -49,7 +56,8 @@ impl Connections {
         }
         let observer = Observer { events: self.0.events.clone(), host: target.name.clone() };
         let (processes, ssh) = (self.0.processes.clone(), self.0.ssh.clone());
-        let connection = Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh));
+        let watch = Watch::new(self.0.disturbances.clone());
+        let connection = Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh, watch));
         known.push((target.transport.clone(), connection.clone()));
         connection
     }
@@ -70,14 +78,4 @@ impl Connections {
         let open = self.0.open.lock();
         open.get(name).into_iter().flatten().map(|(_, it)| it.round_trips.load(Ordering::Relaxed)).sum()
     }
-}
-
-/// As in Ansible, becoming the login user is skipped.
-fn changes_user(escalation: &Become, transport: &Transport) -> bool {
-    let login_user = match transport {
-        Transport::Local { .. } => local::user_name(local::platform().uid),
-        Transport::Ssh(options) => options.user.clone(),
-        Transport::Container(container) => container.user.clone(),
-    };
-    login_user.as_ref() != Some(&escalation.user)
 }

@@ -22,6 +22,7 @@ mod request;
 mod shell;
 mod ssh;
 mod target;
+mod watch;
 mod words;
 
 use std::collections::HashMap;
@@ -73,8 +74,6 @@ pub enum Utilities {
 #[derive(Clone)]
 pub struct Host {
     target: Arc<Target>,
-    /// The target's, unless it would change nothing.
-    escalation: Option<Become>,
     connection: Arc<Connection>,
     environment: Arc<Vec<(String, String)>>,
 }
@@ -96,14 +95,14 @@ impl Host {
     /// The same host as the login user.
     pub fn without_become(&self) -> Self {
         let target = Arc::new(Target { escalation: None, ..self.target().clone() });
-        Self { target, escalation: None, ..self.clone() }
+        Self { target, ..self.clone() }
     }
 
     /// Starts connecting in the background.
     pub fn connect_ahead(&self) {
         if !self.is_local() {
             let host = self.clone();
-            tokio::spawn(async move { host.connection.prepare(&host.escalation).await });
+            tokio::spawn(async move { host.connection.prepare(&host.target.escalation).await });
         }
     }
 
@@ -139,16 +138,21 @@ impl Host {
         self.connection.memory.get(path)
     }
 
+    /// Says that this file is being edited, and so may well be edited again.
+    pub fn watch(&self, path: &HostPath) {
+        self.connection.watch.set(path);
+    }
+
     /// Costs no round trip once connected.
     pub async fn platform(&self) -> Result<Arc<Platform>> {
         if self.as_local().is_some() {
             return Ok(local::platform().clone());
         }
-        if self.connection.known_platform(&self.escalation).is_none() {
+        if self.connection.known_platform(&self.target.escalation).is_none() {
             self.exchange(Vec::new()).await?;
         }
         self.connection
-            .known_platform(&self.escalation)
+            .known_platform(&self.target.escalation)
             .ok_or_else(|| Diagnostic::new("the connection was closed"))
     }
 
@@ -172,7 +176,7 @@ impl Host {
     }
 
     fn as_local(&self) -> Option<local::Local> {
-        let (Transport::Local { folder }, None) = (&self.target.transport, &self.escalation) else {
+        let (Transport::Local { folder }, None) = (&self.target.transport, &self.target.escalation) else {
             return None;
         };
         let (observer, processes) = (self.connection.observer.clone(), self.connection.processes.clone());
@@ -180,7 +184,7 @@ impl Host {
     }
 
     fn shares_shells_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.connection, &other.connection) && self.escalation == other.escalation
+        Arc::ptr_eq(&self.connection, &other.connection) && self.target.escalation == other.target.escalation
     }
 
     fn add_environment(&self, operation: &mut Operation) {
@@ -193,6 +197,12 @@ impl Host {
 
     fn single(&self, operation: Operation, is_last: bool) -> BoxFuture<'_, Option<Result<Reply>>> {
         Box::pin(async move {
+            if let Operation::Write(write) = &operation
+                && ordered::has_turn()
+                && let Some(change) = self.connection.watch.answer(write, &self.target.escalation)
+            {
+                return Some(Ok(Reply::Change(change.into())));
+            }
             let mut step = Step { operation, stop: Stop::OnError };
             if is_last && !self.is_local() && ordered::is_queued() {
                 self.add_environment(&mut step.operation);
@@ -207,25 +217,32 @@ impl Host {
             ordered::wait_for_turn().await;
             steps.iter_mut().for_each(|step| self.add_environment(&mut step.operation));
             let mut replies = Vec::new();
-            self.perform(&steps, &mut |reply| replies.push(reply)).await?;
+            self.perform(steps, &mut |reply| replies.push(reply)).await?;
             Ok(replies)
         })
     }
 
-    fn perform<'a>(&'a self, steps: &'a [Step], deliver: Deliver<'a>) -> BoxFuture<'a, Result<()>> {
+    fn perform<'a>(&'a self, mut steps: Vec<Step>, deliver: Deliver<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let mut unanswered = steps.iter();
+            let (Connection { memory, watch, .. }, escalation) = (&*self.connection, &self.target.escalation);
+            let asked = steps.len();
+            steps.extend(watch.look_after(&steps).filter(|_| !self.is_local()));
+            let (mut unanswered, mut trip) = (steps.iter().enumerate(), watch.trip());
             let mut observe = |reply: Result<Reply>| {
-                if let Some(step) = unanswered.next() {
-                    self.connection.memory.learn(&step.operation, &reply);
-                    self.warn_of_truncation(&reply);
-                    deliver(reply);
+                let Some((index, step)) = unanswered.next() else { return };
+                memory.learn(&step.operation, &reply);
+                if index == asked {
+                    return trip.saw(step, escalation, reply);
                 }
+                trip.note(&reply);
+                self.warn_of_truncation(&reply);
+                deliver(reply);
             };
             match self.as_local() {
-                Some(local) => local.run(steps, &mut observe).await,
-                None => self.connection.run(&self.escalation, steps, &mut observe).await?,
+                Some(local) => local.run(&steps, &mut observe).await,
+                None => self.connection.run(escalation, &steps, &mut observe).await?,
             }
+            trip.finish();
             Ok(())
         })
     }

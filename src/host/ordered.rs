@@ -46,6 +46,10 @@ pub(super) async fn wait_for_turn() {
     }
 }
 
+pub(super) fn has_turn() -> bool {
+    SEAT.try_with(|seat| *seat.is_first.borrow()).unwrap_or(true)
+}
+
 pub(super) fn is_queued() -> bool {
     SEAT.try_with(|seat| seat.parked.lock().is_none()).unwrap_or(false)
 }
@@ -130,14 +134,15 @@ impl<'a, T: Send + 'a> Queue<'_, 'a, T> {
         let Some(host) = company.front().map(|(_, first)| first.host.clone()) else { return };
         let steps: Vec<Step> = company.iter().map(|(_, parked)| parked.step.clone()).collect();
         let (arrive, mut arrivals) = mpsc::unbounded_channel();
-        let flight = async move { host.perform(&steps, &mut |reply| _ = arrive.send(reply)).await };
+        let flight = async move { host.perform(steps, &mut |reply| _ = arrive.send(reply)).await };
         let hand_out = async {
             while let Some(reply) = arrivals.recv().await {
                 let Some((seat, parked)) = company.pop_front() else { break };
                 let stops = parked.step.stop.applies_to(&reply);
                 _ = parked.reply.send(reply);
-                // Items are reported as they end. One that may ask again waits for the shell to be free.
+                // Items are reported as they end. The last, or one that may ask again, waits for the shell to be free.
                 while !stops
+                    && !company.is_empty()
                     && self.items.iter().any(|item| Arc::ptr_eq(&item.seat, &seat))
                     && self.advance_first().await
                 {}

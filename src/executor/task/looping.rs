@@ -13,15 +13,11 @@ use crate::event::{Event, Item};
 use crate::executor::HostName;
 use crate::executor::keywords::to_number;
 use crate::host;
-use crate::playbook::{Keyword, Loop, builtin_name};
+use crate::playbook::{Keyword, Loop};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Rung, Variables, check_variable_name};
 use crate::yaml;
-
-/// Modules whose results set no variables, so that a later item cannot depend on an earlier one's.
-const INDEPENDENT_MODULES: [&str; 9] =
-    ["blockinfile", "command", "copy", "file", "ini_file", "lineinfile", "replace", "shell", "template"];
 
 struct Control {
     items: Value,
@@ -53,7 +49,7 @@ impl Assignment {
         let no_log = self.prepared.may_hide && self.no_log(&context).unwrap_or(control.items.is_truthy());
         drop(context);
         let mut tally = Tally::default();
-        if self.has_independent_items(&control) {
+        if control.pause.is_zero() && control.break_when.is_none() && self.items_are_independent(&variables) {
             let items = (0..control.items.one_or_many().len())
                 .map(|index| self.pass(index, &control, &variables).boxed());
             host::in_order(items, |(outcome, label)| self.tally(&mut tally, outcome, label, &control)).await;
@@ -83,21 +79,6 @@ impl Assignment {
         let mut outcome = self.conclude(skipped.unwrap_or_else(|| ItemOutcome::failure(error)), pass);
         self.register(&mut outcome, variables, None);
         outcome
-    }
-
-    fn has_independent_items(&self, control: &Control) -> bool {
-        let task = self.task();
-        let links = [
-            Keyword::Register,
-            Keyword::Until,
-            Keyword::Retries,
-            Keyword::Async,
-            Keyword::Timeout,
-            Keyword::DelegateTo,
-        ];
-        INDEPENDENT_MODULES.contains(&builtin_name(&task.action))
-            && links.iter().all(|keyword| task.level.settings(*keyword).next().is_none())
-            && (control.pause.is_zero() && control.break_when.is_none() && !self.prepared.reads_task)
     }
 
     /// Each item sees what the earlier ones set and registered.

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attempts;
+mod independence;
 mod invoke;
 mod item;
 mod looping;

@@ -28,6 +28,17 @@ async fn keeps_streams_and_status_apart() {
 }
 
 #[tokio::test]
+async fn a_probe_leaves_the_shell_as_it_was() {
+    on_every_host(async |rig| {
+        let output =
+            rig.ask(Command::probe("cd /; echo \"$1$A\"; exit 3").arg("it's ").env("A", "set")).await;
+        assert_eq!((output.status, &output.stdout[..]), (3, &b"it's set\n"[..]));
+        assert_eq!(rig.ask(Command::script("ls; echo \"$A\"")).await.stdout, b"\n");
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn says_why_it_did_not_run() {
     on_every_host(async |rig| {
         rig.put("a b.txt", "", 0o644);

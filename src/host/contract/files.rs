@@ -19,7 +19,10 @@ async fn inspects_files_and_links() {
         assert_eq!(file.content.as_deref(), Some(&b"one\0two"[..]));
         assert_eq!(file.checksum, Some(Algorithm::Sha256.of(b"one\0two")));
         assert_eq!(file.resolved.unwrap().as_str(), rig.file("-a").canonicalize().unwrap().to_str().unwrap());
-        assert_eq!((file.owner, file.readable, file.executable), (local::user_name(file.uid), true, false));
+        assert_eq!(
+            (file.owner, file.readable, file.executable),
+            (uzers::get_current_username().map(|name| name.into_string().unwrap()), true, false)
+        );
         assert_eq!(file.uid, rig.host.platform().await.unwrap().uid);
         let link = rig.ask(Inspect::new("broken")).await.unwrap();
         assert_eq!((link.kind, link.link_target.as_deref()), (FileKind::Link, Some("nowhere\n")));

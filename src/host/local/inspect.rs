@@ -10,7 +10,7 @@ use rustix::fs::Access;
 
 use crate::host::{Algorithm, FileInfo, FileKind, Inspect, Tree, Walk};
 
-pub fn user_name(uid: u32) -> Option<String> {
+fn user_name(uid: u32) -> Option<String> {
     uzers::get_user_by_uid(uid).map(|user| user.name().to_string_lossy().into_owned())
 }
 

@@ -9,7 +9,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub(super) use inspect::user_name;
 use rustix::fs::Mode;
 
 use super::batch::{Deliver, Operation, Reply, Step};

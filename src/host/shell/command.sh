@@ -59,7 +59,7 @@ _encode_chunk() {
 _relay_errors() {
   _own_pid
   _say relay "$_pid"
-  [ -n "$_terminal" ] || exec cat
+  [ -n "$_terminal" ] || exec "$_cat"
   while _encode_chunk; do :; done
 }
 
@@ -92,7 +92,7 @@ _relay_output() {
   # bash crashes on `<&0` in a subshell when its script comes from standard input.
   if [ -n "${BASH_VERSION-}" ]; then exec 8>&0; else exec 8<&0; fi
   exec </dev/null
-  cat <&8 &
+  "$_cat" <&8 &
   _relay=$!
   exec 8<&-
   _watch <&5 >/dev/null 3>&- 4>&- &
@@ -143,4 +143,15 @@ _run() {
   _serial=$1 _folder=$2 _creates=$3 _removes=$4 _dry_run=$5 _setup=$6 _input_format=$7 _input=$8
   shift 8
   _guard_and_run "$@" 6>&1 >&3 | _judge
+}
+
+# Arguments: shell code that sets the environment, the script, then its arguments.
+_probe() {
+  _setup=$1 _script=$2
+  shift 2
+  _say printed
+  (set +f && eval "$_setup" && eval "$_script") </dev/null
+  set -- $?
+  _say status "$1"
+  [ "$1" = 0 ] || return 2
 }

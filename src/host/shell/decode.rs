@@ -70,6 +70,12 @@ impl Parts {
                 let path = self.get("path").ok_or_else(|| unreadable("no path"))?.text();
                 Reply::Path(Box::new(path.into()))
             }
+            Operation::Command(command) if command.is_probe => {
+                let status = self.get("status").and_then(|part| part.detail.parse().ok());
+                let (status, printed) =
+                    status.zip(self.get("printed")).ok_or_else(|| unreadable("no status"))?;
+                Reply::Output(Output { status, stdout: printed.body.clone(), ..Output::default() }.into())
+            }
             Operation::Command(_) => match (self.output.take(), self.get("skipped")) {
                 (Some(output), _) => {
                     let signal =

@@ -182,6 +182,11 @@ fn command(command: &Command, serial: u64, spell: impl Fn(&str) -> String) -> St
             odd_variables.push(quote(&format!("{name}={value}")).into_owned());
         }
     }
+    if let (true, [_, _, script, _, arguments @ ..]) = (command.is_probe, &command.words[..]) {
+        return arguments
+            .iter()
+            .fold(call("_probe", &[&setup, script]), |code, word| code + " " + &spell(word));
+    }
     if !odd_variables.is_empty() {
         odd_variables.insert(0, "/usr/bin/env --".into());
     }

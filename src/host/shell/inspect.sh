@@ -81,9 +81,29 @@ _checksum() {
   _try _hash_file "$2" && _sum=${_said%% *}
 }
 
+# Sets $_seen to the text of $1, less any null bytes. For a short file, builtins are cheaper than a process.
+_read_text() {
+  _seen=''
+  while IFS='' read -r _line; do _seen=$_seen$_line$_newline; done <"$1" && _seen=$_seen$_line
+}
+
+# Sends the file last looked at. Those under /proc claim to be empty.
 _send_content() {
+  if [ "$_size" -gt 0 ] && [ "$_size" -le 1024 ] && _read_text "$1" && [ "${#_seen}" = "$_size" ]; then
+    printf '%scontent\n%s' "$_nonce" "$_seen"
+    return
+  fi
   _say content
   _show cat "$1"
+}
+
+_resolve() {
+  _parent=$1
+  case $1 in
+    [!/]* | *//* | */. | */./* | */.. | */../* | */) ;;
+    *) while [ -n "$_parent" ] && [ ! -L "$_parent" ]; do _parent=${_parent%/*}; done ;;
+  esac
+  if [ -z "$_parent" ]; then printf '%s\n' "$1"; else readlink -m "$1" || readlink -f "$1" || realpath "$1"; fi
 }
 
 # Arguments: the path, -L or nothing, the resolve flag, a checksum's kind, the largest size to read.
@@ -98,7 +118,7 @@ _inspect() {
   _say access "$_access"
   if [ -n "$3" ]; then
     _say resolved
-    readlink -m "$1" || readlink -f "$1" || realpath "$1"
+    _resolve "$1"
   fi
   [ "$_kind" = file ] || return 0
   if [ -n "$4" ] && [ -r "$1" ]; then

@@ -100,5 +100,7 @@ trap 'exit 1' HUP INT PIPE TERM
 { [ -r . ] && [ -x . ]; } || cd "$HOME" || cd / || exit
 [ -r /etc/group ] && exec 9</etc/group
 _greet
+_locate cat
+_cat=$_program
 _locate setsid
 _setsid=$_program

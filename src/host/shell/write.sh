@@ -5,10 +5,7 @@
 _holds() {
   [ "$_kind" = file ] && [ "$_size" = "$1" ] && [ -r "$_path" ] || return
   if [ -n "$3" ]; then
-    # Reading with builtins is cheaper than starting a process.
-    _seen=''
-    while IFS='' read -r _line; do _seen=$_seen$_line$_newline; done <"$_path"
-    [ "$_seen$_line" = "$3" ]
+    _read_text "$_path" && [ "$_seen" = "$3" ]
   else
     _checksum sha1 "$_path" >/dev/null && [ "$_sum" = "$2" ]
   fi

@@ -91,7 +91,7 @@ impl Module for Stat {
         let mut batch = task.host.batch();
         let found = batch.add(look(self.get_checksum.then_some(self.checksum_algorithm)));
         let md5 = (self.get_md5 == Some(true)).then(|| batch.add(look(Some(Algorithm::Md5))));
-        let extra = batch.attempt(Command::script(script.join("\n")).arg(self.path.as_str()));
+        let extra = batch.attempt(Command::probe(script.join("\n")).arg(self.path.as_str()));
         let mut answers = batch.send().await?;
         let (file, extra) = (answers.take(found)?, answers.take(extra)?);
         let Some(file) = file else {

@@ -1,0 +1,82 @@
+//! Whether a loop's items can be sent to the host together.
+
+use std::collections::HashSet;
+
+use super::Assignment;
+use crate::playbook::{Keyword, builtin_name};
+use crate::value::Value;
+use crate::vars::Variables;
+
+/// Modules whose results set no variables.
+const MODULES: [&str; 10] = [
+    "blockinfile",
+    "command",
+    "copy",
+    "file",
+    "ini_file",
+    "lineinfile",
+    "replace",
+    "shell",
+    "slurp",
+    "template",
+];
+
+/// Keywords that make each item a dialogue of its own.
+const DIALOGUES: [Keyword; 5] =
+    [Keyword::Until, Keyword::Retries, Keyword::Async, Keyword::Timeout, Keyword::DelegateTo];
+
+/// Through these a template can read a variable without naming it.
+const BACK_DOORS: [&str; 7] = ["vars", "hostvars", "lookup", "query", "q", "include", "import"];
+
+impl Assignment {
+    /// Whether no item's request can depend on an earlier item's result. In doubt it can.
+    pub(super) fn items_are_independent(&self, variables: &Variables) -> bool {
+        let task = self.task();
+        let module = builtin_name(&task.action);
+        if !MODULES.contains(&module)
+            || self.prepared.reads_task
+            || DIALOGUES.iter().any(|keyword| task.level.settings(*keyword).next().is_some())
+        {
+            return false;
+        }
+        let Some(register) = task.own(Keyword::Register) else { return true };
+        // Each item sees the last one's result under the registered name, and so does a template file.
+        let Some(name) = register.value.as_str().filter(|_| module != "template") else { return false };
+        let mut search = Search { name, variables, seen: HashSet::new() };
+        let is_read_early = |keyword: &&Keyword| {
+            !matches!(keyword, Keyword::Register | Keyword::ChangedWhen | Keyword::FailedWhen | Keyword::Name)
+        };
+        let settings =
+            Keyword::ALL.iter().filter(is_read_early).flat_map(|keyword| task.level.settings(*keyword));
+        let mut templates = settings.map(|setting| &setting.value).chain(task.arguments.values());
+        !templates.any(|value| search.reaches(value, false))
+            && !task.conditions().into_iter().any(|it| search.reaches(it, true))
+    }
+}
+
+/// Follows the words of templates through the variables that they may name.
+struct Search<'a> {
+    name: &'a str,
+    variables: &'a Variables,
+    seen: HashSet<String>,
+}
+
+impl Search<'_> {
+    fn reaches(&mut self, value: &Value, is_expression: bool) -> bool {
+        match value {
+            Value::Text(text) if is_expression || text.is_template() => {
+                text.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| self.word_reaches(word))
+            }
+            Value::List(list) => list.iter().any(|item| self.reaches(item, is_expression)),
+            Value::Map(map) => map.values().any(|item| self.reaches(item, is_expression)),
+            _ => false,
+        }
+    }
+
+    fn word_reaches(&mut self, word: &str) -> bool {
+        word == self.name
+            || BACK_DOORS.contains(&word)
+            || self.seen.insert(word.into())
+                && self.variables.raw(word).is_some_and(|value| self.reaches(&value, false))
+    }
+}
