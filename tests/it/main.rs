@@ -4,13 +4,16 @@ mod bridge;
 mod cases;
 mod collections;
 mod commands;
+mod connections;
 mod example;
 mod explain;
+mod faults;
 mod files;
+mod lint;
 mod manual;
 mod observing;
-mod lint;
 mod output;
+mod round_trips;
 mod secrets;
 mod support;
 mod terminal;
@@ -23,7 +26,10 @@ fn main() -> std::process::ExitCode {
         bridge::TESTS,
         collections::TESTS,
         commands::TESTS,
+        connections::TESTS,
         example::TESTS,
+        faults::TESTS,
+        round_trips::TESTS,
         lint::TESTS,
         output::TESTS,
         terminal::TESTS,

@@ -1,6 +1,7 @@
 //! What the tests are written with.
 
 pub mod harness;
+pub mod machines;
 mod needs;
 mod project;
 mod run;

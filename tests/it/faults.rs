@@ -1,0 +1,261 @@
+//! A run that is cut, killed or starved ends clearly, and leaves whole files and nothing else.
+
+use std::fs;
+
+use rustix::process::Signal;
+
+use crate::support::machines::{
+    Running, assert_nothing_is_left, eventually, prepare, processes, signal, signal_sessions,
+};
+use crate::support::{Project, Test, on_host, test};
+
+pub const TESTS: &[Test] = &[
+    test!(a_run_leaves_nothing_behind).in_lab("--hosts 2"),
+    test!(signals_stop_commands_everywhere).in_lab("--hosts 1"),
+    test!(a_closed_output_pipe_leaves_nothing_behind).in_lab("--hosts 1"),
+    test!(a_timeout_kills_the_command_and_the_run_goes_on).in_lab("--hosts 1"),
+    test!(a_cut_during_a_command_spares_other_hosts).in_lab("--hosts 2"),
+    test!(a_cut_during_a_transfer_keeps_the_old_file).in_lab("--hosts 1"),
+    test!(a_silent_host_is_given_up).in_lab("--hosts 2"),
+    test!(a_connection_lost_between_tasks_is_made_again).in_lab("--hosts 1"),
+    test!(a_full_disk_keeps_the_old_file).in_lab("--hosts 1"),
+    test!(wild_output_stays_data).in_lab("--hosts 1"),
+    test!(a_daemon_outlives_its_task).in_lab("--hosts 1"),
+    test!(a_host_that_talks_nonsense_is_unreachable),
+];
+
+/// Runs until it is killed on host1, and ends at once elsewhere.
+const STUCK: &str = "
+    - hosts: all
+      gather_facts: false
+      tasks:
+        - shell: if [ $(uname -n) = host1 ]; then echo ran >>/srv/started; sleep 600 & wait; fi
+        - command: touch /srv/finished
+";
+
+fn await_file(path: &str) {
+    eventually(path, || on_host("host1", path).exists());
+}
+
+fn a_run_leaves_nothing_behind() {
+    let project = Project::playbook(
+        "
+        - hosts: all
+          remote_user: deploy
+          tasks:
+            - {copy: {content: secret, dest: /srv/a, mode: '0600'}, become: true}
+            - {command: id, become: true, become_user: app}
+        ",
+    );
+    project.rplay("site.yml -i hosts").succeeds();
+    assert!(!processes().iter().any(|(_, line)| line.starts_with("ssh ")), "ssh outlives rplay");
+    assert_nothing_is_left();
+}
+
+fn signals_stop_commands_everywhere() {
+    let project = Project::playbook(
+        "
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - shell: trap '' TERM; sleep 601 & wait
+        ",
+    );
+    prepare("host1", "echo 'Defaults:ops requiretty' >/etc/sudoers.d/tty");
+    let hosts = "
+        host1
+        sudo ansible_host=host1 ansible_user=deploy ansible_become=true
+        terminal ansible_host=host1 ansible_user=ops ansible_become=true ansible_become_pass=lab-password
+        local ansible_connection=local
+        local_sudo ansible_connection=local ansible_become=true ansible_become_user=nobody
+    ";
+    let project = project.file("hosts", hosts);
+    for sent in [Signal::INT, Signal::TERM, Signal::KILL] {
+        let rplay = Running::start(&project, "site.yml -i hosts");
+        eventually("all five sleep", || {
+            processes().iter().filter(|(_, line)| line == "sleep 601 ").count() == 5
+        });
+        rplay.signal(sent);
+        let run = rplay.finish();
+        if sent != Signal::KILL {
+            run.exits(99).prints("PLAY RECAP");
+        }
+        assert_nothing_is_left();
+    }
+}
+
+fn a_closed_output_pipe_leaves_nothing_behind() {
+    let project = Project::playbook("- {hosts: all, tasks: [{command: 'echo {{ item }}', loop: [1, 2, 3]}]}");
+    project.shell("\"$RPLAY\" site.yml -i hosts | head -n 2").prints("PLAY").never_says("panicked");
+    assert_nothing_is_left();
+}
+
+fn a_timeout_kills_the_command_and_the_run_goes_on() {
+    let project = Project::playbook(
+        "
+        - hosts: all
+          tasks:
+            - {shell: sleep 600 & wait, timeout: 1, ignore_errors: true}
+            - {shell: '! pgrep -x sleep', register: gone, until: gone is success, retries: 30, delay: 1}
+        ",
+    );
+    project.rplay("site.yml -i hosts").succeeds().prints("Timed out").recaps("host1", "ignored=1");
+    assert_nothing_is_left();
+}
+
+fn a_cut_during_a_command_spares_other_hosts() {
+    let project = Project::playbook(STUCK);
+    let rplay = Running::start(&project, "site.yml -i hosts");
+    await_file("/srv/started");
+    signal_sessions("host1", Signal::KILL);
+    let run = rplay.finish().exits(4).prints("lost during the task");
+    run.recaps("host1", "unreachable=1").recaps("host2", "ok=2");
+    assert_eq!(fs::read_to_string(on_host("host1", "/srv/started")).expect("the mark"), "ran\n");
+    assert_nothing_is_left();
+}
+
+fn a_cut_during_a_transfer_keeps_the_old_file() {
+    let project =
+        Project::playbook("- {hosts: all, gather_facts: false, tasks: [copy: src=big dest=/srv/file]}");
+    project.shell("truncate -s 20M big").succeeds();
+    // Takes a part of the content, and the rest only once the connection has been cut.
+    let slow_head = "#!/bin/sh\n/usr/bin/head -c 100000; touch /srv/started\n\
+        until [ -e /srv/cut ]; do sleep 0.05; done; exec cat\n";
+    fs::write(on_host("host1", "/usr/local/bin/head"), slow_head).expect("a script");
+    prepare("host1", "chmod +x /usr/local/bin/head; echo old >/srv/file");
+    let rplay = Running::start(&project, "site.yml -i hosts");
+    await_file("/srv/started");
+    signal_sessions("host1", Signal::KILL);
+    fs::write(on_host("host1", "/srv/cut"), "").expect("a mark");
+    rplay.finish().exits(4).recaps("host1", "unreachable=1");
+    assert_nothing_is_left();
+    assert_eq!(fs::read_to_string(on_host("host1", "/srv/file")).expect("the file"), "old\n");
+}
+
+fn a_silent_host_is_given_up() {
+    let project = Project::playbook(STUCK);
+    let rplay = Running::start(&project, "site.yml -i hosts --ssh-common-args=-oServerAliveInterval=2");
+    await_file("/srv/started");
+    signal_sessions("host1", Signal::STOP);
+    let run = rplay.finish().exits(4);
+    run.recaps("host1", "unreachable=1").recaps("host2", "ok=2");
+    signal_sessions("host1", Signal::CONT);
+    assert_nothing_is_left();
+}
+
+/// As when sshd restarts and takes its sessions with it, or a laptop sleeps until the host hangs up.
+fn a_connection_lost_between_tasks_is_made_again() {
+    let project = Project::playbook(
+        "
+        - hosts: all
+          remote_user: deploy
+          become: true
+          tasks:
+            - command: touch /srv/started
+            - {shell: 'until [ -e awake ]; do sleep 0.05; done', delegate_to: localhost, become: false}
+            - command: touch /srv/finished
+        ",
+    );
+    let rplay = Running::start(&project, "site.yml -i hosts");
+    eventually("the wait", || processes().iter().any(|(_, line)| line.contains("until [ -e awake")));
+    let clients = || processes().into_iter().filter(|(_, line)| line.starts_with("ssh "));
+    rplay.signal(Signal::STOP);
+    clients().for_each(|(pid, _)| signal(pid, Signal::STOP));
+    signal_sessions("host1", Signal::KILL);
+    clients().for_each(|(pid, _)| signal(pid, Signal::CONT));
+    eventually("ssh notices", || clients().count() == 0);
+    rplay.signal(Signal::CONT);
+    fs::write(project.path("awake"), "").expect("a mark");
+    rplay.finish().succeeds();
+    assert!(on_host("host1", "/srv/finished").exists());
+    assert_nothing_is_left();
+}
+
+fn a_full_disk_keeps_the_old_file() {
+    let project = Project::playbook(
+        "
+        - hosts: all
+          gather_facts: false
+          ignore_errors: true
+          tasks:
+            - copy: src=small dest=/tmp/file
+            - copy: src=script dest=/tmp/file
+            - command: cat /tmp/file
+        ",
+    );
+    // If the shell read the rest of the upload as requests, this would show.
+    project.shell("seq 5000 >small; yes 'touch /srv/ran' | head -c 3000000 >script").succeeds();
+    let disk = on_host("host1", "/tmp").display().to_string();
+    project.shell(&format!("mount -o remount,size=8k {disk} && echo old >{disk}/file")).succeeds();
+    let run = project.rplay("site.yml -i hosts -v").succeeds().prints(r#""stdout": "old""#);
+    assert_eq!(
+        run.stdout.lines().filter(|it| it.starts_with("fatal") && it.contains("No space left")).count(),
+        2,
+        "{run}"
+    );
+    assert!(!on_host("host1", "/srv/ran").exists());
+    assert_nothing_is_left();
+}
+
+fn wild_output_stays_data() {
+    let project = Project::playbook(
+        r#"
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - shell: head -c 500000000 /dev/zero | tr '\0' x
+            - shell: head -c 100000 /dev/urandom; head -c 100000 /dev/urandom >&2
+            - shell: printf '~0123456789abcdef0123456789abcdef:exit 0\nend\nidle\n\033]0;title\007'; exit 3
+              register: forged
+              failed_when: forged.rc != 3 or forged.stdout_lines | length != 4
+            - debug: var=forged.stdout
+            - shell: awk '/VmHWM/ { exit $2 > 300000 }' /proc/$PPID/status
+              delegate_to: localhost
+        "#,
+    );
+    project.rplay("site.yml -i hosts").succeeds().complains("the rest was dropped").never_says("\x1b");
+    assert_nothing_is_left();
+}
+
+fn a_daemon_outlives_its_task() {
+    let project = Project::playbook(
+        "
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - shell: sleep 600 & echo started
+            - {shell: sleep 601 >/dev/null & echo started, register: daemon}
+            - {command: echo clean, register: later}
+            - assert: {that: [daemon.stdout == 'started', later.stdout == 'clean']}
+        ",
+    );
+    project.rplay("site.yml -i hosts").succeeds();
+    let daemons: Vec<_> = processes().into_iter().filter(|(_, line)| line.starts_with("sleep 60")).collect();
+    assert_eq!(daemons.len(), 2);
+    daemons.iter().for_each(|(pid, _)| signal(*pid, Signal::KILL));
+    assert_nothing_is_left();
+}
+
+fn a_host_that_talks_nonsense_is_unreachable() {
+    // Starts like a real host, then talks nonsense.
+    let impostor = r#"
+        #!/bin/sh
+        for line; do :; done
+        eval "${line%exec*}"
+        read -r line; eval "$line"
+        greet() { printf '%shello\n%splatform gnu 0 0022\n' "$_nonce" "$_nonce"; }
+        eval "$NONSENSE"
+    "#;
+    let project = Project::playbook("- {hosts: all, gather_facts: false, tasks: [ping: ]}");
+    let mut project = project.file("ssh", impostor).file("hosts", "impostor ansible_ssh_executable=./ssh");
+    for (nonsense, code) in [
+        ("cat /dev/urandom", 4),
+        ("greet; printf %s $_nonce; cat /dev/zero", 4),
+        ("greet; yes ${_nonce}before", 4),
+        ("greet; echo ${_nonce}content; cat /dev/zero", 2),
+        ("greet; printf '%s\\n' \"${_nonce}before -1/x\" ${_nonce}end ${_nonce}idle", 2),
+    ] {
+        project = project.env("NONSENSE", nonsense);
+        project.rplay("site.yml -i hosts").exits(code).never_says("panicked");
+    }
+}
