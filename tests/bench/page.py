@@ -1,0 +1,113 @@
+"""Turns figures into the tables and the chart of the book's performance page."""
+
+import os
+import platform
+import re
+import subprocess
+from pathlib import Path
+
+from race import LOGIN, WORKLOADS, Race, Workload
+from scale import TRIALS, Figures, Trial
+from timing import HERE
+
+BOOK = HERE.parent.parent / "book" / "src"
+NAMES = {"ansible": "Ansible", "mitogen": "Mitogen", "volant": "Volant", "rplay": "rplay", LOGIN: "Bare login"}
+# Ten times the work may cost a little more than ten times the time, by noise alone.
+GROWTH = 11
+
+
+def seconds(value: float) -> str:
+    return f"{value:.3f}" if value < 1 else f"{value:.2f}" if value < 10 else f"{value:.1f}"
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "**missed**"
+
+
+def table(head: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *rows])
+
+
+def target(work: Workload, race: Race) -> list[str]:
+    if not {work.rival, "rplay"} <= race.seconds.keys():
+        return ["", ""]
+    lead = race.median(work.rival) / race.median("rplay")
+    met = verdict(lead >= work.lead)
+    if work.rival == LOGIN:
+        return [f"at most {1 / work.lead:.2f}× a login", f"{1 / lead:.2f}×, {met}"]
+    return [f"{work.lead:g}× Volant's speed", f"{lead:.2f}×, {met}"]
+
+
+def race_table(races: dict[str, Race]) -> str:
+    runners = [runner for runner in NAMES if any(runner in race.seconds for race in races.values())]
+
+    def cell(race: Race, runner: str) -> str:
+        if runner not in race.seconds:
+            return ""
+        marks = "†" * (len(race.seconds[runner]) == 1) + "‡" * (runner in race.differing)
+        return seconds(race.median(runner)) + marks
+
+    rows = [
+        [f"`{name}`", WORKLOADS[name].summary, *(cell(race, it) for it in runners), *target(WORKLOADS[name], race)]
+        for name, race in races.items()
+    ]
+    return table(["Workload", "What", *(NAMES[it] for it in runners), "Target", "Result"], rows)
+
+
+def scale_row(trial: Trial, small: Figures, large: Figures) -> list[str]:
+    growth = max(large.seconds / small.seconds, large.megabytes / small.megabytes)
+    results = [f"grows {growth:.1f}×, {verdict(growth <= GROWTH)}"]
+    if large.baseline:
+        ratio = large.seconds / large.baseline
+        bound = f" (at most {trial.ratio:g}×), {verdict(ratio <= trial.ratio)}" if trial.ratio else ""
+        results.append(f"{ratio:.2f}× {trial.baseline}{bound}")
+    if trial.megabytes:
+        results.append(f"under {trial.megabytes} MB, {verdict(large.megabytes <= trial.megabytes)}")
+    costs = [f"{seconds(it.seconds)} s, {it.megabytes:.0f} MB" for it in (small, large)]
+    return [trial.summary.format(f"{large.size:,}"), *costs, "; ".join(results)]
+
+
+def scale_table(figures: dict[str, list[Figures]]) -> str:
+    rows = [scale_row(TRIALS[name], *pair) for name, pair in figures.items()]
+    return table(["Job", "At a tenth", "In full", "Result"], rows)
+
+
+def chart(races: dict[str, Race]) -> str:
+    """A group of bars for each workload, each group on its own linear scale."""
+    parts, y = [], 8
+    for name, race in races.items():
+        medians = {it: race.median(it) for it in NAMES if it in race.seconds and it != LOGIN}
+        parts.append(f'<text x="8" y="{y + 13}" font-weight="bold">{name}</text>')
+        for runner, value in medians.items():
+            width = max(1.0, 440 * value / max(medians.values()))
+            colour = "#c2410c" if runner == "rplay" else "#94a3b8"
+            parts.append(f'<text x="174" y="{y + 13}" text-anchor="end">{NAMES[runner]}</text>')
+            parts.append(f'<rect x="182" y="{y + 2}" width="{width:.1f}" height="14" fill="{colour}"/>')
+            parts.append(f'<text x="{188 + width:.1f}" y="{y + 13}">{seconds(value)} s</text>')
+            y += 18
+        y += 12
+    frame = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 700 {y}" font-family="sans-serif" font-size="13">'
+    return "\n".join([frame, '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>\n"])
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    ssh = subprocess.run(["ssh", "-V"], capture_output=True, text=True, check=True).stderr.split()[0]
+    system = platform.freedesktop_os_release()["PRETTY_NAME"]
+    processor = model[1] if model else platform.machine()
+    return f"{os.cpu_count()} cores of {processor}, {memory:.0f} GB of memory, {system}, {ssh.replace('_', ' ')}.\n"
+
+
+def write(races: dict[str, Race], figures: dict[str, list[Figures]]) -> None:
+    sections = {"machine": machine()}
+    if races:
+        sections["race"] = race_table(races) + "\n![Seconds for each runner on each workload](performance.svg)\n"
+        (BOOK / "performance.svg").write_text(chart(races))
+    if figures:
+        sections["scale"] = scale_table(figures)
+    text = (BOOK / "performance.md").read_text()
+    for name, section in sections.items():
+        before, start, rest = text.partition(f"<!-- {name}: written by tests/bench/run -->\n")
+        text = f"{before}{start}\n{section}\n{rest[rest.index('<!-- end -->') :]}"
+    (BOOK / "performance.md").write_text(text)

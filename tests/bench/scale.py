@@ -1,0 +1,135 @@
+"""Measures rplay on large jobs, and on jobs of a tenth of their size."""
+
+import filecmp
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from timing import HERE, host_list, on_host, timed
+
+PLAY = "- hosts: all\n  gather_facts: false\n  tasks:\n"
+
+
+@dataclass(frozen=True)
+class Job:
+    """Shell lines, run in a scratch folder with the binary in $0."""
+
+    rplay: str
+    baseline: str = ""
+    # Two paths that must be equal afterwards. The second is removed before each run.
+    copy: tuple[Path, Path] | None = None
+
+
+def play(folder: Path, tasks: str) -> str:
+    (folder / "site.yml").write_text(PLAY + tasks)
+    return 'exec "$0" site.yml -i host1,'
+
+
+def many_hosts(_: Path, size: int) -> Job:
+    return Job(f'exec "$0" {HERE}/workloads/controller.yml -i {host_list(size)}')
+
+
+def many_logins(_: Path, size: int) -> Job:
+    line = f'ulimit -S -n 256; exec "$0" {HERE}/workloads/ping.yml -i {host_list(size)}'
+    return Job(line, f"seq {size} | xargs -P 20 -I N ssh hostN true")
+
+
+def many_tasks(folder: Path, size: int) -> Job:
+    pair = "    - set_fact: {{fact{0}: '{{{{ {0} + 1 }}}}'}}\n    - {{stat: path=/, when: fact{0} > 0, register: seen{0}}}\n"
+    return Job(play(folder, "".join(pair.format(n) for n in range(size // 2))))
+
+
+def many_items(folder: Path, size: int) -> Job:
+    task = "    - file: path=/srv/none/{{ item }} state=absent\n      loop: '{{ range(SIZE) | list }}'\n      register: all\n"
+    return Job(play(folder, task.replace("SIZE", str(size))))
+
+
+def many_files(folder: Path, size: int) -> Job:
+    for n in range(size):
+        path = folder / "tree" / f"folder{n // 100}" / f"file{n}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"line {n}\n" * 100)
+    line = play(folder, "    - copy: src=tree dest=/srv/\n")
+    return Job(line, "tar c tree | ssh host1 tar x -C /srv", (folder / "tree", on_host(1, "/srv/tree")))
+
+
+def random_file(path: Path, megabytes: int) -> Path:
+    with path.open("wb") as file:
+        subprocess.run(["head", "-c", f"{megabytes}M", "/dev/urandom"], stdout=file, check=True)
+    return path
+
+
+def upload(folder: Path, size: int) -> Job:
+    line = play(folder, "    - copy: src=big dest=/srv/big\n")
+    copy = random_file(folder / "big", size), on_host(1, "/srv/big")
+    return Job(line, "sha1sum big && ssh host1 'cat >/srv/big' <big", copy)
+
+
+def download(folder: Path, size: int) -> Job:
+    line = play(folder, "    - fetch: src=/srv/big dest=big flat=true\n")
+    copy = random_file(on_host(1, "/srv/big"), size), folder / "big"
+    return Job(line, "ssh host1 cat /srv/big >big && sha1sum big", copy)
+
+
+@dataclass(frozen=True)
+class Trial:
+    summary: str
+    build: Callable[[Path, int], Job]
+    size: int
+    hosts: int = 1
+    baseline: str = ""
+    # The targets, if any: how many times the baseline's time, and peak memory.
+    ratio: float | None = None
+    megabytes: int | None = None
+
+
+TRIALS = {
+    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, hosts=0, megabytes=300),
+    "logins": Trial("`ping` on {} SSH hosts, soft limit of 256 files", many_logins, 200, 200, "bare logins"),
+    "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000),
+    "items": Trial("A `file` loop of {} items", many_items, 10_000),
+    "files": Trial("`copy` of a folder of {} small files", many_files, 2000, 1, "`tar` through `ssh`", 3),
+    "upload": Trial("`copy` of {} MB", upload, 1000, 1, "`sha1sum` and `ssh cat`", 1.5, 64),
+    "download": Trial("`fetch` of {} MB", download, 1000, 1, "`ssh cat` and `sha1sum`", 1.5, 64),
+}
+
+
+@dataclass(frozen=True)
+class Figures:
+    size: int
+    seconds: float
+    megabytes: float
+    baseline: float | None
+
+
+def run(job: Job, line: str, folder: Path, rplay: Path) -> tuple[float, float]:
+    timing = timed(["sh", "-c", f"cd {folder} && {line}", str(rplay)])
+    if job.copy:
+        source, copy = job.copy
+        pairs = [(it, copy / it.relative_to(source)) for it in source.rglob("file*")] or [(source, copy)]
+        filecmp.clear_cache()
+        if not all(filecmp.cmp(*pair, shallow=False) for pair in pairs):
+            sys.exit(f"{copy} is not a true copy")
+        if copy.is_dir():
+            shutil.rmtree(copy)
+        else:
+            copy.unlink()
+    return timing.seconds, timing.megabytes
+
+
+def measure(trial: Trial, size: int, rplay: Path, runs: int) -> Figures:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        job = trial.build(folder, size)
+        own, baseline = [], []
+        for _ in range(runs):
+            own.append(run(job, job.rplay, folder, rplay))
+            if job.baseline:
+                baseline.append(run(job, job.baseline, folder, rplay)[0])
+    seconds, megabytes = zip(*own)
+    return Figures(size, statistics.median(seconds), max(megabytes), statistics.median(baseline) if baseline else None)
