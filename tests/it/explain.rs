@@ -35,12 +35,12 @@ fn lists_every_definition_and_the_winner() {
     let expected = r#"Play "Web" on web1
   port = 8081
     in task "web : Start" (roles/web/tasks/main.yml:1) and 2 more
-    wins  inventory host web1      hosts:2                        8081
-          playbook group_vars web  group_vars/web.yml:2           8080
-          role defaults            roles/web/defaults/main.yml:1  80
+    wins  inventory host web1       hosts:2                        8081
+          inventory group_vars web  group_vars/web.yml:2           8080
+          role defaults             roles/web/defaults/main.yml:1  80
   port = 1
     in task "Probe" (more.yml:1)
-    wins  task vars                more.yml:3                     1
+    wins  task vars                 more.yml:3                     1
 "#;
     let project = site();
     let run = project.rplay("explain port site.yml -i hosts -l web1").succeeds().prints(expected);

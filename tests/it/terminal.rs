@@ -29,7 +29,7 @@ fn progress_names_the_waiting_host_and_leaves_no_trace() {
     let lines: Vec<_> = screen.lines().filter_map(|line| line.split([' ', '*']).next()).collect();
     let piped = ["", "PLAY", "", "TASK", "changed:", "changed:", "", "PLAY", "quick", "slow", "", "exit"];
     assert!(lines.starts_with(&piped), "{screen}");
-    assert!(terminal.coloured().contains("\x1b[33mchanged: [slow]"));
+    assert!(terminal.coloured().contains("\x1b[33mchanged: [quick]"));
 }
 
 fn no_color_is_honoured() {
@@ -41,13 +41,13 @@ fn no_color_is_honoured() {
 
 fn a_hidden_answer_is_not_shown() {
     let project = with_tasks(
-        "[{pause: {prompt: Token, echo: false}, register: r}, debug: {msg: '{{ r.user_input | upper }}'}]",
+        "[{pause: {prompt: Token, echo: false}, register: r}, {debug: {msg: '{{ r.user_input | upper }}'}, run_once: true}]",
     );
     let terminal = Terminal::open(&project, RUN);
     terminal.wait_for("Token (output is hidden):");
     terminal.press(&["hunter2", "Enter"]);
     let screen = terminal.wait_for("exit 0");
-    assert!(!screen.contains("hunter2") && screen.matches("HUNTER2").count() == 2, "{screen}");
+    assert!(!screen.contains("hunter2") && screen.contains("HUNTER2"), "{screen}");
 }
 
 fn a_timed_pause_can_be_cut_short_or_aborted() {

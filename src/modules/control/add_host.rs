@@ -17,11 +17,8 @@ parameters! {
 }
 
 impl Module for AddHost {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        let mut variables = Map::new();
-        for (key, value) in self.variables {
-            variables.set(task.template.render(&key)?, value);
-        }
+    async fn run(self, _: &TaskContext) -> Result<Outcome> {
+        let mut variables = self.variables;
         // Not plain aliases: Ansible reads `host` and `group`, and keeps them as variables too.
         let name =
             variables.take("hostname").or(variables.get("host").cloned()).filter(|name| !name.is_null());
