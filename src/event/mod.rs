@@ -1,11 +1,13 @@
 //! What can happen in a run.
 
+mod no_log;
 mod task;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use no_log::under_no_log;
 pub use task::{Diff, HostStats, Item, Status, TaskInfo, TaskResult};
 
 use crate::diagnostic::Diagnostic;
@@ -136,7 +138,7 @@ impl Events {
     }
 
     pub fn warn(&self, warning: Diagnostic) {
-        self.emit(Event::Warning(warning));
+        self.emit(Event::Warning(no_log::censored(warning)));
     }
 
     pub fn error(&self, error: Diagnostic) {

@@ -38,6 +38,12 @@ impl Origin {
         Self { source: Arc::clone(source), line: clamp(line), column: clamp(column) }
     }
 
+    /// The same place, whose line no diagnostic will quote.
+    pub fn unquoted(&self) -> Self {
+        let source = Source { path: self.source.path.clone(), text: String::new(), secret: true };
+        Self { source: Arc::new(source), ..*self }
+    }
+
     /// The text of the line, unless the source is secret.
     pub fn line_text(&self) -> Option<&str> {
         let index = (self.line as usize).checked_sub(1)?;

@@ -126,7 +126,9 @@ fn steady(value: &Value) -> Value {
 }
 
 fn the_json_layout_is_that_of_ansible_posix() {
-    let project = Project::playbook(EVERY_STATUS).env("ANSIBLE_STDOUT_CALLBACK", "ansible.posix.json");
+    let project = Project::playbook(EVERY_STATUS)
+        .env("ANSIBLE_STDOUT_CALLBACK", "ansible.posix.json")
+        .env("ANSIBLE_SHOW_CUSTOM_STATS", "1");
     let theirs =
         project.shell(&format!("{}/ansible-playbook site.yml -i hosts", peer("ansible-full").display()));
     let ours = project.rplay("site.yml -i hosts --profile").exits(2);
@@ -149,7 +151,10 @@ const RUNNER_SUMMARY: &str = r#"
 "#;
 
 fn ansible_runner_reports_the_same_run() {
-    let project = Project::new().file("project/site.yml", EVERY_STATUS).file("summary.py", RUNNER_SUMMARY);
+    let project = Project::new()
+        .file("project/site.yml", EVERY_STATUS)
+        .file("summary.py", RUNNER_SUMMARY)
+        .env("TERM", "xterm");
     project.shell("mkdir bin && ln -s \"$RPLAY\" bin/ansible-playbook").succeeds();
     let summary = |programs: std::path::PathBuf| {
         let python = peer("ansible-runner").join("python");

@@ -22,7 +22,7 @@ use super::batch::Batch;
 use super::includes::IncludeRequest;
 use super::keywords::Keywords;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Event, Status, TaskResult};
+use crate::event::{Event, Status, TaskResult, under_no_log};
 use crate::modules::Effect;
 use crate::playbook::{Keyword, Task};
 use crate::template::Context;
@@ -69,7 +69,7 @@ impl Assignment {
         let (started, trips) = (Instant::now(), batch.run.connections.round_trips(&self.host));
         self.emit(Event::HostStarted { task: Arc::clone(&self.prepared.info), host: Arc::clone(&self.host) });
         let mut outcome = match self.variables(&self.host) {
-            Ok(variables) => self.run_with(variables).await,
+            Ok(variables) => under_no_log(self.prepared.may_hide, self.run_with(variables)).await,
             Err(error) => ItemOutcome { no_log: self.prepared.may_hide, ..ItemOutcome::failure(error) },
         };
         let mut report = self.report(&outcome);

@@ -7,7 +7,7 @@ use super::item::ItemOutcome;
 use super::{Assignment, result};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{Status, TaskResult};
-use crate::value::{Map, Origin, Source, Value};
+use crate::value::{Map, Origin, Value};
 
 const CENSORED: &str =
     "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
@@ -57,10 +57,7 @@ impl Assignment {
             _ => format!("`{}` failed", self.task().action),
         };
         let place = error.and_then(|error| error.origin.as_ref()).or(self.task().origin.as_ref());
-        let place = place.map(|origin| Origin {
-            source: Arc::new(Source { path: origin.source.path.clone(), text: String::new(), secret: true }),
-            ..*origin
-        });
+        let place = place.map(Origin::unquoted);
         Diagnostic::of(kind, format!("{what}; `no_log` hides the details")).at(place.as_ref())
     }
 }

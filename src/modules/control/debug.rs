@@ -45,7 +45,7 @@ fn expression(var: &Value, task: &TaskContext) -> Result<Option<Text>> {
 fn evaluate(expression: &Text, task: &TaskContext) -> Result<Value> {
     let mut missing = Vec::new();
     let value = with_placeholders(&task.template.inspect(expression)?, &mut missing);
-    for problem in missing.into_iter().filter(|_| !task.no_log) {
+    for problem in missing {
         task.events.warn(problem.at(expression.origin()));
     }
     Ok(value)

@@ -172,7 +172,10 @@ impl Selection {
         let mut files = Vec::new();
         collect_files(&root, self.depth, &mut Vec::new(), &mut files)?;
         files.sort_by_cached_key(|file| (file.parent().map(|it| it.as_os_str().to_owned()), file.clone()));
-        files.into_iter().filter_map(|file| self.admits(&file).map(|yes| yes.then_some(file)).transpose()).collect()
+        files
+            .into_iter()
+            .filter_map(|file| self.admits(&file).map(|yes| yes.then_some(file)).transpose())
+            .collect()
     }
 
     fn admits(&self, file: &Path) -> Result<bool> {

@@ -199,7 +199,7 @@ impl TaskContext {
                 .await?;
         }
         let (content, source): (Arc<[u8]>, _) = match &write.content {
-            Content::Bytes(bytes) => (Arc::clone(bytes), "dynamically generated".to_owned()),
+            Content::Bytes(bytes) => (Arc::clone(bytes), write.path.to_string()),
             Content::Upload(path) => {
                 let mut start = Vec::new();
                 let read = std::fs::File::open(path)

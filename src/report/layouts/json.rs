@@ -9,7 +9,7 @@ use super::recap::WHOLE_RUN;
 use crate::event::{Event, HostStats, Status, TaskInfo, TaskResult};
 use crate::report::colour::Tone;
 use crate::report::console::Console;
-use crate::report::{Observer, values};
+use crate::report::{Observer, Options, values};
 use crate::value::{Map, Origin, Value};
 
 /// What a play and a task both have.
@@ -43,12 +43,16 @@ struct Play {
     tasks: Vec<(u64, Heading, Map)>,
 }
 
-#[derive(Default)]
 pub struct Document {
+    shows_custom_stats: bool,
     plays: Vec<Play>,
 }
 
 impl Document {
+    pub fn new(options: &Options) -> Self {
+        Self { shows_custom_stats: options.display.custom_stats, plays: Vec::new() }
+    }
+
     fn start_task(&mut self, task: &TaskInfo) {
         if let Some(play) = self.plays.last_mut() {
             play.tasks.push((task.id, Heading::new(&task.title, task.origin.as_ref()), Map::new()));
@@ -86,7 +90,7 @@ impl Document {
                 stats.counts().map(|(name, n)| (if name == "failed" { "failures" } else { name }, n)),
             )
         };
-        let mut by_host = custom.clone();
+        let mut by_host = if self.shows_custom_stats { custom.clone() } else { Map::new() };
         let global = by_host.take(WHOLE_RUN).unwrap_or_else(|| Map::new().into());
         Map::new()
             .with("plays", Value::list(plays))

@@ -15,7 +15,7 @@ pub fn choose(options: &Options) -> Result<Vec<Box<dyn Observer>>> {
     let mut observers: Vec<Box<dyn Observer>> = vec![match options.display.layout {
         Layout::Default => Box::new(default::DefaultLayout::new(options)),
         Layout::Minimal | Layout::OneLine => Box::new(adhoc::Adhoc::new(options)),
-        Layout::Json => Box::new(json::Document::default()),
+        Layout::Json => Box::new(json::Document::new(options)),
         Layout::Runner => Box::new(runner::Runner::new(options)?),
     }];
     if let Some(folder) = &options.display.tree {

@@ -112,6 +112,7 @@ impl Runner {
                 self.under("play_uuid", "playbook_on_include", none.with("included_file", what))
             }
             Event::Recap { hosts, custom } => {
+                self.context.retain(|key, _| key.to_text().starts_with("playbook"));
                 self.under("playbook_uuid", "playbook_on_stats", stats(hosts, custom))
             }
             _ => return None,
