@@ -7,8 +7,8 @@ use crate::value::{Map, Value};
 use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions};
 
-/// The status line already says these, or they were shown as warnings.
-const NEVER_SHOWN: &[&str] = &["failed", "skipped", "exception", "warnings", "deprecations"];
+/// These are shown as errors and warnings.
+const NEVER_SHOWN: &[&str] = &["exception", "warnings", "deprecations"];
 const ONLY_WHEN_VERY_VERBOSE: &[&str] = &["diff", "invocation"];
 const NOT_BESIDE_A_VARIABLE: &[&str] =
     &["changed", "skip_reason", "ansible_loop_var", "ansible_index_var", "ansible_loop"];
@@ -22,11 +22,23 @@ pub fn module(task: &TaskInfo) -> &str {
 
 /// The values without those that only clutter.
 pub fn cleaned(values: &Map, verbosity: u8) -> Map {
-    without(values, |key| {
+    without(&without_status(values), |key| {
         key.starts_with("_ansible_")
             || NEVER_SHOWN.contains(&key)
             || (verbosity < VERY_VERBOSE && ONLY_WHEN_VERY_VERBOSE.contains(&key))
     })
+}
+
+/// The values, and those of a loop's items, without the flags that a status already tells.
+pub fn without_status(values: &Map) -> Map {
+    let is_status = |key: &str| matches!(key, "failed" | "skipped");
+    let mut values = without(values, is_status);
+    if let Some(items) = values.get("results").and_then(Value::as_list) {
+        let bare =
+            |item: &Value| item.as_map().map_or_else(|| item.clone(), |it| without(it, is_status).into());
+        values.set("results", Value::list(items.iter().map(bare)));
+    }
+    values
 }
 
 /// As `cleaned`, and `debug` shows nothing but what it was asked to.

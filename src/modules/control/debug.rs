@@ -24,7 +24,7 @@ impl Module for Debug {
                 .with("skipped", true));
         }
         let outcome = match self.var.as_ref().map(|var| expression(var, task)).transpose()?.flatten() {
-            Some(expression) => Outcome::default().with(&expression, evaluate(&expression, task)?),
+            Some(expression) => evaluate(&expression, task)?,
             None => Outcome::default().with_some("msg", Some(self.msg).filter(|message| !message.is_null())),
         };
         Ok(Outcome { always_show: true, ..outcome.with("failed", false).with("changed", false) })
@@ -36,19 +36,23 @@ fn expression(var: &Value, task: &TaskContext) -> Result<Option<Text>> {
     match task.template.render(var)? {
         Value::Null | Value::Omit => Ok(None),
         Value::Text(text) => Ok(Some(text).filter(|text| !text.is_empty())),
-        other => Err(Diagnostic::new(format!("`var` must be text, not {}", other.type_name()))
-            .at(var.origin())
-            .hint("write the expression without braces, or print the value with `msg`")),
+        other => Err(Diagnostic::new(format!(
+            "`var` is a {}, which is not a string and conversion is not allowed",
+            other.type_name()
+        ))
+        .at(var.origin())
+        .hint("write the expression without braces, or print the value with `msg`")),
     }
 }
 
-fn evaluate(expression: &Text, task: &TaskContext) -> Result<Value> {
+fn evaluate(expression: &Text, task: &TaskContext) -> Result<Outcome> {
     let mut missing = Vec::new();
     let value = with_placeholders(&task.template.inspect(expression)?, &mut missing);
+    let warnings = (!missing.is_empty()).then(|| Value::list(missing.iter().map(|it| &it.message)));
     for problem in missing {
         task.events.warn(problem.at(expression.origin()));
     }
-    Ok(value)
+    Ok(Outcome::default().with_some("warnings", warnings).with(expression, value))
 }
 
 /// Puts a numbered placeholder wherever the value is undefined.

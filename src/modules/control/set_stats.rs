@@ -9,16 +9,16 @@ parameters! {
         /// The figures, by name.
         data: Option<Value>,
         /// Keep them for this host, not for the whole run.
-        per_host: bool = false,
+        per_host: Value = false,
         /// Add them to earlier figures of the same name, not replace those.
-        aggregate: bool = true,
+        aggregate: Value = true,
     }
 }
 
 impl Module for SetStats {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        let Self { data, per_host, aggregate } = self;
-        let given = data.unwrap_or_else(|| Map::new().into());
+        let (per_host, aggregate) = (switch(&self.per_host, task), switch(&self.aggregate, task));
+        let given = self.data.unwrap_or_else(|| Map::new().into());
         let Some(given) = given.as_map() else {
             return Err(Diagnostic::new("The 'data' option needs to be a dictionary/hash").at(given.origin()));
         };
@@ -34,4 +34,12 @@ impl Module for SetStats {
             aggregate,
         }))
     }
+}
+
+/// Here alone, Ansible takes anything that is not a boolean for false.
+fn switch(value: &Value, task: &TaskContext) -> bool {
+    value.to_switch().unwrap_or_else(|| {
+        task.warn(format!("{} is not a boolean, so it counts as false", value.repr()));
+        false
+    })
 }

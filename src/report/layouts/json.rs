@@ -64,9 +64,8 @@ impl Document {
         let Some((_, heading, hosts)) = play.tasks.iter_mut().rfind(|(id, ..)| *id == result.task.id) else {
             return;
         };
-        let mut entry = result.values.clone().with("action", &result.task.action);
+        let mut entry = values::without_status(&result.values).with("action", &result.task.action);
         for (key, status) in [("failed", Status::Failed), ("skipped", Status::Skipped)] {
-            entry.take(key);
             if result.status == status {
                 entry.set(key, true);
             }
