@@ -22,6 +22,8 @@ use crate::value::Map;
 /// The keywords that concern all of a task's hosts. The first host's variables decide them.
 pub struct Spread {
     run_once: bool,
+    /// `add_host` and `pause` run once too, but only `run_once` gives every host the result.
+    shares_result: bool,
     pub is_fatal: bool,
     throttle: usize,
 }
@@ -52,7 +54,8 @@ impl Batch {
         let mut includes = Vec::new();
         let mut any_lost = false;
         for completion in completions {
-            let sharers = if spread.run_once { self.hosts() } else { vec![Arc::clone(&completion.host)] };
+            let is_shared = spread.run_once && spread.shares_result;
+            let sharers = if is_shared { self.hosts() } else { vec![Arc::clone(&completion.host)] };
             self.apply(&completion, &sharers);
             any_lost |= completion.is_lost();
             if completion.is_lost() && safety.has_rescue {
@@ -77,8 +80,10 @@ impl Batch {
             || (task.kind == TaskKind::Module
                 && !task.action.is_template()
                 && self.run.workspace.catalog.acts_for_all(&task.action, &task.level.collections()));
+        let shares_result = keywords.flag(Keyword::RunOnce)?.unwrap_or_default();
         let mut spread = Spread {
-            run_once: acts_for_all || keywords.flag(Keyword::RunOnce)?.unwrap_or_default(),
+            run_once: acts_for_all || shares_result,
+            shares_result,
             is_fatal: keywords
                 .flag(Keyword::AnyErrorsFatal)?
                 .unwrap_or(self.run.workspace.settings.any_errors_fatal),
