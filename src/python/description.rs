@@ -25,7 +25,10 @@ const MODULE_SETTINGS: [&str; 12] = [
 ];
 
 pub fn of_task(module: &External, arguments: Map, task: &TaskContext, keywords: &Keywords) -> Result<Map> {
-    let collections = Some(&module.collections).filter(|names| !names.is_empty()).map(Value::list);
+    // Ansible's loaders search only the list that they are given.
+    let collections = Some(&module.collections).filter(|names| !names.is_empty());
+    let collections =
+        collections.map(|names| Value::list(names.iter().cloned().chain(["ansible.legacy".into()])));
     let task_keywords = Map::new()
         .with("action", &module.name)
         .with("args", arguments)

@@ -7,7 +7,7 @@ use super::style::{PASTE_MARKER, Style};
 use super::{Bridge, Keywords, remote};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::host::{Command, HostPath, quote, split_words};
-use crate::modules::{Outcome, TaskContext};
+use crate::modules::{FREE_FORM, Outcome, TaskContext};
 use crate::value::{Map, Value};
 use crate::yaml::json;
 
@@ -39,6 +39,9 @@ impl Bridge {
         task: &TaskContext,
         keywords: &Keywords,
     ) -> Result<Outcome> {
+        if arguments.contains_key(FREE_FORM) {
+            return Err(Diagnostic::new(format!("`{}` does not support raw params", program.name)));
+        }
         let folder = task.settings.remote_tmp.clone().unwrap_or_else(|| "~/.ansible/tmp".into());
         let folder =
             keywords.machine.variable("ansible_remote_tmp")?.map_or(folder, |folder| folder.to_string());

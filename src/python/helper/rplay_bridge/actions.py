@@ -10,6 +10,7 @@ from ansible import constants
 from ansible._internal import _task as internal
 from ansible.errors import AnsibleAction, AnsibleActionFail, AnsibleActionSkip, AnsibleError
 from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.mod_args import RAW_PARAM_MODULES
 from ansible.playbook.task import Task
 from ansible.plugins import loader as plugins
 from ansible.template import Templar
@@ -20,6 +21,7 @@ from .connection import open_connection
 from .task import build_play_context, build_task
 
 NORMAL = "ansible.legacy.normal"
+UNEXPLAINED = "Action failed: Unknown error."
 DISCOVERED = "discovered_interpreter_python"
 
 # ansible-core 2.21 rebuilt how a task's result is recorded.
@@ -79,6 +81,8 @@ def run(call: dict[str, Any]) -> dict[str, object]:
     )
     if action is None:
         raise AnsibleError(f"the action plugin `{name}` was not found")
+    if "_raw_params" in task.args and not action.supports_raw_params and task.action not in RAW_PARAM_MODULES:
+        raise AnsibleError(f"`{task.action}` does not support raw params, only `key=value` words")
     with task_context(task, task_vars, call["host"]) as changes:
         try:
             result, raised = checked(action.run(task_vars=task_vars)), False
@@ -132,10 +136,10 @@ def checked(returned: object) -> dict[str, Any]:
         result.pop("invocation", None)
     if not constants.DEPRECATION_WARNINGS:
         result.pop("deprecations", None)
-    if result.get("failed"):
+    if result.get("failed", result.get("rc")):
         # A module that crashes gives its message only inside this object.
         event = getattr(result.get("exception"), "event", None)
-        result.setdefault("msg", event.msg if event else "Unknown error.")
+        result.setdefault("msg", "Task failed: " + (f"Module failed: {event.msg}" if event else UNEXPLAINED))
     return result
 
 

@@ -76,7 +76,7 @@ def through_resident(command: str, payload: bytes, become: bool) -> tuple[str, b
 def open_connection(call: dict[str, Any], play_context: PlayContext) -> ConnectionBase:
     options = call["connection"]
     plugin = "ssh" if options["ansible_connection"] == "ssh" else "local"
-    connection = plugins.connection_loader.get(f"ansible.builtin.{plugin}", play_context)
+    connection = plugins.connection_loader.get(plugin, play_context)
     real = type(connection)
     connection.__class__ = type(
         real.__name__, (ThroughRplay, real), {"transport": options["ansible_connection"]}

@@ -6,23 +6,25 @@ from collections.abc import Iterator
 from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
 
 
-def describe(error: BaseException) -> dict[str, str]:
-    cause = "other"
+def describe(error: BaseException, of_task: bool) -> dict[str, str]:
+    # Playbooks compare a task's `msg`, so that has Ansible's shape.
+    cause, text = "other", f"Task failed: {summary(error)}" if of_task else summary(error, with_types=True)
     if isinstance(error, AnsibleUndefinedVariable):
         cause = "undefined"
     elif isinstance(error, AnsibleConnectionFailure):
         cause = "unreachable"
-    return {"error": summary(error), "cause": cause, "traceback": "".join(traceback.format_exception(error))}
+    return {"error": text, "cause": cause, "traceback": "".join(traceback.format_exception(error))}
 
 
-def summary(error: BaseException) -> str:
+def summary(error: BaseException, with_types: bool = False) -> str:
     """The messages of the error and its causes, each once."""
     text = ""
     for link in chain(error):
         message = str(link)
         if message.rstrip(".") in text and message:
             continue
-        if not isinstance(link, AnsibleError):
+        is_cryptic = isinstance(link, KeyError | SystemExit) or not message
+        if is_cryptic or (with_types and not isinstance(link, AnsibleError)):
             message = f"{type(link).__name__}: {message}".removesuffix(": ")
         text = f"{text.rstrip('.')}: {message}" if text else message
     return text

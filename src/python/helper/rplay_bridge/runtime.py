@@ -20,8 +20,8 @@ SECRETS = [("default", vault.VaultSecret(b"kept by rplay"))]
 # What nearly every task needs, loaded before any worker is forked.
 COMMON_PLUGINS = [
     (plugins.action_loader, "ansible.legacy.normal"),
-    (plugins.connection_loader, "ansible.builtin.ssh"),
-    (plugins.connection_loader, "ansible.builtin.local"),
+    (plugins.connection_loader, "ssh"),
+    (plugins.connection_loader, "local"),
     (plugins.shell_loader, "sh"),
 ]
 

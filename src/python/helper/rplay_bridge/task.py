@@ -64,6 +64,7 @@ def build_play_context(call: dict[str, Any]) -> PlayContext:
     play_context = PlayContext()
     for field, variable in PLAY_CONTEXT_FIELDS.items():
         setattr(play_context, field, call["connection"].get(variable))
+    play_context.remote_addr = play_context.remote_addr or "127.0.0.1"
     for keyword in ("check_mode", "diff", "no_log"):
         setattr(play_context, keyword, call["keywords"][keyword])
     play_context.executable = call["settings"].get("ansible_shell_executable") or play_context.executable

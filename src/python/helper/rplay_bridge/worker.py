@@ -48,7 +48,7 @@ def answer(call: dict[str, Any]) -> None:
         link.tell("done", value=value)
     except (Exception, SystemExit) as error:
         flush()
-        link.tell("failed", **failures.describe(error))
+        link.tell("failed", **failures.describe(error, of_task=call["kind"] == "task"))
 
 
 def answer_in_a_copy(call: dict[str, Any]) -> None:
