@@ -10,8 +10,6 @@ use crate::support::{Need, binary, repository};
 
 /// These folders also run on hosts that have only BusyBox.
 const ALSO_ON_BUSYBOX: &[&str] = &["core", "seeds"];
-/// Their own commands are ones that BusyBox lacks.
-const NOT_ON_BUSYBOX: &[&str] = &[];
 
 /// The bridge's cases also run under the oldest ansible-core that it supports.
 const OLDEST_ANSIBLE: &str = "2.19";
@@ -27,9 +25,7 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
         if relative.starts_with("python") && !name.contains("community") {
             trials.push(trial(format!("oldest::{name}"), &path, "nopython", Some(OLDEST_ANSIBLE)));
         }
-        if ALSO_ON_BUSYBOX.iter().any(|folder| relative.starts_with(folder))
-            && !NOT_ON_BUSYBOX.contains(&&*name)
-        {
+        if ALSO_ON_BUSYBOX.iter().any(|folder| relative.starts_with(folder)) {
             trials.push(trial(format!("busybox::{name}"), &path, "busybox", None));
         }
     }
