@@ -73,7 +73,7 @@ settings! {
         force_handlers: bool = "false", DEFAULT_FORCE_HANDLERS, ["defaults.force_handlers"], [ANSIBLE_FORCE_HANDLERS];
         /// Notifying an unknown handler is an error, not a warning.
         error_on_missing_handler: bool = "true", ERROR_ON_MISSING_HANDLER, ["defaults.error_on_missing_handler"], [ANSIBLE_ERROR_ON_MISSING_HANDLER];
-        /// An unknown task keyword is an error, not a warning.
+        /// A keyword that an include does not take is an error, not a warning.
         invalid_task_attribute_failed: bool = "true", INVALID_TASK_ATTRIBUTE_FAILED, ["defaults.invalid_task_attribute_failed"], [ANSIBLE_INVALID_TASK_ATTRIBUTE_FAILED];
         /// Seconds after which a task fails; 0 for no limit.
         task_timeout: u64 = "0", TASK_TIMEOUT, ["defaults.task_timeout"], [ANSIBLE_TASK_TIMEOUT];

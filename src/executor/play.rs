@@ -69,7 +69,14 @@ impl Workspace {
     /// The banner's text: the play's name, or else its pattern.
     pub fn play_name(&self, play: &Play, more: &[Layer]) -> Result<String> {
         let context = self.play_context(play, more)?;
-        let name = Keywords { level: &play.level, context: &context }.text(Keyword::Name)?;
+        let name = match (Keywords { level: &play.level, context: &context }).text(Keyword::Name) {
+            Err(error) if error.kind == Kind::Undefined => {
+                let what = format!("the play's name cannot be templated: {error}");
+                self.project.policy.old_syntax(error.origin.as_ref(), what, "add `| default(...)`")?;
+                play.level.keywords.value(Keyword::Name).map(Value::to_string)
+            }
+            name => name?,
+        };
         name.map_or_else(|| self.play_pattern(play, more), Ok)
     }
 }

@@ -63,6 +63,9 @@ impl Run {
     pub async fn playbooks(self: &Arc<Self>, playbooks: &[Playbook]) -> Flow<Ending> {
         for playbook in playbooks {
             self.workspace.events.emit(Event::PlaybookStarted { path: playbook.path.clone() });
+            self.workspace
+                .events
+                .say(2, format!("{} plays in {}", playbook.plays.len(), playbook.path.display()));
             for play in &playbook.plays {
                 if self.play(play).await?.is_break() {
                     break;

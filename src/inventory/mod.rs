@@ -80,6 +80,8 @@ struct Addition {
     groups: Vec<String>,
     parents: Vec<String>,
     variables: Map,
+    /// `group_by` does not bring back a host that the sources have dropped.
+    needs_host: bool,
 }
 
 #[derive(Clone)]
@@ -142,9 +144,12 @@ impl Inventory {
     pub fn refresh(&mut self) -> Result<()> {
         self.graph = sources::read_all(&self.shared)?;
         (self.files, self.derived) = Default::default();
-        std::mem::take(&mut self.additions)
-            .into_iter()
-            .try_for_each(|addition| self.apply(addition).map(drop))
+        for addition in std::mem::take(&mut self.additions) {
+            if !addition.needs_host || self.resolve(&addition.host).is_some() {
+                self.apply(addition)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn graph(&self) -> &Graph {
@@ -220,7 +225,7 @@ impl Inventory {
     /// Does what `add_host` asks. Returns whether anything changed.
     pub fn add_host(&mut self, name: &str, groups: &[String], variables: &Map) -> Result<bool> {
         let (groups, variables) = (groups.to_vec(), variables.clone());
-        self.apply(Addition { host: name.into(), groups, parents: Vec::new(), variables })
+        self.apply(Addition { host: name.into(), groups, parents: Vec::new(), variables, needs_host: false })
     }
 
     /// Does what `group_by` asks. Returns whether anything changed.
@@ -235,6 +240,7 @@ impl Inventory {
             groups: vec![group.into()],
             parents: parents.to_vec(),
             variables,
+            needs_host: true,
         })
     }
 

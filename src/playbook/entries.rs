@@ -70,7 +70,7 @@ impl Reader<'_> {
 
     pub fn refuse_unknown_keys(&mut self, others: &Map, place: Place) {
         for key in others.keys() {
-            let error = Diagnostic::syntax(format!("`{key}` is not a keyword of {}", place.noun()))
+            let error = Diagnostic::syntax(format!("'{key}' is not a valid attribute for a {place:?}"))
                 .at(key.origin().or(others.origin.as_ref()))
                 .suggest(&key.to_string(), Keyword::names_for(place));
             self.errors.push(error);

@@ -110,7 +110,14 @@ impl Reader<'_> {
             let error = Diagnostic::syntax(format!("`{name}` is not a keyword of `{}`", entry.action.name))
                 .at(setting.origin.as_ref())
                 .hint("put it under `apply`, or on a block around the include");
-            self.errors.push(error);
+            if self.project.settings.invalid_task_attribute_failed {
+                self.errors.push(error);
+            } else {
+                self.project.policy.events.warn(error);
+            }
+        }
+        if !self.project.settings.invalid_task_attribute_failed {
+            entry.keywords = entry.keywords.only(|keyword| keyword.fits(Place::Include));
         }
         if kind == TaskKind::IncludeRole {
             self.check_role_options(&mut entry, &[])?;

@@ -13,18 +13,6 @@ pub enum Place {
     Include,
 }
 
-impl Place {
-    pub fn noun(self) -> &'static str {
-        match self {
-            Self::Play => "a play",
-            Self::Role => "a role",
-            Self::Block => "a block",
-            Self::Task => "a task",
-            Self::Include => "an include",
-        }
-    }
-}
-
 macro_rules! keywords {
     ($($places:expr => { $($keyword:ident $name:literal),* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]

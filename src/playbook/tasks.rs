@@ -66,6 +66,7 @@ impl Reader<'_> {
         let kind = match builtin_name(&entry.action.name) {
             "import_tasks" => return self.import_tasks(entry, level),
             "import_role" => return self.import_role(entry, level),
+            "include_role" if entry.is_static == Some(true) => return self.import_role(entry, level),
             "include" => return self.bare_include(entry, level),
             "include_tasks" => TaskKind::IncludeTasks,
             "include_role" => TaskKind::IncludeRole,

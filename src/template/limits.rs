@@ -64,7 +64,9 @@ pub struct Operation(());
 impl Operation {
     pub fn begin() -> Result<Self> {
         if OPERATIONS.get() >= MAX_EXPRESSION_DEPTH {
-            return Err(runaway(&format!("more than {MAX_EXPRESSION_DEPTH} operations are inside one another")));
+            return Err(runaway(&format!(
+                "more than {MAX_EXPRESSION_DEPTH} operations are inside one another"
+            )));
         }
         OPERATIONS.set(OPERATIONS.get() + 1);
         Ok(Self(()))
@@ -83,14 +85,21 @@ pub struct Rendering(());
 impl Rendering {
     pub fn begin(scope: usize, text: &Text) -> Result<Self> {
         TEMPLATES.with_borrow_mut(|open| {
-            if let Some(start) = open.iter().position(|(other_scope, other)| *other_scope == scope && other == text) {
-                let error = Diagnostic::new("recursive loop detected in template: a variable needs its own value")
-                    .at(text.origin())
-                    .hint("a variable cannot build on an outer one of the same name; rename one of them");
-                return Err(open.iter().skip(start + 1).fold(error, |error, (_, link)| error.note("by way of this", link.origin())));
+            if let Some(start) =
+                open.iter().position(|(other_scope, other)| *other_scope == scope && other == text)
+            {
+                let error =
+                    Diagnostic::new("recursive loop detected in template: a variable needs its own value")
+                        .at(text.origin())
+                        .hint("a variable cannot build on an outer one of the same name; rename one of them");
+                return Err(open
+                    .iter()
+                    .skip(start + 1)
+                    .fold(error, |error, (_, link)| error.note("by way of this", link.origin())));
             }
             if open.len() >= MAX_TEMPLATE_DEPTH {
-                return Err(runaway(&format!("more than {MAX_TEMPLATE_DEPTH} templates need one another")).at(text.origin()));
+                return Err(runaway(&format!("more than {MAX_TEMPLATE_DEPTH} templates need one another"))
+                    .at(text.origin()));
             }
             open.push((scope, text.clone()));
             Ok(Self(()))

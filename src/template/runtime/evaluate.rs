@@ -223,7 +223,8 @@ impl Evaluator<'_> {
             }
             _ => error,
         };
-        let found = Item::variable(name, self.context())?.map(|item| item.succeeded().unwrap_or_else(|error| Missing::failed(trace(error))));
+        let found = Item::variable(name, self.context())?
+            .map(|item| item.succeeded().unwrap_or_else(|error| Missing::failed(trace(error))));
         let found =
             found.or_else(|| (name.as_str() == "vars").then(|| Mapping::variables(self.context().clone())));
         if let Some(item) = &found {

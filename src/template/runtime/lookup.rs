@@ -40,7 +40,12 @@ impl Evaluator<'_> {
         };
         let results = match self.context().call_lookup(&call) {
             Ok(results) => results,
-            Err(error) if matches!(error.kind, Kind::Undefined | Kind::Unsupported) || limits::is_runaway(&error) => return Err(error),
+            Err(error)
+                if matches!(error.kind, Kind::Undefined | Kind::Unsupported)
+                    || limits::is_runaway(&error) =>
+            {
+                return Err(error);
+            }
             Err(error) => {
                 match on_error.as_deref() {
                     Some("ignore") => {}

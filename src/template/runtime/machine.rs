@@ -94,8 +94,14 @@ impl Stepper {
         self.failure.lock().take().unwrap_or_else(|| {
             let causes =
                 std::iter::successors(Some(error), |error| std::error::Error::source(*error)?.downcast_ref());
-            match causes.last().and_then(minijinja::Error::detail).unwrap_or("the template cannot be rendered") {
-                detail if detail.starts_with("recursion limit") => limits::runaway("macros or includes call one another too deeply"),
+            match causes
+                .last()
+                .and_then(minijinja::Error::detail)
+                .unwrap_or("the template cannot be rendered")
+            {
+                detail if detail.starts_with("recursion limit") => {
+                    limits::runaway("macros or includes call one another too deeply")
+                }
                 detail if detail.starts_with("cycle in") => Diagnostic::new("a template extends itself"),
                 detail => Diagnostic::new(detail),
             }

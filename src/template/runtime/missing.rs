@@ -38,7 +38,13 @@ impl Missing {
     /// Puts off an error until its result is used, as Ansible does around variables, filters and calls.
     pub fn defer(result: Result<Item>) -> Result<Item> {
         // What `--strict` refuses must be heard, and going on after a runaway recursion would repeat it.
-        result.or_else(|error| if error.kind == Kind::Syntax || limits::is_runaway(&error) { Err(error) } else { Ok(Self::failed(error)) })
+        result.or_else(|error| {
+            if error.kind == Kind::Syntax || limits::is_runaway(&error) {
+                Err(error)
+            } else {
+                Ok(Self::failed(error))
+            }
+        })
     }
 
     /// The error that this stands for, unless it is merely undefined.
@@ -131,7 +137,9 @@ impl Missing {
         Value::Undefined(Arc::new(Undefined {
             message: error.message.clone(),
             origin: error.origin.clone(),
-            hint: error.hint.clone(), is_failure: self.failure().is_some() }))
+            hint: error.hint.clone(),
+            is_failure: self.failure().is_some(),
+        }))
     }
 }
 
