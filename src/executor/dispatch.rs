@@ -191,7 +191,9 @@ impl Batch {
                     (stats.ok + 1, stats.ignored + 1, stats.changed + changed);
             }
         });
-        self.with_host(host, |host| host.tasks_run += u64::from(status != Status::Skipped));
+        self.with_host(host, |host| {
+            host.tasks_run += u64::from(!matches!(status, Status::Skipped | Status::Unreachable))
+        });
         match status {
             Status::Unreachable if is_lost => self.place(slice::from_ref(host), Standing::Unreachable, true),
             Status::Failed if is_lost => self.fail(host, safety),

@@ -42,6 +42,12 @@ impl Batch {
                     });
                     loaded.push((self.adopt(contents), hosts));
                 }
+                Err(mut errors)
+                    if request.arguments.get("rescuable").and_then(Value::to_switch) == Some(false) =>
+                {
+                    errors.iter_mut().for_each(|error| error.kind = Kind::Syntax);
+                    return Err(errors);
+                }
                 Err(errors) if errors.iter().any(|error| error.kind == Kind::Syntax) => return Err(errors),
                 Err(errors) => self.fail_outside_task(task, &hosts, &errors, safety)?,
             }
@@ -103,7 +109,12 @@ impl Batch {
         let Some((first, others)) = errors.split_first() else { return Ok(()) };
         others.iter().for_each(|error| self.run.workspace.events.error(error.clone()));
         for host in hosts {
-            Assignment::report_failure(self, task, host, first.clone())?;
+            if task.repeat.is_some() {
+                // Ansible prints no result line for an item.
+                self.run.workspace.events.error(first.clone());
+            } else {
+                Assignment::report_failure(self, task, host, first.clone())?;
+            }
             self.run.count(host, |stats| stats.failed += 1);
             self.fail(host, safety);
             let (_, context) = Prepared::new(self, task, host)?;

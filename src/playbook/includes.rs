@@ -15,13 +15,14 @@ use crate::overlay::Overlays;
 use crate::value::{Map, Origin, Value};
 use crate::vars::Rung;
 
-const ROLE_OPTIONS: [&str; 10] = [
+const ROLE_OPTIONS: [&str; 11] = [
     "allow_duplicates",
     "apply",
     "defaults_from",
     "handlers_from",
     "name",
     "public",
+    "rescuable",
     "role",
     "rolespec_validate",
     "tasks_from",
@@ -55,7 +56,10 @@ impl Project {
         roles: &[Arc<Role>],
     ) -> Loaded<Contents> {
         self.include(task, item, roles, |reader, level| {
-            let request = RoleRequest::from_task(arguments, &task.level.keywords, false)?;
+            // An included role is private unless the setting is given and says otherwise.
+            let public = self.settings.given.contains_key("DEFAULT_PRIVATE_ROLE_VARS")
+                && !self.settings.private_role_vars;
+            let request = RoleRequest::from_task(arguments, &task.level.keywords, public)?;
             reader.role_in_tasks(request, level)
         })
     }
@@ -171,7 +175,7 @@ impl Reader<'_> {
 
     pub fn import_role(&mut self, mut entry: Entry, parent: &Arc<Level>) -> Result<Vec<Step>> {
         refuse_loop(&entry, "include_role")?;
-        self.check_role_options(&mut entry, &["apply"])?;
+        self.check_role_options(&mut entry, &["apply", "rescuable"])?;
         let level = Arc::new(self.level(parent.child(), entry.keywords, Rung::BlockVars));
         let arguments =
             entry.action.arguments.iter().map(|(key, value)| Ok((key, self.render(value, &level)?)));

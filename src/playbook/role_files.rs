@@ -292,9 +292,11 @@ fn find_role_file(
         endings.iter().map(|ending| ControllerPath::new(role.join(folder).join(format!("{name}{ending}"))));
     match paths.find(|path| fits(path)) {
         Some(path) if path.starts_with(role) => Ok(Some(path.to_path_buf())),
-        Some(path) => {
-            Err(Diagnostic::syntax(format!("{} is not inside the role {}", path.display(), role.display())))
-        }
+        Some(path) => Err(Diagnostic::new(format!(
+            "{} cannot be loaded, as it is not inside the expected role path {}",
+            path.display(),
+            role.display()
+        ))),
         None if entry_point.is_none() => Ok(None),
         None => Err(Diagnostic::of(
             Kind::FileNotFound,

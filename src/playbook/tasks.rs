@@ -186,8 +186,8 @@ impl Reader<'_> {
     fn check_meta(&self, entry: Entry, level: &Level) -> Result<Entry> {
         let problem = match entry.action.arguments.get(super::FREE_FORM).and_then(Value::as_str) {
             Some("flush_handlers") if self.reading_handlers => "`flush_handlers` cannot be a handler",
-            Some("end_role") if self.reading_handlers => "`end_role` cannot be a handler",
-            Some("end_role") if level.role.is_none() => "`end_role` stands only in a role",
+            Some("end_role") if self.reading_handlers => "Cannot execute 'end_role' from a handler",
+            Some("end_role") if level.role.is_none() => "Cannot execute 'end_role' from outside of a role",
             _ => return Ok(entry),
         };
         Err(Diagnostic::syntax(problem).at(entry.origin.as_ref()))

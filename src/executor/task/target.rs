@@ -13,7 +13,7 @@ use crate::host::{
 };
 use crate::playbook::Keyword;
 use crate::template::Context;
-use crate::value::{Map, Value};
+use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Rung, Variables};
 
 // Of two spellings that are both set, the first here wins.
@@ -131,6 +131,12 @@ impl Assignment {
         let mut defaults = Map::new()
             .with("ansible_timeout", settings.timeout)
             .with("ansible_shell_executable", &settings.executable);
+        if let Some(delegate) = delegate {
+            // The name may be data, so it must not become part of the template's source.
+            let lazily = Text::trusted("{{ hostvars[_delegate] | default({}) }}");
+            defaults.set("ansible_delegated_vars", Map::new().with(&delegate.written, lazily));
+            defaults.set("_delegate", &delegate.name);
+        }
         let mut offer = |names: &[&str], otherwise: Option<Value>| {
             if let Some(value) = names.iter().find_map(defined).or(otherwise) {
                 names.iter().for_each(|name| defaults.set(*name, &value));
