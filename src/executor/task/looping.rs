@@ -147,6 +147,8 @@ impl Assignment {
     }
 
     fn tally(&self, tally: &mut Tally, mut outcome: ItemOutcome, label: Value, control: &Control) {
+        let index = control.index.as_deref().unwrap_or_default();
+        result::sort_fields(&mut outcome.values, &[&control.variable, index, "ansible_loop"]);
         let mut report = self.report(&outcome);
         // Ansible knows the address of the first item's delegate only.
         let name = outcome.delegate.as_ref().map_or(&self.host, |delegate| &delegate.name);

@@ -93,6 +93,7 @@ impl Assignment {
             Some(repeat) => self.run_loop(repeat, variables).await,
             None => {
                 let mut outcome = self.run_item(variables.clone(), Arc::default()).await;
+                result::sort_fields(&mut outcome.values, &[]);
                 self.register(&mut outcome, &variables, None);
                 outcome
             }

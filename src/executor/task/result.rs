@@ -7,6 +7,35 @@ use crate::value::{Map, Value, split_lines};
 /// What Ansible puts under `exception` in every failed result.
 const NO_TRACEBACK: &str = "(traceback unavailable)";
 
+/// Ansible lists these first, then the loop's variables, then the module's own fields.
+/// The order shows wherever a result is printed as text, as in the label of a loop over results.
+const LEADING_FIELDS: [&str; 17] = [
+    "changed",
+    "failed",
+    "skipped",
+    "unreachable",
+    "skip_reason",
+    "false_condition",
+    "exception",
+    "ansible_facts",
+    "msg",
+    "rc",
+    "attempts",
+    "changed_when_result",
+    "failed_when_result",
+    "break_when_result",
+    "failed_when_suppressed_exception",
+    "ansible_loop_var",
+    "ansible_index_var",
+];
+
+pub fn sort_fields(values: &mut Map, loop_variables: &[&str]) {
+    let rank = |key: &Value| {
+        LEADING_FIELDS.iter().chain(loop_variables).position(|field| key.as_str() == Some(field))
+    };
+    values.sort_by_cached_key(|key, _| rank(key).unwrap_or(usize::MAX));
+}
+
 pub fn plain() -> Map {
     Map::new().with("changed", false).with("failed", false)
 }
