@@ -2,8 +2,12 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::HostPath;
+
+/// How long a finished command's pipes may stay open, as in Ansible.
+pub(super) const LINGER: Duration = Duration::from_secs(1);
 
 /// A program and its arguments. Its environment and input appear in no argument list.
 ///

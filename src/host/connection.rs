@@ -29,7 +29,7 @@ const TRIAL_LIMIT: Duration = Duration::from_secs(10);
 const BUSY_RETRIES: u32 = 3;
 
 pub struct Connection {
-    transport: Transport,
+    pub transport: Transport,
     pub observer: Observer,
     pub processes: Arc<Processes>,
     ssh: Arc<Ssh>,
@@ -45,8 +45,7 @@ pub struct Connection {
 #[derive(Default)]
 struct State {
     idle: Vec<Shell>,
-    /// Lives as long as the master's own session.
-    master: Weak<Arc<Master>>,
+    master: Weak<Master>,
     platforms: HashMap<Option<Become>, Arc<Platform>>,
     /// The ways to become that work only on a terminal.
     need_terminal: Vec<Become>,
@@ -57,7 +56,8 @@ struct State {
 struct Shell {
     session: Session,
     escalation: Option<Become>,
-    master: Option<Arc<Arc<Master>>>,
+    /// Set for the master's own session.
+    master: Option<Arc<Master>>,
     generation: u64,
     /// By the wall clock, which unlike the monotonic one runs on during sleep.
     last_used: SystemTime,
@@ -101,25 +101,6 @@ impl Connection {
         *state = State { generation: state.generation + 1, ..State::default() };
     }
 
-    /// Closes the shells, and starts no more ahead of need.
-    pub fn shut_down(&self) {
-        self.turns.close();
-        self.close();
-    }
-
-    /// Starts a shell for later use, unless the host already has one.
-    pub async fn prepare(&self, escalation: &Option<Become>) {
-        let _opening = self.opening.lock().await;
-        let is_unused = self.state.lock().idle.is_empty() && self.turns.available_permits() == SHELLS;
-        if is_unused
-            && !self.turns.is_closed()
-            && let Ok(shell) = self.start(escalation).await
-            && !self.turns.is_closed()
-        {
-            self.state.lock().idle.push(shell);
-        }
-    }
-
     pub async fn run(&self, escalation: &Option<Become>, steps: &[Step], deliver: Deliver<'_>) -> Result<()> {
         let _turn = self.turns.acquire().await;
         let mut failed_logins = 0;
@@ -127,12 +108,18 @@ impl Connection {
             let mut shell = self.shell(escalation).await?;
             self.round_trips.fetch_add(1, Ordering::Relaxed);
             match shell.session.run(steps, &self.observer, deliver).await {
-                Ok(groups_changed) => return Ok(self.keep(shell, groups_changed)),
+                Ok(groups_changed) => {
+                    self.keep(shell, groups_changed);
+                    return Ok(());
+                }
                 Err(Fault::Refused(refusal)) => {
                     drop(shell);
                     self.recover(refusal, escalation, &mut failed_logins).await?;
                 }
-                Err(Fault::Fatal(error)) => return Ok(deliver(Err(error))),
+                Err(Fault::Fatal(error)) => {
+                    deliver(Err(error));
+                    return Ok(());
+                }
                 Err(Fault::Lost(said)) => return Err(lost(&said)),
                 Err(Fault::Garbage) => {
                     return Err(unreachable("The host sent a reply that makes no sense".into()));
@@ -246,7 +233,7 @@ impl Connection {
     }
 
     fn new_shell(&self, channel: Channel, startup: Startup, master: Option<Arc<Master>>) -> Result<Shell> {
-        let (escalation, master) = (startup.escalation.clone(), master.map(Arc::new));
+        let escalation = startup.escalation.clone();
         let mut state = self.state.lock();
         if let Some(master) = &master {
             state.master = Arc::downgrade(master);
@@ -273,7 +260,7 @@ impl Connection {
 
     /// The master, once it has logged in.
     async fn master(&self) -> Option<Arc<Master>> {
-        let master = Arc::clone(&*self.state.lock().master.upgrade()?);
+        let master = self.state.lock().master.upgrade()?;
         master.socket().await?;
         Some(master)
     }

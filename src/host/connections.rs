@@ -11,7 +11,7 @@ use super::observer::Observer;
 use super::process::{Processes, raise_open_file_limit};
 use super::ssh::Ssh;
 use super::watch::{Disturbances, Watch};
-use super::{Host, Target, Transport, local};
+use super::{Host, Target, local};
 use crate::event::Events;
 
 #[derive(Clone)]
@@ -23,7 +23,7 @@ struct Pool {
     ssh: Arc<Ssh>,
     disturbances: Disturbances,
     /// By inventory name. A name has several if its login user or address changes.
-    open: Mutex<HashMap<Arc<str>, Vec<(Transport, Arc<Connection>)>>>,
+    open: Mutex<HashMap<Arc<str>, Vec<Arc<Connection>>>>,
 }
 
 impl Connections {
@@ -51,31 +51,31 @@ impl Connections {
     fn connection(&self, target: &Target) -> Arc<Connection> {
         let mut open = self.0.open.lock();
         let known = open.entry(target.name.clone()).or_default();
-        if let Some((_, connection)) = known.iter().find(|(transport, _)| *transport == target.transport) {
+        if let Some(connection) = known.iter().find(|it| it.transport == target.transport) {
             return connection.clone();
         }
         let observer = Observer { events: self.0.events.clone(), host: target.name.clone() };
         let (processes, ssh) = (self.0.processes.clone(), self.0.ssh.clone());
         let watch = Watch::new(self.0.disturbances.clone());
         let connection = Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh, watch));
-        known.push((target.transport.clone(), connection.clone()));
+        known.push(connection.clone());
         connection
     }
 
     /// Closes the connections to the host of this inventory name.
     pub async fn reset(&self, name: &str) {
-        self.0.open.lock().get(name).into_iter().flatten().for_each(|(_, connection)| connection.close());
+        self.0.open.lock().get(name).into_iter().flatten().for_each(|connection| connection.close());
     }
 
     /// Closes every connection, and waits for the processes that served them or were running commands.
     pub async fn close(&self) {
-        self.0.open.lock().values().flatten().for_each(|(_, connection)| connection.shut_down());
+        self.0.open.lock().values().flatten().for_each(|connection| connection.close());
         self.0.processes.finish().await;
     }
 
     /// How many round trips the host of this inventory name has cost so far.
     pub fn round_trips(&self, name: &str) -> u64 {
         let open = self.0.open.lock();
-        open.get(name).into_iter().flatten().map(|(_, it)| it.round_trips.load(Ordering::Relaxed)).sum()
+        open.get(name).into_iter().flatten().map(|it| it.round_trips.load(Ordering::Relaxed)).sum()
     }
 }

@@ -29,7 +29,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use batch::{Answers, Batch, Request, Ticket};
+pub use batch::{Answers, Batch, Request};
 use batch::{Deliver, Operation, Reply, Step, Stop};
 pub use command::{Command, NotRun, Output};
 use connection::Connection;
@@ -96,14 +96,6 @@ impl Host {
     pub fn without_become(&self) -> Self {
         let target = Arc::new(Target { escalation: None, ..self.target().clone() });
         Self { target, ..self.clone() }
-    }
-
-    /// Starts connecting in the background.
-    pub fn connect_ahead(&self) {
-        if !self.is_local() {
-            let host = self.clone();
-            tokio::spawn(async move { host.connection.prepare(&host.target.escalation).await });
-        }
     }
 
     pub async fn request<R: Request>(&self, request: R) -> Result<R::Answer> {

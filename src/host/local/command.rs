@@ -3,17 +3,14 @@
 use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::Local;
+use crate::host::command::LINGER;
 use crate::host::process::Ending;
 use crate::host::{Command, NotRun, Output};
-
-/// How long a finished command's pipes may stay open, as in Ansible.
-const LINGER: Duration = Duration::from_secs(1);
 
 impl Local {
     pub(super) async fn command(&self, command: &Command) -> io::Result<Output> {

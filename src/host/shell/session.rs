@@ -16,13 +16,12 @@ use super::handshake::{Move, Refusal, Startup};
 use super::writer::Writer;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::host::batch::{Deliver, Operation, Reply, Step};
+use crate::host::command::LINGER;
 use crate::host::download::Incoming;
 use crate::host::observer::Observer;
 use crate::host::process::Pipes;
 use crate::host::{Inspect, Output, Platform, random_name};
 
-/// How long a finished command's pipes may stay open, as in Ansible.
-const LINGER: Duration = Duration::from_secs(1);
 /// Bounds on what a host can make the controller hold.
 const CHATTER_LIMIT: usize = 1 << 20;
 const PARTS_LIMIT: usize = 64;
