@@ -124,7 +124,7 @@ fn fit_for_block(text: &str) -> String {
 /// The value in the types that JSON has, so that writing it cannot fail.
 fn plain(value: &Value, text_keys: bool, tidy: &dyn Fn(&str) -> String) -> Value {
     let key = |key: &Value| match key {
-        Value::Null | Value::Bool(_) if text_keys => json(key, None).into(),
+        Value::Bool(_) if text_keys => json(key, None).into(),
         _ if text_keys => key.to_text().into(),
         _ => key.clone(),
     };

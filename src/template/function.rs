@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use super::binary;
 use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{List, Map, Origin, Text, Undefined, Value};
@@ -20,6 +21,10 @@ pub struct Function {
     pub collections: &'static [&'static str],
     /// Whether it moves elements without looking into them, so that some may be undefined.
     is_lenient: bool,
+    /// Whether it shows which parts of its input are one object, as YAML's anchors do.
+    pub shows_identity: bool,
+    /// Whether it wants bytes as they are, rather than as text.
+    takes_bytes: bool,
     run: fn(&Call) -> Result<Value>,
 }
 
@@ -49,7 +54,17 @@ impl Function {
         run: fn(&Call) -> Result<Value>,
     ) -> Self {
         let collections = &["ansible.builtin", "ansible.legacy"];
-        Self { name, aliases: &[], parameters, summary, collections, is_lenient: false, run }
+        Self {
+            name,
+            aliases: &[],
+            parameters,
+            summary,
+            collections,
+            is_lenient: false,
+            shows_identity: false,
+            takes_bytes: false,
+            run,
+        }
     }
 
     pub const fn alias(self, aliases: &'static [&'static str]) -> Self {
@@ -64,12 +79,23 @@ impl Function {
         Self { is_lenient: true, ..self }
     }
 
+    pub const fn taking_bytes(self) -> Self {
+        Self { takes_bytes: true, ..self }
+    }
+
+    pub const fn showing_identity(self) -> Self {
+        Self { shows_identity: true, ..self }
+    }
+
     pub fn call(&self, input: Value, arguments: Vec<Value>, keywords: Map, caller: &Caller) -> Result<Value> {
         for value in [&input].into_iter().chain(&arguments).chain(keywords.values()) {
             if self.is_lenient { present(value) } else { require_defined(value) }?;
         }
+        let binary = binary::as_text(&input).filter(|_| !self.takes_bytes);
+        let restore = if binary.is_some() { binary::restore } else { std::convert::identity };
+        let input = binary.unwrap_or(input);
         let call = Call { input, others: Vec::new(), options: keywords, caller: *caller, named: Vec::new() };
-        self.bind(call, arguments).and_then(|call| (self.run)(&call)).map_err(|mut error| {
+        self.bind(call, arguments).and_then(|call| (self.run)(&call)).map(restore).map_err(|mut error| {
             if error.kind != crate::diagnostic::Kind::Undefined {
                 error.message = format!("`{}`: {}", self.name, error.message);
             }
@@ -144,6 +170,21 @@ impl Call<'_> {
     /// A width or a count. Less than nothing is nothing, as for Python's `' ' * n`.
     pub fn size(&self, name: &str) -> Result<usize> {
         within_limit(usize::try_from(self.int(name)?.max(0)).ok())
+    }
+
+    pub fn warn(&self, warning: Diagnostic) {
+        self.caller.policy.events.warn(warning.at(self.caller.origin));
+    }
+
+    /// For a function in which Ansible lets any keyword pass.
+    pub fn warn_of_options(&self) {
+        for name in self.options.keys() {
+            let declared = self.named.iter().map(|(declared, _)| *declared);
+            self.warn(
+                Diagnostic::new(format!("the argument `{name}` has no effect"))
+                    .suggest(&name.to_text(), declared),
+            );
+        }
     }
 
     /// The input, which must be text.

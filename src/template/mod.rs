@@ -3,6 +3,7 @@
 //! `syntax` parses with minijinja and rewrites each expression into a call. minijinja runs the statements, and
 //! `runtime` answers the calls by Python's rules.
 
+mod binary;
 mod condition;
 mod context;
 mod file_scope;

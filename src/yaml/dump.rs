@@ -235,6 +235,8 @@ impl Writer<'_> {
             Some('\'') => ScalarStyle::SingleQuoted,
             Some('"') => ScalarStyle::DoubleQuoted,
             Some('|') => ScalarStyle::Literal,
+            // The emitter loses line breaks when it folds.
+            Some('>') if text.trim_end_matches('\n').contains('\n') => ScalarStyle::Literal,
             Some('>') => ScalarStyle::Folded,
             _ if self.options.literal_blocks && text.contains('\n') => ScalarStyle::Literal,
             _ => ScalarStyle::Plain,

@@ -6,12 +6,13 @@ use crate::value::Value;
 
 pub const FILTERS: &[Function] = &[Function::new(
     "comment",
-    r"style='plain', *, decoration=None, beginning=None, end=None, prefix=None, postfix=None, prefix_count=1, postfix_count=1, newline='\n'",
+    r"style='plain', *, decoration=None, beginning=None, end=None, prefix=None, postfix=None, prefix_count=1, postfix_count=1, newline='\n', **ignored",
     "A comment in the style `plain`, `c`, `cblock`, `erlang` or `xml`",
     comment,
 )];
 
 fn comment(call: &Call) -> Result<Value> {
+    call.warn_of_options();
     let (beginning, decoration, end) = match call.str("style")? {
         "plain" => ("", "# ", ""),
         "c" => ("", "// ", ""),

@@ -108,11 +108,13 @@ fn dict_to_items(call: &Call) -> Result<Value> {
 }
 
 fn optional_entry<'v>(item: &'v Value, key: &Value) -> Result<Option<&'v Value>> {
-    item.as_map()
-        .ok_or_else(|| mismatch("each item", "a dictionary", item))?
-        .get(key)
-        .map(present)
-        .transpose()
+    let index = key.as_int().and_then(|index| usize::try_from(index).ok());
+    let found = match (item, index) {
+        (Value::Map(map), _) => map.get(key),
+        (Value::List(list), Some(index)) => list.get(index),
+        _ => return Err(mismatch("each item", "a dictionary", item)),
+    };
+    found.map(present).transpose()
 }
 
 fn entry<'v>(item: &'v Value, key: &Value) -> Result<&'v Value> {

@@ -12,18 +12,23 @@ use crate::vault::{self, Secret, Vault};
 
 pub const FILTERS: &[Function] = &[
     Function::new("b64decode", "encoding='utf-8', urlsafe=False", "Decodes base64", decode_base64),
-    Function::new("b64encode", "encoding='utf-8', urlsafe=False", "Encodes as base64", encode_base64),
+    Function::new("b64encode", "encoding='utf-8', urlsafe=False", "Encodes as base64", encode_base64)
+        .taking_bytes(),
     Function::new("hash", "hashtype='sha1'", "The MD5, SHA-1 or SHA-2 digest, in hexadecimal", |call| {
         digest(call, call.str("hashtype")?)
-    }),
-    Function::new("md5", "", "The MD5 digest", |call| digest(call, "md5")),
-    Function::new("sha1", "", "The SHA-1 digest", |call| digest(call, "sha1")).alias(&["checksum"]),
+    })
+    .taking_bytes(),
+    Function::new("md5", "", "The MD5 digest", |call| digest(call, "md5")).taking_bytes(),
+    Function::new("sha1", "", "The SHA-1 digest", |call| digest(call, "sha1"))
+        .taking_bytes()
+        .alias(&["checksum"]),
     Function::new(
         "to_uuid",
         "namespace='361E6D51-FAEC-444A-9079-341386DA8E2E'",
         "The version 5 UUID of a name",
         to_uuid,
-    ),
+    )
+    .taking_bytes(),
     Function::new("unvault", "secret, vault_id='filter_default'", "Decrypts a vault", decrypt),
     Function::new(
         "vault",

@@ -68,7 +68,7 @@ fn boolean(call: &Call) -> Result<Value> {
         let problem =
             format!("`bool` was given a {} that spells neither true nor false", call.input.type_name());
         let hint = "use `is truthy` to ask whether a value is not empty";
-        call.caller.policy.events.warn(Diagnostic::new(problem).at(call.caller.origin).hint(hint));
+        call.warn(Diagnostic::new(problem).hint(hint));
     }
     Ok((is_true || call.input.as_float() == Some(1.0)).into())
 }

@@ -195,7 +195,13 @@ pub fn best_of(items: Vec<(Value, Value)>, wanted: Ordering) -> Result<Option<Va
 }
 
 fn unique(call: &Call) -> Result<Value> {
-    let items = by_attribute(call)?;
+    let mut items = by_attribute(call)?;
+    // Python cannot hash these, and what Ansible then falls back on tells case apart.
+    if call.given("attribute").is_none()
+        && items.iter().any(|(key, _)| matches!(key.type_name(), "list" | "dict"))
+    {
+        items.iter_mut().for_each(|(key, item)| key.clone_from(item));
+    }
     let mut seen = HashSet::new();
     Ok(Value::list(items.iter().filter(|(key, _)| seen.insert(key)).map(|(_, item)| item)))
 }

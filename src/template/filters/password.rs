@@ -13,7 +13,8 @@ pub const FILTERS: &[Function] = &[Function::new(
     "hashtype='sha512', salt=None, salt_size=None, rounds=None, ident=None",
     "A hash for `/etc/shadow`, by `sha512`, `sha256`, `bcrypt` or `md5`",
     password_hash,
-)];
+)
+.taking_bytes()];
 
 const ALPHABET: &[u8; 64] = b"./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 

@@ -26,7 +26,7 @@ pub const FILTERS: &[Function] = &[
     ),
     Function::new(
         "regex_search",
-        "regex, *groups, ignorecase=False, multiline=False",
+        "regex, *groups, ignorecase=False, multiline=False, **ignored",
         r"The first match, or a list of its groups such as `\1`; else none",
         search,
     ),
@@ -77,6 +77,7 @@ fn replace(call: &Call) -> Result<Value> {
 }
 
 fn search(call: &Call) -> Result<Value> {
+    call.warn_of_options();
     let (regex, text) = (compile(call, "regex")?, call.text());
     let groups =
         call.others.iter().map(|reference| group_index(&regex, reference)).collect::<Result<Vec<_>>>()?;

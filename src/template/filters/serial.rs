@@ -9,7 +9,7 @@ use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions, json};
 
 pub const FILTERS: &[Function] = &[
-    Function::new("from_json", "profile=None", "Parses JSON", |call| json::parse(call.input_str()?)),
+    Function::new("from_json", "profile=None", "Parses JSON", from_json),
     Function::new("from_yaml", "", "Parses one YAML document", |call| {
         call.input.as_str().map_or(Ok(call.input.clone()), yaml::parse)
     })
@@ -20,27 +20,34 @@ pub const FILTERS: &[Function] = &[
         "profile=None, *, indent=None, sort_keys=False, **options",
         "JSON; also takes `separators`, `ensure_ascii` and `allow_nan`",
         to_json,
-    ),
+    ).taking_bytes(),
     Function::new(
         "to_nice_json",
         "indent=4, sort_keys=True, **options",
         "Indented, sorted JSON",
         to_nice_json,
-    ),
+    ).taking_bytes(),
     Function::new(
         "to_nice_yaml",
         "indent=4, *ignored, default_flow_style=False, **options",
         "YAML in block style; options as for `to_yaml`",
         to_yaml,
-    ),
+    ).taking_bytes().showing_identity(),
     Function::new(
         "to_yaml",
         "*ignored, indent=None, default_flow_style=None, **options",
         "YAML; also takes `width`, `sort_keys`, `default_style`, `explicit_start`, `explicit_end`, `canonical` and `line_break`",
         to_yaml,
-    ),
+    ).taking_bytes().showing_identity(),
     Function::new("tojson", "indent=None", "Sorted JSON that is safe inside HTML", to_html_json),
 ];
+
+fn from_json(call: &Call) -> Result<Value> {
+    match &call.input {
+        Value::Bytes(bytes) => json::parse(&String::from_utf8_lossy(bytes)),
+        _ => json::parse(call.input_str()?),
+    }
+}
 
 fn from_yaml_all(call: &Call) -> Result<Value> {
     match &call.input {

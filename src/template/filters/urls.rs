@@ -9,7 +9,8 @@ use crate::value::{Map, Value};
 
 pub const FILTERS: &[Function] = &[
     Function::new("urldecode", "", "Decodes `%XX` and `+`", decode),
-    Function::new("urlencode", "", "Encodes a path, or a dictionary or pairs as a query", encode),
+    Function::new("urlencode", "", "Encodes a path, or a dictionary or pairs as a query", encode)
+        .taking_bytes(),
     Function::new("urlsplit", "query=''", "The parts of a URL, or the one named", split),
 ];
 

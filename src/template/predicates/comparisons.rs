@@ -8,10 +8,8 @@ use crate::template::function::{Call, Function, iterate, mismatch, present, requ
 use crate::value::Value;
 
 pub const TESTS: &[Function] = &[
-    Function::new("eq", "other", "Equal", |call| Ok((&call.input == call.get("other")).into()))
-        .alias(&["==", "equalto"]),
-    Function::new("ne", "other", "Not equal", |call| Ok((&call.input != call.get("other")).into()))
-        .alias(&["!="]),
+    Function::new("eq", "other", "Equal", |call| Ok(is_equal(call).into())).alias(&["==", "equalto"]),
+    Function::new("ne", "other", "Not equal", |call| Ok((!is_equal(call)).into())).alias(&["!="]),
     Function::new("lt", "other", "Less", |call| ordered(call, Ordering::is_lt)).alias(&["<", "lessthan"]),
     Function::new("le", "other", "Less or equal", |call| ordered(call, Ordering::is_le)).alias(&["<="]),
     Function::new("gt", "other", "Greater", |call| ordered(call, Ordering::is_gt))
@@ -48,6 +46,11 @@ pub const TESTS: &[Function] = &[
         |call| matches(call, call.str("match_type")?),
     ),
 ];
+
+fn is_equal(call: &Call) -> bool {
+    let is_tuple = |value: &Value| value.type_name() == "tuple";
+    &call.input == call.get("other") && is_tuple(&call.input) == is_tuple(call.get("other"))
+}
 
 fn ordered(call: &Call, accepts: fn(Ordering) -> bool) -> Result<Value> {
     Ok(accepts(order(&call.input, call.get("other"))?).into())

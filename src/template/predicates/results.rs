@@ -47,7 +47,7 @@ fn job(call: &Call, stage: &str) -> Result<Value> {
     let reached = call.input_map()?.get(stage);
     if reached.is_none() {
         let problem = format!("`{stage}` is true here only because the task was not run with `async`");
-        call.caller.policy.events.warn(Diagnostic::new(problem).at(call.caller.origin));
+        call.warn(Diagnostic::new(problem));
     }
     Ok(reached.is_none_or(Value::is_truthy).into())
 }

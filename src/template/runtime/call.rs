@@ -9,6 +9,7 @@ use super::machine::wrap;
 use super::mapping::Mapping;
 use super::missing::{Cause, Missing};
 use super::object::{Loop, Object};
+use super::resolve::{Resolution, resolve};
 use super::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Caller, Function};
@@ -55,7 +56,10 @@ impl Evaluator<'_> {
     pub fn call_plain(&self, function: &Function, input: &Item, arguments: Arguments) -> Result<Item> {
         let (positional, keywords) = self.operands(&arguments)?;
         let caller = Caller { policy: self.context().policy(), origin: self.unit.origin.as_ref() };
-        function.call(self.operand(input)?, positional, keywords, &caller).map(Item::data)
+        let resolution = if function.shows_identity { Resolution::Dump } else { Resolution::Operand };
+        function
+            .call(resolve(input, resolution, self.context())?, positional, keywords, &caller)
+            .map(Item::data)
     }
 
     fn call_macro(

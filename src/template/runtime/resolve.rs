@@ -17,6 +17,8 @@ use crate::value::{List, Map, Trust, Value};
 pub enum Resolution {
     /// For a filter or an operator: tuples, `omit` and undefined elements stay.
     Operand,
+    /// Like `Operand`, but two parts are one object only where they would be in Ansible.
+    Dump,
     /// For the playbook: tuples become lists, `omit` drops out, and nothing may be undefined.
     Result,
     /// Like `Result`, but undefined values stay.
@@ -42,7 +44,7 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn is_final(&self) -> bool {
-        self.resolution != Resolution::Operand
+        !matches!(self.resolution, Resolution::Operand | Resolution::Dump)
     }
 
     fn item(&mut self, item: &Item) -> Result<Value> {
@@ -87,9 +89,9 @@ impl Resolver<'_> {
 
     fn missing(&mut self, missing: &Missing) -> Result<Value> {
         match self.resolution {
-            Resolution::Operand if missing.is_absent_else() => Ok("".into()),
             Resolution::Inspection if missing.failure().is_some() => Err(missing.error()),
-            Resolution::Operand | Resolution::Inspection => Ok(missing.to_value()),
+            Resolution::Operand | Resolution::Dump if missing.is_absent_else() => Ok("".into()),
+            Resolution::Operand | Resolution::Dump | Resolution::Inspection => Ok(missing.to_value()),
             Resolution::Result | Resolution::Argument => self.item(&missing.settle_as_result()?),
         }
     }
@@ -117,9 +119,16 @@ impl Resolver<'_> {
         }
     }
 
+    /// Stored values share their parts to save memory, where Ansible's are copies.
+    fn apart(&self, stored: Value) -> Value {
+        if self.resolution == Resolution::Dump { stored.with_trust(Trust::Data) } else { stored }
+    }
+
     fn sequence(&mut self, sequence: &Sequence) -> Result<Value> {
         if let Some((list, context)) = sequence.untouched() {
-            return Ok(self.stored_list(&list, context.as_ref())?.unwrap_or(Value::List(list)));
+            return self
+                .stored_list(&list, context.as_ref())
+                .map(|new| self.apart(new.unwrap_or(Value::List(list))));
         }
         let items = self.inside(|this| sequence.items()?.iter().map(|item| this.item(item)).collect())?;
         self.list(List { items, origin: None, is_tuple: sequence.is_tuple })
@@ -127,7 +136,9 @@ impl Resolver<'_> {
 
     fn mapping(&mut self, mapping: &Mapping) -> Result<Value> {
         if let Some((map, context)) = mapping.untouched() {
-            return Ok(self.stored_map(&map, context.as_ref())?.unwrap_or(Value::Map(map)));
+            return self
+                .stored_map(&map, context.as_ref())
+                .map(|new| self.apart(new.unwrap_or(Value::Map(map))));
         }
         let map = self.inside(|this| {
             mapping.entries()?.into_iter().map(|(key, item)| Ok((key, this.item(&item)?))).collect()

@@ -143,7 +143,7 @@ fn holds_usable(call: &Call) -> Result<Value> {
 
 fn subnet(call: &Call) -> Result<Value> {
     let Some(network) = Network::parse(&call.input, None) else { return Ok(false.into()) };
-    if !call.flag("query") {
+    if call.get("query").to_text().is_empty() {
         return Ok(network.base().to_string().into());
     }
     let Some(prefix) = whole(call, "query") else { return position(network, valid(call.get("query"))?) };
@@ -158,8 +158,11 @@ fn subnet(call: &Call) -> Result<Value> {
             return Err(Diagnostic::new(format!("{network} has no subnets of size /{prefix}")));
         }
         None => return Ok(last_part.saturating_add(1).to_string().into()),
-        Some(index) if prefix < network.prefix => index_within(index, (network.prefix - prefix - 1).into())
-            .map(|steps| network.resized(prefix + steps as u32)),
+        Some(index) if prefix < network.prefix && network.span() == 0 => {
+            index_within(index, (network.prefix - prefix - 1).into())
+                .map(|steps| network.resized(prefix + steps as u32))
+        }
+        Some(index) if prefix < network.prefix => (index == 0).then_some(part),
         Some(index) => index_within(index, last_part)
             .map(|index| part.at(network.first() + index * part.span().saturating_add(1))),
     };

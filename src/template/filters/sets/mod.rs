@@ -31,7 +31,9 @@ fn apply(
     general: fn(&Set, &Set) -> Set,
     integers: fn(&IntegerSet, &IntegerSet) -> IntegerSet,
 ) -> Result<Value> {
-    let (left, right) = (call.items()?, iterate(call.get("b"))?);
+    let left = call.items()?;
+    // With nothing on the left, Ansible never looks at the right, which is often null then.
+    let right = if left.is_empty() && call.get("b").is_null() { Vec::new() } else { iterate(call.get("b"))? };
     Ok(match (IntegerSet::of(&left), IntegerSet::of(&right)) {
         (Some(left), Some(right)) => Value::list(integers(&left, &right).members()),
         _ => Value::list(general(&left.into_iter().collect(), &right.into_iter().collect())),
