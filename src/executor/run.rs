@@ -61,6 +61,9 @@ impl Run {
     }
 
     pub async fn playbooks(self: &Arc<Self>, playbooks: &[Playbook]) -> Flow<Ending> {
+        if self.workspace.settings.diff {
+            self.workspace.project.overlays.show_splices();
+        }
         for playbook in playbooks {
             self.workspace.events.emit(Event::PlaybookStarted { path: playbook.path.clone() });
             self.workspace

@@ -22,6 +22,7 @@ pub enum Level {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rule {
+    Overlay,
     NeedsPython,
     OldSyntax,
     UnknownName,
@@ -30,8 +31,14 @@ pub enum Rule {
 }
 
 impl Rule {
-    pub const ALL: [Self; 5] =
-        [Self::WrongMachine, Self::Error, Self::UnknownName, Self::OldSyntax, Self::NeedsPython];
+    pub const ALL: [Self; 6] = [
+        Self::WrongMachine,
+        Self::Error,
+        Self::UnknownName,
+        Self::OldSyntax,
+        Self::NeedsPython,
+        Self::Overlay,
+    ];
 
     /// Its id, its level and what it means.
     pub fn describe(self) -> (&'static str, Level, &'static str) {
@@ -45,6 +52,7 @@ impl Rule {
             Self::UnknownName => {
                 ("unknown-name", Level::Error, "A module, filter, test or lookup is not installed")
             }
+            Self::Overlay => ("overlay", Level::Note, "What a patch of an overlay matches"),
             Self::OldSyntax => ("old-syntax", Level::Warning, "Only an older Ansible accepts this"),
             Self::NeedsPython => {
                 ("needs-python", Level::Note, "This is not built in, so it runs through ansible-core")

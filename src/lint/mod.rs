@@ -6,6 +6,7 @@ mod evaluate;
 mod finding;
 pub mod formats;
 mod learn;
+mod overlays;
 mod placement;
 mod symbols;
 mod trace;
@@ -46,11 +47,17 @@ pub fn examine(workspace: &Workspace, playbooks: &[PathBuf], findings: &Findings
         outside_plugins: RefCell::default(),
     };
     let mut walk = walk::Walk::new(&linter);
+    let (mut all, mut faults) = (Vec::new(), Vec::new());
     for path in playbooks {
         let loaded = workspace.project.playbook(path);
-        loaded.errors.into_iter().for_each(|error| linter.report(Rule::Error, error));
+        faults.extend(loaded.errors);
         loaded.value.plays.iter().for_each(|play| walk.play(play));
+        all.push(loaded.value);
     }
+    if faults.is_empty() {
+        faults = workspace.project.check_overlays(&all);
+    }
+    linter.list_patches(faults);
     linter.check_plugins();
     for (fault, task) in walk.trace.faults(&linter) {
         findings.add(Rule::WrongMachine, fault, task);

@@ -141,7 +141,7 @@ fn merge_selected(
     context: &Context,
 ) -> Result<Edit> {
     let selector = selector.render(context).map_err(|error| patch.blame(error))?;
-    let template = patch.file.as_ref().map_or("", |file| &file.name);
+    let template = patch.file_name().unwrap_or_default();
     let mut documents = split(text);
     let (mut selected, mut others) = (Vec::new(), Vec::new());
     for (number, document) in (1..).zip(&mut documents) {

@@ -101,7 +101,7 @@ impl Overlays {
     }
 
     pub(super) fn missing_file(&self, patch: &Patch) -> Diagnostic {
-        let name = patch.file.as_ref().map_or("", |file| &file.name);
+        let name = patch.file_name().unwrap_or_default();
         let folders = self.folders_of(patch);
         let within = |folder: &PathBuf| {
             let files = files_under(folder).into_iter();
@@ -135,6 +135,12 @@ impl Overlays {
         self.revise_for_use(path, decide, showing)?
             .map(|revision| self.parse(path, revision.after))
             .transpose()
+    }
+
+    /// A file's text with the patches that always apply, for looking at without a run.
+    pub fn likely_source(&self, path: &Path) -> Result<Arc<Source>> {
+        let revision = self.revise(path, &|patch| Ok(!patch.is_conditional()))?;
+        revision.map_or_else(|| self.loader.source(path), |revision| self.source(path, revision.after))
     }
 
     pub(super) fn source(&self, path: &Path, bytes: Vec<u8>) -> Result<Arc<Source>> {

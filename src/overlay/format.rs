@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::patch::{Action, Content, Count, FileName, Patch, Selector, Splice};
+use super::tasks::claim;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Map, Origin, Source, Text, Value};
@@ -200,7 +201,8 @@ impl Fields<'_> {
             .get(key)
             .as_list()
             .filter(|tasks| !tasks.is_empty() && tasks.iter().all(|task| task.as_map().is_some()));
-        tasks.map(<[Value]>::to_vec).ok_or_else(|| self.invalid(key, "a list of one or more tasks"))
+        let tasks = tasks.map(|tasks| tasks.iter().map(|task| claim(task, self.origin)).collect());
+        tasks.ok_or_else(|| self.invalid(key, "a list of one or more tasks"))
     }
 
     fn selector(&self) -> Result<Selector> {

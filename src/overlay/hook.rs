@@ -29,7 +29,7 @@ impl Showing {
         Self { is_on, is_hidden, ..Self::default() }
     }
 
-    fn remark(&self, events: &Events, text: String) {
+    pub(super) fn remark(&self, events: &Events, text: String) {
         if self.is_on && self.shown.lock().insert(text.clone()) {
             events.emit(Event::Patched(Diff::Prepared(format!("overlay: {text}"))));
         }

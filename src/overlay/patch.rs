@@ -90,6 +90,10 @@ impl Patch {
         }
     }
 
+    pub fn file_name(&self) -> Option<&str> {
+        self.file.as_ref().map(|file| file.name.as_str())
+    }
+
     pub fn is_conditional(&self) -> bool {
         !self.conditions.is_empty()
     }

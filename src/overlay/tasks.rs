@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Overlays;
 use super::patch::{Action, Count, Patch, Splice};
+use super::{Overlays, Showing};
 use crate::diagnostic::Result;
 use crate::template::Context;
-use crate::value::{Map, Text, Value};
+use crate::value::{Map, Origin, Text, Value};
 
 const SECTIONS: [&str; 3] = ["block", "rescue", "always"];
 pub const NARROW: &str = "name the task's `file`";
@@ -63,6 +63,17 @@ impl Overlays {
         Ok(None)
     }
 
+    /// For `--diff`: says which tasks the patches have matched in the files read so far.
+    pub fn show_splices(&self) {
+        let showing = Showing::new(true, false);
+        for patch in self.patches.iter().filter(|patch| matches!(patch.action, Action::Splice { .. })) {
+            let condition = if patch.is_conditional() { ", if its `when` holds" } else { "" };
+            for found in patch.matches() {
+                showing.remark(&self.events, format!("{} {}{condition}", patch.title(), found.text));
+            }
+        }
+    }
+
     fn covers(&self, index: usize, patch: &Patch, entry: &Map, place: TaskPlace) -> bool {
         let Some(origin) = &entry.origin else { return false };
         let is_in_role = match place.role {
@@ -71,7 +82,7 @@ impl Overlays {
         };
         // A patch sees the tasks that earlier patches insert, but not its own or later ones.
         let author = self.patches.iter().rfind(|other| {
-            other.origin.source.path == origin.source.path && other.origin.line <= origin.line
+            other.origin.source.path == origin.source.path && place_of(&other.origin) <= place_of(origin)
         });
         let is_earlier = author.is_none_or(|author| {
             self.patches.iter().take(index).any(|earlier| earlier.origin == author.origin)
@@ -100,6 +111,25 @@ impl Overlays {
             }
         }
     }
+}
+
+fn place_of(origin: &Origin) -> (u32, u32) {
+    (origin.line, origin.column)
+}
+
+/// Which patches see an inserted task depends on its origin, so one that is an alias of an
+/// earlier patch's task moves to the patch that inserts it.
+pub fn claim(task: &Value, patch: &Origin) -> Value {
+    let Some(mut task) = task.as_map().cloned() else { return task.clone() };
+    if task.origin.as_ref().is_none_or(|origin| place_of(origin) < place_of(patch)) {
+        task.origin = Some(patch.clone());
+    }
+    for section in SECTIONS {
+        if let Some(Value::List(inner)) = task.get(section).cloned() {
+            task.set(section, Value::list(inner.iter().map(|task| claim(task, patch))));
+        }
+    }
+    task.into()
 }
 
 impl Splice {

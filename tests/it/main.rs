@@ -13,6 +13,7 @@ mod lint;
 mod manual;
 mod observing;
 mod output;
+mod overlays;
 mod round_trips;
 mod secrets;
 mod support;
@@ -32,6 +33,10 @@ fn main() -> std::process::ExitCode {
         round_trips::TESTS,
         lint::TESTS,
         output::TESTS,
+        overlays::documents::TESTS,
+        overlays::files::TESTS,
+        overlays::stories::TESTS,
+        overlays::tasks::TESTS,
         terminal::TESTS,
         secrets::TESTS,
         observing::TESTS,

@@ -1,0 +1,2 @@
+tower_namespace: tower
+tower_image: registry.example.org/tower:1.0
