@@ -243,7 +243,7 @@ fn a_host_that_talks_nonsense_is_unreachable() {
         for line; do :; done
         eval "${line%exec*}"
         read -r line; eval "$line"
-        greet() { printf '%shello\n%splatform gnu 0 0022\n' "$_nonce" "$_nonce"; }
+        greet() { printf '%shello\n%splatform gnu 0 0022 1\n' "$_nonce" "$_nonce"; }
         eval "$NONSENSE"
     "#;
     let project = Project::playbook("- {hosts: all, gather_facts: false, tasks: [ping: ]}");
