@@ -20,7 +20,7 @@ const KUBERNETES: &str = r#"
         group/kubernetes.core.k8s: {kubeconfig: kube/kubeconfig}
       tasks:
         - kubernetes.core.k8s: {kind: Namespace, name: shop}
-        - k8s: {template: map.yml.j2, namespace: shop}
+        - kubernetes.core.k8s: {template: map.yml.j2, kind: ConfigMap, namespace: shop}
         - kubernetes.core.k8s:
             definition: "{{ lookup('kubernetes.core.kustomize', dir='overlay') }}"
         - kubernetes.core.helm:
@@ -55,7 +55,6 @@ fn makes_a_private_key() {
           gather_facts: false
           remote_user: deploy
           become: true
-          vars: {ansible_python_interpreter: '{{ ansible_playbook_python }}'}
           tasks:
             - community.crypto.openssl_privatekey: {path: /srv/key.pem, type: Ed25519, owner: app}";
     let project = Project::playbook(playbook).with_peers(&["ansible-full"]);
