@@ -10,7 +10,7 @@ use super::catalog::{PluginKind as Folder, split_name};
 use super::scopes::Scopes;
 use super::{Bridge, description};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::{Context, PluginCall, PluginKind, Plugins};
+use crate::template::{Context, PluginCall, PluginKind, Plugins, is_built_in};
 use crate::value::{Map, Value};
 
 /// What is known of names. It is forgotten when a role brings more plugins.
@@ -113,6 +113,7 @@ impl Bridge {
         }
         match self.full_name(kind, name) {
             Ok(found) => found.is_some_and(|found| !found.starts_with("ansible.builtin.")),
+            Err(_) if !is_built_in(kind, name) => false,
             Err(error) => {
                 self.events
                     .warn(error.note("the project may have its own, but the built-in one is used", None));

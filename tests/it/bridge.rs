@@ -78,7 +78,7 @@ fn built_ins_never_start_python() {
 }
 
 fn says_before_the_run_what_needs_ansible() {
-    for (task, name) in [("mine: {}", "`mine`"), ("git: {}", "'git'")] {
+    for (task, name) in [("mine: {}", "`mine`"), ("expect: {}", "'expect'")] {
         let project = with_tasks(&["ping: {}", task])
             .file("library/mine.py", "from ansible.module_utils.basic import AnsibleModule\n")
             .env("RPLAY_PYTHON", "/bin/false");
@@ -136,11 +136,11 @@ fn runs_a_binary_module() {
 
 fn a_faulty_plugin_fails_only_its_task() {
     let faults = [
-        ("1 / 0", "ZeroDivisionError"),
+        ("1 / 0", "division by zero"),
         ("sys.exit(3)", "SystemExit"),
         ("os._exit(0)", "the Python process died"),
-        ("os.kill(os.getpid(), 11)", "Segmentation fault"),
-        ("time.sleep(600)", "ime"),
+        ("os.kill(os.getpid(), 11)", "the Python process died"),
+        ("time.sleep(600)", "within the task's timeout"),
     ];
     for (how, explanation) in faults {
         let uses = [
@@ -155,6 +155,8 @@ fn a_faulty_plugin_fails_only_its_task() {
         let run = project.rplay("site.yml -i hosts 2>&1").succeeds().recaps("local", "ok=4 ignored=3");
         run.prints(explanation).prints("printed: junk").never_says("Traceback");
     }
+    let crash = unruly(&["unruly: {how: 'os.kill(os.getpid(), 11)'}"]);
+    crash.rplay("site.yml -i hosts").exits(2).complains("Segmentation fault").complains("in misbehave");
     // A filter's parent is the helper's first process.
     let kill =
         "{debug: {msg: \"{{ 'os.kill(os.getppid(), 9); os._exit(1)' | unruly }}\"}, ignore_errors: true}";
