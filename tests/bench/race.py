@@ -58,7 +58,7 @@ def runner(name: str, rplay: Path, peers: Path) -> tuple[str, dict[str, str]]:
     if name == "ansible":
         return ansible, tuned
     if name == "mitogen":
-        plugins = next(peers.glob("*/lib/*/site-packages/ansible_mitogen/plugins/strategy"))
+        plugins = next(peers.glob("ansible-2.21/lib/*/site-packages/ansible_mitogen/plugins/strategy"))
         return ansible, tuned | {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(plugins)}
     if name == "volant":
         return f"{peers}/volant/bin/volant-playbook", tuned | {
