@@ -56,13 +56,6 @@ impl Default for DumpOptions {
     }
 }
 
-impl DumpOptions {
-    /// Block style throughout, as `to_nice_yaml` writes.
-    pub fn block(indent: i32) -> Self {
-        Self { indent, flow_style: Some(false), ..Self::default() }
-    }
-}
-
 pub fn dump(value: &Value, options: &DumpOptions) -> Result<String> {
     let mut writer = Writer { options, events: Vec::new(), shared: HashMap::new(), anchors: 0 };
     if options.anchors {

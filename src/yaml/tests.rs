@@ -120,7 +120,8 @@ proptest! {
 
     #[test]
     fn what_is_written_reads_back(value in values()) {
-        for options in [DumpOptions::default(), DumpOptions::block(4)] {
+        let nice = DumpOptions { indent: 4, flow_style: Some(false), ..DumpOptions::default() };
+        for options in [DumpOptions::default(), nice] {
             prop_assert_eq!(&parse(&dump(&value, &options).unwrap()).unwrap(), &value);
         }
         prop_assert_eq!(&json::parse(&json::dump(&value, &JsonOptions::default()).unwrap()).unwrap(), &value);

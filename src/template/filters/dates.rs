@@ -54,7 +54,7 @@ pub fn strftime(time: DateTime, zone: Option<Offset>, format: &str) -> Result<St
 fn directive(time: DateTime, zone: Option<Offset>, flags: &str, code: &str) -> Option<String> {
     let mut fields = BrokenDownTime::from(time);
     fields.set_offset(zone);
-    let mut format =
+    let format =
         |format: &str| fields.to_string_with_config(&Config::new().custom(PosixCustom::new()), format).ok();
     match (code, zone) {
         ("f", _) => Some(format!("{:06}", time.subsec_nanosecond() / 1000)),

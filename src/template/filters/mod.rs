@@ -60,7 +60,3 @@ pub static TABLE: Table = Table::new(&[
 pub fn find(name: &str) -> Option<&'static Function> {
     TABLE.find(name)
 }
-
-pub fn all() -> impl Iterator<Item = &'static Function> {
-    TABLE.all()
-}
