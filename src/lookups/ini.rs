@@ -66,7 +66,9 @@ fn split_term(term: &str) -> Result<(String, Map)> {
     };
     Ok((
         key.ok_or_else(|| {
-            Diagnostic::new(format!("No key to look up was provided before the options in `{term}`"))
+            Diagnostic::new(format!(
+                "No key to look up was provided as first term within string inline options: {term}"
+            ))
         })?
         .to_owned(),
         options,
@@ -159,7 +161,7 @@ impl Rules {
             return Err("it is not of the form `key = value`".into());
         }
         match section.insert(self.key(key), value.map(str::to_owned)) {
-            Some(_) => Err(format!("Duplicate option '{key}'")),
+            Some(_) => Err(format!("Duplicate option in its section: '{key}'")),
             None => Ok(()),
         }
     }

@@ -1,5 +1,7 @@
 //! The lookups that only rearrange their terms.
 
+use std::sync::Arc;
+
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::filters::random::Random;
@@ -106,48 +108,56 @@ fn together(request: &Request) -> Result<Vec<Value>> {
 }
 
 fn subelements(request: &Request) -> Result<Vec<Value>> {
+    let usage = "it expects a list of two or three terms: first a dict or a list, second a string";
     let (owners, path, skips_missing) = match request.terms {
         [owners, Value::Text(path)] => (owners, path, false),
         [owners, Value::Text(path), Value::Map(flags)] => {
             (owners, path, flags.get("skip_missing").and_then(Value::to_switch) == Some(true))
         }
-        _ => {
-            return Err(Diagnostic::new(
-                "it takes a list of dictionaries, the key of a list in each, and perhaps a dictionary of flags",
-            ));
+        [_, Value::Text(_), _] => {
+            return Err(Diagnostic::new("the optional third item must be a dict of flags"));
         }
+        _ => return Err(Diagnostic::new(usage)),
     };
     let owners = match owners {
         Value::Map(result) if result.flag("skipped") => Vec::new(),
         Value::Map(by_name) => by_name.values().collect(),
         Value::List(list) => list.iter().collect(),
-        other => return Err(mismatch("the first term", "a list or a dictionary", other)),
+        _ => return Err(Diagnostic::new(usage)),
     };
     let mut pairs = Vec::new();
     for owner in owners {
         let mut owner = owner.as_map().ok_or_else(|| mismatch("each item", "a dictionary", owner))?.clone();
         match take_path(&mut owner, path) {
             _ if owner.flag("skipped") => {}
-            None if skips_missing => {}
-            None => {
-                return Err(Diagnostic::new(format!("could not find '{path}' key in an item"))
-                    .hint("add `{'skip_missing': true}` as a third term"));
-            }
-            Some(Value::List(items)) => {
+            Err(_) if skips_missing => {}
+            Err(error) => return Err(error.hint("add `{'skip_missing': true}` as a third term")),
+            Ok(Value::List(items)) => {
                 let owner = Value::from(owner);
                 pairs.extend(items.iter().map(|item| Value::list([&owner, item])));
             }
-            Some(other) => return Err(mismatch(&format!("the key {path}"), "a list", &other)),
+            Ok(other) => {
+                return Err(Diagnostic::new(format!(
+                    "the key {path} should point to a list, not {}",
+                    other.type_name()
+                )));
+            }
         }
     }
     Ok(pairs)
 }
 
 /// Removes the value at a dotted path.
-fn take_path(owner: &mut Map, path: &str) -> Option<Value> {
-    let Some((first, rest)) = path.split_once('.') else { return owner.take(path) };
-    match owner.get_mut(first)? {
-        Value::Map(inner) => take_path(std::sync::Arc::make_mut(inner), rest),
-        _ => None,
+fn take_path(owner: &mut Map, path: &str) -> Result<Value> {
+    let missing = |key| Diagnostic::new(format!("could not find '{key}' key in iterated item"));
+    let Some((first, rest)) = path.split_once('.') else {
+        return owner.take(path).ok_or_else(|| missing(path));
+    };
+    match owner.get_mut(first).ok_or_else(|| missing(first))? {
+        Value::Map(inner) => take_path(Arc::make_mut(inner), rest),
+        other => Err(Diagnostic::new(format!(
+            "the key {first} should point to a dictionary, not {}",
+            other.type_name()
+        ))),
     }
 }

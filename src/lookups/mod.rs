@@ -7,6 +7,8 @@ mod first_found;
 mod ini;
 mod lists;
 mod password;
+#[cfg(test)]
+mod reference;
 mod request;
 mod sequence;
 mod url;

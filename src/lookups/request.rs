@@ -41,7 +41,7 @@ impl<'a> Request<'a> {
         let (name, known) = (name.to_text(), self.lookup.options.iter().map(|(name, _)| *name));
         let is_known = known.clone().any(|option| option == name.as_str());
         (!is_known).then(|| {
-            Diagnostic::new(format!("the `{}` lookup has no option `{name}`", self.lookup.name))
+            Diagnostic::new(format!("`{name}` is not a valid option of the `{}` lookup", self.lookup.name))
                 .suggest(&name, known)
         })
     }

@@ -148,7 +148,10 @@ impl Context {
         if let Some(known) = self.0.rendered.lock().get(text) {
             return Ok(Item::data(known));
         }
-        let unit = self.templar().parse(text, Form::Inline)?;
+        let unit = match self.templar().parse(text, Form::Inline) {
+            Ok(unit) => unit,
+            Err(error) => return Ok(Missing::failed(error)),
+        };
         let (output, is_stable) = memory::is_stable(|| self.output(text, &unit, Purpose::Value));
         let item = self.convert_as_older(Missing::defer(output)?, &unit, true);
         if let Some(value) = item.frozen().filter(|_| is_stable) {
@@ -163,8 +166,10 @@ impl Context {
     }
 
     pub(super) fn decrypt(&self, vaulted: &Text) -> Result<Value> {
-        let plain =
-            self.loader().vault().decrypt(vaulted.as_bytes()).map_err(|error| error.at(vaulted.origin()))?;
+        let plain = self.loader().vault().decrypt(vaulted.as_bytes()).map_err(|mut error| {
+            error.message = format!("undecryptable variable: {}", error.message);
+            error.at(vaulted.origin())
+        })?;
         let plain = text_or_bytes(plain);
         plain.as_text().into_iter().for_each(|text| self.templar().memory().note_decrypted(text));
         Ok(plain)
@@ -175,7 +180,7 @@ impl Context {
         let name = call.name;
         self.plugins().call(call).unwrap_or_else(|| {
             let known = self.plugins().names(PluginKind::Lookup);
-            let error = Diagnostic::of(Kind::Unsupported, format!("no lookup named '{name}'"));
+            let error = Diagnostic::of(Kind::Unsupported, format!("No lookup named '{name}'"));
             Err(error.suggest(short_name(name), known.iter().map(String::as_str)))
         })
     }

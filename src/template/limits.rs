@@ -18,7 +18,7 @@ pub const MAX_PIECES: usize = 4_000_000;
 /// Bytes in a string that a template builds.
 pub const MAX_TEXT_BYTES: usize = 256 << 20;
 
-const RUNAWAY: &str = "recursive loop detected in template, or too much nesting";
+const RUNAWAY: &str = "Recursive loop detected in template, or too much nesting";
 
 /// The error for a limit on depth.
 pub fn runaway(detail: &str) -> Diagnostic {
@@ -89,7 +89,7 @@ impl Rendering {
                 open.iter().position(|(other_scope, other)| *other_scope == scope && other == text)
             {
                 let error =
-                    Diagnostic::new("recursive loop detected in template: a variable needs its own value")
+                    Diagnostic::new("Recursive loop detected in template: a variable needs its own value")
                         .at(text.origin())
                         .hint("a variable cannot build on an outer one of the same name; rename one of them");
                 return Err(open

@@ -21,6 +21,8 @@ mod runtime;
 mod scope;
 pub mod syntax;
 mod templar;
+#[cfg(test)]
+mod tests;
 
 pub use context::Context;
 pub use files::{FileContents, FileHook, FileOptions, FileRead};
@@ -28,6 +30,8 @@ pub use older::read_back;
 pub use plugins::{NoPlugins, PluginCall, PluginKind, Plugins, short_name};
 pub use python::printf;
 pub use regex::{Found, PythonRegex, RegexFlags};
+#[cfg(test)]
+pub use runtime::lazy_functions;
 pub use runtime::{built_in_names, is_built_in, is_old_test_filter, modern_method};
 pub use scope::{HostScopes, MapScope, Scope, Site, Variable};
 pub use syntax::Delimiters;

@@ -1,10 +1,11 @@
 //! The conversions that ansible-core made until 2.18, when a template's result was first printed and then read back.
 
-use super::Context;
 use super::plugins::short_name;
-use super::runtime::Item;
-use super::syntax::{Expr, Node, Span, Unit};
+use super::runtime::{Item, Resolution, resolve};
+use super::syntax::{Expr, Node, Place, Span, Unit};
+use super::{Context, Variable};
 use crate::config::Compat;
+use crate::diagnostic::Result;
 use crate::value::Value;
 use crate::yaml;
 
@@ -36,7 +37,7 @@ impl Context {
                 );
                 (data, what)
             }
-            _ if lone.is_some_and(|expr| matches!(expr.node, Node::Name(_))) => return item,
+            _ if lone.is_some_and(|expr| self.kept_its_type(expr)) => return item,
             Some(Value::Null) if is_wanted => return Item::data(""),
             Some(number @ (Value::Int(_) | Value::Float(_)))
                 if is_wanted
@@ -62,6 +63,41 @@ impl Context {
         // Without `--compat`, the template that holds the lookup gives the warning.
         let is_wanted = may_convert && self.policy().compat == Compat::V2_18;
         is_wanted.then(|| read_back(text)).flatten().unwrap_or(output)
+    }
+
+    /// A lone variable kept its type, unless its own value was a template. That one has its own warning.
+    fn kept_its_type(&self, expr: &Expr) -> bool {
+        let Node::Name(name) = &expr.node else { return false };
+        self.policy().compat == Compat::Current
+            || !matches!(self.scope().get(name), Some(Variable::Value(Value::Text(_))))
+    }
+
+    /// The same for a macro's or a block's output, which was always text.
+    pub(super) fn convert_capture_as_older(&self, item: Item) -> Result<Item> {
+        match item {
+            _ if self.policy().compat == Compat::Current || item.is_undefined() => Ok(item),
+            _ if item.is_none() => Ok(Item::data("")),
+            _ => resolve(&item, Resolution::Result, self).map(|output| Item::data(output.to_text())),
+        }
+    }
+
+    /// The same for `'{{ port }}'` in a condition, which was text whatever the braces gave.
+    pub(super) fn convert_quoted_as_older(&self, item: Item, place: &Place) -> Result<Item> {
+        let is_settled =
+            self.policy().compat == Compat::Current && !self.templar().memory().is_unremarked(place);
+        if item.as_text().is_some() || item.is_undefined() || is_settled {
+            return Ok(item);
+        }
+        self.templar().memory().note_remark(place);
+        let what = || {
+            "these quoted braces give a value that is not text, which ansible-core 2.18 turned into text"
+                .to_owned()
+        };
+        if self.policy().converts(place.origin().as_ref(), what) {
+            self.convert_capture_as_older(item)
+        } else {
+            Ok(item)
+        }
     }
 
     fn is_unremarked(&self, unit: &Unit) -> bool {

@@ -17,6 +17,7 @@ mod overlays;
 mod round_trips;
 mod secrets;
 mod support;
+mod templates;
 mod terminal;
 mod vault;
 mod wrong_machine;
@@ -37,6 +38,7 @@ fn main() -> std::process::ExitCode {
         overlays::files::TESTS,
         overlays::stories::TESTS,
         overlays::tasks::TESTS,
+        templates::TESTS,
         terminal::TESTS,
         secrets::TESTS,
         observing::TESTS,

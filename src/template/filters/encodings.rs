@@ -180,8 +180,8 @@ fn secret(call: &Call) -> Result<Secret> {
 }
 
 fn encrypt(call: &Call) -> Result<Value> {
-    let salt = call.optional_str("salt")?.map(str::as_bytes);
-    let text = secret(call)?.encrypt(call.input_str()?.as_bytes(), salt)?;
+    let salt = call.given("salt").map(bytes_of);
+    let text = secret(call)?.encrypt(call.input_str()?.as_bytes(), salt.as_deref())?;
     Ok(if call.flag("wrap_object") { Value::Encrypted(text.into()) } else { text.into() })
 }
 

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Call, Function, within_limit};
+use crate::template::python::split;
 use crate::value::{Value, split_lines};
 
 pub const FILTERS: &[Function] = &[
@@ -18,7 +19,9 @@ pub const FILTERS: &[Function] = &[
     Function::new("lower", "", "Lower case", |call| Ok(call.text().to_lowercase().into())),
     Function::new("quote", "", "Quotes as one word for a POSIX shell", quote),
     Function::new("replace", "old, new, count=None", "Replaces exact text", replace),
-    Function::new("split", "sep=None, maxsplit=-1", "Splits at `sep`, or at runs of white space", split),
+    Function::new("split", "sep=None, maxsplit=-1", "Splits at `sep`, or at runs of white space", |call| {
+        split(call, false)
+    }),
     Function::new("string", "", "The value as text", |call| Ok(call.text().into())),
     Function::new("title", "", "Capitalises each word", title),
     Function::new("trim", "chars=None", "Strips white space, or `chars`, from both ends", trim),
@@ -100,24 +103,6 @@ fn count(call: &Call, name: &str) -> Result<usize> {
 fn replace(call: &Call) -> Result<Value> {
     let (old, new) = (call.get("old").to_text(), call.get("new").to_text());
     Ok(call.text().replacen(old.as_str(), &new, count(call, "count")?).into())
-}
-
-fn split(call: &Call) -> Result<Value> {
-    let (text, splits) = (call.input_str()?, count(call, "maxsplit")?);
-    match call.optional_str("sep")? {
-        Some("") => Err(Diagnostic::new("the separator is empty")),
-        Some(separator) => Ok(Value::list(text.splitn(splits.saturating_add(1), separator))),
-        None => {
-            let (mut words, mut rest) = (Vec::new(), text.trim_start_matches(is_space));
-            while !rest.is_empty() {
-                let (word, after) =
-                    rest.split_once(is_space).filter(|_| words.len() < splits).unwrap_or((rest, ""));
-                words.push(word);
-                rest = after.trim_start_matches(is_space);
-            }
-            Ok(Value::list(words))
-        }
-    }
 }
 
 fn trim(call: &Call) -> Result<Value> {

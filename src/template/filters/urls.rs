@@ -73,7 +73,7 @@ fn split(call: &Call) -> Result<Value> {
     match call.optional_str("query")?.unwrap_or_default() {
         "" => Ok(parts.into()),
         name => parts.get(name).cloned().ok_or_else(|| {
-            Diagnostic::new(format!("a URL has no part `{name}`"))
+            Diagnostic::new(format!("unknown URL component `{name}`"))
                 .suggest(name, parts.keys().filter_map(Value::as_str))
         }),
     }

@@ -10,6 +10,7 @@ mod strings;
 pub use arithmetic::{arithmetic, repetitions, unsupported};
 pub use dates::{civil_time, property};
 pub use printf::printf;
+pub use strings::split;
 
 use super::function::{Call, Function, Table};
 use crate::diagnostic::{Diagnostic, Result};

@@ -68,6 +68,7 @@ pub static METHODS: Table = Table::new(&[(
         method("ljust", "width, fillchar=' '", |call| pad(call, |_, _| 0)),
         method("lower", "", |call| Ok(call.text().to_lowercase().into())),
         method("lstrip", "chars=None", |call| Ok(call.text().trim_start_matches(strippable(call)?).into())),
+        method("maketrans", "old, new=None, deleted=''", make_table),
         method("partition", "sep", |call| partition(call, false)),
         method("removeprefix", "prefix", |call| {
             Ok(call.text().strip_prefix(call.str("prefix")?).unwrap_or(&call.text()).into())
@@ -90,6 +91,7 @@ pub static METHODS: Table = Table::new(&[(
         method("strip", "chars=None", |call| Ok(call.text().trim_matches(strippable(call)?).into())),
         method("swapcase", "", |call| Ok(recase(call, |_, letter| letter.is_lowercase()))),
         method("title", "", |call| Ok(title(call))),
+        method("translate", "table", translate),
         method("upper", "", |call| Ok(call.text().to_uppercase().into())),
         method("zfill", "width", zero_fill),
     ],
@@ -221,7 +223,7 @@ fn partition(call: &Call, from_right: bool) -> Result<Value> {
     Ok(tuple(parts))
 }
 
-fn split(call: &Call, from_right: bool) -> Result<Value> {
+pub fn split(call: &Call, from_right: bool) -> Result<Value> {
     let text = call.input_str()?;
     let most = usize::try_from(call.int("maxsplit")?).unwrap_or(usize::MAX).saturating_add(1);
     let mut parts: Vec<_> = match (call.given("sep"), from_right) {
@@ -270,6 +272,36 @@ fn join(call: &Call) -> Result<Value> {
     Ok(parts.join(call.input_str()?).into())
 }
 
+fn make_table(call: &Call) -> Result<Value> {
+    let code = |letter: char| Value::from(u32::from(letter));
+    if let Some(table) = call.get("old").as_map() {
+        let key =
+            |key: &Value| key.as_str().and_then(|text| text.chars().next()).map_or_else(|| key.clone(), code);
+        return Ok(table.iter().map(|(old, new)| (key(old), new)).collect::<Map>().into());
+    }
+    let (old, new) = (call.str("old")?.chars(), call.str("new")?.chars());
+    if old.clone().count() != new.clone().count() {
+        return Err(Diagnostic::new("the first two arguments must have the same length"));
+    }
+    let deleted = call.str("deleted")?.chars().map(|letter| (code(letter), Value::Null));
+    Ok(old.map(code).zip(new.map(code)).chain(deleted).collect::<Map>().into())
+}
+
+fn translate(call: &Call) -> Result<Value> {
+    let table =
+        call.get("table").as_map().ok_or_else(|| mismatch("the table", "a dictionary", call.get("table")))?;
+    let mut result = String::new();
+    for letter in call.text().chars() {
+        match table.get(&Value::from(u32::from(letter))) {
+            None => result.push(letter),
+            Some(Value::Text(text)) => result.push_str(text),
+            Some(code) => result.extend(code.as_int().and_then(|code| char::from_u32(code.try_into().ok()?))),
+        }
+        limits::check_text(result.len())?;
+    }
+    Ok(result.into())
+}
+
 /// The last character that an encoding has.
 pub fn highest_character(encoding: &str) -> Result<char> {
     match encoding.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
@@ -283,6 +315,9 @@ pub fn highest_character(encoding: &str) -> Result<char> {
 
 fn encode(call: &Call) -> Result<Value> {
     let (encoding, errors) = (call.str("encoding")?, call.str("errors")?);
+    if ["utf-16-le", "utf-16le"].contains(&encoding.to_ascii_lowercase().replace('_', "-").as_str()) {
+        return Ok(Value::Bytes(call.text().encode_utf16().flat_map(u16::to_le_bytes).collect()));
+    }
     let highest = highest_character(encoding)?;
     if highest == char::MAX {
         return Ok(Value::Bytes(call.text().as_bytes().into()));

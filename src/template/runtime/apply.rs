@@ -95,7 +95,7 @@ pub fn built_in_names(kind: PluginKind) -> Vec<&'static str> {
 fn unknown(kind: PluginKind, name: &str, context: &Context) -> Diagnostic {
     let (other_kind, spelling) =
         if kind == PluginKind::Filter { (PluginKind::Test, "is") } else { (PluginKind::Filter, "|") };
-    let error = Diagnostic::new(format!("no {kind} named '{name}'"));
+    let error = Diagnostic::new(format!("No {kind} named '{name}'"));
     if is_built_in(other_kind, name) {
         return error.hint(format!("it is a {other_kind}: write `{spelling} {name}`"));
     }
@@ -134,6 +134,8 @@ impl Evaluator<'_> {
         arguments: Arguments,
         span: Span,
     ) -> Result<Item> {
+        let input =
+            if matches!(short_name(name), "unvault" | "vault_encrypted") { input.or_vault() } else { input };
         if matches!(&input, Item::Undefined(missing) if missing.failure().is_some()) {
             return Ok(input);
         }

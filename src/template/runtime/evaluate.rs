@@ -192,7 +192,9 @@ impl Evaluator<'_> {
         if let Some(text) = value.as_text().filter(|text| text.contains("{{") || text.contains("{%")) {
             let template = text.clone().with_trust(Trust::Trusted);
             if self.run.purpose == Purpose::Condition {
-                return self.context().embedded_template(&template.at(self.place(span).origin()));
+                let place = self.place(span);
+                let item = self.context().embedded_template(&template.at(place.origin()))?;
+                return self.context().convert_quoted_as_older(item, &place);
             }
             let mut embedded = self.run.embedded.lock();
             if !embedded.iter().any(|known| Arc::ptr_eq(known.shared(), text.shared())) {
@@ -223,8 +225,15 @@ impl Evaluator<'_> {
             }
             _ => error,
         };
-        let found = Item::variable(name, self.context())?
-            .map(|item| item.succeeded().unwrap_or_else(|error| Missing::failed(trace(error))));
+        let found = Item::variable(name, self.context())?.map(|item| match &item {
+            Item::Undefined(missing) => match &**missing {
+                Missing::Failed(error) if missing.failure().is_some() => {
+                    Missing::failed(trace(error.clone()))
+                }
+                _ => item,
+            },
+            _ => item,
+        });
         let found =
             found.or_else(|| (name.as_str() == "vars").then(|| Mapping::variables(self.context().clone())));
         if let Some(item) = &found {

@@ -39,7 +39,10 @@ impl Item {
     pub fn stored(value: &Value, context: Option<&Context>) -> Result<Self> {
         Ok(match (value, context) {
             (Value::Text(text), Some(context)) if text.is_template() => context.variable_template(text)?,
-            (Value::Encrypted(text), Some(context)) => Self::data(context.decrypt(text)?),
+            (Value::Encrypted(text), Some(context)) => context.decrypt(text).map_or_else(
+                |error| Self::Undefined(Arc::new(Missing::Sealed(text.clone(), error))),
+                Self::data,
+            ),
             (Value::List(list), _) => Sequence::stored(Arc::clone(list), context.cloned()),
             (Value::Map(map), _) => Mapping::stored(Arc::clone(map), context.cloned()),
             _ => Self::data(value),
@@ -79,6 +82,17 @@ impl Item {
 
     pub fn is_undefined(&self) -> bool {
         matches!(self, Self::Undefined(_))
+    }
+
+    /// The vault itself, for an inline vault value that the run cannot open.
+    pub fn or_vault(self) -> Self {
+        match &self {
+            Self::Undefined(missing) => match &**missing {
+                Missing::Sealed(vault, _) => Self::Scalar(Value::Encrypted(vault.clone())),
+                _ => self,
+            },
+            _ => self,
+        }
     }
 
     /// The item itself, even if it is undefined, unless it stands for an error.

@@ -118,7 +118,13 @@ impl Stepper {
         Ok(Some(match (value.downcast_object_ref::<Wrapped>(), value.as_str(), value.as_i64()) {
             _ if value.is_undefined() => return Ok(None),
             (Some(Wrapped(item)), ..) => item.clone(),
-            (_, Some(output), _) => Missing::defer(join(self.decode(output), &self.run.context))?,
+            (_, Some(output), _) => {
+                let context = &self.run.context;
+                Missing::defer(
+                    join(self.decode(output), context)
+                        .and_then(|output| context.convert_capture_as_older(output)),
+                )?
+            }
             (.., Some(number)) => Item::data(number),
             _ => Object::Foreign(value.clone()).into(),
         }))

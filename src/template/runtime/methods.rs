@@ -269,10 +269,13 @@ impl Evaluator<'_> {
 }
 
 pub fn whole_dict_method(dict: &Mapping, name: &str) -> Result<Item> {
-    let pair = |(key, value): (Value, Item)| Sequence::tuple(vec![Item::data(key), value.detached()]);
+    let pair =
+        |(key, value): (Value, Item)| Sequence::tuple(vec![Item::data(key), value.succeeded()?.detached()]);
     match name {
         "keys" => Ok(Item::data(dict.keys())),
-        "values" => Sequence::list(dict.entries()?.into_values().map(Item::detached).collect()),
+        "values" => Sequence::list(
+            dict.entries()?.into_values().map(|value| value.detached().succeeded()).collect::<Result<_>>()?,
+        ),
         "items" => Sequence::list(dict.entries()?.into_iter().map(pair).collect::<Result<_>>()?),
         "copy" => Mapping::build(dict.entries()?, false),
         "popitem" => dict

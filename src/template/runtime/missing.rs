@@ -16,6 +16,8 @@ pub enum Missing {
     },
     /// Another template, a filter or a call failed, or used something undefined.
     Failed(Diagnostic),
+    /// An inline vault value that none of the run's secrets opens.
+    Sealed(Text, Diagnostic),
 }
 
 pub enum Cause {
@@ -50,7 +52,7 @@ impl Missing {
     /// The error that this stands for, unless it is merely undefined.
     pub fn failure(&self) -> Option<&Diagnostic> {
         match self {
-            Self::Failed(error) if error.kind != Kind::Undefined => Some(error),
+            Self::Failed(error) | Self::Sealed(_, error) if error.kind != Kind::Undefined => Some(error),
             _ => None,
         }
     }
@@ -105,7 +107,7 @@ impl Missing {
     /// In Ansible's words, since playbooks test for them.
     fn message(&self) -> String {
         match self {
-            Self::Failed(error) => error.message.clone(),
+            Self::Failed(error) | Self::Sealed(_, error) => error.message.clone(),
             Self::At { cause, .. } => match cause {
                 Cause::Variable(name) => format!("'{name}' is undefined"),
                 Cause::Member { owner, key } if owner.type_name() == "HostVars" => {
@@ -122,7 +124,7 @@ impl Missing {
 
     pub fn error(&self) -> Diagnostic {
         match self {
-            Self::Failed(error) => error.clone(),
+            Self::Failed(error) | Self::Sealed(_, error) => error.clone(),
             Self::At { cause: Cause::Tested(tested), .. } => tested.error(),
             Self::At { cause, place, context } => {
                 let mut error = Diagnostic::of(Kind::Undefined, self.message());

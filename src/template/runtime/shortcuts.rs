@@ -44,6 +44,10 @@ impl Evaluator<'_> {
             ("length" | "count", _) => Ok(Some(Item::data(length))),
             ("first", Item::List(_) | Item::Object(_)) => element(&input.clone().detached(), &Value::Int(0)),
             ("last", Item::List(_) | Item::Object(_)) => element(&input.clone().detached(), &Value::Int(-1)),
+            // Older releases let undefined items through, for a later `select('defined')`.
+            ("list", _) if self.context().policy().runs_as_older() => {
+                Sequence::list(input.clone().detached().elements()?).map(Some)
+            }
             ("list", _) => all_defined(input.clone().detached().elements()?).map(Some),
             ("reverse", _) => all_defined(input.elements()?.into_iter().rev().collect()).map(Some),
             ("items", Item::Dict(dict)) => whole_dict_method(dict, "items").map(Some),

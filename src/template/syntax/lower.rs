@@ -1,5 +1,7 @@
 //! Turns minijinja's expressions into ours.
 
+use std::collections::HashSet;
+
 use minijinja::machinery::{self, ast};
 use minijinja::value::ValueKind;
 
@@ -181,7 +183,16 @@ impl Lowering<'_> {
             };
             Ok(Argument { passing, value: self.expr(value)? })
         };
-        arguments.iter().map(argument).collect()
+        let arguments = arguments.iter().map(argument).collect::<Result<Vec<_>, Fault>>()?;
+        let mut keywords = HashSet::new();
+        for Argument { passing, value } in &arguments {
+            if let Passing::Keyword(name) = passing
+                && !keywords.insert(name.as_str())
+            {
+                return Err(Fault::new(format!("keyword argument repeated: {name}"), value.span));
+            }
+        }
+        Ok(arguments)
     }
 
     pub fn target(&self, target: &ast::Expr<'_>) -> Result<Target, Fault> {

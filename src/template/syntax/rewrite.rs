@@ -132,19 +132,15 @@ impl Rewrite<'_> {
         Ok(program)
     }
 
-    /// `name = step(...)`, for `set` and `with`.
-    fn binding(&mut self, target: Target, value: Expr) -> String {
+    fn assign(&mut self, target: Target, value: Expr) -> String {
         let names: Vec<_> = target.names().into_iter().map(|name| self.spell(name)).collect();
         let left = match names.as_slice() {
-            [] => "unused".to_owned(),
+            [] => "value".to_owned(),
             [name] => name.clone(),
             several => format!("({})", several.join(",")),
         };
-        format!("{left} = {}", self.step(Action::Bind(target), value))
-    }
-
-    fn assign(&mut self, target: Target, value: Expr) -> String {
-        format!("{{% set {} %}}", self.binding(target, value))
+        // In one statement, minijinja would leave the outer `n` of `set n = n + 1` out of a macro's closure.
+        format!("{{% set value = {} %}}{{% set {left} = value %}}", self.step(Action::Bind(target), value))
     }
 
     fn set(&mut self, target: &ast::Expr<'_>, value: &ast::Expr<'_>) -> Program {
@@ -203,7 +199,9 @@ impl Rewrite<'_> {
         let bind = self.assign(self.lowering.target(&each.target)?, current);
         let (target, pass) = (self.lowering.target(&each.target)?, self.spell(&pass));
         let repeat = |passes: String| {
-            format!("{{% for {pass} in {passes} %}}{bind}{body}{{% else %}}{otherwise}{{% endfor %}}")
+            format!(
+                "{{% for {pass} in {passes} %}}{bind}{body}{{% else %}}{{% with %}}{otherwise}{{% endwith %}}{{% endfor %}}"
+            )
         };
         if !each.recursive {
             return Ok(repeat(self.step(Action::Iterate { target, filter, recursion: None }, items)));
