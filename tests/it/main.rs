@@ -1,5 +1,6 @@
 //! Every test of the whole binary. `book/src/testing.md` says how to add one.
 
+mod administration;
 mod bridge;
 mod cases;
 mod collections;
@@ -25,6 +26,7 @@ mod wrong_machine;
 fn main() -> std::process::ExitCode {
     let subjects = [
         // One line a file.
+        administration::TESTS,
         bridge::TESTS,
         collections::TESTS,
         commands::TESTS,

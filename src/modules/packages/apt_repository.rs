@@ -112,7 +112,9 @@ impl Procedure for AptRepository {
             .with("state", self.state)
             .with("sources_added", paths(|edit| edit.before.is_none()))
             .with("sources_removed", paths(|edit| edit.after.is_none()));
-        Ok(edits.iter().filter(|_| task.diff).fold(outcome, |outcome, edit| outcome.with_diff(edit.diff())))
+        // Ansible shows only files that come or go.
+        let shown = edits.iter().filter(|edit| task.diff && (edit.before.is_none() || edit.after.is_none()));
+        Ok(shown.fold(outcome, |outcome, edit| outcome.with_diff(edit.diff())))
     }
 }
 
@@ -145,7 +147,7 @@ impl AptRepository {
             let before = task.read_text(&path).await?.text;
             let kept: String =
                 before.iter().flat_map(|text| text.lines()).flat_map(|line| [line, "\n"]).collect();
-            edits.push(Edit { path, before, after: Some(kept + &wanted.enabled()) });
+            edits.push(Edit { path, before, after: Some(format!("{kept}{}\n", wanted.source)) });
         }
         Ok(edits)
     }

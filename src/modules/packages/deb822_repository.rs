@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::settings::{settings, spell};
 use crate::host::{Attributes, Inspect, MakeFolder, Remove, Write};
-use crate::modules::files::{FileAttributes, Mode};
+use crate::modules::files::{FileAttributes, Mode, Saved};
 use crate::modules::network::http;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
@@ -79,44 +79,42 @@ parameters! {
 
 const KEYRINGS: &str = "/etc/apt/keyrings";
 
+fn sources_file(stem: &str) -> HostPath {
+    format!("/etc/apt/sources.list.d/{stem}.sources").into()
+}
+
+fn key_file(stem: &str, ending: &str) -> HostPath {
+    format!("{KEYRINGS}/{stem}.{ending}").into()
+}
+
 impl Procedure for Deb822Repository {
     async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
-        let stem = self.stem();
-        let path = HostPath::new(format!("/etc/apt/sources.list.d/{stem}.sources"));
-        let keyring = |ending| HostPath::new(format!("{KEYRINGS}/{stem}.{ending}"));
+        let stem = self.stem(task).await?;
+        let path = sources_file(&stem);
         let outcome = Outcome::ok().with("dest", &*path);
         if self.state == Presence::Absent {
-            let mut changed = false;
-            for path in [path, keyring("asc"), keyring("gpg")] {
-                changed |= remove(task, path).await?;
+            let mut key = None;
+            for file in ["asc", "gpg"].map(|ending| key_file(&stem, ending)) {
+                key = remove(task, file.clone()).await?.then_some(file).or(key);
             }
+            let changed = remove(task, path).await? || key.is_some();
             return Ok(outcome
                 .with("changed", changed)
                 .with("repo", Value::Null)
-                .with("key_filename", Value::Null));
+                .with("key_filename", key.as_deref()));
         }
-        let (mut changed, mut key_file) = (false, None);
-        if let Some(url) = self.signed_by.as_ref().filter(|text| text.contains("://") && !text.contains('\n'))
-        {
-            let key = http::bytes(task, url, true).await?;
-            let path =
-                keyring(if String::from_utf8_lossy(&key).contains("-----BEGIN PGP") { "asc" } else { "gpg" });
-            if !task.check_mode && !task.is_folder(&KEYRINGS.into()).await? {
-                let attributes = Attributes { mode: Some(0o755), ..Attributes::default() };
-                task.host.request(MakeFolder { path: KEYRINGS.into(), attributes }).await?;
-            }
-            changed = put(task, Write::bytes(&path, key), Mode::Octal(0o644)).await?;
-            key_file = Some(path.to_string());
-            self.signed_by.clone_from(&key_file);
-        }
+        let key = self.download_key(task, &stem).await?;
+        let key_path = key.as_ref().map(|key| key.path.to_string());
+        self.signed_by = key_path.clone().or(self.signed_by);
         let text = self.stanza();
-        changed |= put(task, Write::bytes(&path, text.as_bytes()), self.mode).await?;
-        Ok(outcome.with("changed", changed).with("repo", text).with("key_filename", key_file))
+        let saved = put(task, Write::bytes(&path, text.as_bytes()), self.mode).await?;
+        let outcome = outcome.with("changed", saved.changed || key.is_some_and(|key| key.changed));
+        Ok(outcome.with_all(&saved.fields()).with("repo", text).with("key_filename", key_path))
     }
 }
 
-async fn put(task: &TaskContext, write: Write, mode: Mode) -> Result<bool> {
-    Ok(task.put(write, &FileAttributes::none().with_mode(Some(mode)).into()).await?.accepted()?.changed)
+async fn put(task: &TaskContext, write: Write, mode: Mode) -> Result<Saved> {
+    task.put(write, &FileAttributes::none().with_mode(Some(mode)).into()).await?.accepted()
 }
 
 async fn remove(task: &TaskContext, path: HostPath) -> Result<bool> {
@@ -127,15 +125,39 @@ async fn remove(task: &TaskContext, path: HostPath) -> Result<bool> {
 }
 
 impl Deb822Repository {
-    fn stem(&self) -> String {
+    /// What the files are called. One that an older Ansible named keeps its name.
+    async fn stem(&self, task: &TaskContext) -> Result<String> {
         let lower = self.name.to_lowercase();
         let words = lower
             .split(|letter: char| letter == '_' || letter.is_whitespace())
             .filter(|word| !word.is_empty());
-        words
+        let older = words
             .collect::<Vec<_>>()
             .join("-")
-            .replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "")
+            .replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "");
+        let stem = self.name.replace(' ', "-");
+        if stem == older || task.host.request(Inspect::new(sources_file(&older))).await?.is_some() {
+            return Ok(older);
+        }
+        if stem.contains('/') {
+            return Err(Diagnostic::new(format!("the name `{}` cannot be that of a file", self.name)));
+        }
+        Ok(stem)
+    }
+
+    async fn download_key(&self, task: &TaskContext, stem: &str) -> Attempt<Option<Saved>> {
+        let Some(url) = self.signed_by.as_ref().filter(|text| text.contains("://") && !text.contains('\n'))
+        else {
+            return Ok(None);
+        };
+        let key = http::bytes(task, url, true).await?;
+        let is_armoured = String::from_utf8_lossy(&key).contains("-----BEGIN PGP");
+        if !task.check_mode && !task.is_folder(&KEYRINGS.into()).await? {
+            let attributes = Attributes { mode: Some(0o755), ..Attributes::default() };
+            task.host.request(MakeFolder { path: KEYRINGS.into(), attributes }).await?;
+        }
+        let write = Write::bytes(key_file(stem, if is_armoured { "asc" } else { "gpg" }), key);
+        Ok(Some(put(task, write, Mode::Octal(0o644)).await?))
     }
 
     /// The fields go in the order of their parameters' names.

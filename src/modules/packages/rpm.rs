@@ -88,7 +88,10 @@ impl Package {
     pub fn fields(&self) -> Map {
         let fields =
             Map::new().with("name", &self.name).with("version", &self.version).with("release", &self.release);
-        fields.with("epoch", self.epoch).with("arch", self.arch.clone())
+        // Ansible gives each as text, even `None`.
+        fields
+            .with("epoch", Value::from(self.epoch).to_text())
+            .with("arch", Value::from(self.arch.clone()).to_text())
     }
 }
 

@@ -137,16 +137,16 @@ impl Module for YumRepository {
         let path = self.reposdir.join(&format!("{}.repo", self.file.as_ref().unwrap_or(&self.name)));
         let file = task.read_text(&path).await?;
         let mut repositories = ini::sections(&path, file.text.as_deref().unwrap_or_default())?;
-        let before = render(&repositories);
+        let before = render(&repositories, "\n");
         let changed = repositories.get(&self.name) != wanted.as_ref();
         if changed {
             repositories.shift_remove(&self.name);
             repositories.extend(wanted.map(|section| (self.name.clone(), section)));
         }
-        let after = render(&repositories);
+        let (after, text) = (render(&repositories, "\n"), render(&repositories, "\n\t"));
         let mut outcome = Outcome::changed(changed);
         if !repositories.is_empty() {
-            let text = file.text.as_ref().filter(|_| !changed).unwrap_or(&after);
+            let text = file.text.as_ref().filter(|_| !changed).unwrap_or(&text);
             outcome = Outcome::changed(task.save(&file, text, &self.attributes.into()).await?.changed);
         } else if changed && !task.check_mode {
             task.host.request(Remove { path: path.clone() }).await?;
@@ -190,8 +190,10 @@ impl YumRepository {
     }
 }
 
-fn render(repositories: &Repositories) -> String {
-    let option = |(name, value): (&String, &String)| format!("{name} = {}\n", value.replace('\n', "\n\t"));
+/// In the file, a value's further lines are indented; in a diff they are not.
+fn render(repositories: &Repositories, line_break: &str) -> String {
+    let option =
+        |(name, value): (&String, &String)| format!("{name} = {}\n", value.replace('\n', line_break));
     repositories
         .iter()
         .map(|(id, section)| format!("[{id}]\n{}\n", section.iter().map(option).collect::<String>()))

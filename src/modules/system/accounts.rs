@@ -17,6 +17,14 @@ pub fn records(output: &Output) -> Vec<Vec<String>> {
     output.stdout_text().lines().map(|line| line.split(':').map(String::from).collect()).collect()
 }
 
+/// A script that has the home of the user `$1` in `$home`.
+pub fn with_home(text: &str) -> Command {
+    const HOME: &str = r#"home=$({ getent passwd "$1" || id -P -- "$1" || grep -F -e "$1:" /etc/passwd; } 2>/dev/null |
+  while IFS= read -r line; do [ "${line%%:*}" != "$1" ] || { line=${line%:*}; echo "${line##*:}"; break; }; done)
+"#;
+    script(&format!("{HOME}{text}"))
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Account {
     pub uid: u32,

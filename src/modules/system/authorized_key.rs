@@ -1,13 +1,13 @@
 use std::fmt;
 
-use super::accounts::Account;
+use super::accounts::{Account, with_home};
 use crate::event::Diff;
 use crate::host::{Attributes, MakeFolder, Write};
 use crate::modules::files::{FileAttributes, Mode};
 use crate::modules::network::http;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Procedure, refuse};
+use crate::modules::tools::{Attempt, Procedure, checked, refuse};
 
 parameters! {
     /// Adds or removes keys in a user's `authorized_keys`.
@@ -34,6 +34,8 @@ parameters! {
         validate_certs: bool = true,
     }
 }
+
+const READ: &str = r#"file=${2:-$home/.ssh/authorized_keys}; [ ! -e "$file" ] || cat -- "$file""#;
 
 #[derive(Clone, Debug)]
 struct Key {
@@ -89,7 +91,9 @@ impl fmt::Display for Key {
 impl Procedure for AuthorizedKey {
     async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
         let wanted = self.wanted(task).await?;
-        let account = Account::find(&task.host.run(Account::query(&self.user)).await?, &self.user);
+        let read = with_home(READ).args([&self.user, self.path.as_deref().unwrap_or_default()]);
+        let [account, content] = task.run_all([Account::query(&self.user), read]).await?;
+        let account = Account::find(&account, &self.user);
         let path = match (&self.path, &account) {
             (Some(path), _) if account.is_some() || task.check_mode => path.clone(),
             (None, Some(account)) => account.home.join(".ssh/authorized_keys"),
@@ -100,7 +104,8 @@ impl Procedure for AuthorizedKey {
             }
             _ => return refuse(format!("Failed to lookup user {}: no such user", self.user)),
         };
-        let before = task.read_text(&path).await?.text.unwrap_or_default();
+        let before = String::from_utf8(checked(content)?.stdout)
+            .map_err(|_| Diagnostic::new(format!("{path} is not valid UTF-8")))?;
         let mut outcome = Outcome::ok();
         if let Some(after) = self.edit(&before, &wanted) {
             if let Some(account) = account.filter(|_| !task.check_mode) {

@@ -52,8 +52,10 @@ impl Procedure for Group {
             if task.check_mode && (gid.is_none() || self.state == Presence::Absent) {
                 return Ok(outcome);
             }
-            task.apply(vec![command]).await?;
-            gid = gid_in(task.host.run(query()).await?);
+            let look_again = (self.state == Presence::Present).then(query);
+            if let Some(found) = task.apply([command].into_iter().chain(look_again).collect()).await?.pop() {
+                gid = gid_in(found);
+            }
         }
         let outcome = outcome.with("name", &self.name).with("state", self.state);
         Ok(outcome.with_some("system", gid.map(|_| self.system)).with_some("gid", gid))

@@ -87,16 +87,24 @@ fn linux(survey: &Survey<'_>, facts: &mut Map) {
         "sles" if survey.exists("/etc/products.d/SLES_SAP.prod") => name = "SLES_SAP",
         "rhel" => facts.set("distribution_file_search_string", "Red Hat"),
         "amzn" => facts.set("distribution_minor_version", minor.unwrap_or(UNKNOWN)),
-        "debian" | "raspbian" if minor.is_some() => facts.set("distribution_minor_version", minor),
+        "ol" => facts.set("distribution_file_search_string", "Oracle Linux"),
+        "debian" | "raspbian" => {
+            if let Some((_, minor)) = survey.line("/etc/debian_version").and_then(|full| full.split_once('.'))
+            {
+                facts.set("distribution_minor_version", minor);
+            }
+        }
         _ => {}
     }
     if family == "Suse" {
-        release = minor.unwrap_or(if name.starts_with("SLE") { "0" } else { UNKNOWN });
+        release = minor.unwrap_or(if name.starts_with("SLE") { "0" } else { "" });
     }
     describe(facts, name, version, release);
     facts.set("distribution_file_path", path);
     facts.set("distribution_file_variety", variety);
-    facts.set("distribution_file_parsed", true);
+    if family != "Archlinux" {
+        facts.set("distribution_file_parsed", true);
+    }
     facts.set("os_family", family);
 }
 
@@ -115,7 +123,10 @@ fn version<'a>(survey: &Survey<'a>, id: &str, family: &str) -> Option<&'a str> {
     };
     let declared = os_release(survey, "VERSION_ID");
     match id {
-        "debian" => survey.line("/etc/debian_version").filter(is_numbered).or(declared),
+        "debian" => {
+            let full = survey.line("/etc/debian_version");
+            full.filter(is_numbered).or(declared).or(full)
+        }
         "alpine" => survey.line("/etc/alpine-release").or(declared),
         "centos" => from_banner().or(declared),
         _ if family == "RedHat" => declared.or_else(from_banner),

@@ -59,24 +59,17 @@ impl Module for GatherFacts {
         let is_setup = |name: &Value| matches!(name.to_text().rsplit('.').next(), Some("smart" | "setup"));
         match modules.one_or_many().iter().find(|name| !is_setup(name)) {
             Some(other) => Err(not_built_in(format_args!("gathering facts with `{other}`"))),
-            None => self.setup.run(task).await,
+            None => {
+                let facts = self.setup.facts(task).await?;
+                Ok(Outcome::ok().with_facts(facts.with("_ansible_facts_gathered", true)))
+            }
         }
     }
 }
 
 impl Module for Setup {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        let gathered = self.gather(task).await?;
-        let interpreter = gathered.get("python").and_then(|python| python.get("executable")).cloned();
-        let mut facts: Map =
-            gathered.into_iter().map(|(name, fact)| (format!("ansible_{name}"), fact)).collect();
-        if interpreter.is_some() && named_interpreter(task).is_none() {
-            facts.set("discovered_interpreter_python", interpreter);
-        }
-        facts.set("gather_subset", Value::list(&self.gather_subset));
-        facts.set("module_setup", true);
-        facts.retain(|name, _| self.lets_through(&name.to_text()));
-        Ok(Outcome::ok().with_facts(facts))
+        Ok(Outcome::ok().with_facts(self.facts(task).await?))
     }
 }
 
@@ -87,6 +80,21 @@ pub fn named_interpreter(task: &TaskContext) -> Option<String> {
 }
 
 impl Setup {
+    /// As the module returns them.
+    async fn facts(&self, task: &TaskContext) -> Result<Map> {
+        let gathered = self.gather(task).await?;
+        let interpreter = gathered.get("python").and_then(|python| python.get("executable")).cloned();
+        let mut facts: Map =
+            gathered.into_iter().map(|(name, fact)| (format!("ansible_{name}"), fact)).collect();
+        if interpreter.is_some() && named_interpreter(task).is_none() {
+            facts.set("discovered_interpreter_python", interpreter);
+        }
+        facts.set("gather_subset", Value::list(&self.gather_subset));
+        facts.set("module_setup", true);
+        facts.retain(|name, _| self.lets_through(&name.to_text()));
+        Ok(facts)
+    }
+
     fn lets_through(&self, name: &str) -> bool {
         let matches = |pattern: &String| {
             let bare = name.strip_prefix("ansible_").unwrap_or(name);

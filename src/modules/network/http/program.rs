@@ -6,13 +6,14 @@ use crate::modules::tools::{not_built_in, script};
 
 /// The settings arrive in the environment and reach `curl` through a pipe, so that no password or
 /// token is in an argument list. Standard error gets the program's complaint, then the headers.
-const EXCHANGE: &str = r#"settings=$RPLAY_CURL url=$RPLAY_URL
-unset RPLAY_CURL RPLAY_URL
+/// If the task is cut short, the download goes, and its `Scratch` folder with it.
+const EXCHANGE: &str = r#"settings=$RPLAY_CURL url=$RPLAY_URL output=$RPLAY_OUTPUT
+unset RPLAY_CURL RPLAY_URL RPLAY_OUTPUT
 [ -z "${HTTP_PROXY:-}" ] || export http_proxy="${http_proxy:-$HTTP_PROXY}"
 has curl || { has wget && [ -n "$url" ]; } || exit 127
 headers=$(mktemp) || exit 126
 trap 'rm -f "$headers"' EXIT
-trap 'exit 130' HUP INT TERM
+trap '[ -z "$output" ] || { rm -f "$output"; rmdir "${output%/*}"; }; exit 130' HUP INT TERM
 if has curl; then
   curl -q -D "$headers" -K /dev/fd/3 3<<END
 $settings
@@ -36,6 +37,7 @@ pub async fn exchange(task: &TaskContext, request: &Request<'_>, cookies: &Map) 
     let mut decompress = request.client.decompress;
     loop {
         let mut command = script(EXCHANGE).env("RPLAY_CURL", settings(request, cookies, decompress)?);
+        command = command.env("RPLAY_OUTPUT", request.output.as_deref().unwrap_or_default());
         if let Some(arguments) = wget_arguments(request) {
             command = command.env("RPLAY_URL", &request.url).args(arguments);
         }

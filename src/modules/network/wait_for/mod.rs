@@ -169,7 +169,8 @@ impl WaitFor {
         let numbers = [port.into(), patience.into(), listen].map(|number: u64| number.to_string());
         let output = task.host.run(script(CONNECT).arg(&self.host).args(numbers)).await?;
         match output.stdout.split_first() {
-            Some((_, greeting)) => search(pattern, greeting),
+            // Ansible returns groups only from a file.
+            Some((_, greeting)) => Ok(search(pattern, greeting)?.map(|_| Groups::default())),
             None if output.status == 127 => {
                 Err(not_built_in("trying a port from a host without `curl`, `bash` or `nc`"))
             }

@@ -211,7 +211,7 @@ fn forecast(output: &Output) -> Vec<String> {
         } else if let Some(action) = action {
             // A long name pushes the rest of its row to the next line.
             cells.extend(line.split_whitespace());
-            if let [name, arch, version, _, _, _, ..] = cells[..] {
+            if let [name, arch, version, _repository, _size, ..] = cells[..] {
                 results.push(format!("{action}: {name}-{version}.{arch}"));
                 cells.clear();
             }

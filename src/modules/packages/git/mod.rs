@@ -168,6 +168,6 @@ impl Checkout<'_> {
         } else {
             format!(">> Would move from {before} to {after}")
         };
-        Ok(outcome.with_diff(Diff::Prepared(text)))
+        Ok(outcome.with("diff", Map::new().with("prepared", &text)).with_diff(Diff::Prepared(text)))
     }
 }

@@ -163,5 +163,11 @@ impl User {
 
 fn looks_hashed(password: &str) -> bool {
     let hash = password.trim_start_matches(['!', '*']);
-    hash.is_empty() || hash.len() == 13 || hash.matches('$').count() >= 3
+    match hash.split('$').collect::<Vec<_>>()[..] {
+        [whole] => [0, 13].contains(&whole.len()),
+        ["", "1", .., digest] => digest.len() == 22,
+        ["", "5", .., digest] => digest.len() == 43,
+        ["", "6", .., digest] => digest.len() == 86,
+        ref fields => fields.len() > 3,
+    }
 }

@@ -2,8 +2,7 @@
 
 use super::User;
 use crate::modules::prelude::*;
-use crate::modules::system::accounts::{Account, Group, Suite, look_up, records};
-use crate::modules::tools::script;
+use crate::modules::system::accounts::{Account, Group, Suite, look_up, records, with_home};
 
 #[derive(Default)]
 pub struct Observed {
@@ -14,10 +13,6 @@ pub struct Observed {
     pub groups: Vec<Group>,
     pub has_home: bool,
 }
-
-/// Whether `$2`, or else the home of the user `$1`, exists.
-const HAS_HOME: &str = r#"[ -e "${2:-$({ getent passwd "$1" || grep -F -e "$1:" /etc/passwd; } |
-  while IFS=: read -r name _ _ _ _ home _; do [ "$name" != "$1" ] || { echo "$home"; break; }; done)}" ]"#;
 
 impl Observed {
     pub async fn read(task: &TaskContext, user: &User) -> Result<Self> {
@@ -31,7 +26,7 @@ impl Observed {
                 look_up("shadow", [name]),
                 look_up("group", []),
                 look_up("group", named),
-                script(HAS_HOME).args([name, user.home.as_deref().unwrap_or_default()]),
+                with_home(r#"[ -e "${2:-$home}" ]"#).args([name, user.home.as_deref().unwrap_or_default()]),
             ])
             .await?;
         let shadow = records(&shadow).into_iter().find(|fields| fields.first().is_some_and(|it| it == name));

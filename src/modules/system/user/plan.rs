@@ -18,7 +18,9 @@ const EXPIRY: usize = 7;
 const DAY: f64 = 86400.0;
 
 /// Makes the home `$2` for the user `$1` from the skeleton `$3`, with the mode that `useradd` would give it.
+/// `usermod -m` may have just put it there.
 const MAKE_HOME: &str = r#"set -e
+[ ! -e "$2" ] || exit 0
 setting() { sed -n "s/^$1[[:space:]]\{1,\}\([0-7]\{1,\}\).*/\1/p" /etc/login.defs 2>/dev/null || :; }
 mode=$(setting HOME_MODE) mask=$(setting UMASK)
 mkdir -p -- "$2"
@@ -169,9 +171,7 @@ impl User {
         }
         if self.create_home && !host.has_home {
             let home = self.home.as_ref().unwrap_or(&account.home);
-            // `usermod -m` may have just put it there.
-            let unless_moved = format!("[ ! -e \"$2\" ] || exit 0\n{MAKE_HOME}");
-            commands.push(script(&unless_moved).args([
+            commands.push(script(MAKE_HOME).args([
                 &self.name,
                 &**home,
                 self.skeleton.as_deref().unwrap_or("/etc/skel"),
