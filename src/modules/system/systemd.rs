@@ -10,7 +10,6 @@ choices! {
 parameters! {
     /// Starts, stops, enables or masks a systemd unit.
     #[needs = "`systemctl`"]
-    #[one_of("state", "enabled", "masked", "daemon_reload", "daemon_reexec")]
     pub struct Systemd {
         /// The unit.
         #[aliases("service", "unit")]

@@ -116,12 +116,14 @@ impl Procedure for Apt {
         }
         let wants_lists = self.update_cache == Some(true) || self.cache_valid_time > 0;
         let lists = self.refresh.if_stale(task, wants_lists.then_some(self.cache_valid_time)).await?;
+        let wants_tidying = self.autoclean || self.autoremove;
+        if !has_work && wants_lists && wants_tidying {
+            task.warn("as in Ansible, `autoremove` and `autoclean` do nothing in a task that only updates the lists");
+        }
         let outcome = match self.state {
             _ if self.upgrade != Upgrade::No => return self.upgrade_all(task).await,
             _ if self.deb.is_some() => return self.install_files(task).await,
-            _ if !has_work && (self.autoclean || self.autoremove) => {
-                return self.tidy(task, lists.flag("cache_updated")).await;
-            }
+            _ if !has_work && !wants_lists && wants_tidying => return self.tidy(task).await,
             State::Absent if has_work => return self.remove(task).await,
             State::Fixed => self.install(task).await?,
             _ if has_work => self.install(task).await?,
@@ -178,8 +180,9 @@ impl Apt {
             .option("-t", self.default_release.as_ref().filter(|release| !release.is_empty()))
             .flag("--simulate", task.check_mode)
             .flag("--force-yes", self.force)
-            .flag("--auto-remove", self.autoremove && self.state != State::BuildDep)
-            .flag("--purge", self.purge && (self.state == State::Absent || self.autoremove))
+            // As settings, because `autoclean` refuses the flags.
+            .flag("-oAPT::Get::AutomaticRemove=true", self.autoremove && self.state != State::BuildDep)
+            .flag("-oAPT::Get::Purge=true", self.purge && (self.state == State::Absent || self.autoremove))
             .flag("--no-remove", self.fail_on_autoremove && self.state != State::Absent)
             .flag("--allow-unauthenticated", self.allow_unauthenticated)
             .flag("--allow-downgrades", self.allow_downgrade)
@@ -222,16 +225,16 @@ impl Apt {
         Ok(report(task, &output, did_something(&output)).with("msg", &*output.stdout_text()))
     }
 
-    async fn tidy(&self, task: &TaskContext, has_changed: bool) -> Attempt<Outcome> {
-        let mut outcome = Outcome::changed(has_changed || self.clean);
-        let jobs =
-            [(self.autoremove, "autoremove", "will be REMOVED"), (self.autoclean, "autoclean", "\nDel ")];
-        for (_, verb, sign) in jobs.into_iter().filter(|(is_wanted, ..)| *is_wanted) {
-            let command = self.apt_get(task).arg(verb);
-            let output = transact(task, command).await?;
-            outcome = report(task, &output, outcome.is_changed() || output.stdout_text().contains(sign));
+    async fn tidy(&self, task: &TaskContext) -> Attempt<Outcome> {
+        if self.autoclean && self.autoremove {
+            task.warn(
+                "as in Ansible, `autoremove` does nothing beside `autoclean`: give it a task of its own",
+            );
         }
-        Ok(outcome)
+        let (verb, sign) =
+            if self.autoclean { ("autoclean", "\nDel ") } else { ("autoremove", "will be REMOVED") };
+        let output = transact(task, self.apt_get(task).arg(verb)).await?;
+        Ok(report(task, &output, self.clean || output.stdout_text().contains(sign)))
     }
 }
 

@@ -89,10 +89,14 @@ impl Procedure for User {
     async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
         self.check(task)?;
         let before = Observed::read(task, &self).await?;
+        // Its groups may be ones that earlier tasks would have made.
+        if task.check_mode && self.state == Presence::Present && before.account.is_none() {
+            return Ok(Outcome::changed(true));
+        }
         let commands = self.plan(&before)?;
         let mut outcome = Outcome::changed(!commands.is_empty());
         let is_absent = self.state == Presence::Absent;
-        if task.check_mode && outcome.is_changed() && (is_absent || before.account.is_none()) {
+        if task.check_mode && outcome.is_changed() && is_absent {
             return Ok(outcome);
         }
         let outputs = task.apply(commands).await?;
