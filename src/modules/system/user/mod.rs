@@ -85,6 +85,9 @@ parameters! {
     }
 }
 
+const NOT_HASHED: &str = "The input password appears not to have been hashed. \
+    The 'password' argument must be encrypted for this module to work properly.";
+
 impl Procedure for User {
     async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
         self.check(task)?;
@@ -134,10 +137,7 @@ impl User {
                 return Err(Diagnostic::new("`password` holds a colon or a line break, so it is not a hash")
                     .hint("make one with the `password_hash` filter"));
             }
-            Some(hash) if !looks_hashed(hash) => task.warn(
-                "The input password appears not to have been hashed. \
-                 The 'password' argument must be encrypted for this module to work properly.",
-            ),
+            Some(hash) if !looks_hashed(hash) => task.warn(NOT_HASHED),
             _ => {}
         }
         Ok(())
@@ -156,7 +156,9 @@ impl User {
                 Map::new().with("append", self.append).with("move_home", self.move_home)
             }
         };
-        if self.password.is_some() { fields.with("password", "NOT_LOGGING_PASSWORD") } else { fields }
+        let Some(password) = &self.password else { return fields };
+        let fields = fields.with("password", "NOT_LOGGING_PASSWORD");
+        if looks_hashed(password) { fields } else { fields.with("warnings", Value::list([NOT_HASHED])) }
     }
 
     fn other_groups(&self) -> impl Iterator<Item = &str> {
@@ -170,7 +172,7 @@ fn looks_hashed(password: &str) -> bool {
     match hash.split('$').collect::<Vec<_>>()[..] {
         [whole] => [0, 13].contains(&whole.len()),
         ["", "1", .., digest] => digest.len() == 22,
-        ["", "5", .., digest] => digest.len() == 43,
+        ["", "5" | "y", .., digest] => digest.len() == 43,
         ["", "6", .., digest] => digest.len() == 86,
         ref fields => fields.len() > 3,
     }
