@@ -53,23 +53,36 @@ fn secrets_are_in_no_argument_list() {
     assert!(read("/etc/shadow").contains("ivo:$y$j9T$salt$hush3:"));
 }
 
+/// Debian's BusyBox lacks `adduser` and its kin, so stand-ins record the calls.
 fn manages_accounts_with_busybox() {
     let project = play(
-        "
-    - shell: rm -f /usr/sbin/user* /usr/sbin/group* /usr/sbin/adduser /usr/sbin/addgroup /usr/sbin/deluser /usr/sbin/delgroup
-      changed_when: false
-    - group: {name: crew, gid: \"{{ gid }}\"}
-    - user: {name: ivo, uid: 4301, groups: \"{{ member }}\", shell: \"{{ shell }}\", comment: Ivo K, home: /srv/ivo}
+        r#"
+    - shell: |
+        rm -f /usr/sbin/user* /usr/sbin/group*
+        for name in adduser addgroup delgroup; do
+          printf '#!/bin/sh\necho "${0##*/} $*" >>/srv/calls\n' >/usr/local/sbin/$name
+          chmod +x /usr/local/sbin/$name
+        done
+    - group: {name: crew, gid: 4300, system: true}
+    - user: {name: ivo, uid: 4301, groups: adm, create_home: false}
+    - group: {name: app, gid: 4310}
+      loop: [first, second]
+    - user: {name: app, group: app, shell: /bin/ash, comment: A K}
+      loop: [first, second]
+      register: twice
     - setup:
-    - assert: {that: [ansible_os_family == 'Debian', ansible_memtotal_mb > 0, ansible_lo.mtu > 0, ansible_fqdn == 'host1.lab']}",
+    - assert:
+        that:
+          - twice.results | map(attribute='changed') | list == [true, false]
+          - ansible_os_family == 'Debian' and ansible_fqdn == 'host1.lab'
+          - ansible_memtotal_mb > 0 and ansible_lo.ipv4.prefix == '8' and ansible_user_dir == '/root'
+          - ansible_date_time.epoch | int > 0"#,
     );
-    let run = |variables: &str| project.rplay(&format!("{RUN} -e '{variables}'")).succeeds();
-    run("gid=4300 member=crew shell=/bin/sh").recaps("host1", "changed=2");
-    run("gid=4300 member=crew shell=/bin/sh").recaps("host1", "changed=0");
-    assert!(read("/etc/group").contains("\ncrew:x:4300:ivo\n"));
-    run("gid=4310 member=adm shell=/bin/ash").recaps("host1", "changed=2");
-    assert!(read("/etc/group").contains("\ncrew:x:4310:\n"));
-    assert!(read("/etc/passwd").contains(":Ivo K:/srv/ivo:/bin/ash\n"));
+    project.rplay(RUN).succeeds();
+    let calls = "addgroup -g 4300 -S -- crew\nadduser -D -u 4301 -H -- ivo\naddgroup ivo adm\n";
+    assert_eq!(read("/srv/calls"), calls);
+    assert!(read("/etc/group").contains("\napp:x:4310:\n"));
+    assert!(read("/etc/passwd").contains(":4310:A K:/home/app:/bin/ash\n"));
 }
 
 fn downloads_with_wget_alone() {

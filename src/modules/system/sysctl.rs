@@ -7,7 +7,8 @@ use crate::modules::presence::Presence;
 use crate::modules::tools::{Attempt, Options, Procedure, failure, not_built_in, refuse, script, tool};
 
 parameters! {
-    /// Sets a kernel parameter in a configuration file, and in the running Linux kernel.
+    /// Sets a kernel parameter in a configuration file, and in the running Linux kernel. The latter is
+    /// tested only against a stand-in for `sysctl`.
     #[needs = "`sysctl`, to reload or set"]
     pub struct Sysctl {
         /// The parameter, such as `net.ipv4.ip_forward`.

@@ -50,7 +50,7 @@ impl State {
 
 parameters! {
     /// Starts, stops or enables a service. Where systemd runs, it also takes the parameters of `systemd_service`.
-    #[needs = "systemd, SysV init scripts or OpenRC (tested only against stand-ins)"]
+    #[needs = "systemd, SysV init scripts or OpenRC (which is untested)"]
     pub struct Service {
         /// The service.
         name: Option<String>,
