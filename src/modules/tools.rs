@@ -3,6 +3,7 @@
 use super::parameters::Parameters;
 use super::{Module, Outcome, TaskContext};
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::event::Diff;
 use crate::host::{Command, Output, quote};
 use crate::value::Value;
 
@@ -145,6 +146,18 @@ impl TaskContext {
         let tickets: Vec<_> = commands.into_iter().map(|command| batch.add(command)).collect();
         let mut answers = batch.send().await?;
         tickets.into_iter().map(|ticket| checked(answers.take(ticket)?)).collect()
+    }
+
+    /// The change to one text, under `--diff`.
+    pub fn diff_of(&self, name: &str, before: &str, after: &str) -> Option<Diff> {
+        let (before_header, after_header) = (Some(name.into()), Some(name.into()));
+        let differs = self.diff && before != after;
+        differs.then(|| Diff::Compared {
+            before: before.into(),
+            after: after.into(),
+            before_header,
+            after_header,
+        })
     }
 
     /// A variable's value as text, if it is set and speaks of the machine that the task acts on.

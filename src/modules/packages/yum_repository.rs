@@ -1,6 +1,5 @@
 use super::settings::{settings, spell};
 use crate::config::ini::{self, Section};
-use crate::event::Diff;
 use crate::host::Remove;
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
@@ -151,17 +150,10 @@ impl Module for YumRepository {
         } else if changed && !task.check_mode {
             task.host.request(Remove { path: path.clone() }).await?;
         }
-        let header = Some(path.to_string());
-        let diff = Diff::Compared {
-            before: before.into(),
-            after: after.into(),
-            before_header: header.clone(),
-            after_header: header,
-        };
         Ok(outcome
             .with("repo", self.name)
             .with("state", self.state)
-            .with_diff((changed && task.diff).then_some(diff)))
+            .with_diff(task.diff_of(&path, &before, &after)))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::modules::tools::{not_built_in, script};
 /// Prints the entries for some keys, or with none all entries. `getent` may be missing, or not know `shadow`.
 pub fn look_up<'a>(database: &str, keys: impl IntoIterator<Item = &'a str>) -> Command {
     const LOOK_UP: &str = r#"database=$1; shift
-if has getent; then getent "$database" -- "$@" || getent "$database" "$@"; fi 2>/dev/null && exit
+has getent && { getent "$database" -- "$@" || getent "$database" "$@"; } 2>/dev/null && exit
 [ $# -gt 0 ] || exec cat "/etc/$database"
 for key; do grep -F -e "$key:" "/etc/$database"; done"#;
     script(LOOK_UP).arg(database).args(keys)

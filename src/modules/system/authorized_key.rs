@@ -1,7 +1,6 @@
 use std::fmt;
 
 use super::accounts::{Account, with_home};
-use crate::event::Diff;
 use crate::host::{Attributes, MakeFolder, Write};
 use crate::modules::files::{FileAttributes, Mode};
 use crate::modules::network::http;
@@ -111,10 +110,7 @@ impl Procedure for AuthorizedKey {
             if let Some(account) = account.filter(|_| !task.check_mode) {
                 self.write(task, &path, &account, &after).await?;
             }
-            let header = Some(path.to_string());
-            let (before, after) = (before.into(), after.into());
-            let diff = Diff::Compared { before, after, before_header: header.clone(), after_header: header };
-            outcome = Outcome::changed(true).with_diff(task.diff.then_some(diff));
+            outcome = Outcome::changed(true).with_diff(task.diff_of(&path, &before, &after));
         }
         Ok(outcome.with("keyfile", &*path).with_all(&self.into_fields()))
     }

@@ -1,4 +1,3 @@
-use crate::event::Diff;
 use crate::host::{Command, MakeTemporary, Remove, Write};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
@@ -96,16 +95,9 @@ impl Procedure for Cron {
         }
         let whose =
             self.user.as_ref().map_or("crontab".into(), |user| format!("crontab for user \"{user}\""));
-        let header = Some(path.map_or(whose, |path| path.to_string()));
-        let diff = Diff::Compared {
-            before: before.into(),
-            after: after.into(),
-            before_header: header.clone(),
-            after_header: header,
-        };
-        Ok(outcome
-            .with_some("cron_file", self.cron_file.as_deref())
-            .with_diff((changed && task.diff).then_some(diff)))
+        let name = path.map_or(whose, |path| path.to_string());
+        let diff = task.diff_of(&name, &before, &after).filter(|_| changed);
+        Ok(outcome.with_some("cron_file", self.cron_file.as_deref()).with_diff(diff))
     }
 }
 
