@@ -79,7 +79,7 @@ mod tests {
     use super::*;
 
     fn written(line: &str) -> Vec<String> {
-        let touches = touches(&words(line), "/work").into_iter();
+        let touches = touches(&words(line), "/srv").into_iter();
         touches.filter(|(touch, _)| *touch == Touch::Writes).map(|(_, path)| path).collect()
     }
 
@@ -87,7 +87,7 @@ mod tests {
     fn outputs_are_told_from_inputs() {
         assert_eq!(
             written("openssl req -in /a.csr -keyout '/b c.key' -out d.pem 2>/dev/null"),
-            ["/b c.key", "/work/d.pem"]
+            ["/b c.key", "/srv/d.pem"]
         );
         assert_eq!(written("cd /x && cat /in>>log; cp a /b | tee -a c"), ["/x/log", "/b", "/x/c"]);
         assert!(written("kubectl get pods -o json 2>&1").is_empty());
