@@ -20,6 +20,7 @@ pub use display::{Display, Layout, ResultFormat};
 pub use installation::Installation;
 pub use load::Given;
 pub use loader::Loader;
+pub use output::default_color;
 pub use policy::{Compat, Policy};
 pub use search::{ControllerPath, SearchPath};
 pub use settings::{Gathering, GroupNames, HashBehaviour, Reaction, Settings, VarsRoot};

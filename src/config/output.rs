@@ -55,6 +55,11 @@ fn short_name(callback: &str) -> &str {
 /// A setting such as `COLOR_OK`, for the `config` lookup.
 pub(super) fn color(settings: &Settings, name: &str) -> Option<Value> {
     let wanted = name.strip_prefix("COLOR_")?.to_lowercase();
-    let (_, default) = COLORS.iter().find(|(key, _)| *key == wanted)?;
-    Some(settings.display.colors.get(&wanted).map_or(*default, String::as_str).into())
+    let default = default_color(&wanted)?;
+    Some(settings.display.colors.get(&wanted).map_or(default, String::as_str).into())
+}
+
+/// The colour of a key of `[colors]` that is not set.
+pub fn default_color(key: &str) -> Option<&'static str> {
+    COLORS.iter().find(|(name, _)| *name == key).map(|(_, color)| *color)
 }

@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 use super::handlers::{Handlers, Notifications};
 use super::play::PlaySettings;
 use super::{HostName, Run};
-use crate::playbook::{Level, Play, Role};
+use crate::playbook::{Play, Role};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Rung};
 
@@ -67,7 +67,6 @@ pub struct BatchState {
 pub struct Batch {
     pub run: Arc<Run>,
     pub settings: Arc<PlaySettings>,
-    pub level: Arc<Level>,
     pub concurrency: usize,
     pub forks: Semaphore,
     pub state: Mutex<BatchState>,
@@ -99,7 +98,6 @@ impl Batch {
         Arc::new(Self {
             run: Arc::clone(run),
             settings: Arc::clone(settings),
-            level: Arc::clone(&play.level),
             concurrency,
             forks: Semaphore::new(concurrency),
             state: Mutex::new(state),

@@ -23,7 +23,10 @@ impl Overlays {
                 false => Ok(std::ptr::eq(&**patch, other)),
             };
             let verdict = match &patch.action {
-                Action::Set(variables) => Ok(patch.record(format!("sets {}", names(variables)), None)),
+                Action::Set(variables) => {
+                    patch.record(format!("sets {}", names(variables)), None);
+                    Ok(())
+                }
                 Action::Splice { task, .. } => self.check_tasks(patch, task, decide, loose_tasks),
                 _ => self
                     .targets(patch)

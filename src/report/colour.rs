@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::config::default_color;
 use crate::event::Status;
 
 /// What a piece of text means, which decides its colour.
@@ -23,22 +24,22 @@ pub enum Tone {
 }
 
 impl Tone {
-    /// The setting that changes the colour, and the colour without it.
-    fn setting(self) -> Option<(&'static str, &'static str)> {
+    /// The setting that changes the colour.
+    fn setting(self) -> Option<&'static str> {
         Some(match self {
             Self::Plain => return None,
-            Self::Ok => ("ok", "green"),
-            Self::Changed => ("changed", "yellow"),
-            Self::Skip => ("skip", "cyan"),
-            Self::Included => ("included", "cyan"),
-            Self::Error => ("error", "red"),
-            Self::Unreachable => ("unreachable", "bright red"),
-            Self::Warn => ("warn", "bright purple"),
-            Self::Debug => ("debug", "dark gray"),
-            Self::Verbose => ("verbose", "blue"),
-            Self::DiffAdd => ("diff_add", "green"),
-            Self::DiffRemove => ("diff_remove", "red"),
-            Self::DiffLines => ("diff_lines", "cyan"),
+            Self::Ok => "ok",
+            Self::Changed => "changed",
+            Self::Skip => "skip",
+            Self::Included => "included",
+            Self::Error => "error",
+            Self::Unreachable => "unreachable",
+            Self::Warn => "warn",
+            Self::Debug => "debug",
+            Self::Verbose => "verbose",
+            Self::DiffAdd => "diff_add",
+            Self::DiffRemove => "diff_remove",
+            Self::DiffLines => "diff_lines",
         })
     }
 }
@@ -57,10 +58,14 @@ impl From<Status> for Tone {
 
 /// Colours each line by itself, so that a pager or `grep` keeps the colour.
 pub fn paint(text: &str, tone: Tone, chosen: &BTreeMap<String, String>) -> String {
-    let Some((setting, usual)) = tone.setting() else {
+    let Some(setting) = tone.setting() else {
         return text.to_owned();
     };
-    let code = chosen.get(setting).and_then(|name| code(name)).or_else(|| code(usual)).unwrap_or_default();
+    let code = chosen
+        .get(setting)
+        .and_then(|name| code(name))
+        .or_else(|| code(default_color(setting)?))
+        .unwrap_or_default();
     text.split('\n').map(|line| format!("\x1b[{code}m{line}\x1b[0m")).collect::<Vec<_>>().join("\n")
 }
 
