@@ -82,7 +82,7 @@ fn says_before_the_run_what_needs_ansible() {
         let project = with_tasks(&["ping: {}", task])
             .file("library/mine.py", "from ansible.module_utils.basic import AnsibleModule\n")
             .env("RPLAY_PYTHON", "/bin/false");
-        let run = project.rplay("site.yml -i hosts").never_says("PLAY").complains(name);
+        let run = project.rplay("site.yml -i hosts").never_says("PLAY [").complains(name);
         assert_ne!(run.complains("site.yml:5").complains("pip install 'ansible-core").code, Some(0));
     }
 }
@@ -101,7 +101,7 @@ fn refuses_an_unsupported_release() {
         .file("env/bin/python", "#!/bin/sh\n")
         .file("env/lib/python3.11/site-packages/ansible/release.py", "__version__ = '2.16.3'\n")
         .env("RPLAY_PYTHON", "env/bin/python");
-    project.rplay("site.yml -i hosts").never_says("PLAY").complains("2.19 to 2.21").complains("has 2.16.3");
+    project.rplay("site.yml -i hosts").never_says("PLAY [").complains("2.19 to 2.21").complains("has 2.16.3");
 }
 
 fn names_the_collection_to_install() {

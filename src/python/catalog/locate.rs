@@ -48,7 +48,7 @@ impl Catalog {
         if split_name(name).is_some() {
             return self.follow(kind, name.to_owned());
         }
-        let may_ask_python = modules::find(name).is_none();
+        let may_ask_python = modules::find(name).is_none() && !self.has_own_module(name);
         collections
             .iter()
             .filter(|collection| {
@@ -59,6 +59,10 @@ impl Catalog {
             .map(|collection| self.follow(kind, format!("{collection}.{name}")))
             .find(|located| !matches!(located.place, Place::Nowhere))
             .unwrap_or_else(|| self.follow(kind, format!("{LEGACY}.{name}")))
+    }
+
+    fn has_own_module(&self, name: &str) -> bool {
+        self.project.read().find(PluginKind::Module, name).is_some()
     }
 
     fn follow(&self, kind: PluginKind, name: String) -> Located {
@@ -77,8 +81,11 @@ impl Catalog {
         let name = located.name.clone();
         let (collection, short) = split_name(&name)?;
         if collection == LEGACY {
-            let Some(path) = self.project.read().find(kind, short).map(Path::to_owned) else {
-                return Some(format!("{CORE}.{short}"));
+            let own = self.project.read().find(kind, short).map(Path::to_owned);
+            let Some(path) = own else {
+                // The project's module may be a script, so no Python is started to look for its action.
+                let stops = self.has_own_module(short) && kind == PluginKind::Action;
+                return (!stops || self.collections.in_sight().is_some()).then(|| format!("{CORE}.{short}"));
             };
             located.place = Place::File(path);
             return None;
