@@ -24,7 +24,6 @@ pub use builtin::{Builtin, Module};
 pub use context::TaskContext;
 pub use files::Encoding;
 pub use outcome::{Effect, Outcome};
-pub use parameters::{Declaration, FREE_FORM, Spec};
 pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
 pub use table::BUILTINS;
 

@@ -1,8 +1,8 @@
 //! Generates the book's module reference from the declarations.
 
-use super::{BUILTINS, Builtin, Declaration, FREE_FORM, Spec};
+use super::{BUILTINS, Builtin};
 use crate::modules::files::FileAttributes;
-use crate::modules::parameters::Parameters;
+use crate::modules::parameters::{Declaration, FREE_FORM, Parameters, Spec};
 
 const INTRODUCTION: &str = "\
 # Modules

@@ -9,7 +9,7 @@ use crate::support::harness::passes;
 use crate::support::{Need, binary, repository};
 
 /// These folders also run on hosts that have only BusyBox.
-const ALSO_ON_BUSYBOX: &[&str] = &["core", "seeds"];
+const ALSO_ON_BUSYBOX: &[&str] = &["core", "files", "seeds"];
 
 /// The bridge's cases also run under the oldest ansible-core that it supports.
 const OLDEST_ANSIBLE: &str = "2.19";

@@ -23,7 +23,9 @@ pub async fn succeed(task: &TaskContext, command: Command, failure: &str) -> Res
     let output = task.host.run(command).await?;
     match output.not_run {
         _ if output.succeeded() => Ok(output.stdout_text().into_owned()),
-        Some(_) => Err(Diagnostic::new(format!("{failure}: the host cannot run `{program}`"))),
+        Some(_) => {
+            Err(Diagnostic::new(format!("{failure}: Unable to find required `{program}` on the host")))
+        }
         None => Err(Diagnostic::new(format!("{failure}: {}", output.stderr_text().trim()))),
     }
 }

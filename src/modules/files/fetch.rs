@@ -69,7 +69,7 @@ impl Fetch {
             (false, _) => format!("./{host_name}/{}", self.src),
             (true, true) => self.src.name().to_owned(),
             (true, false) if base.is_dir() => {
-                return Err(Diagnostic::new(format!("dest {} is an existing directory", base.display()))
+                return Err(Diagnostic::new(format!("dest is an existing directory: {}", base.display()))
                     .hint("end it with `/` to fetch into it"));
             }
             (true, false) => return Ok(base),

@@ -27,7 +27,6 @@ mod source;
 mod status;
 
 pub use attributes::FileAttributes;
-pub use edit::TextFile;
 pub use encoding::Encoding;
 pub use mode::Mode;
 pub use save::SaveOptions;

@@ -25,11 +25,7 @@ impl Argument<'_> {
     }
 
     pub(super) fn missing(&self) -> Diagnostic {
-        Diagnostic::new(format!("missing required arguments: {}", self.spec.name)).hint(format!(
-            "add `{}`: {}",
-            self.spec.name,
-            self.spec.summary.trim()
-        ))
+        missing(&[self.spec])
     }
 }
 
@@ -148,7 +144,22 @@ impl Declaration {
     }
 }
 
+fn missing(specs: &[&Spec]) -> Diagnostic {
+    let describe = |Spec { name, summary, choices, .. }: &Spec| match choices.as_slice() {
+        [] => format!("`{name}`: {}", summary.trim()),
+        words => format!("`{name}`: one of {}.", words.join(", ")),
+    };
+    let (names, hints): (Vec<_>, Vec<_>) = specs.iter().map(|spec| (spec.name, describe(spec))).unzip();
+    Diagnostic::new(format!("missing required arguments: {}", names.join(", ")))
+        .hint(format!("add {}", hints.join(" ")))
+}
+
 fn check_rules(declaration: &Declaration, arguments: &[Argument<'_>]) -> Result<()> {
+    let absent: Vec<_> =
+        arguments.iter().filter(|it| it.spec.required && it.value.is_none()).map(|it| it.spec).collect();
+    if !absent.is_empty() {
+        return Err(missing(&absent));
+    }
     let given = |names: &[&str]| {
         arguments.iter().filter(|it| it.value.is_some() && names.contains(&it.spec.name)).count()
     };

@@ -1,6 +1,6 @@
-//! Sends a folder's new, small files as one archive, which spares the host several processes for each.
+//! Copies a folder's new entries together, which spares the host several processes for each.
 //!
-//! They are unpacked in a private folder, given their attributes there, and only then renamed into place.
+//! They are put in a private folder first, and only then renamed into place.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,6 +8,7 @@ use super::listing::{Entry, Item};
 use super::tree::{Copier, Found, ancestors};
 use crate::host::{Command, Content, FileKind, quote};
 use crate::modules::files::attributes::default_mode;
+use crate::modules::files::bulk::succeed;
 use crate::modules::prelude::*;
 
 /// Below this many entries, writing them one by one is as quick.
@@ -28,11 +29,11 @@ tar -xpmof - -C "$stage" || exit
 [ -z "$owner" ] || chown -R -h -- "$owner" "$stage/new" || exit
 . "./$stage/moves""#;
 
-/// Sends what it can of the entries, and returns the rest.
+/// Sends the controller's new, small files as one archive, and returns the other entries.
 pub async fn send_new<'a>(copier: &Copier<'_>, stale: &[&'a Entry], found: &Found) -> Result<Vec<&'a Entry>> {
     let umask = copier.task.umask().await?;
     let mode_of = |entry: &Entry| {
-        let kind = if matches!(entry.item, Item::Folder) { FileKind::Folder } else { FileKind::File };
+        let kind = if matches!(entry.item, Item::Folder(_)) { FileKind::Folder } else { FileKind::File };
         copier.options(entry).attributes.for_new(kind, umask).mode.unwrap_or(default_mode(kind, umask))
     };
     let is_small = |entry: &Entry| {
@@ -41,10 +42,10 @@ pub async fn send_new<'a>(copier: &Copier<'_>, stale: &[&'a Entry], found: &Foun
     let (new, rest): (Vec<&Entry>, Vec<&Entry>) =
         stale.iter().partition(|it| !found.contains_key(&it.name) && is_small(it));
     let is_plain = |entry: &&Entry| match entry.item {
-        Item::Folder => mode_of(entry) & 0o7700 == 0o700,
+        Item::Folder(_) => mode_of(entry) & 0o7700 == 0o700,
         _ => mode_of(entry) & 0o7000 == 0,
     };
-    let is_blocked = rest.iter().any(|entry| matches!(entry.item, Item::Folder));
+    let is_blocked = rest.iter().any(|entry| matches!(entry.item, Item::Folder(_)));
     if new.len() < FEWEST
         || is_blocked
         || copier.delivery.options.validate.is_some()
@@ -136,4 +137,40 @@ fn archive(entries: &[&Entry], mode_of: &dyn Fn(&Entry) -> u32, moves: &str) -> 
         moves.as_bytes(),
     )?;
     archive.into_inner()
+}
+
+/// Copies the folder `$1` as `$2`, which appears only once it is whole. `$3` says whether links are followed.
+const CLONE: &str = r#"stage=$(mktemp -d "$2.XXXXXX") || exit
+trap 'rm -rf -- "$stage"' EXIT
+trap 'exit 143' HUP INT TERM PIPE
+umask 0
+cp -R "$3" -- "$1" "$stage/new" && mv -- "$stage/new" "$2""#;
+
+/// Copies each wholly new folder of the host's with one `cp`, and returns the other entries.
+pub async fn clone_new<'a>(
+    copier: &Copier<'_>,
+    stale: &[&'a Entry],
+    found: &Found,
+) -> Result<Vec<&'a Entry>> {
+    // `cp` drops the set-id bits, and a read-only folder cannot be renamed.
+    let is_plain =
+        |it: &&Entry| it.mode & 0o7000 == 0 && (it.mode & 0o200 != 0 || !matches!(it.item, Item::Folder(_)));
+    if !stale.iter().all(is_plain) {
+        return Ok(stale.to_vec());
+    }
+    let (mut cloned, mut rest) = (HashSet::new(), Vec::new());
+    for entry in stale {
+        match &entry.item {
+            _ if ancestors(&entry.name).any(|folder| cloned.contains(folder)) => {}
+            Item::Folder(Some(source)) if !found.contains_key(&entry.name) => {
+                let links = if copier.listing.follows { "-L" } else { "-H" };
+                let target = HostPath::new(".").join(&copier.path(entry));
+                let command = Command::script(CLONE).args([source, target.as_str(), links]);
+                succeed(copier.task, command, &format!("cannot copy {source}")).await?;
+                cloned.insert(entry.name.as_str());
+            }
+            _ => rest.push(*entry),
+        }
+    }
+    Ok(rest)
 }

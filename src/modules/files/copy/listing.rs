@@ -16,6 +16,8 @@ pub struct Listing {
     /// Where under `dest` the source folder itself goes; empty for `dest` itself.
     pub top: String,
     pub entries: Vec<Entry>,
+    /// Whether the entries describe what links lead to.
+    pub follows: bool,
 }
 
 pub struct Entry {
@@ -26,9 +28,13 @@ pub struct Entry {
 }
 
 pub enum Item {
-    Folder,
+    /// With its path, if it is on the host.
+    Folder(Option<HostPath>),
     Link(String),
-    File { content: Content, checksum: Option<String> },
+    File {
+        content: Content,
+        checksum: Option<String>,
+    },
 }
 
 struct Scan<'a> {
@@ -51,7 +57,7 @@ impl Listing {
     ) -> Result<Self> {
         let mut scan = Scan { follow, decrypt, task, above: Vec::new(), held: 0, entries: Vec::new() };
         scan.folder(path, top)?;
-        Ok(Self { top: top.into(), entries: scan.entries })
+        Ok(Self { top: top.into(), entries: scan.entries, follows: follow })
     }
 
     pub async fn of_host(path: &HostPath, top: &str, follow: bool, task: &TaskContext) -> Result<Self> {
@@ -63,7 +69,7 @@ impl Listing {
         let mut entries = Vec::new();
         for (name, file) in tree.entries {
             let item = match file.kind {
-                FileKind::Folder => Item::Folder,
+                FileKind::Folder => Item::Folder(Some(path.join(&name))),
                 FileKind::Link => Item::Link(file.link_target.unwrap_or_default()),
                 FileKind::File => {
                     Item::File { content: Content::Copy(path.join(&name)), checksum: file.checksum }
@@ -72,7 +78,7 @@ impl Listing {
             };
             entries.push(Entry { name: below(top, &name), item, mode: file.mode });
         }
-        Ok(Self { top: top.into(), entries })
+        Ok(Self { top: top.into(), entries, follows: follow })
     }
 }
 
@@ -114,7 +120,7 @@ impl Scan<'_> {
         let source = ControllerPath::new(path);
         let mode = mode_of(&source)?;
         if path.is_dir() {
-            self.entries.push(Entry { name: name.clone(), item: Item::Folder, mode });
+            self.entries.push(Entry { name: name.clone(), item: Item::Folder(None), mode });
             return self.folder(path, &name);
         }
         if !path.is_file() {

@@ -61,7 +61,7 @@ pub async fn mirror(
         return Ok(outcome.with("msg", "file already exists").with_all(&file_fields(Some(&file))));
     }
     let mode = task.host.request(Inspect::new(src).following()).await?.map_or(0o755, |folder| folder.mode);
-    let top = Entry { name: listing.top.clone(), item: Item::Folder, mode };
+    let top = Entry { name: listing.top.clone(), item: Item::Folder(Some(src.clone())), mode };
     let entries: Vec<_> =
         [&top].into_iter().filter(|top| !top.name.is_empty()).chain(&listing.entries).collect();
     let mut changed = Copier { listing, delivery, task, keeps_modes: true }.copy(&entries).await?;
@@ -82,7 +82,7 @@ pub async fn mirror(
 }
 
 pub struct Copier<'a> {
-    listing: &'a Listing,
+    pub listing: &'a Listing,
     pub delivery: &'a Delivery,
     pub task: &'a TaskContext,
     keeps_modes: bool,
@@ -99,7 +99,7 @@ impl Copier<'_> {
         options.attributes.mode = match entry.item {
             Item::Link(_) => None,
             _ if self.keeps_modes => Some(Mode::Octal(entry.mode)),
-            Item::Folder => self.delivery.directory_mode.clone(),
+            Item::Folder(_) => self.delivery.directory_mode.clone(),
             Item::File { .. } => options.attributes.mode,
         };
         options
@@ -136,7 +136,11 @@ impl Copier<'_> {
                 self.delivery.folder(dest.join(if self.keeps_modes { "" } else { top }), self.task).await?;
             Saved::new(&folder.path.clone(), self.task.host.request(folder).await?).accepted()?;
         }
-        let rest = bundle::send_new(self, &stale, &found).await?;
+        let rest = if self.keeps_modes {
+            bundle::clone_new(self, &stale, &found).await?
+        } else {
+            bundle::send_new(self, &stale, &found).await?
+        };
         let replaced = self.replace(&rest, &found).await?;
         let paths: Vec<_> = stale.iter().map(|entry| self.path(entry)).collect();
         let labelled = self
@@ -152,7 +156,7 @@ impl Copier<'_> {
     fn is_stale(&self, entry: &Entry, found: &Found) -> bool {
         let Some(file) = found.get(&entry.name) else { return true };
         match &entry.item {
-            Item::Folder => !matches!(file.kind, FileKind::Folder | FileKind::Link),
+            Item::Folder(_) => !matches!(file.kind, FileKind::Folder | FileKind::Link),
             Item::Link(target) => file.link_target.as_ref() != Some(target),
             Item::File { checksum, .. } => {
                 self.delivery.force && (checksum.is_none() || file.checksum != *checksum)
@@ -167,7 +171,7 @@ impl Copier<'_> {
         let mut groups: Vec<(FileAttributes, Vec<_>)> = Vec::new();
         for entry in entries.iter().filter(|_| !self.keeps_modes) {
             let applies = match entry.item {
-                Item::Folder => !holders.contains(entry.name.as_str()),
+                Item::Folder(_) => !holders.contains(entry.name.as_str()),
                 Item::Link(_) => true,
                 Item::File { .. } => self.delivery.force,
             };
@@ -193,7 +197,7 @@ impl Copier<'_> {
             let (path, options) = (self.path(entry), self.options(entry));
             let wanted = &options.attributes;
             let ticket = match &entry.item {
-                Item::Folder => {
+                Item::Folder(_) => {
                     let attributes = wanted.for_new(FileKind::Folder, umask);
                     add(&mut batch, MakeFolder { path: path.clone(), attributes })
                 }

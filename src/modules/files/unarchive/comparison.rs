@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use super::unpacker::Unpacker;
 use super::{relative, survey, with_top_folders};
-use crate::host::{FileInfo, FileKind, MakeFolder, Utilities};
+use crate::host::{Attributes, FileInfo, FileKind, MakeFolder, SetAttributes, Utilities};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
+use crate::modules::tools::not_built_in;
 
 /// A zip archive keeps times to two seconds.
 const TIME_STEP: f64 = 2.0;
@@ -16,6 +17,8 @@ pub struct Verdict {
     pub differences: Vec<String>,
     /// The files that `keep_newer` spares.
     pub newer: Vec<String>,
+    /// The modes to restore, which BusyBox's `unzip` does not do for a file that exists.
+    pub modes: Vec<SetAttributes>,
 }
 
 pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &HostPath) -> Result<Verdict> {
@@ -25,12 +28,16 @@ pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &Host
         let output = task.host.run(command).await?;
         let report = output.stdout_text() + output.stderr_text();
         let lines = report.lines().filter(|line| counts(line, &module.attributes, platform.uid == 0));
-        return Ok(Verdict { differences: lines.map(str::to_owned).collect(), newer: Vec::new() });
+        return Ok(Verdict { differences: lines.map(str::to_owned).collect(), ..Verdict::default() });
+    }
+    let keeps_times = platform.utilities != Utilities::BusyBox;
+    if module.keep_newer && !keeps_times {
+        return Err(not_built_in("`keep_newer` with BusyBox, which does not keep an archive's times,"));
     }
     let names = with_top_folders(members);
     let present: HashMap<_, _> = survey(&module.dest, names.clone(), true, task).await?.into_iter().collect();
     let missing: Vec<_> = names.iter().filter(|name| !present.contains_key(*name)).cloned().collect();
-    let mut verdict = Verdict { differences: missing, newer: Vec::new() };
+    let mut verdict = Verdict { differences: missing, ..Verdict::default() };
     if !verdict.differences.is_empty() && !module.keep_newer {
         return Ok(verdict);
     }
@@ -42,7 +49,6 @@ pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &Host
     }
     let listed =
         members.iter().filter_map(|member| relative(member)).filter(|name| !name.is_empty()).collect();
-    let keeps_times = platform.utilities != Utilities::BusyBox;
     for (name, packed) in survey(&aside, listed, true, task).await? {
         let Some(file) = present.get(&name) else { continue };
         let ahead =
@@ -50,6 +56,14 @@ pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &Host
         if module.keep_newer && ahead > TIME_STEP {
             verdict.newer.push(name);
         } else if ahead.abs() > TIME_STEP || differs(file, &packed, &module.attributes) {
+            if !keeps_times && packed.kind == FileKind::File && file.kind == FileKind::File {
+                let attributes = Attributes { mode: Some(packed.mode), ..Attributes::default() };
+                verdict.modes.push(SetAttributes {
+                    path: module.dest.join(&name),
+                    attributes,
+                    follow: false,
+                });
+            }
             verdict.differences.push(name);
         }
     }

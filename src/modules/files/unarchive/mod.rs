@@ -127,6 +127,9 @@ impl Unarchive {
                     .fail(format!("failed to unpack {} to {}", self.src, self.dest)));
             }
         }
+        for mode in verdict.modes.into_iter().filter(|_| !task.check_mode) {
+            task.host.request(mode).await?;
+        }
         if !task.check_mode && !self.attributes.is_empty() {
             let files = survey(&self.dest, with_top_folders(&members), false, task).await?;
             let files: Vec<_> = files.into_iter().map(|(name, file)| (self.dest.join(&name), file)).collect();
