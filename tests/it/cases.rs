@@ -10,6 +10,13 @@ use crate::support::{Need, binary, repository};
 
 /// These folders also run on hosts that have only BusyBox.
 const ALSO_ON_BUSYBOX: &[&str] = &["core", "files", "seeds"];
+/// These use what BusyBox lacks.
+const NOT_ON_BUSYBOX: &[&str] = &[
+    "files::become-unprivileged",  // install
+    "files::script-and-raw",       // bash
+    "files::unarchive-attributes", // an unzip that keeps times
+    "files::unarchive-tar",        // xz, to compress
+];
 
 /// The bridge's cases also run under the oldest ansible-core that it supports.
 const OLDEST_ANSIBLE: &str = "2.19";
@@ -25,7 +32,9 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
         if relative.starts_with("python") && !name.contains("community") {
             trials.push(trial(format!("oldest::{name}"), &path, "nopython", Some(OLDEST_ANSIBLE)));
         }
-        if ALSO_ON_BUSYBOX.iter().any(|folder| relative.starts_with(folder)) {
+        if ALSO_ON_BUSYBOX.iter().any(|folder| relative.starts_with(folder))
+            && !NOT_ON_BUSYBOX.contains(&&*name)
+        {
             trials.push(trial(format!("busybox::{name}"), &path, "busybox", None));
         }
     }

@@ -115,7 +115,7 @@ impl Module for Stat {
 impl Stat {
     fn basics(&self, file: &FileInfo) -> Map {
         let mut stat = Map::new().with("exists", true);
-        stat.update(&status(&self.path, file));
+        stat.update(&status(&self.path, file, &Map::new()));
         stat = stat
             .with("block_size", file.block_size)
             .with("device_type", file.device_type)
@@ -128,6 +128,7 @@ impl Stat {
             ("lnk_target", file.link_target.as_deref()),
             ("pw_name", file.owner.as_deref()),
             ("gr_name", file.group.as_deref()),
+            ("checksum", file.checksum.as_deref()),
         ];
         stat.extend(optional.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into()))));
         stat

@@ -28,7 +28,8 @@ const BITS: [(&str, u32); 11] = [
     ("isgid", 0o2000),
 ];
 
-pub fn status(path: &str, file: &FileInfo) -> Map {
+/// `middle` is what `find` has after the times.
+pub fn status(path: &str, file: &FileInfo, middle: &Map) -> Map {
     let mut status = Map::new().with("path", path).with("mode", format!("{:04o}", file.mode));
     status.extend(KINDS.map(|(name, kind)| (name.into(), (file.kind == kind).into())));
     status = status
@@ -40,14 +41,10 @@ pub fn status(path: &str, file: &FileInfo) -> Map {
         .with("nlink", file.links)
         .with("atime", file.accessed)
         .with("mtime", file.modified)
-        .with("ctime", file.status_changed)
-        .with("blocks", file.blocks)
-        .with("disk_usage_bytes", file.blocks.saturating_mul(512));
+        .with("ctime", file.status_changed);
+    status.update(middle);
     status.extend(BITS.map(|(name, bit)| (name.into(), (file.mode & bit != 0).into())));
-    if let Some(checksum) = &file.checksum {
-        status.set("checksum", checksum);
-    }
-    status
+    status.with("blocks", file.blocks).with("disk_usage_bytes", file.blocks.saturating_mul(512))
 }
 
 const ALGORITHMS: [Algorithm; 6] = [

@@ -80,10 +80,9 @@ impl Module for Find {
             count if count == limit => "Limit of matches reached",
             _ => "All paths examined",
         };
-        let outcome = Outcome::ok()
-            .with("msg", message)
-            .with("matched", findings.files.len())
-            .with("files", findings.files);
+        let matched = findings.files.len();
+        let outcome =
+            Outcome::ok().with("msg", message).with("files", findings.files).with("matched", matched);
         Ok(outcome.with("examined", findings.examined).with("skipped_paths", findings.skipped))
     }
 }
@@ -135,9 +134,13 @@ impl Find {
         }
         let checksums = self.checksums(root, &matches, task).await?;
         findings.files.extend(matches.into_iter().map(|(name, file)| {
-            let file = FileInfo { checksum: checksums.get(&name).and_then(|it| it.checksum.clone()), ..file };
-            let status = status(&root.join(&name), &file).with("gr_name", file.group.unwrap_or_default());
-            status.with("pw_name", file.owner.unwrap_or_default()).into()
+            let [group, owner] = [&file.group, &file.owner].map(|name| name.as_deref().unwrap_or_default());
+            let mut status =
+                status(&root.join(&name), &file, &Map::new().with("gr_name", group).with("pw_name", owner));
+            if let Some(checksum) = checksums.get(&name).and_then(|it| it.checksum.as_ref()) {
+                status.set("checksum", checksum);
+            }
+            status.into()
         }));
         Ok(())
     }
