@@ -35,6 +35,9 @@ impl From<Change> for Preparation {
 
 impl Local {
     pub(super) async fn write(&self, write: &Write) -> io::Result<Change> {
+        // Many hosts may edit one of the controller's files: none may come between another's look and its rename.
+        static SWAP: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let _turn = if matches!(write.expect, Expect::Anything) { None } else { Some(SWAP.lock().await) };
         let (local, request) = (self.clone(), write.clone());
         let staged = match blocking(move || local.prepare(&request)).await.map_err(io::Error::other)?? {
             Preparation::Done(change) => return Ok(*change),

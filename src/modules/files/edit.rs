@@ -9,7 +9,8 @@ use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
 
 /// How often an edit starts again because something else has changed the file meanwhile.
-const ATTEMPTS: usize = 20;
+/// Every other host of a play may get in first.
+const ATTEMPTS: usize = 1000;
 
 /// Beyond this size, sending a guess at the content costs more than the round trip that it saves.
 const LARGEST_GUESS: usize = 64 << 10;
