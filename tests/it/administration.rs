@@ -63,6 +63,7 @@ fn manages_accounts_with_busybox() {
           printf '#!/bin/sh\necho "${0##*/} $*" >>/srv/calls\n' >/usr/local/sbin/$name
           chmod +x /usr/local/sbin/$name
         done
+        echo '[ "$1" != -g ] || echo "$5:x:$2:" >>/etc/group' >>/usr/local/sbin/addgroup
     - group: {name: crew, gid: 4300, system: true}
     - user: {name: ivo, uid: 4301, groups: adm, create_home: false}
     - group: {name: app, gid: 4310}

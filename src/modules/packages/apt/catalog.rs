@@ -117,9 +117,7 @@ fn parse_offers(text: &str) -> HashMap<String, Offer> {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["Candidate:", version] => offer.candidate = (version != "(none)").then(|| version.into()),
             [_, ref source @ ..] if line.starts_with("      ") => {
-                if is_installed_version {
-                    offer.source.get_or_insert_with(|| source.join(" "));
-                }
+                offer.source = offer.source.take().or_else(|| is_installed_version.then(|| source.join(" ")));
             }
             ["***", version, ..] | [version, ..] if line.starts_with("     ") || line.starts_with(" ***") => {
                 is_installed_version = line.starts_with(" ***");
