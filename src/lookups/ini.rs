@@ -43,14 +43,20 @@ struct Rules {
 fn run(request: &Request) -> Result<Vec<Value>> {
     let mut values = Vec::new();
     for term in request.texts()? {
-        let (key, options) = split_term(term)?;
-        values.extend(look_up(&request.with_options(&options)?, &key)?);
+        let (key, options) = split_term(term);
+        let request = request.with_options(&options)?;
+        let no_key = || {
+            Diagnostic::new(format!(
+                "No key to look up was provided as first term within string inline options: {term}"
+            ))
+        };
+        values.extend(look_up(&request, &key.ok_or_else(no_key)?)?);
     }
     Ok(values)
 }
 
 /// `key name=some value other=x`. A key and a value may both hold spaces.
-fn split_term(term: &str) -> Result<(String, Map)> {
+fn split_term(term: &str) -> (Option<String>, Map) {
     let mut phrases: Vec<String> = Vec::new();
     for word in term.split_whitespace() {
         match phrases.last_mut() {
@@ -64,15 +70,7 @@ fn split_term(term: &str) -> Result<(String, Map)> {
     } else {
         phrases.first().map(String::as_str).filter(|first| !first.contains('='))
     };
-    Ok((
-        key.ok_or_else(|| {
-            Diagnostic::new(format!(
-                "No key to look up was provided as first term within string inline options: {term}"
-            ))
-        })?
-        .to_owned(),
-        options,
-    ))
+    (key.map(str::to_owned), options)
 }
 
 fn look_up(request: &Request, key: &str) -> Result<Vec<Value>> {

@@ -72,10 +72,10 @@ impl Context {
             || !matches!(self.scope().get(name), Some(Variable::Value(Value::Text(_))))
     }
 
-    /// The same for a macro's or a block's output, which was always text.
+    /// The same for a macro's or a block's output, where a number or nothing was text.
     pub(super) fn convert_capture_as_older(&self, item: Item) -> Result<Item> {
         match item {
-            _ if self.policy().compat == Compat::Current || item.is_undefined() => Ok(item),
+            _ if self.policy().compat == Compat::Current || item.as_scalar().is_none() => Ok(item),
             _ if item.is_none() => Ok(Item::data("")),
             _ => resolve(&item, Resolution::Result, self).map(|output| Item::data(output.to_text())),
         }
@@ -94,7 +94,7 @@ impl Context {
                 .to_owned()
         };
         if self.policy().converts(place.origin().as_ref(), what) {
-            self.convert_capture_as_older(item)
+            resolve(&item, Resolution::Result, self).map(|value| Item::data(value.to_text()))
         } else {
             Ok(item)
         }
