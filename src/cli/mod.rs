@@ -26,9 +26,6 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Events, Sink};
 use crate::report;
 
-/// The release whose behaviour rplay has, for wrapper scripts that check `ansible --version`.
-const ANSIBLE_CORE: &str = "2.21.5";
-
 /// Runs Ansible playbooks fast, with only sh on the target.
 #[derive(Parser)]
 #[command(name = "rplay", args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -120,7 +117,9 @@ fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
         "ansible-playbook" => None,
         _ => return Cli::from_arg_matches(&command().try_get_matches_from(arguments)?),
     };
-    let version = format!("{program} [core {ANSIBLE_CORE}]\n  rplay {}", env!("CARGO_PKG_VERSION"));
+    // Wrapper scripts check the release on the first line.
+    let core = crate::executor::ANSIBLE_VERSION.map(|part| part.to_string()).join(".");
+    let version = format!("{program} [core {core}]\n  rplay {}", env!("CARGO_PKG_VERSION"));
     if let Some(subcommand) = subcommand {
         arguments.insert(1, subcommand.into());
     }

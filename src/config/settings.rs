@@ -79,8 +79,6 @@ settings! {
         task_timeout: u64 = "0", TASK_TIMEOUT, ["defaults.task_timeout"], [ANSIBLE_TASK_TIMEOUT];
         /// Seconds between checks on an `async` task.
         poll_interval: u64 = "15", DEFAULT_POLL_INTERVAL, ["defaults.poll_interval"], [ANSIBLE_POLL_INTERVAL];
-        /// Where a host keeps the state of `async` tasks.
-        async_dir: String = "~/.ansible_async", async_dir, ["defaults.async_dir"], [ANSIBLE_ASYNC_DIR];
         /// Write the failed hosts to a `.retry` file, for `--limit @file`.
         retry_files_enabled: bool = "false", RETRY_FILES_ENABLED, ["defaults.retry_files_enabled"], [ANSIBLE_RETRY_FILES_ENABLED];
         /// Where `.retry` files go, if not beside the playbook.

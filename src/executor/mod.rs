@@ -23,7 +23,7 @@ mod wrong_machine;
 use std::sync::Arc;
 
 pub use run::{Ending, Run};
-pub use workspace::Workspace;
+pub use workspace::{ANSIBLE_VERSION, Workspace};
 
 use crate::diagnostic::Diagnostic;
 

@@ -69,7 +69,8 @@ impl Workspace {
     /// The banner's text: the play's name, or else its pattern.
     pub fn play_name(&self, play: &Play, more: &[Layer]) -> Result<String> {
         let context = self.play_context(play, more)?;
-        let name = match (Keywords { level: &play.level, context: &context }).text(Keyword::Name) {
+        let keywords = Keywords { level: &play.level, context: &context };
+        let name = match keywords.text(Keyword::Name) {
             Err(error) if error.kind == Kind::Undefined => {
                 let what = format!("the play's name cannot be templated: {error}");
                 self.project.policy.old_syntax(error.origin.as_ref(), what, "add `| default(...)`")?;
@@ -77,7 +78,13 @@ impl Workspace {
             }
             name => name?,
         };
-        name.map_or_else(|| self.play_pattern(play, more), Ok)
+        // A list that one template gives is shown as a list.
+        let is_text = play.setting(Keyword::Hosts).is_some_and(|hosts| hosts.value.as_text().is_some());
+        match name {
+            Some(name) => Ok(name),
+            None if is_text => Ok(keywords.value(Keyword::Hosts)?.unwrap_or_default().to_string()),
+            None => self.play_pattern(play, more),
+        }
     }
 }
 

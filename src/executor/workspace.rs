@@ -19,7 +19,7 @@ use crate::vars::{Layer, Rung, Store};
 use crate::vault::Vault;
 
 /// The ansible-core release whose behaviour rplay has, as `ansible_version` gives it.
-const ANSIBLE_VERSION: [u32; 3] = [2, 21, 5];
+pub const ANSIBLE_VERSION: [u32; 3] = [2, 21, 5];
 
 pub struct Workspace {
     pub settings: Arc<Settings>,

@@ -145,7 +145,8 @@ impl Footprint {
         self.fetches.push(match arguments.switch("flat", false) {
             Some(true) if dest.ends_with('/') => (Touch::Writes, join(&dest, base_name(&source.path))),
             Some(true) => (Touch::Writes, dest),
-            _ => (Touch::Fills, dest),
+            // The file lands under a folder named after the host.
+            _ => (Touch::MakesFolder, dest),
         });
     }
 

@@ -1,7 +1,7 @@
 //! What the playbook does to files, in order, and the reads in it that look on the wrong machine.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Linter;
@@ -48,7 +48,9 @@ impl Read {
             .iter()
             .chain([&search.playbook_dir])
             .any(|root| Path::new(&self.path).starts_with(root));
-        (is_inside || !is_rooted(&self.path)) && !linter.existing(search, self.folder, &self.path).is_empty()
+        let counts = |found: &PathBuf| self.side == Side::Controller || is_inside || found.is_file();
+        (is_inside || !is_rooted(&self.path))
+            && linter.existing(search, self.folder, &self.path).iter().any(counts)
     }
 }
 
@@ -179,11 +181,11 @@ impl Trace {
             sign.touch != Touch::Inspects
                 && sign.folder.is_none_or(|folder| sign.touch == Touch::Fills || !paths::is_common(folder))
         };
-        if self.signs(Side::Host, read).any(may_make) || !is_rooted(&read.path) {
+        if self.signs(Side::Host, read).any(may_make) {
             return None;
         }
         let makes = |sign: &Sign| match sign.folder {
-            None => sign.touch == Touch::Writes,
+            None => sign.touch == Touch::Writes && is_rooted(&read.path),
             Some(folder) => sign.touch == Touch::Fills && !paths::is_common(folder),
         };
         let mut earlier =

@@ -168,7 +168,15 @@ impl<'a> Walk<'a> {
         let reader = short_name(&task.action);
         let on_own_machine =
             host_inputs.into_iter().filter(|_| side == Side::Host || reader != "stat").map(|input| {
-                (side, Reading { reader: reader.into(), path: input.path, folder: "", origin: input.origin })
+                (
+                    side,
+                    Reading {
+                        reader: reader.into(),
+                        path: input.path,
+                        folder: "files",
+                        origin: input.origin,
+                    },
+                )
             });
         let readings = evaluator.readings.drain(..).map(|reading| (Side::Controller, reading));
         for (side, Reading { reader, path, folder, origin }) in readings.chain(on_own_machine) {

@@ -3,7 +3,7 @@
 use super::MAX_DEPTH;
 use crate::value::{List, Map, Value};
 
-/// The value that `text` spells in Python, as data. Sets become lists.
+/// The value that `text` spells in Python, as data. Sets become lists; `...` and `1j` become text.
 pub fn parse(text: &str) -> Option<Value> {
     let mut reader = Reader { rest: text };
     let first = reader.value(0)?;
@@ -73,6 +73,8 @@ impl Reader<'_> {
             () if self.eat("None") => Some(Value::Null),
             () if self.eat("True") => Some(true.into()),
             () if self.eat("False") => Some(false.into()),
+            () if self.eat("set()") => Some(Vec::new().into()),
+            () if self.eat("...") => Some("...".into()),
             () if self.opening_quote().is_some() => self.strings(),
             () => self.number(),
         }
@@ -129,6 +131,9 @@ impl Reader<'_> {
         self.rest = rest;
         if !word.starts_with(|first: char| first.is_ascii_digit() || first == '.') {
             return None;
+        }
+        if let Some(imaginary) = word.strip_suffix(['j', 'J']).filter(|_| !is_negative).and_then(float) {
+            return Some(format!("{imaginary}j").into());
         }
         match integer(word, 0) {
             Some(number) => Some(Value::Int(if is_negative { -number } else { number })),

@@ -141,7 +141,10 @@ fn is_quiet_when_the_controller_has_the_file() {
               debug: msg="{{ lookup('file', '/srv/nfs') }}"
             - debug: msg="{{ lookup('file', '/srv/nfs') }}"  # rplay: allow wrong-machine
             - debug: msg="{{ lookup('file', '/srv/nfs') }}"  # BUG, rplay: allow old-syntax
-            - fetch: src=/srv/nfs dest=/srv/nfs flat=yes"#;
+            - fetch: src=/srv/nfs dest=/srv/nfs flat=yes
+            - shell: date > /data/nested
+            - fetch: src=/data/nested dest=/data
+            - debug: msg="{{ lookup('file', '/data/nested') }}"  # BUG"#;
     check("", &[("site.yml", site), ("files/shipped", "")]);
 }
 
@@ -186,6 +189,7 @@ fn finds_the_reverse() {
             - slurp: src=/srv/kept  # BUG
             - slurp: src=/srv/sent
             - stat: path={{ playbook_dir }}/site.yml  # BUG
+            - slurp: src=hosts  # BUG
             - {stat: path=/srv/kept, delegate_to: localhost}
             - stat: path=/etc/passwd"#;
     check("", &[("site.yml", site)]);
