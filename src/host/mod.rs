@@ -37,7 +37,7 @@ pub use connections::Connections;
 pub use file::{Algorithm, Attributes, FileInfo, FileKind};
 use futures_util::future::BoxFuture;
 pub use job::{Job, JobState};
-pub use ordered::in_order;
+pub use ordered::{in_order, out_of_turn};
 pub use path::HostPath;
 pub use request::{
     Change, Content, Declined, Download, Expect, Inspect, MakeFolder, MakeLink, MakeTemporary, Remove,

@@ -46,6 +46,11 @@ pub(super) async fn wait_for_turn() {
     }
 }
 
+/// For a read that blocks its item, and so would keep the earlier items from ever finishing.
+pub async fn out_of_turn<T>(read: impl Future<Output = T>) -> T {
+    SEAT.scope(Arc::new(Seat { is_first: watch::Sender::new(true), ..Seat::default() }), read).await
+}
+
 pub(super) fn has_turn() -> bool {
     SEAT.try_with(|seat| *seat.is_first.borrow()).unwrap_or(true)
 }

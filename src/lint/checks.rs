@@ -88,6 +88,7 @@ impl Linter<'_> {
     /// Judged last, since any role may bring a plugin.
     pub fn check_plugins(&self) {
         let context = self.workspace.project.templar.context(Arc::new(MapScope::default()));
+        let has_ansible = || self.workspace.catalog.collections().installation().is_some();
         for ((kind, name), places) in self.outside_plugins.take() {
             let (rule, problem) = if self.workspace.bridge.is_in_project(kind, &name) {
                 (Rule::NeedsPython, needs_python(kind, &name))
@@ -97,7 +98,7 @@ impl Linter<'_> {
                     Rule::OldSyntax,
                     Diagnostic::new(format!("the test `{name}` is used as a filter")).hint(hint),
                 )
-            } else if self.workspace.bridge.has(kind, &name, &context) {
+            } else if has_ansible() && self.workspace.bridge.has(kind, &name, &context) {
                 (Rule::NeedsPython, needs_python(kind, &name))
             } else {
                 (Rule::UnknownName, unknown(kind, &name))

@@ -40,7 +40,7 @@ fn installer(read: &str) -> Project {
           tasks:
             - copy: {content: "{{ READ }}\n", dest: "/srv/{{ item }}"}
               vars: {path: "/srv/pki/{{ item }}"}
-              loop: [client.pem, client.key]"#;
+              loop: [client.key, client.pem]"#;
     Project::playbook(&site.replace("READ", read)).file("certificates.sh", CERTIFICATES)
 }
 

@@ -36,6 +36,7 @@ impl Assignment {
         if !MODULES.contains(&module)
             || self.prepared.reads_task
             || DIALOGUES.iter().any(|keyword| task.level.settings(*keyword).next().is_some())
+            || self.may_read_a_host(variables)
         {
             return false;
         }
@@ -51,6 +52,18 @@ impl Assignment {
         let mut templates = settings.map(|setting| &setting.value).chain(task.arguments.values());
         !templates.any(|value| search.reaches(value, false))
             && !task.conditions().into_iter().any(|it| search.reaches(it, true))
+    }
+
+    /// A lookup that reads a host has to see what the earlier items did there.
+    fn may_read_a_host(&self, variables: &Variables) -> bool {
+        let (task, search) = (self.task(), |name| Search { name, variables, seen: HashSet::new() });
+        let (mut for_remote_file, mut for_lookup) = (search("remote_file"), search("lookup"));
+        let mut verdicts =
+            [Keyword::ChangedWhen, Keyword::FailedWhen].into_iter().filter_map(|it| task.own(it));
+        self.batch().run.workspace.settings.read_from_target
+            || task.arguments.values().any(|value| for_remote_file.reaches(value, false))
+            || task.conditions().into_iter().any(|it| for_remote_file.reaches(it, true))
+            || verdicts.any(|verdict| for_lookup.reaches(&verdict.value, true))
     }
 }
 

@@ -102,7 +102,7 @@ async fn content(host: &Host, path: &str) -> Result<Option<Vec<u8>>> {
 
 /// Templates are rendered synchronously. Most of these futures are ready at once, and need no thread.
 fn wait<T>(future: impl Future<Output = T>) -> T {
-    let mut future = std::pin::pin!(future);
+    let mut future = std::pin::pin!(crate::host::out_of_turn(future));
     futures_util::FutureExt::now_or_never(&mut future)
         .unwrap_or_else(|| tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(future)))
 }

@@ -73,9 +73,8 @@ impl<'a> Watch<'a> {
         match outcome {
             Ok(outcome) if outcome.is_failed() => Ok(self.explain_failure(outcome).await),
             Ok(outcome) => {
-                if !outcome.result.flag("skipped") {
-                    self.assignment.batch().run.ledger.record(&self, &outcome.result);
-                }
+                // A script that `creates` held back counts as skipped, and its file is there all the same.
+                self.assignment.batch().run.ledger.record(&self, &outcome.result);
                 Ok(outcome)
             }
             Err(error) => Err(self.explain(error).await),
