@@ -39,7 +39,7 @@ fn a_file_saved_on_windows_gives_the_same_hosts() {
         for bytes in [windows.into_bytes(), wide] {
             let (inventory, warnings) = load(name, bytes);
             assert_eq!((selected(&inventory, "web").as_str(), warnings), ("a b", vec![]));
-            assert_eq!(inventory.host_variables("a", &[]).unwrap()["x"], "é".into());
+            assert_eq!(inventory.combine(&inventory.host_layers("a", &[]).unwrap())["x"], "é".into());
         }
     }
 }

@@ -20,12 +20,14 @@ pub struct Layer {
     pub variables: Arc<Map>,
 }
 
+type FilesByName = HashMap<Name, Vec<Arc<Map>>>;
+
 /// What has been found on disk so far.
 #[derive(Default)]
 pub struct Files {
     inventory_folders: OnceLock<Vec<PathBuf>>,
     /// By `group_vars` or `host_vars` folder and then by name. `None` where there is no such folder.
-    found: Mutex<HashMap<PathBuf, Option<HashMap<Name, Vec<Arc<Map>>>>>>,
+    found: Mutex<HashMap<PathBuf, Option<FilesByName>>>,
 }
 
 /// Whose folders hold the files.
@@ -41,11 +43,6 @@ pub fn implicit_localhost() -> Map {
 }
 
 impl Inventory {
-    /// The layers combined. This copies every variable, where `host_layers` shares them.
-    pub fn host_variables(&self, host: &str, playbook_dirs: &[PathBuf]) -> Result<Arc<Map>> {
-        Ok(Arc::new(self.combine(&self.host_layers(host, playbook_dirs)?)))
-    }
-
     pub fn combine(&self, layers: &[Layer]) -> Map {
         let mut combined = Map::new();
         for layer in layers {

@@ -78,10 +78,13 @@ pub struct Finding {
 #[derive(Default)]
 pub struct Findings(Mutex<State>);
 
+/// A file, a line and a column.
+type Place = (PathBuf, u32, u32);
+
 #[derive(Default)]
 struct State {
     found: Vec<Finding>,
-    seen: HashSet<(Rule, Option<(PathBuf, u32, u32)>, String)>,
+    seen: HashSet<(Rule, Option<Place>, String)>,
     /// Warnings that are about the settings or the inventory rather than the playbook.
     remarks: Vec<Diagnostic>,
     real_files: HashMap<PathBuf, Arc<Source>>,

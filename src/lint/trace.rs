@@ -54,9 +54,11 @@ impl Read {
     }
 }
 
+type Touches = Vec<(Touch, Rc<Visit>)>;
+
 #[derive(Default)]
 pub struct Trace {
-    touches: HashMap<(Side, String), Vec<(Touch, Rc<Visit>)>>,
+    touches: HashMap<(Side, String), Touches>,
     reads: Vec<Read>,
 }
 

@@ -56,14 +56,12 @@ impl Assignment {
 
     /// A lookup that reads a host has to see what the earlier items did there.
     fn may_read_a_host(&self, variables: &Variables) -> bool {
-        let (task, search) = (self.task(), |name| Search { name, variables, seen: HashSet::new() });
-        let (mut for_remote_file, mut for_lookup) = (search("remote_file"), search("lookup"));
-        let mut verdicts =
-            [Keyword::ChangedWhen, Keyword::FailedWhen].into_iter().filter_map(|it| task.own(it));
+        let (task, mut search) = (self.task(), Search { name: "lookup", variables, seen: HashSet::new() });
+        let verdicts = [Keyword::ChangedWhen, Keyword::FailedWhen].into_iter().filter_map(|it| task.own(it));
+        let mut expressions = verdicts.map(|verdict| &verdict.value).chain(task.conditions());
         self.batch().run.workspace.settings.read_from_target
-            || task.arguments.values().any(|value| for_remote_file.reaches(value, false))
-            || task.conditions().into_iter().any(|it| for_remote_file.reaches(it, true))
-            || verdicts.any(|verdict| for_lookup.reaches(&verdict.value, true))
+            || task.arguments.values().any(|value| search.reaches(value, false))
+            || expressions.any(|expression| search.reaches(expression, true))
     }
 }
 
