@@ -27,9 +27,9 @@ mod tests;
 pub use context::Context;
 pub use files::{FileContents, FileHook, FileOptions, FileRead};
 pub use older::read_back;
-pub use plugins::{NoPlugins, PluginCall, PluginKind, Plugins, short_name};
+pub use plugins::{PluginCall, PluginKind, Plugins, short_name};
 pub use python::printf;
-pub use regex::{Found, PythonRegex, RegexFlags};
+pub use regex::{PythonRegex, RegexFlags};
 #[cfg(test)]
 pub use runtime::lazy_functions;
 pub use runtime::{built_in_names, is_built_in, is_old_test_filter, modern_method};

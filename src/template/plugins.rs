@@ -66,7 +66,3 @@ pub trait Plugins: Send + Sync {
 pub fn short_name(name: &str) -> &str {
     name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
 }
-
-pub struct NoPlugins;
-
-impl Plugins for NoPlugins {}

@@ -162,8 +162,8 @@ impl Stepper {
                 let whole = Arc::new(evaluator.start_loop(
                     &step.expr,
                     target,
-                    filter.as_ref(),
-                    recursion.as_ref(),
+                    filter.as_deref(),
+                    recursion.as_deref(),
                 )?);
                 Ok(Foreign::make_iterable(move || {
                     let whole = Arc::clone(&whole);

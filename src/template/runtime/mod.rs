@@ -20,7 +20,9 @@ mod resolve;
 mod sequence;
 mod shortcuts;
 
-pub use apply::{built_in_names, is_built_in, is_old_test_filter, lazy_functions};
+#[cfg(test)]
+pub use apply::lazy_functions;
+pub use apply::{built_in_names, is_built_in, is_old_test_filter};
 pub use evaluate::{Purpose, Run};
 pub use item::Item;
 pub use machine::Machine;

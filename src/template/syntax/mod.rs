@@ -71,8 +71,8 @@ pub enum Action {
     /// `recursion` holds the loop's own macro and its depth.
     Iterate {
         target: Target,
-        filter: Option<Expr>,
-        recursion: Option<[Expr; 2]>,
+        filter: Option<Box<Expr>>,
+        recursion: Option<Box<[Expr; 2]>>,
     },
     Define(Arc<Signature>),
     /// Finds the file to include, import or extend.
@@ -118,7 +118,7 @@ impl Step {
         match &self.action {
             Action::Bind(target) => all.extend(target.namespaces()),
             Action::Iterate { filter, recursion, .. } => {
-                all.extend(filter.iter().chain(recursion.iter().flatten()))
+                all.extend(filter.as_deref().into_iter().chain(recursion.as_deref().into_iter().flatten()))
             }
             _ => {}
         }

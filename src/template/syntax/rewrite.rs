@@ -203,12 +203,13 @@ impl Rewrite<'_> {
                 "{{% for {pass} in {passes} %}}{bind}{body}{{% else %}}{{% with %}}{otherwise}{{% endwith %}}{{% endfor %}}"
             )
         };
+        let filter = filter.map(Box::new);
         if !each.recursive {
             return Ok(repeat(self.step(Action::Iterate { target, filter, recursion: None }, items)));
         }
         // A recursive loop is a macro that is handed itself, for `loop(...)` to call.
         let function = self.temporary();
-        let recursion = Some([name("#again", span), name("#depth", span)]);
+        let recursion = Some(Box::new([name("#again", span), name("#depth", span)]));
         let passes = self.step(Action::Iterate { target, filter, recursion }, name("#items", span));
         let (function, items) =
             (self.spell(&function), self.step(Action::Bind(Target::Name(function.clone())), items));
