@@ -151,7 +151,7 @@ fn the_flag_serves_no_other_path_and_nothing_to_evaluate() {
         .rplay("site.yml -i hosts --read-from-target --vault-id password")
         .prints("x: '{{ 6 * 7 }}' host1");
     let run = run.never_says("from the host").never_says("'42'").recaps("host1", "ignored=6");
-    run.complains("is on both host1 and host2").complains("is a vault");
+    run.prints("is on both host1 and host2").prints("is a vault");
     assert!(on_host("host2", "/srv/made").exists() && !on_host("host1", "/srv/opened").exists());
 }
 
@@ -170,5 +170,5 @@ fn a_correct_playbook_pays_no_round_trip() {
     project.rplay("site.yml -i hosts --strict --events events").succeeds();
     let events = project.read("events");
     let last = events.lines().rfind(|event| event.contains("round_trips")).expect("a task's result");
-    assert!(last.contains("\"round_trips\":0"), "{last}");
+    assert!(last.contains("\"round_trips\": 0"), "{last}");
 }
