@@ -24,8 +24,8 @@ pub use builtin::{Builtin, Module};
 pub use context::TaskContext;
 pub use files::Encoding;
 pub use outcome::{Effect, Outcome};
-pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
 pub use parameters::FREE_FORM;
+pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
 pub use table::BUILTINS;
 
 /// The module with this short name.
