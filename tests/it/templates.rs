@@ -153,8 +153,8 @@ fn hosts_share_one_new_password() {
 }
 
 fn the_url_lookup_fetches_data() {
-    let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    let base = format!("base: http://{}", server.local_addr().unwrap());
+    let server = TcpListener::bind("127.0.0.1:0").expect("a free port");
+    let base = format!("base: http://{}", server.local_addr().expect("the server has an address"));
     std::thread::spawn(move || {
         for mut client in server.incoming().flatten() {
             let request: Vec<_> = BufReader::new(&client)
@@ -164,7 +164,8 @@ fn the_url_lookup_fetches_data() {
                 .collect();
             let status =
                 if request.contains(&"X-Token: a \"b\"".to_owned()) { "200 OK" } else { "403 Forbidden" };
-            write!(client, "HTTP/1.0 {status}\r\n\r\none\n{{{{ 6 * 7 }}}}\n").unwrap();
+            write!(client, "HTTP/1.0 {status}\r\n\r\none\n{{{{ 6 * 7 }}}}\n")
+                .expect("the client is listening");
         }
     });
     let variables = format!("{base}\n    headers: {{X-Token: a \"b\"}}");
