@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::entries::mapping_of;
 use super::keywords::{Keywords, Place};
 use super::project::{Reader, check_depth};
-use super::role_files::RoleRequest;
+use super::role_files::{RoleRequest, check_entry_points};
 use super::tasks::Entry;
 use super::{Contents, FREE_FORM, Keyword, Level, Loaded, Project, Role, Step, Task, TaskKind};
 use crate::config::ControllerPath;
@@ -207,6 +207,7 @@ impl Reader<'_> {
                 Diagnostic::syntax(format!("`{}` needs a `name`", entry.action.name)).at(origin.as_ref())
             );
         }
+        check_entry_points(arguments)?;
         refuse_options(entry, refused)
     }
 

@@ -28,11 +28,7 @@ pub(super) struct RoleRequest {
 impl RoleRequest {
     pub fn from_task(arguments: &Map, keywords: &Keywords, public_by_default: bool) -> Result<Self> {
         let name = arguments.get("name").or_else(|| arguments.get("role")).cloned().unwrap_or_default();
-        if let Some((key, _)) =
-            arguments.iter().find(|(key, value)| is_entry_point(key) && value.as_str().is_none())
-        {
-            return Err(Diagnostic::syntax(format!("`{key}` must be the name of a file")).at(key.origin()));
-        }
+        check_entry_points(arguments)?;
         Ok(Self {
             name,
             keywords: keywords.only(|keyword| keyword == Keyword::Vars),
@@ -58,6 +54,17 @@ impl RoleRequest {
         let keywords = [Keyword::Tags, Keyword::When, Keyword::Vars]
             .map(|keyword| Value::list(self.keywords.values(keyword)));
         Value::list([path.into(), self.parameters.clone().into(), files.into(), Value::list(keywords)])
+    }
+}
+
+/// `tasks_from` and its like each name one file.
+pub(super) fn check_entry_points(options: &Map) -> Result<()> {
+    match options.iter().find(|(key, value)| is_entry_point(key) && value.as_str().is_none()) {
+        Some((key, value)) => {
+            Err(Diagnostic::syntax(format!("Expected a string for {key} but got a {}", value.type_name()))
+                .at(key.origin()))
+        }
+        None => Ok(()),
     }
 }
 
