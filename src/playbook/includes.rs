@@ -256,7 +256,7 @@ fn file_argument(entry: &Entry) -> Result<&Value> {
     let arguments = &entry.action.arguments;
     arguments.get(FREE_FORM).or_else(|| arguments.get("file")).filter(|name| !name.is_null()).ok_or_else(
         || {
-            Diagnostic::syntax(format!("`{}` needs the name of a file", entry.action.name))
+            Diagnostic::syntax(format!("No file specified for {}", entry.action.name))
                 .at(entry.origin.as_ref())
         },
     )
@@ -273,7 +273,7 @@ fn refuse_options(entry: &Entry, refused: &[&str]) -> Result<()> {
     let Some(option) = refused.iter().find(|option| entry.action.arguments.contains_key(**option)) else {
         return Ok(());
     };
-    Err(Diagnostic::syntax(format!("`{option}` is not an option of `{}`", entry.action.name))
+    Err(Diagnostic::syntax(format!("Invalid options for {}: {option}", entry.action.name))
         .at(entry.origin.as_ref()))
 }
 
