@@ -115,3 +115,15 @@ async fn jobs_finish_or_time_out() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_first_command_may_answer_on_stderr_before_the_shell_is_known_to_be_ready() {
+    let rig = Rig::new("dash").or_else(|| Rig::new("bash")).unwrap();
+    let ssh = rig.scratch.path().join("ssh");
+    let delay_output = r#"sed 's/^cd .*/& | { sleep 0.5; cat; }/' "$1" >"$1.new" && cat "$1.new" >"$1""#;
+    let edited = std::process::Command::new("/bin/sh").args(["-ec", delay_output, "sh"]).arg(ssh).status();
+    assert!(edited.unwrap().success());
+    let asking = rig.ask(Command::new(["sh", "-c", "echo early >&2"]));
+    let output = tokio::time::timeout(Duration::from_secs(60), asking).await.expect("the command hangs");
+    assert_eq!(output.stderr, b"early\n");
+}

@@ -44,6 +44,17 @@ impl Stream {
         self.consumed = (self.consumed + count).min(self.buffer.len());
     }
 
+    /// Skips what a login printed, but for its last `keep` bytes. Stops at the first frame.
+    pub fn skip_chatter(&mut self, keep: usize) {
+        self.skip(self.data_length().saturating_sub(keep));
+    }
+
+    /// How many bytes come before the next frame, or before what may be the start of one.
+    fn data_length(&self) -> usize {
+        let unread = self.unread();
+        self.nonce.find(unread).unwrap_or_else(|| unread.len() - partial(unread, self.nonce.needle()))
+    }
+
     pub fn push(&mut self, bytes: &[u8]) {
         self.compact();
         self.buffer.extend_from_slice(bytes);
@@ -69,7 +80,7 @@ impl Stream {
     /// The next piece that has arrived in full.
     pub fn piece(&mut self) -> Option<Piece> {
         let (unread, nonce) = (self.unread(), self.nonce.needle());
-        let data_length = self.nonce.find(unread).unwrap_or_else(|| unread.len() - partial(unread, nonce));
+        let data_length = self.data_length();
         if data_length > 0 {
             let data = unread.get(..data_length)?.to_vec();
             self.skip(data_length);

@@ -181,7 +181,7 @@ impl Session {
                 deadline = Instant::now() + self.patience;
             }
             for stream in [&mut self.output, &mut self.errors] {
-                stream.skip(stream.unread().len().saturating_sub(CHATTER_LIMIT / 16));
+                stream.skip_chatter(CHATTER_LIMIT / 16);
             }
             let filled = timeout_at(deadline, self.fill()).await;
             let said = || {
@@ -194,7 +194,8 @@ impl Session {
                 _ => return Err(startup.timed_out(&said())),
             }
         }
-        self.errors.skip(self.errors.unread().len());
+        // The first request travels with the login, so its frames may be here before the ready marker.
+        self.errors.skip_chatter(0);
         self.writer.send(self.unsent.take().unwrap_or_default());
         Ok(())
     }
