@@ -13,6 +13,7 @@ pub const TESTS: &[Test] = &[
     ]),
     test!(a_host_needs_no_home_and_no_tmp).in_lab("--hosts 1"),
     test!(becomes_by_su_and_on_a_terminal).in_lab("--hosts 1"),
+    test!(a_login_script_is_not_taken_for_a_prompt).in_lab("--hosts 1"),
     test!(a_wrong_password_is_named).in_lab("--hosts 1"),
     test!(a_become_shell_learns_of_new_groups).in_lab("--hosts 1"),
     test!(many_users_and_tasks_share_a_connection).in_lab("--hosts 1"),
@@ -80,6 +81,27 @@ fn a_host_needs_no_home_and_no_tmp() {
     exercise("host1 who=app ansible_user=app");
     let project = Project::playbook("- {hosts: all, remote_user: app, tasks: [script: hello]}");
     project.file("hello", "#!/bin/sh\necho hello\n").rplay("site.yml -i hosts").succeeds();
+}
+
+/// `su` prompts in the host's language, so a line that stops at a colon may be a prompt.
+fn a_login_script_is_not_taken_for_a_prompt() {
+    prepare(
+        "host1",
+        r#"for pause in 0.3 4; do
+          printf '#!/bin/sh\nprintf "Loading: " >&2; sleep %s; echo done >&2; exec sh "$@"\n' $pause >/srv/$pause
+        done; chmod +x /srv/0.3 /srv/4; useradd -s /srv/0.3 quick; useradd -s /srv/4 slow"#,
+    );
+    exercise(
+        "
+        quick who=quick ansible_become_user=quick
+        slow who=slow ansible_become_user=slow ansible_become_pass='touch /srv/ran'
+        [all:vars]
+        ansible_host=host1
+        ansible_become=true
+        ansible_become_method=su
+        ",
+    );
+    assert!(!on_host("host1", "/srv/ran").exists());
 }
 
 fn becomes_by_su_and_on_a_terminal() {

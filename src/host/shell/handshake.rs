@@ -29,9 +29,18 @@ pub struct Startup {
 /// What to do about the output so far.
 pub enum Move {
     Wait,
+    /// The output ends as a question would. It is one if nothing follows for a while.
+    Listen,
     Answer(String),
     Ready,
     Fail(Refusal),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Question {
+    None,
+    Possible,
+    Certain,
 }
 
 impl Startup {
@@ -52,12 +61,28 @@ impl Startup {
         self.terminal || self.escalation.as_ref().is_some_and(may_prompt)
     }
 
+    /// The line before which the shell drops its input, so that a password which was sent in answer to
+    /// something that only looked like a question is never run.
+    pub fn gate(&self) -> Option<String> {
+        let may_guess = |it: &Become| it.password.is_some() && it.method != BecomeMethod::Sudo;
+        self.escalation.as_ref().is_some_and(may_guess).then(|| format!("{}-go", self.marker))
+    }
+
     /// A line that any login shell accepts, fish and csh included.
     pub fn command_line(&self) -> Result<String> {
         let marker = &self.marker;
         let raw = if self.terminal { "stty raw -echo -iexten; " } else { "" };
+        let shell = match self.gate() {
+            Some(gate) => {
+                let script =
+                    format!("while read -r _line; do case $_line in {gate}) exec /bin/sh -s;; esac; done");
+                format!("/bin/sh -c {}", quote(&script))
+            }
+            None => "/bin/sh -s".into(),
+        };
         // A shell that reads from a terminal would turn interactive.
-        let shell = if self.terminal { "cat | { /bin/sh -s; kill 0; }" } else { "exec /bin/sh -s" };
+        let shell =
+            if self.terminal { format!("cat | {{ {shell}; kill 0; }}") } else { format!("exec {shell}") };
         let shell = format!("{raw}echo {marker}-ready; {shell}");
         let Some(escalation) = &self.escalation else { return Ok(format!("echo {marker}-login; {shell}")) };
         let words = escalation_words(escalation, &format!("{marker}-password:"), shell)?;
@@ -74,7 +99,8 @@ impl Startup {
         found.inspect(|&end| output.skip(end)).is_some()
     }
 
-    pub fn next_move(&mut self, output: &mut Stream, errors: &mut Stream) -> Move {
+    /// `is_quiet` says that nothing has arrived since a `Move::Listen`.
+    pub fn next_move(&mut self, output: &mut Stream, errors: &mut Stream, is_quiet: bool) -> Move {
         self.logged_in = self.logged_in || self.pass(output, "login");
         if !self.logged_in {
             return Move::Wait;
@@ -85,9 +111,12 @@ impl Startup {
         let Some(escalation) = self.escalation.as_ref().filter(|_| self.is_lockstep()) else {
             return Move::Wait;
         };
-        let Some(asking) = [output, errors].into_iter().find(|it| self.is_prompt(escalation, it.unread()))
-        else {
-            return Move::Wait;
+        let questions = [output, errors].map(|stream| (self.question(escalation, stream.unread()), stream));
+        let asking = match questions.into_iter().max_by_key(|(question, _)| *question) {
+            Some((Question::Certain, stream)) => stream,
+            Some((Question::Possible, stream)) if is_quiet => stream,
+            Some((Question::Possible, _)) => return Move::Listen,
+            _ => return Move::Wait,
         };
         asking.skip(asking.unread().len());
         match &escalation.password {
@@ -99,15 +128,17 @@ impl Startup {
         }
     }
 
-    fn is_prompt(&self, escalation: &Become, said: &[u8]) -> bool {
+    /// Whether the output ends by asking for a password.
+    fn question(&self, escalation: &Become, said: &[u8]) -> Question {
         let said = String::from_utf8_lossy(said);
+        let line = said.rsplit('\n').next().unwrap_or_default().trim_end().to_lowercase();
         match escalation.method {
-            BecomeMethod::Sudo => said.contains(&format!("{}-password:", self.marker)),
-            // These ask in the host's language, so only the shape of a question is known.
-            BecomeMethod::Su | BecomeMethod::Doas => {
-                let line = said.rsplit('\n').next().unwrap_or_default().trim_end();
-                line.ends_with([':', '：']) && line != format!("{}:", escalation.method.name())
-            }
+            BecomeMethod::Sudo if said.contains(&format!("{}-password:", self.marker)) => Question::Certain,
+            BecomeMethod::Sudo => Question::None,
+            // The others ask in the host's language, and a login script's `ls: ` has the same shape.
+            _ if !line.ends_with([':', '：']) => Question::None,
+            _ if line.ends_with("password:") => Question::Certain,
+            _ => Question::Possible,
         }
     }
 

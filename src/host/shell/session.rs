@@ -25,6 +25,8 @@ use crate::host::{Inspect, Output, Platform, random_name};
 /// Bounds on what a host can make the controller hold.
 const CHATTER_LIMIT: usize = 1 << 20;
 const PARTS_LIMIT: usize = 64;
+/// The silence after which a line that ends in a colon is taken for a password prompt.
+const PROMPT_SILENCE: Duration = Duration::from_secs(3);
 
 /// The pipes of something that runs `Startup::command_line`.
 pub struct Channel {
@@ -86,7 +88,7 @@ impl Session {
             writer: Writer::new(channel.input),
             output: Stream::new(channel.output, &nonce),
             errors: Stream::new(channel.errors, &nonce),
-            unsent: startup.is_lockstep().then(String::new),
+            unsent: startup.is_lockstep().then(|| startup.gate().map(|gate| gate + "\n").unwrap_or_default()),
             platform: None,
             serial: 0,
             patience: channel.patience,
@@ -168,11 +170,12 @@ impl Session {
     }
 
     async fn start(&mut self, mut startup: Startup) -> Result<(), Refusal> {
-        let mut deadline = Instant::now() + self.patience;
+        let (mut deadline, mut is_quiet) = (Instant::now() + self.patience, false);
         loop {
-            let was_logged_in = startup.logged_in;
-            match startup.next_move(&mut self.output, &mut self.errors) {
+            let (was_logged_in, mut silence) = (startup.logged_in, None);
+            match startup.next_move(&mut self.output, &mut self.errors, is_quiet) {
                 Move::Wait => {}
+                Move::Listen => silence = Some(Instant::now() + PROMPT_SILENCE),
                 Move::Answer(password) => self.writer.send(password),
                 Move::Ready => break,
                 Move::Fail(refusal) => return Err(refusal),
@@ -183,7 +186,8 @@ impl Session {
             for stream in [&mut self.output, &mut self.errors] {
                 stream.skip_chatter(CHATTER_LIMIT / 16);
             }
-            let filled = timeout_at(deadline, self.fill()).await;
+            let filled = timeout_at(silence.unwrap_or(deadline).min(deadline), self.fill()).await;
+            is_quiet = filled.is_err();
             let said = || {
                 format!("{}\n{}", tail(self.output.unread()), tail(self.errors.unread())).trim().to_owned()
             };

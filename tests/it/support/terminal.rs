@@ -1,5 +1,6 @@
 //! A real terminal to type into and read from. A test that uses it needs the program `tmux`.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use super::{Project, Run};
@@ -7,12 +8,18 @@ use super::{Project, Run};
 /// Only there to end a test that would hang.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-pub struct Terminal<'a>(&'a Project);
+static OPENED: AtomicU32 = AtomicU32::new(0);
+
+pub struct Terminal<'a> {
+    project: &'a Project,
+    /// Never used twice: a server that was told to end still takes connections for a moment.
+    socket: String,
+}
 
 impl<'a> Terminal<'a> {
     /// Runs a script, with the binary in `$RPLAY`, and then prints `exit CODE`.
     pub fn open(project: &'a Project, script: &str) -> Self {
-        let terminal = Self(project);
+        let terminal = Self { project, socket: format!("tmux-{}", OPENED.fetch_add(1, Ordering::Relaxed)) };
         let script = format!("trap : INT; {script}; echo \"exit $?\"; exec cat");
         terminal.tmux(&[
             "-f",
@@ -31,7 +38,7 @@ impl<'a> Terminal<'a> {
     }
 
     fn tmux(&self, arguments: &[&str]) -> String {
-        Run::of(self.0.command("tmux").args(["-S", "tmux.socket"]).args(arguments)).succeeds().stdout
+        Run::of(self.project.command("tmux").args(["-S", &self.socket]).args(arguments)).succeeds().stdout
     }
 
     /// Types keys as tmux names them, such as `["yes", "Enter"]` or `["C-c"]`.
@@ -61,6 +68,6 @@ impl<'a> Terminal<'a> {
 
 impl Drop for Terminal<'_> {
     fn drop(&mut self) {
-        let _ = self.0.command("tmux").args(["-S", "tmux.socket", "kill-server"]).output();
+        let _ = self.project.command("tmux").args(["-S", &self.socket, "kill-server"]).output();
     }
 }
