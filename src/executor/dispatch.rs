@@ -16,7 +16,7 @@ use super::task::{Assignment, Completion, Prepared};
 use super::{Flow, HostName};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Status};
-use crate::playbook::{Keyword, Task, TaskKind, builtin_name};
+use crate::playbook::{Keyword, Task, TaskKind};
 use crate::value::Map;
 
 /// The keywords that concern all of a task's hosts. The first host's variables decide them.
@@ -76,10 +76,9 @@ impl Batch {
     }
 
     pub fn spread(&self, task: &Task, keywords: Keywords<'_>) -> Result<Spread> {
-        let acts_for_all = matches!(builtin_name(&task.action), "add_host" | "pause")
-            || (task.kind == TaskKind::Module
-                && !task.action.is_template()
-                && self.run.workspace.catalog.acts_for_all(&task.action, &task.level.collections()));
+        let acts_for_all = task.kind == TaskKind::Module
+            && !task.action.is_template()
+            && self.run.workspace.catalog.acts_for_all(&task.action, &task.level.collections());
         let shares_result = keywords.flag(Keyword::RunOnce)?.unwrap_or_default();
         let mut spread = Spread {
             run_once: acts_for_all || shares_result,

@@ -10,7 +10,7 @@ use super::project::{Reader, check_depth};
 use super::{
     FREE_FORM, Keyword, Level, Loaded, Play, Playbook, Project, Step, Task, builtin_name, parse_key_values,
 };
-use crate::config::ControllerPath;
+use crate::config::{ControllerPath, split_name};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::value::{Map, Origin, Value};
 use crate::vars::Rung;
@@ -46,8 +46,7 @@ impl Project {
 
     fn locate_playbook(&self, name: &str, folder: &Path) -> (PathBuf, Option<String>) {
         let file = if name.starts_with('~') { name.into() } else { folder.join(name) };
-        let in_collection = name.match_indices('.').nth(1).filter(|_| !file.exists()).and_then(|(at, _)| {
-            let (collection, playbook) = (name.get(..at)?, name.get(at + 1..)?);
+        let in_collection = split_name(name).filter(|_| !file.exists()).and_then(|(collection, playbook)| {
             let playbooks = self.collections.root(collection)?.join("playbooks");
             let stem = playbook.trim_end_matches(".yml").trim_end_matches(".yaml").replace('.', "/");
             let mut paths =

@@ -7,7 +7,7 @@ use super::entries::{entries_of, mapping_of};
 use super::keywords::{Keywords, Place};
 use super::project::Reader;
 use super::{Keyword, Level, Role};
-use crate::config::ControllerPath;
+use crate::config::{ControllerPath, split_name};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::value::{Map, Text, Value};
 use crate::vars::Rung;
@@ -247,10 +247,8 @@ impl Reader<'_> {
     }
 
     fn role_in_collection(&self, name: &str, collections: &[Text]) -> Option<Location> {
-        let qualified =
-            name.match_indices('.').nth(1).and_then(|(at, _)| Some((name.get(..at)?, name.get(at + 1..)?)));
         let by_keyword = collections.iter().map(|collection| (collection.as_str(), name));
-        qualified.into_iter().chain(by_keyword).filter(|_| !name.contains('/')).find_map(
+        split_name(name).into_iter().chain(by_keyword).filter(|_| !name.contains('/')).find_map(
             |(collection, name)| {
                 let path =
                     self.project.collections.root(collection)?.join("roles").join(name.replace('.', "/"));

@@ -6,9 +6,10 @@ use std::fs;
 use fancy_regex::Regex;
 
 use super::call::Call;
-use super::catalog::{PluginKind as Folder, split_name};
+use super::catalog::PluginKind as Folder;
 use super::scopes::Scopes;
 use super::{Bridge, description};
+use crate::config::split_name;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::{Context, PluginCall, PluginKind, Plugins, is_built_in};
 use crate::value::{Map, Value};

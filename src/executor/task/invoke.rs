@@ -40,7 +40,8 @@ impl Assignment {
             Resolved::External(_) => None,
             Resolved::Unknown { why } => return Err(why.clone().at(self.task().action.origin())),
         };
-        let takes_text = matches!(builtin_name(&name), "command" | "shell" | "raw" | "script" | "set_fact");
+        // By name, since a project's own `shell` is written as the built-in is.
+        let takes_text = modules::find(builtin_name(&name)).is_some_and(|it| it.declaration().takes_text);
         let raw = self.gather_arguments(&name, takes_text, context)?;
         if raw.contains_key(FREE_FORM)
             && builtin.is_some_and(|builtin| !builtin.takes_free_form())

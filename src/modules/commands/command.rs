@@ -5,6 +5,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Runs a program without a shell.
     #[starts_jobs]
+    #[takes_text]
     pub struct Command {
         execution: Execution,
         /// Expand `$NAME` and `~` in the arguments.

@@ -5,6 +5,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Runs a command line in the login shell, without the task's `environment`.
     #[starts_jobs]
+    #[takes_text]
     pub struct Raw {
         /// The command line.
         #[free_form]

@@ -7,6 +7,7 @@ parameters! {
     #[exclusive("_raw_params", "cmd")]
     #[one_of("_raw_params", "cmd")]
     #[starts_jobs]
+    #[takes_text]
     pub struct Script {
         /// The script, looked for under `files`, and its arguments as the shell reads them.
         #[free_form]

@@ -5,6 +5,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Runs a command line in a shell.
     #[starts_jobs]
+    #[takes_text]
     pub struct Shell {
         execution: Execution,
         /// The shell to use instead of `/bin/sh`.

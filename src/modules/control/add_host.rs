@@ -5,6 +5,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Adds a host to the inventory for the rest of the run.
     #[controller]
+    #[acts_for_all]
     pub struct AddHost {
         /// The host, with `:port` if it needs one. `hostname` and `host` are other names for this.
         name: Option<String>,

@@ -7,6 +7,7 @@ parameters! {
     /// Waits for a time, or for a line of input.
     #[controller]
     #[exclusive("minutes", "seconds")]
+    #[acts_for_all]
     pub struct Pause {
         /// How many minutes to wait.
         minutes: Option<f64>,

@@ -6,6 +6,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Sets variables on the host for the rest of the run.
     #[controller]
+    #[takes_text]
     pub struct SetFact {
         /// Also keep them as facts, and in the fact cache.
         cacheable: bool = false,

@@ -11,6 +11,7 @@
 /// | `#[unsupported("a", "b")]`, `#[removed("warn")]` | `#[aliases("dest")]`, `#[formerly("thirsty")]` |
 /// | `#[exclusive("a", "b")]`, `#[one_of(..)]`, `#[together(..)]` | `#[free_form]`, `#[rest]` |
 /// | `#[controller]`, `#[no_check_mode]`, `#[starts_jobs]` | `#[secret]`, `#[raw]` |
+/// | `#[takes_text]`, `#[acts_for_all]` | |
 macro_rules! parameters {
     (
         $(#[$($about:tt)*])*

@@ -37,6 +37,10 @@ pub struct Declaration {
     pub no_check_mode: bool,
     /// It deals with `async` itself. Otherwise such a task runs with Ansible's own module.
     pub starts_jobs: bool,
+    /// Its free-form text stays text, where another module's template may give a mapping of arguments.
+    pub takes_text: bool,
+    /// It runs once for all of a task's hosts.
+    pub acts_for_all: bool,
 }
 
 /// One parameter.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::locate::split_name;
 use super::{CORE, Catalog, LEGACY};
+use crate::config::split_name;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Map, Text, Value};
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::project::plugins_in;
 use super::{CORE, Catalog, LEGACY, PluginKind};
+use crate::config::split_name;
 use crate::diagnostic::Diagnostic;
 use crate::modules::{self, Builtin};
 use crate::value::{Text, Value};
@@ -34,12 +35,6 @@ impl Located {
     pub fn exists(&self) -> bool {
         matches!(self.place, Place::Builtin(_) | Place::File(_))
     }
-}
-
-/// `ns.coll.sub.name` as `ns.coll` and `sub.name`.
-pub fn split_name(name: &str) -> Option<(&str, &str)> {
-    let (second_dot, _) = name.match_indices('.').nth(1)?;
-    Some((name.get(..second_dot)?, name.get(second_dot + 1..)?))
 }
 
 impl Catalog {

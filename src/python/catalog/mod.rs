@@ -10,14 +10,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use kind::PluginKind;
-pub use locate::split_name;
 use locate::{Located, Place};
 use parking_lot::{Mutex, RwLock};
 use project::Project;
 
 use super::INSTALL_ANSIBLE;
 use super::style::Style;
-use crate::config::{Collections, ControllerPath, Settings};
+use crate::config::{Collections, ControllerPath, Settings, split_name};
 use crate::diagnostic::Diagnostic;
 use crate::event::Events;
 use crate::modules::{self, Builtin};
@@ -150,7 +149,11 @@ impl Catalog {
 
     /// Whether a task of this module runs once for all hosts.
     pub fn acts_for_all(&self, name: &str, collections: &[Text]) -> bool {
-        matches!(&self.entry(name, collections).resolved, Resolved::External(module) if module.acts_for_all)
+        match &self.entry(name, collections).resolved {
+            Resolved::Builtin(builtin) => builtin.declaration().acts_for_all,
+            Resolved::External(module) => module.acts_for_all,
+            Resolved::Unknown { .. } => false,
+        }
     }
 
     fn entry(&self, name: &str, collections: &[Text]) -> Arc<Entry> {
