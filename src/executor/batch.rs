@@ -112,6 +112,10 @@ impl Batch {
         self.state.lock().hosts.keys().cloned().collect()
     }
 
+    pub fn has_one_host(&self) -> bool {
+        self.state.lock().hosts.len() == 1
+    }
+
     /// Those of `hosts` whose state passes the test. None once the batch is stopped.
     pub fn select(&self, hosts: &[HostName], test: impl Fn(&HostState) -> bool) -> Vec<HostName> {
         let state = self.state.lock();

@@ -7,6 +7,7 @@ use std::task::Poll;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
+use super::ahead::Ahead;
 use super::batch::{Batch, Standing, Stop};
 use super::includes::IncludeRequest;
 use super::keywords::Keywords;
@@ -35,9 +36,10 @@ impl Batch {
         task: &Arc<Task>,
         hosts: &[HostName],
         safety: Safety,
+        ahead: Ahead<'_>,
     ) -> Flow<Vec<(HostName, IncludeRequest)>> {
         let Some(first) = hosts.first() else { return Ok(Vec::new()) };
-        let (prepared, context) = Prepared::new(self, task, first)?;
+        let (prepared, context) = Prepared::before(ahead.tasks(), self, task, first)?;
         let spread = self.spread(task, Keywords { level: &task.level, context: &context })?;
         drop(context);
         if !self.run.confirm_step(&prepared.info.title).await? {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use indexmap::IndexSet;
 
+use super::ahead::Ahead;
 use super::batch::{Batch, Standing};
 use super::steps::Safety;
 use super::{Flow, HostName};
@@ -85,7 +86,7 @@ impl Batch {
                     self.with_host(host, |host| host.notifications.handlers.remove(&handler.id))
                 });
                 if !notified.is_empty() {
-                    self.run_task(handler, &notified, safety).await?;
+                    self.run_task(handler, &notified, safety, Ahead::default()).await?;
                     self.match_notifications(&notified)?;
                 }
             }

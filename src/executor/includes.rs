@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::ahead::Ahead;
 use super::batch::Batch;
 use super::keywords::Keywords;
 use super::steps::Safety;
@@ -29,6 +30,7 @@ impl Batch {
         task: &Arc<Task>,
         requests: Vec<(HostName, IncludeRequest)>,
         safety: Safety,
+        ahead: Ahead<'_>,
     ) -> Flow {
         let mut loaded = Vec::new();
         for (request, hosts) in grouped(requests) {
@@ -52,8 +54,13 @@ impl Batch {
                 Err(errors) => self.fail_outside_task(task, &hosts, &errors, safety)?,
             }
         }
-        for (steps, hosts) in &loaded {
-            self.steps(steps, hosts, safety).await?;
+        for (index, (steps, hosts)) in loaded.iter().enumerate() {
+            let ahead = match loaded.get(index + 1) {
+                None => ahead,
+                Some((next, others)) if others == hosts => Ahead::only(next),
+                Some(_) => Ahead::default(),
+            };
+            self.steps(steps, hosts, safety, ahead).await?;
         }
         Ok(())
     }

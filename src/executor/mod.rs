@@ -1,5 +1,6 @@
 //! Runs plays: batches of hosts walk the steps, and one pipeline applies each task's keywords.
 
+mod ahead;
 mod batch;
 mod dispatch;
 mod effects;

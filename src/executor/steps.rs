@@ -8,6 +8,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 
+use super::ahead::Ahead;
 use super::batch::{Batch, Standing};
 use super::play::Strategy;
 use super::{Flow, HostName};
@@ -38,7 +39,8 @@ impl Batch {
         let forced = self.settings.force_handlers;
         for section in &play.sections {
             let hosts = self.standing(hosts, Standing::Running);
-            self.steps(section, &hosts, Safety { has_rescue: false, has_always: forced }).await?;
+            self.steps(section, &hosts, Safety { has_rescue: false, has_always: forced }, Ahead::default())
+                .await?;
             let failed = if forced { self.suspend_failures(&hosts, true) } else { Vec::new() };
             self.flush_handlers(&hosts, Safety::default()).await?;
             self.resume_failures(failed);
@@ -61,7 +63,9 @@ impl Batch {
         hosts.retain(|host| {
             workspace.settings.gathering != Gathering::Smart || !workspace.store().has_gathered(host)
         });
-        self.run_task(&play.gather_facts, &hosts, Safety::default()).await
+        let first = play.sections.iter().find(|section| !section.is_empty());
+        let ahead = first.map(|steps| Ahead::only(steps)).unwrap_or_default();
+        self.run_task(&play.gather_facts, &hosts, Safety::default(), ahead).await
     }
 
     pub fn steps<'a>(
@@ -69,33 +73,42 @@ impl Batch {
         steps: &'a [Step],
         hosts: &'a [HostName],
         safety: Safety,
+        ahead: Ahead<'a>,
     ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
-            for step in steps {
+            let mut steps = steps.iter();
+            while let Some(step) = steps.next() {
+                let ahead = ahead.after(steps.as_slice());
                 let hosts = self.standing(hosts, Standing::Running);
                 match step {
                     _ if hosts.is_empty() => break,
                     Step::Task(task) if !self.is_selected(task) => {}
-                    Step::Task(task) => self.run_task(task, &hosts, safety).await?,
-                    Step::Block(block) => self.block(block, &hosts, safety).await?,
-                    Step::Role(role, steps) => self.role(role, steps, &hosts, safety).await?,
+                    Step::Task(task) => self.run_task(task, &hosts, safety, ahead).await?,
+                    Step::Block(block) => self.block(block, &hosts, safety, ahead).await?,
+                    Step::Role(role, steps) => self.role(role, steps, &hosts, safety, ahead).await?,
                 }
             }
             Ok(())
         })
     }
 
-    pub async fn run_task(self: &Arc<Self>, task: &Arc<Task>, hosts: &[HostName], safety: Safety) -> Flow {
+    pub async fn run_task(
+        self: &Arc<Self>,
+        task: &Arc<Task>,
+        hosts: &[HostName],
+        safety: Safety,
+        ahead: Ahead<'_>,
+    ) -> Flow {
         // Tasks that need no I/O never wait, and Ctrl-C has to be seen between them.
         tokio::task::yield_now().await;
         let hosts = &self.admitted(task, hosts, safety)?;
         match task.kind {
             _ if hosts.is_empty() => Ok(()),
             TaskKind::Meta => self.meta(task, hosts, safety).await,
-            TaskKind::Module => self.dispatch(task, hosts, safety).await.map(drop),
+            TaskKind::Module => self.dispatch(task, hosts, safety, ahead).await.map(drop),
             TaskKind::IncludeTasks | TaskKind::IncludeRole => {
-                let requests = self.dispatch(task, hosts, safety).await?;
-                self.include(task, requests, safety).await
+                let requests = self.dispatch(task, hosts, safety, Ahead::default()).await?;
+                self.include(task, requests, safety, ahead).await
             }
         }
     }
@@ -107,18 +120,24 @@ impl Batch {
         is_selected && run.start_at.is_none()
     }
 
-    async fn block(self: &Arc<Self>, block: &Block, hosts: &[HostName], outer: Safety) -> Flow {
+    async fn block(
+        self: &Arc<Self>,
+        block: &Block,
+        hosts: &[HostName],
+        outer: Safety,
+        ahead: Ahead<'_>,
+    ) -> Flow {
         let in_rescue = Safety { has_always: outer.has_always || !block.always.is_empty(), ..outer };
         let in_block = Safety { has_rescue: outer.has_rescue || !block.rescue.is_empty(), ..in_rescue };
-        self.steps(&block.steps, hosts, in_block).await?;
+        self.steps(&block.steps, hosts, in_block, ahead.after(&block.always)).await?;
         if !block.rescue.is_empty() {
             let failed = self.standing(hosts, Standing::Failing);
             self.place(&failed, Standing::Running, false);
-            self.steps(&block.rescue, &failed, in_rescue).await?;
+            self.steps(&block.rescue, &failed, in_rescue, ahead.after(&block.always)).await?;
         }
         if !block.always.is_empty() {
             let failed = self.suspend_failures(hosts, !outer.has_rescue);
-            self.steps(&block.always, hosts, outer).await?;
+            self.steps(&block.always, hosts, outer, ahead).await?;
             self.resume_failures(failed);
         }
         Ok(())
@@ -146,11 +165,18 @@ impl Batch {
     }
 
     /// A role runs once on a host, unless it allows duplicates or every task of it was skipped.
-    async fn role(self: &Arc<Self>, role: &Role, steps: &[Step], hosts: &[HostName], safety: Safety) -> Flow {
+    async fn role(
+        self: &Arc<Self>,
+        role: &Role,
+        steps: &[Step],
+        hosts: &[HostName],
+        safety: Safety,
+        ahead: Ahead<'_>,
+    ) -> Flow {
         let hosts =
             self.select(hosts, |host| role.allow_duplicates || !host.finished_roles.contains(&role.identity));
         let before: Vec<u64> = hosts.iter().map(|host| self.with_host(host, |host| host.tasks_run)).collect();
-        self.steps(steps, &hosts, safety).await?;
+        self.steps(steps, &hosts, safety, ahead).await?;
         for (host, before) in hosts.iter().zip(before) {
             self.with_host(host, |host| {
                 if host.standing == Standing::LeavingRole {

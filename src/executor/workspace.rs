@@ -1,7 +1,7 @@
 //! Assembles the parts that loading, linting and running share.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::extra_vars::read_extra_vars;
 use super::{Flow, HostName};
@@ -13,7 +13,7 @@ use crate::lookups::BuiltinPlugins;
 use crate::overlay::Overlays;
 use crate::playbook::{Playbook, Project, TagSelection};
 use crate::python::{Bridge, Catalog};
-use crate::template::Templar;
+use crate::template::{NoPlugins, Templar};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Rung, Store};
 use crate::vault::Vault;
@@ -27,6 +27,7 @@ pub struct Workspace {
     pub project: Project,
     pub catalog: Arc<Catalog>,
     pub bridge: Arc<Bridge>,
+    inert_templar: OnceLock<Arc<Templar>>,
 }
 
 impl Workspace {
@@ -68,7 +69,14 @@ impl Workspace {
             collections,
             overlays,
         };
-        Ok(Self { settings, events: events.clone(), project, catalog, bridge })
+        Ok(Self {
+            settings,
+            events: events.clone(),
+            project,
+            catalog,
+            bridge,
+            inert_templar: OnceLock::new(),
+        })
     }
 
     /// Loads every playbook and checks what can be checked before anything connects.
@@ -87,6 +95,14 @@ impl Workspace {
 
     pub fn store(&self) -> &Arc<Store> {
         &self.project.variables
+    }
+
+    /// An engine that calls no lookup or plugin, and whose warnings go nowhere.
+    pub fn inert_templar(&self) -> &Arc<Templar> {
+        self.inert_templar.get_or_init(|| {
+            let policy = Policy::new(false, self.settings.compat, Events::default());
+            Templar::new(&self.settings, policy, Arc::clone(&self.project.loader), Arc::new(NoPlugins))
+        })
     }
 
     /// The hosts that match the pattern and are within `--limit`.

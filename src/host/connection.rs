@@ -11,12 +11,12 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use super::batch::{Deliver, Step};
+use super::foresight::Foresight;
 use super::memory::Memory;
 use super::observer::Observer;
 use super::process::{Ending, Processes};
 use super::shell::{Channel, Fault, Refusal, Session, Startup};
 use super::ssh::{self, Master, Ssh};
-use super::watch::Watch;
 use super::{Become, Container, Engine, Platform, SshOptions, Transport};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 
@@ -34,7 +34,7 @@ pub struct Connection {
     pub processes: Arc<Processes>,
     ssh: Arc<Ssh>,
     pub memory: Memory,
-    pub watch: Watch,
+    pub foresight: Foresight,
     pub round_trips: AtomicU64,
     state: Mutex<State>,
     turns: Semaphore,
@@ -75,7 +75,7 @@ impl Connection {
         observer: Observer,
         processes: Arc<Processes>,
         ssh: Arc<Ssh>,
-        watch: Watch,
+        foresight: Foresight,
     ) -> Self {
         Self {
             transport,
@@ -83,7 +83,7 @@ impl Connection {
             processes,
             ssh,
             memory: Memory::default(),
-            watch,
+            foresight,
             round_trips: AtomicU64::new(0),
             state: Mutex::default(),
             turns: Semaphore::new(SHELLS),

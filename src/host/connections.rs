@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering;
 use parking_lot::Mutex;
 
 use super::connection::Connection;
+use super::foresight::{Disturbances, Foresight};
 use super::observer::Observer;
 use super::process::{Processes, raise_open_file_limit};
 use super::ssh::Ssh;
-use super::watch::{Disturbances, Watch};
 use super::{Host, Target, local};
 use crate::event::Events;
 
@@ -45,7 +45,7 @@ impl Connections {
     /// Does no I/O: a host connects on first use.
     pub fn host(&self, target: &Target) -> Host {
         let connection = self.connection(target);
-        Host { target: Arc::new(target.clone()), connection, environment: Arc::default() }
+        Host { target: Arc::new(target.clone()), connection, environment: Arc::default(), outlook: None }
     }
 
     fn connection(&self, target: &Target) -> Arc<Connection> {
@@ -56,8 +56,9 @@ impl Connections {
         }
         let observer = Observer { events: self.0.events.clone(), host: target.name.clone() };
         let (processes, ssh) = (self.0.processes.clone(), self.0.ssh.clone());
-        let watch = Watch::new(self.0.disturbances.clone());
-        let connection = Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh, watch));
+        let foresight = Foresight::new(self.0.disturbances.clone());
+        let connection =
+            Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh, foresight));
         known.push(connection.clone());
         connection
     }

@@ -47,7 +47,9 @@ impl Memory {
 
     pub fn learn(&self, operation: &Operation, reply: &Result<Reply>) {
         let (path, file) = match (operation, reply) {
-            (Operation::Inspect(it), Ok(Reply::File(file))) if it.content_up_to.is_some() => {
+            (Operation::Inspect(it), Ok(Reply::File(file)))
+                if it.content_up_to.is_some_and(|limit| file.iter().all(|file| file.size <= limit)) =>
+            {
                 (&it.path, &**file)
             }
             (Operation::Write(it), Ok(Reply::Change(change))) if change.declined.is_some() => {

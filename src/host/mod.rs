@@ -11,6 +11,7 @@ mod contract;
 mod download;
 mod expand;
 mod file;
+mod foresight;
 mod job;
 mod local;
 mod memory;
@@ -20,9 +21,9 @@ mod path;
 mod process;
 mod request;
 mod shell;
+mod sightings;
 mod ssh;
 mod target;
-mod watch;
 mod words;
 
 use std::collections::HashMap;
@@ -35,6 +36,7 @@ pub use command::{Command, NotRun, Output};
 use connection::Connection;
 pub use connections::Connections;
 pub use file::{Algorithm, Attributes, FileInfo, FileKind};
+pub use foresight::Outlook;
 use futures_util::future::BoxFuture;
 pub use job::{Job, JobState};
 pub use ordered::{in_order, out_of_turn};
@@ -43,6 +45,7 @@ pub use request::{
     Change, Content, Declined, Download, Expect, Inspect, MakeFolder, MakeLink, MakeTemporary, Remove,
     SetAttributes, Time, Touch, Tree, Walk, Write,
 };
+pub use sightings::Look;
 pub use ssh::answer_ssh_prompt;
 pub use target::{Become, BecomeMethod, Container, Engine, Secret, SshOptions, Target, Transport};
 pub use words::{quote, split_words};
@@ -76,6 +79,7 @@ pub struct Host {
     target: Arc<Target>,
     connection: Arc<Connection>,
     environment: Arc<Vec<(String, String)>>,
+    outlook: Option<Arc<Outlook>>,
 }
 
 impl Host {
@@ -90,6 +94,11 @@ impl Host {
     /// The same host, with the task's `environment` added for its commands.
     pub fn with_environment(&self, variables: Vec<(String, String)>) -> Self {
         Self { environment: Arc::new([self.environment.to_vec(), variables].concat()), ..self.clone() }
+    }
+
+    /// The same host, which on a slow link looks ahead for the tasks that follow.
+    pub fn with_outlook(self, outlook: Option<Arc<Outlook>>) -> Self {
+        Self { outlook, ..self }
     }
 
     /// The same host as the login user.
@@ -128,11 +137,6 @@ impl Host {
     /// The content last read from or sent to a path. Only a guess, for `Expect::Content`.
     pub fn remembered(&self, path: &HostPath) -> Option<Arc<[u8]>> {
         self.connection.memory.get(path)
-    }
-
-    /// Says that this file is being edited, and so may well be edited again.
-    pub fn watch(&self, path: &HostPath) {
-        self.connection.watch.set(path);
     }
 
     /// Costs no round trip once connected.
@@ -187,20 +191,18 @@ impl Host {
         }
     }
 
-    fn single(&self, operation: Operation, is_last: bool) -> BoxFuture<'_, Option<Result<Reply>>> {
+    fn single(&self, mut operation: Operation, is_last: bool) -> BoxFuture<'_, Option<Result<Reply>>> {
         Box::pin(async move {
-            if let Operation::Write(write) = &operation
-                && ordered::has_turn()
-                && let Some(change) = self.connection.watch.answer(write, &self.target.escalation)
-            {
-                return Some(Ok(Reply::Change(change.into())));
+            if !is_last || self.is_local() || !ordered::is_queued() {
+                let replies = self.exchange(vec![Step { operation, stop: Stop::OnError }]).await;
+                return replies.map_or_else(|error| Some(Err(error)), |mut replies| replies.pop());
             }
-            let mut step = Step { operation, stop: Stop::OnError };
-            if is_last && !self.is_local() && ordered::is_queued() {
-                self.add_environment(&mut step.operation);
-                return Some(ordered::park(self, step).await);
+            self.add_environment(&mut operation);
+            let step = Step { operation, stop: Stop::OnError };
+            match ordered::has_turn().then(|| self.foreseen(std::slice::from_ref(&step))).flatten() {
+                Some(mut replies) => replies.pop(),
+                None => Some(ordered::park(self, step).await),
             }
-            self.exchange(vec![step]).await.map_or_else(|error| Some(Err(error)), |mut replies| replies.pop())
         })
     }
 
@@ -208,33 +210,58 @@ impl Host {
         Box::pin(async move {
             ordered::wait_for_turn().await;
             steps.iter_mut().for_each(|step| self.add_environment(&mut step.operation));
+            if let Some(replies) = self.foreseen(&steps) {
+                return Ok(replies);
+            }
             let mut replies = Vec::new();
             self.perform(steps, &mut |reply| replies.push(reply)).await?;
             Ok(replies)
         })
     }
 
+    fn foreseen(&self, steps: &[Step]) -> Option<Vec<Result<Reply>>> {
+        let replies = self.connection.foresight.answer(steps, &self.target.escalation)?;
+        Some(replies.into_iter().map(Ok).collect())
+    }
+
+    fn looks_after(&self, steps: &[Step]) -> Vec<Step> {
+        let Some(outlook) = self.outlook.as_ref().filter(|_| !self.is_local()) else { return Vec::new() };
+        let mut looks = self.connection.foresight.looks_after(steps, outlook);
+        looks.iter_mut().for_each(|look| self.add_environment(&mut look.operation));
+        looks
+    }
+
     fn perform<'a>(&'a self, mut steps: Vec<Step>, deliver: Deliver<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let (Connection { memory, watch, .. }, escalation) = (&*self.connection, &self.target.escalation);
+            let (Connection { memory, foresight, .. }, escalation) =
+                (&*self.connection, &self.target.escalation);
             let asked = steps.len();
-            steps.extend(watch.look_after(&steps).filter(|_| !self.is_local()));
-            let (mut unanswered, mut trip) = (steps.iter().enumerate(), watch.trip());
+            steps.extend(self.looks_after(&steps));
+            let (mut answered, mut trip) = (0, foresight.trip());
             let mut observe = |reply: Result<Reply>| {
-                let Some((index, step)) = unanswered.next() else { return };
-                memory.learn(&step.operation, &reply);
-                if index == asked {
-                    return trip.saw(step, escalation, reply);
+                let Some(Step { operation, .. }) = steps.get(answered) else { return };
+                answered += 1;
+                memory.learn(operation, &reply);
+                if answered > asked {
+                    return trip.saw(operation, reply);
                 }
-                trip.note(&reply);
+                trip.note(&reply, operation);
                 self.warn_of_truncation(&reply);
                 deliver(reply);
             };
-            match self.as_local() {
-                Some(local) => local.run(&steps, &mut observe).await,
-                None => self.connection.run(escalation, &steps, &mut observe).await?,
+            let outcome = match self.as_local() {
+                Some(local) => {
+                    local.run(&steps, &mut observe).await;
+                    Ok(())
+                }
+                None => self.connection.run(escalation, &steps, &mut observe).await,
+            };
+            match outcome {
+                Ok(()) => trip.finish(escalation),
+                // The task had its answers, and only the looks were lost, as after a reboot.
+                Err(_) if asked < steps.len() && answered >= asked => {}
+                Err(error) => return Err(error),
             }
-            trip.finish();
             Ok(())
         })
     }

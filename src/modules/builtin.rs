@@ -4,12 +4,19 @@ use futures_util::future::BoxFuture;
 
 use super::parameters::{Arguments, Declaration, FREE_FORM, Parameters};
 use super::{Outcome, TaskContext, secrets, warnings};
+use crate::config::Policy;
 use crate::diagnostic::Result;
+use crate::host::Look;
 use crate::value::Map;
 
 /// What a module does with its parameters: observe, decide, apply.
 pub trait Module: Parameters + Send + 'static {
     fn run(self, task: &TaskContext) -> impl Future<Output = Result<Outcome>> + Send;
+
+    /// What `run` needs to see of the host to find that it has nothing to change. Optional parameters may be missing.
+    fn foresee(self) -> Vec<Look> {
+        Vec::new()
+    }
 }
 
 type Running<'a> = BoxFuture<'a, Result<Outcome>>;
@@ -21,15 +28,26 @@ pub struct Builtin {
     pub collection: &'static str,
     declaration: fn() -> &'static Declaration,
     start: for<'a> fn(Arguments<'static>, &'a TaskContext) -> Result<Running<'a>>,
+    foresee: fn(Arguments<'static>) -> Result<Vec<Look>>,
 }
 
 fn start<'a, M: Module>(mut arguments: Arguments<'static>, task: &'a TaskContext) -> Result<Running<'a>> {
     Ok(Box::pin(M::read(&mut arguments)?.run(task)))
 }
 
+fn foresee<M: Module>(mut arguments: Arguments<'static>) -> Result<Vec<Look>> {
+    Ok(M::read(&mut arguments)?.foresee())
+}
+
 impl Builtin {
     pub const fn of<M: Module>(names: &'static [&'static str]) -> Self {
-        Self { names, collection: "ansible.builtin", declaration: M::declaration, start: start::<M> }
+        Self {
+            names,
+            collection: "ansible.builtin",
+            declaration: M::declaration,
+            start: start::<M>,
+            foresee: foresee::<M>,
+        }
     }
 
     pub const fn from(self, collection: &'static str) -> Self {
@@ -51,6 +69,13 @@ impl Builtin {
     /// Whether this argument has to arrive without being templated.
     pub fn is_raw(&self, argument: &str) -> bool {
         self.declaration().parameter(argument).is_some_and(|spec| spec.raw)
+    }
+
+    /// See `Module::foresee`. Arguments that make no sense give no looks.
+    pub fn foresee(&self, arguments: Map, policy: &Policy) -> Vec<Look> {
+        Arguments::new(self.name(), self.declaration(), arguments, policy)
+            .and_then(self.foresee)
+            .unwrap_or_default()
     }
 
     /// Runs the module. An error of `Kind::Unsupported` means that nothing has been changed.

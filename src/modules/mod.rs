@@ -38,6 +38,6 @@ mod prelude {
     pub(crate) use super::parameters::{Parameter, choices, parameters};
     pub use super::{Module, Outcome, TaskContext};
     pub use crate::diagnostic::{Diagnostic, Result};
-    pub use crate::host::HostPath;
+    pub use crate::host::{HostPath, Look};
     pub use crate::value::{Map, Value};
 }

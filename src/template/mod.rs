@@ -27,7 +27,7 @@ mod tests;
 pub use context::Context;
 pub use files::{FileContents, FileHook, FileOptions, FileRead};
 pub use older::read_back;
-pub use plugins::{PluginCall, PluginKind, Plugins, short_name};
+pub use plugins::{NoPlugins, PluginCall, PluginKind, Plugins, short_name};
 pub use python::printf;
 pub use regex::{PythonRegex, RegexFlags};
 #[cfg(test)]

@@ -62,6 +62,10 @@ pub trait Plugins: Send + Sync {
     }
 }
 
+pub struct NoPlugins;
+
+impl Plugins for NoPlugins {}
+
 /// A name without `ansible.builtin.` or `ansible.legacy.`.
 pub fn short_name(name: &str) -> &str {
     name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)

@@ -4,13 +4,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Context, MapScope, Plugins, Templar};
+use super::{Context, MapScope, NoPlugins, Templar};
 use crate::config::{Policy, Settings};
 use crate::value::{Map, Text, Value, string_repr};
-
-struct NoPlugins;
-
-impl Plugins for NoPlugins {}
 
 fn context(variables: Map) -> Context {
     let templar = Templar::new(&Settings::default(), Policy::default(), Arc::default(), Arc::new(NoPlugins));

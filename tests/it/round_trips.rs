@@ -1,11 +1,13 @@
 //! What each kind of task may cost. From a laptop, round trips are nearly all of a run's time.
 
-use crate::support::{Project, Test, repository, test};
+use crate::support::{Project, Test, on_host, repository, test};
 
 pub const TESTS: &[Test] = &[
     test!(tasks_keep_to_their_budget).in_lab("--hosts 1"),
     test!(the_installer_keeps_to_its_budget).in_lab("--hosts 1"),
+    test!(a_slow_link_needs_fewer_round_trips).in_lab("--hosts 1 --rtt 300"),
     test!(an_edit_sees_what_came_before_it).in_lab("--hosts 1 --rtt 50"),
+    test!(looking_ahead_changes_no_result).in_lab("--hosts 1 --rtt 100"),
 ];
 
 /// Each task's name and round trips.
@@ -21,7 +23,7 @@ fn costs(project: &Project, playbook: &str) -> Vec<(String, u64)> {
 }
 
 fn tasks_keep_to_their_budget() {
-    // A name gives the round trips of the first run and of the second.
+    // A name gives the most round trips of the first run and of the second. Looking ahead may save some.
     let project = Project::playbook(
         r#"
         - hosts: all
@@ -52,8 +54,8 @@ fn tasks_keep_to_their_budget() {
             .into_iter()
             .for_each(|(name, cost)| *spent.entry(name).or_default() += cost);
         assert_eq!(spent.len(), 15);
-        spent.retain(|name, cost| name.split(' ').nth(run) != Some(&cost.to_string()));
-        assert!(spent.is_empty(), "run {run} is off its budget: {spent:?}");
+        spent.retain(|name, cost| name.split(' ').nth(run).and_then(|it| it.parse().ok()) < Some(*cost));
+        assert!(spent.is_empty(), "run {run} is over its budget: {spent:?}");
     }
 }
 
@@ -63,6 +65,65 @@ fn the_installer_keeps_to_its_budget() {
         let costs = costs(&project, &playbook.to_string_lossy());
         assert!(costs.iter().map(|(_, cost)| cost).sum::<u64>() <= budget, "over {budget}: {costs:#?}");
     }
+}
+
+/// A look expires, so a machine that stalls takes more round trips. The best of a few runs does not.
+fn a_slow_link_needs_fewer_round_trips() {
+    let (project, playbook) = (Project::new(), repository("tests/bench/workloads/installer.yml"));
+    let total = || costs(&project, &playbook.to_string_lossy()).iter().map(|(_, cost)| cost).sum::<u64>();
+    let afresh = || {
+        _ = std::fs::remove_dir_all(on_host("host1", "/srv/shop"));
+        total()
+    };
+    assert!((0..4).any(|_| afresh() <= 28), "a first run takes {}", afresh());
+    assert!((0..4).any(|_| total() <= 8), "a rerun takes {}", total());
+}
+
+fn looking_ahead_changes_no_result() {
+    let project = Project::playbook(
+        r#"
+        - hosts: all
+          remote_user: deploy
+          become: true
+          gather_facts: false
+          vars: {path: /srv/one, once: "/srv/{{ lookup('pipe', 'echo ran >>lookups; echo one') }}"}
+          tasks:
+            - shell: cd /srv; echo one >one; ln -s one link; ln -s gone dangling; mkdir -m 700 private; seq 9999 >large; touch private/x
+            - {stat: 'path={{ item[0] }} follow={{ item[1] }} checksum=sha256', register: early, loop: &paths [
+                [/srv/one, no], [/srv/link, no], [/srv/link, yes], [/srv/dangling, yes], [/srv/private, no],
+                [/srv/large, no], [/srv/none, no]]}
+            - {stat: 'path={{ item[0] }} follow={{ item[1] }} checksum=sha256', register: asked, loop: *paths, until: true}
+            - assert: {that: item.0.stat | combine(blur) == item.1.stat | combine(blur), quiet: true}
+              vars: {blur: {atime: 0}}
+              loop: "{{ early.results | zip(asked.results) }}"
+
+            - command: 'true'
+            - {name: another user, slurp: src=/srv/private/x, become: false, register: it, failed_when: "'content' in it"}
+            - command: 'true'
+            - {set_fact: {path: /srv/none}}
+            - {name: another path, stat: 'path={{ path }}', register: it, failed_when: it.stat.exists}
+            - command: 'true'
+            - {name: one lookup, stat: 'path={{ once }}', register: it, failed_when: not it.stat.exists}
+
+            - command: 'true'
+            - {copy: {content: "one\n", dest: /srv/one}, register: it, failed_when: it.changed}
+            - &changes {copy: {content: "one\n", dest: /srv/one, mode: '0600'}, register: it, failed_when: not it.changed}
+            - {stat: path=/srv/one, register: it, failed_when: it.stat.mode != '0600'}
+            - {file: path=/srv/one state=touch modification_time=200001010000.00}
+            - {stat: path=/srv/one, register: it, failed_when: it.stat.mtime > 1000000000}
+            - {shell: echo again >/srv/one creates=/srv/one, register: it, failed_when: it.changed}
+            - {file: path=/srv/one state=absent, register: it, failed_when: not it.changed}
+            - {file: path=/srv/link src=one state=link, register: it, failed_when: it.changed}
+            - {shell: echo again >/srv/one creates=/srv/one, register: it, failed_when: not it.changed}
+            - *changes
+
+            - shell: (sleep 0.5; rm /srv/one) >/dev/null 2>&1 &
+            - {name: a wait on the controller, debug: {msg: "{{ lookup('pipe', 'while [ -e /run/lab/host1/root/srv/one ]; do sleep 0.3; done') }}"}}
+            - {stat: path=/srv/one, register: it, failed_when: it.stat.exists}
+        "#,
+    );
+    project.rplay("site.yml -i hosts").succeeds();
+    assert_eq!(project.read("lookups"), "ran\n");
 }
 
 /// On a slow link an edit may be answered from a look that came with the previous round trip.

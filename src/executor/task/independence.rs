@@ -3,23 +3,10 @@
 use std::collections::HashSet;
 
 use super::Assignment;
+use crate::modules;
 use crate::playbook::{Keyword, builtin_name};
 use crate::value::Value;
 use crate::vars::Variables;
-
-/// Modules whose results set no variables.
-const MODULES: [&str; 10] = [
-    "blockinfile",
-    "command",
-    "copy",
-    "file",
-    "ini_file",
-    "lineinfile",
-    "replace",
-    "shell",
-    "slurp",
-    "template",
-];
 
 /// Keywords that make each item a dialogue of its own.
 const DIALOGUES: [Keyword; 5] =
@@ -33,7 +20,7 @@ impl Assignment {
     pub(super) fn items_are_independent(&self, variables: &Variables) -> bool {
         let task = self.task();
         let module = builtin_name(&task.action);
-        if !MODULES.contains(&module)
+        if !modules::find(module).is_some_and(|module| module.declaration().sets_no_variables)
             || self.prepared.reads_task
             || DIALOGUES.iter().any(|keyword| task.level.settings(*keyword).next().is_some())
             || self.may_read_a_host(variables)

@@ -63,8 +63,14 @@ impl Assignment {
             .collect();
         let needs_host = builtin.is_none_or(|builtin| !builtin.declaration().controller);
         let target = if needs_host { self.target(pass)? } else { self.controller() };
+        let outlook = (needs_host && pass.delegate.is_none())
+            .then(|| self.outlook.get_or_init(|| self.outlook(pass.variables)).clone());
         let task = TaskContext {
-            host: run.connections.host(&target).with_environment(environment.clone()),
+            host: run
+                .connections
+                .host(&target)
+                .with_environment(environment.clone())
+                .with_outlook(outlook.flatten()),
             host_name: Arc::clone(&self.host),
             template: context.clone(),
             loader: Arc::clone(&workspace.project.loader),

@@ -6,12 +6,13 @@ mod independence;
 mod invoke;
 mod item;
 mod looping;
+mod outlook;
 mod prepared;
 mod reporting;
 mod result;
 mod target;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 pub use prepared::Prepared;
@@ -23,6 +24,7 @@ use super::includes::IncludeRequest;
 use super::keywords::Keywords;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Status, TaskResult, under_no_log};
+use crate::host::Outlook;
 use crate::modules::Effect;
 use crate::playbook::{Keyword, Task};
 use crate::template::Context;
@@ -34,6 +36,7 @@ use crate::vars::{Layer, Rung, Variables};
 pub struct Assignment {
     pub prepared: Arc<Prepared>,
     pub host: HostName,
+    outlook: Arc<OnceLock<Option<Arc<Outlook>>>>,
 }
 
 /// What became of an assignment.
@@ -60,7 +63,7 @@ impl Completion {
 
 impl Assignment {
     pub fn new(prepared: &Arc<Prepared>, host: &HostName) -> Self {
-        Self { prepared: Arc::clone(prepared), host: Arc::clone(host) }
+        Self { prepared: Arc::clone(prepared), host: Arc::clone(host), outlook: Arc::default() }
     }
 
     pub async fn run(self) -> Completion {

@@ -26,6 +26,10 @@ pub struct Prepared {
     pub may_hide: bool,
     /// The task mentions `_task`, which is costly to keep up in a loop.
     pub reads_task: bool,
+    /// The tasks that will probably follow.
+    pub(super) upcoming: Vec<Arc<Task>>,
+    /// No other host runs the task.
+    pub(super) is_alone: bool,
     pub(super) layers: Vec<Layer>,
     pub(super) site: Site,
 }
@@ -33,6 +37,16 @@ pub struct Prepared {
 impl Prepared {
     /// Also gives the variables of `first`, the host that the name is templated for.
     pub fn new(batch: &Arc<Batch>, task: &Arc<Task>, first: &HostName) -> Result<(Arc<Self>, Context)> {
+        Self::before(Vec::new(), batch, task, first)
+    }
+
+    /// As `new`, for a task that these will follow.
+    pub fn before(
+        upcoming: Vec<Arc<Task>>,
+        batch: &Arc<Batch>,
+        task: &Arc<Task>,
+        first: &HostName,
+    ) -> Result<(Arc<Self>, Context)> {
         let unnamed = Arc::new(Self::unnamed(batch, task));
         let assignment = Assignment::new(&unnamed, first);
         let context = assignment.context(assignment.variables(first)?);
@@ -57,6 +71,7 @@ impl Prepared {
             info: Arc::new(info),
             name,
             collections: unnamed.collections.clone(),
+            upcoming,
             layers: unnamed.layers.clone(),
             site: unnamed.site.clone(),
             ..*unnamed
@@ -105,6 +120,8 @@ impl Prepared {
             collections: level.collections(),
             may_hide,
             reads_task: own_values.into_iter().any(|value| mentions(value, "_task")),
+            upcoming: Vec::new(),
+            is_alone: batch.has_one_host(),
             layers,
             site: Site { search, forgiven, hooks, action: Some(task.action.clone()), ..Site::default() },
         }

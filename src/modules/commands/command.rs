@@ -6,6 +6,7 @@ parameters! {
     /// Runs a program without a shell.
     #[starts_jobs]
     #[takes_text]
+    #[sets_no_variables]
     pub struct Command {
         execution: Execution,
         /// Expand `$NAME` and `~` in the arguments.
@@ -31,5 +32,9 @@ impl Module for Command {
             }
         }
         self.execution.run(words, shown, task).await
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        self.execution.foresee()
     }
 }

@@ -40,6 +40,10 @@ impl Execution {
         self.free_form.as_deref().or(self.cmd.as_deref()).unwrap_or_default()
     }
 
+    pub fn foresee(self) -> Vec<Look> {
+        self.creates.into_iter().map(Look::at).collect()
+    }
+
     /// Runs `words`. `shown` is the result's `cmd`.
     pub async fn run(&self, words: Vec<String>, shown: Value, task: &TaskContext) -> Result<Outcome> {
         if self.line().trim().is_empty() && self.argv.as_ref().is_none_or(Vec::is_empty) {

@@ -6,6 +6,7 @@ parameters! {
     /// Runs a command line in a shell.
     #[starts_jobs]
     #[takes_text]
+    #[sets_no_variables]
     pub struct Shell {
         execution: Execution,
         /// The shell to use instead of `/bin/sh`.
@@ -24,5 +25,9 @@ impl Module for Shell {
         let shell =
             self.executable.as_deref().filter(|name| !name.is_empty()).unwrap_or(&task.settings.executable);
         self.execution.run(vec![shell.into(), "-c".into(), line], shown, task).await
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        self.execution.foresee()
     }
 }

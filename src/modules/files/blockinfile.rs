@@ -8,6 +8,7 @@ use crate::template::PythonRegex;
 parameters! {
     /// Keeps a block of text between two marker lines in a file.
     #[exclusive("insertbefore", "insertafter")]
+    #[sets_no_variables]
     pub struct Blockinfile {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]
@@ -44,6 +45,10 @@ impl Module for Blockinfile {
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
         let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await?;
         Ok(with_diff_list(edited.outcome(task, "backup_file")))
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        vec![Look::at(self.path)]
     }
 }
 

@@ -127,7 +127,6 @@ impl TaskContext {
     ) -> Result<Edited> {
         options.attributes.check()?;
         let path = subject.path;
-        self.host.watch(path);
         let decide = |file: &TextFile| decide(file.text.as_deref());
         let mut found = match self.edit_by_guess(subject, options, &decide).await? {
             Some((saved, fields)) if saved.change.declined.is_none() => {

@@ -10,6 +10,7 @@ parameters! {
     /// Sets or removes an option or a section of an INI file.
     #[exclusive("value", "values")]
     #[removed("others")]
+    #[sets_no_variables]
     pub struct IniFile {
         /// The file to edit.
         #[aliases("dest")]
@@ -112,6 +113,10 @@ impl Module for IniFile {
                 outcome.with_some("backup_file", saved.backup.as_deref())
             }
         })
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        vec![Look::at(self.path)]
     }
 }
 

@@ -10,6 +10,7 @@ parameters! {
     #[exclusive("regexp", "search_string")]
     #[exclusive("backrefs", "search_string")]
     #[removed("others")]
+    #[sets_no_variables]
     pub struct Lineinfile {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]
@@ -46,6 +47,10 @@ impl Module for Lineinfile {
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
         let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await?;
         Ok(with_diff_list(edited.outcome(task, "backup")))
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        vec![Look::at(self.path)]
     }
 }
 

@@ -8,6 +8,7 @@ use crate::template::{PythonRegex, RegexFlags};
 parameters! {
     /// Replaces every match of a regular expression in a file.
     #[removed("others")]
+    #[sets_no_variables]
     pub struct Replace {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]
@@ -41,6 +42,10 @@ impl Module for Replace {
             .outcome(task, "backup_file");
         outcome.diff.retain(super::saved::shows_content);
         Ok(outcome)
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        vec![Look::at(self.path)]
     }
 }
 

@@ -9,6 +9,7 @@ use crate::modules::prelude::*;
 
 parameters! {
     /// Returns the content of a host's file.
+    #[sets_no_variables]
     pub struct Slurp {
         /// The file to read.
         #[aliases("path")]
@@ -30,6 +31,10 @@ impl Module for Slurp {
             }
         };
         Ok(Outcome::ok().with("content", content).with("source", path.as_str()).with("encoding", encoding))
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        vec![Look::at(self.src)]
     }
 }
 

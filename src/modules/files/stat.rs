@@ -5,7 +5,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Returns the status of a path.
     #[needs = "`file` for the MIME type and `lsattr` for the flags, which are otherwise unknown"]
-
+    #[sets_no_variables]
     pub struct Stat {
         /// The path to look at.
         #[aliases("dest", "name")]
@@ -80,18 +80,10 @@ impl Module for Stat {
             checksum,
             ..Inspect::new(&self.path)
         };
-        let asked = [
-            (true, PRESENCE),
-            (self.get_mime, MIME),
-            (self.get_attributes, FLAGS),
-            (self.get_selinux_context, CONTEXT),
-        ];
-        let script: Vec<_> =
-            asked.into_iter().filter_map(|(asked, script)| asked.then_some(script)).collect();
         let mut batch = task.host.batch();
         let found = batch.add(look(self.get_checksum.then_some(self.checksum_algorithm)));
         let md5 = (self.get_md5 == Some(true)).then(|| batch.add(look(Some(Algorithm::Md5))));
-        let extra = batch.attempt(Command::probe(script.join("\n")).arg(self.path.as_str()));
+        let extra = batch.attempt(self.probe());
         let mut answers = batch.send().await?;
         let (file, extra) = (answers.take(found)?, answers.take(extra)?);
         let Some(file) = file else {
@@ -110,9 +102,25 @@ impl Module for Stat {
         self.add_extras(&mut stat, &extra.stdout_text());
         Ok(Outcome::ok().with("stat", stat))
     }
+
+    fn foresee(self) -> Vec<Look> {
+        vec![Look { probe: Some(self.probe()), path: self.path }]
+    }
 }
 
 impl Stat {
+    fn probe(&self) -> Command {
+        let asked = [
+            (true, PRESENCE),
+            (self.get_mime, MIME),
+            (self.get_attributes, FLAGS),
+            (self.get_selinux_context, CONTEXT),
+        ];
+        let script: Vec<_> =
+            asked.into_iter().filter_map(|(asked, script)| asked.then_some(script)).collect();
+        Command::probe(script.join("\n")).arg(self.path.as_str())
+    }
+
     fn basics(&self, file: &FileInfo) -> Map {
         let mut stat = Map::new().with("exists", true);
         stat.update(&status(&self.path, file, &Map::new()));

@@ -7,6 +7,7 @@ use crate::template::{Delimiters, FileOptions};
 
 parameters! {
     /// Renders a template into a file on the host.
+    #[sets_no_variables]
     pub struct Template {
         /// The template, looked for under `templates`.
         src: String,
@@ -69,5 +70,9 @@ impl Module for Template {
             mode: mode_of(&path)?,
         };
         self.delivery.deliver(parcel, task).await
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        self.delivery.foresee()
     }
 }

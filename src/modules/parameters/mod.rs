@@ -33,6 +33,8 @@ pub struct Declaration {
     pub together: Vec<&'static [&'static str]>,
     /// It never connects to the host.
     pub controller: bool,
+    /// Its result sets no facts or variables, so the items of a loop cannot affect each other through them.
+    pub sets_no_variables: bool,
     /// It is skipped in check mode.
     pub no_check_mode: bool,
     /// It deals with `async` itself. Otherwise such a task runs with Ansible's own module.

@@ -37,6 +37,10 @@ pub struct Parcel {
 }
 
 impl Delivery {
+    pub fn foresee(self) -> Vec<Look> {
+        vec![Look::at(self.dest)]
+    }
+
     pub async fn deliver(&self, parcel: Parcel, task: &TaskContext) -> Result<Outcome> {
         let saved = self.place(&parcel, &self.options_for(parcel.mode), task).await?;
         Ok(Self::outcome(&parcel, &saved, task))

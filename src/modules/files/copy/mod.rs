@@ -15,6 +15,7 @@ use crate::yaml::json;
 
 parameters! {
     /// Copies a file or a folder to the host, or writes given content there.
+    #[sets_no_variables]
     pub struct Copy {
         /// The file or folder, looked for under `files`. A folder that ends with `/` stands for what it holds.
         src: Option<String>,
@@ -46,6 +47,10 @@ impl Module for Copy {
                     .await
             }
         }
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        self.delivery.foresee()
     }
 }
 

@@ -15,6 +15,7 @@ use crate::modules::prelude::*;
 
 parameters! {
     /// Makes or removes a folder, a link or an empty file, or sets the attributes of a path.
+    #[sets_no_variables]
     pub struct File {
         /// The path to manage.
         #[aliases("dest", "name")]
@@ -84,6 +85,11 @@ impl Module for File {
             State::Link => self.symbolic_link(found, task).await,
             State::Hard => self.hard_link(found, task).await,
         }
+    }
+
+    fn foresee(self) -> Vec<Look> {
+        let target = self.src.map(|src| self.path.parent().join(&src));
+        [self.path].into_iter().chain(target).map(Look::at).collect()
     }
 }
 
