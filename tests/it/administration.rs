@@ -2,12 +2,15 @@
 
 use std::fs;
 
+use crate::support::machines::prepare;
 use crate::support::{Project, Test, on_host, test};
 
 pub const TESTS: &[Test] = &[
     test!(secrets_are_in_no_argument_list).in_lab("--hosts 1 --flavor nopython"),
     test!(manages_accounts_with_busybox).in_lab("--hosts 1 --flavor busybox"),
     test!(downloads_with_wget_alone).in_lab("--hosts 1 --flavor busybox"),
+    test!(sshd_tries_a_port_for_a_host_without_tools).in_lab("--hosts 1"),
+    test!(a_port_is_seen_although_sshd_forbids_forwarding).in_lab("--hosts 1"),
     test!(a_download_that_is_cut_short_leaves_nothing).in_lab("--hosts 1"),
     test!(old_spellings_run_with_a_warning).in_lab("--hosts 1"),
     test!(what_is_left_out_is_refused_by_name).in_lab("--hosts 1 --flavor nopython"),
@@ -99,6 +102,33 @@ fn downloads_with_wget_alone() {
     ));
     project.rplay(RUN).exits(2).recaps("host1", "ok=6 failed=1").prints("without `curl`");
     assert_eq!(read("/srv/file"), "payload");
+}
+
+/// Waits for an open port and a closed one, and in vain for the reverse of each.
+fn tells_open_ports_from_closed_ones() {
+    let project = play(
+        "
+    - wait_for: {port: 8080, timeout: 30}
+    - wait_for: {port: 8081, state: stopped, timeout: 30}
+    - {wait_for: {port: 8081, timeout: 1}, register: closed, ignore_errors: true}
+    - {wait_for: {port: 8080, state: stopped, timeout: 3}, register: open, ignore_errors: true}
+    - assert: {that: [closed.msg is match('Timeout'), open.msg is match('Timeout')]}",
+    );
+    project.rplay(RUN).succeeds().recaps("host1", "ok=5 ignored=2");
+}
+
+fn sshd_tries_a_port_for_a_host_without_tools() {
+    prepare("host1", &format!("{SERVE} >/dev/null 2>&1; usermod -s /bin/sh root"));
+    prepare("host1", "for tool in bash curl nc; do rm -f /usr/bin/$tool; ! command -v $tool || exit; done");
+    tells_open_ports_from_closed_ones();
+}
+
+fn a_port_is_seen_although_sshd_forbids_forwarding() {
+    prepare(
+        "host1",
+        &format!("{SERVE} >/dev/null 2>&1; sed -i 's/^/no-port-forwarding /' /etc/ssh/lab_authorized_keys"),
+    );
+    tells_open_ports_from_closed_ones();
 }
 
 fn a_download_that_is_cut_short_leaves_nothing() {

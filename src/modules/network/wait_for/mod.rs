@@ -160,9 +160,12 @@ impl WaitFor {
         }
         let pattern = pattern.filter(|_| !self.wants_it_gone());
         let patience = self.connect_timeout.min(self.timeout).max(1);
-        if pattern.is_none()
-            && let Some(is_open) = task.host.probe_port(&self.host, port, seconds(patience)).await?
-        {
+        let probed = match pattern {
+            None => task.host.probe_port(&self.host, port, seconds(patience)).await?,
+            Some(_) => None,
+        };
+        // An sshd that forbids forwarding answers as for a closed port, so only the host's own tools can say no.
+        if let Some(is_open) = probed.filter(|is_open| *is_open || task.host.is_local()) {
             return Ok(is_open.then(Groups::default));
         }
         let listen = if pattern.is_some() { listen } else { 0 };
@@ -171,7 +174,7 @@ impl WaitFor {
         match output.stdout.split_first() {
             // Ansible returns groups only from a file.
             Some((_, greeting)) => Ok(search(pattern, greeting)?.map(|_| Groups::default())),
-            None if output.status == 127 => {
+            None if output.status == 127 && probed.is_none() => {
                 Err(not_built_in("trying a port from a host without `curl`, `bash` or `nc`"))
             }
             None => Ok(None),
