@@ -6,7 +6,7 @@ folder=$1 name=$2 give_arguments=$3
 shift 3
 # Hardened hosts run nothing from /tmp.
 place=$( (umask 77 && mkdir -p -- "$folder" && mktemp -d "$folder/module.XXXXXX") 2>/dev/null ||
-  mktemp -d 2>/dev/null || mktemp -d /var/tmp/tmp.XXXXXX) || exit
+  mktemp -d /var/tmp/tmp.XXXXXX 2>/dev/null || mktemp -d) || exit
 trap 'rm -rf -- "$place"' EXIT
 trap 'exit 143' HUP INT TERM
 IFS= read -r arguments

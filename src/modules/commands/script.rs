@@ -29,7 +29,7 @@ parameters! {
 
 /// Saves standard input as `$2` in a new folder under `$1`. Hardened hosts run nothing from `/tmp`.
 const RECEIVE: &str = r#"place=$( (umask 77; mkdir -p -- "$1" && mktemp -d "$1/script.XXXXXX") 2>/dev/null ||
-  mktemp -d 2>/dev/null || mktemp -d /var/tmp/tmp.XXXXXX) || exit
+  mktemp -d /var/tmp/tmp.XXXXXX 2>/dev/null || mktemp -d) || exit
 trap 'rm -rf -- "$place"' EXIT
 trap 'exit 143' HUP INT TERM
 script=$place/$2
