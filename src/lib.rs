@@ -19,6 +19,7 @@ mod overlay;
 mod playbook;
 mod python;
 mod report;
+mod scratch;
 mod template;
 mod value;
 mod vars;

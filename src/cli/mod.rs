@@ -64,10 +64,12 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => error.exit(),
     };
-    dispatch(cli).unwrap_or_else(|error| {
+    let code = dispatch(cli).unwrap_or_else(|error| {
         report::diagnostic(&error);
         exit_code(&error)
-    })
+    });
+    crate::scratch::finish();
+    code
 }
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {

@@ -1,22 +1,25 @@
 //! Receives a file on the controller.
 
-use std::fs::Permissions;
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use sha1::{Digest, Sha1};
-use tempfile::NamedTempFile;
 
 use super::observer::Progress;
 use super::{Download, FileInfo};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::scratch::Scratch;
+
+const PART: &str = "part";
 
 /// Collects the bytes beside their destination. Dropping it leaves nothing behind.
 pub struct Incoming {
     to: ControllerPath,
-    file: NamedTempFile,
+    folder: Scratch,
+    file: File,
     checksum: Sha1,
     progress: Progress,
 }
@@ -26,11 +29,12 @@ impl Incoming {
         let to = &request.to;
         let mode = source.filter(|_| request.keep_mode).map_or(0o666, |file| file.mode & 0o777 | 0o200);
         let folder = to.parent().unwrap_or(Path::new("/"));
-        std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
-        let permissions = std::fs::metadata(to).map_or(Permissions::from_mode(mode), |old| old.permissions());
-        let file = tempfile::Builder::new().prefix(".rplay-").permissions(permissions).tempfile_in(folder);
-        let file = file.map_err(|error| Diagnostic::io("write", to, &error))?;
-        Ok(Self { to: to.clone(), file, checksum: Sha1::new(), progress })
+        fs::create_dir_all(folder).map_err(|error| Diagnostic::io("make", folder, &error))?;
+        let mode = fs::metadata(to).map_or(mode, |old| old.permissions().mode());
+        let failed = |error| Diagnostic::io("write", to, &error);
+        let folder = Scratch::inside(folder).map_err(failed)?;
+        let file = File::options().write(true).create_new(true).mode(mode).open(folder.path().join(PART));
+        Ok(Self { to: to.clone(), folder, file: file.map_err(failed)?, checksum: Sha1::new(), progress })
     }
 
     pub fn failure(&self, error: &io::Error) -> Diagnostic {
@@ -39,7 +43,7 @@ impl Incoming {
 
     /// Puts the file in place, and returns its checksum.
     pub fn finish(self) -> Result<String> {
-        self.file.persist(&self.to).map_err(|failure| Diagnostic::io("write", &self.to, &failure.error))?;
+        fs::rename(self.folder.path().join(PART), &self.to).map_err(|error| self.failure(&error))?;
         Ok(hex::encode(self.checksum.finalize()))
     }
 }

@@ -4,17 +4,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tempfile::TempDir;
-
 use super::patch::{Action, Content, Patch, unplaced};
 use super::{Decide, Overlays, Showing};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Note, Result};
+use crate::scratch::Scratch;
 use crate::value::{Origin, Source, Trust, Value};
 use crate::{vault, yaml};
 
 /// The private folder of each patched copy, by the original's path and the patches applied.
-pub type Copies = HashMap<(PathBuf, Vec<Option<Vec<u8>>>), TempDir>;
+pub type Copies = HashMap<(PathBuf, Vec<Option<Vec<u8>>>), Scratch>;
 
 /// A file's bytes before and after, as they would be on disk: a vaulted file stays vaulted.
 pub struct Revision {
@@ -234,9 +233,8 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
 fn copy_patched<'a>(
     original: &Path,
     changed: impl Iterator<Item = (&'a Path, &'a [u8])>,
-) -> std::io::Result<TempDir> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    let folder = tempfile::Builder::new().prefix("rplay-overlay-").permissions(private).tempdir()?;
+) -> std::io::Result<Scratch> {
+    let folder = Scratch::new("overlay")?;
     let parent = original.parent().unwrap_or(original);
     let copy_of = |path: &Path| {
         path.strip_prefix(parent).map(|rest| folder.path().join(rest)).map_err(std::io::Error::other)

@@ -7,11 +7,13 @@ use rustix::process::Signal;
 use crate::support::machines::{
     Running, assert_nothing_is_left, eventually, prepare, processes, signal, signal_sessions,
 };
-use crate::support::{Project, Test, on_host, test};
+use crate::support::{Need, Project, Test, on_host, test};
 
 pub const TESTS: &[Test] = &[
     test!(a_run_leaves_nothing_behind).in_lab("--hosts 2"),
     test!(signals_stop_commands_everywhere).in_lab("--hosts 1"),
+    test!(a_kill_during_a_transfer_leaves_nothing_on_the_controller).in_lab("--hosts 1"),
+    test!(a_noexec_tmp_stops_nothing).in_lab("--hosts 1 --noexec-tmp").needs(&[Need::Peer("ansible-2.21")]),
     test!(a_closed_output_pipe_leaves_nothing_behind).in_lab("--hosts 1"),
     test!(a_timeout_kills_the_command_and_the_run_goes_on).in_lab("--hosts 1"),
     test!(a_cut_during_a_command_spares_other_hosts).in_lab("--hosts 2"),
@@ -82,6 +84,71 @@ fn signals_stop_commands_everywhere() {
         }
         assert_nothing_is_left();
     }
+}
+
+fn a_kill_during_a_transfer_leaves_nothing_on_the_controller() {
+    let project = Project::playbook(
+        r#"
+        - hosts: all
+          gather_facts: false
+          strategy: free
+          vars: {folder: "{{ playbook_dir }}/it's\nhere"}
+          tasks:
+            - {fetch: {src: /srv/big, dest: "{{ folder }}/file", flat: true}, when: inventory_hostname == 'host1'}
+            - copy: {content: new, dest: "{{ folder }}/file", validate: sh -c 'sleep 600' %s}
+        "#,
+    );
+    let project =
+        project.file("hosts", "host1\nlocal ansible_connection=local").file("it's\nhere/file", "old");
+    // Sends the start of that one file, and then nothing until its reader has gone.
+    let stuck_cat = "#!/bin/sh\n[ \"$1\" != /srv/big ] && exec /usr/bin/cat \"$@\"\n\
+        while echo more; do sleep 0.05; done\n";
+    fs::write(on_host("host1", "/usr/local/bin/cat"), stuck_cat).expect("a script");
+    prepare("host1", "chmod +x /usr/local/bin/cat; truncate -s 20M /srv/big");
+    let entries = || fs::read_dir(project.path("it's\nhere")).expect("the folder").count();
+    let rplay = Running::start(&project, "site.yml -i hosts");
+    let validates = || processes().iter().any(|(_, line)| line == "sleep 600 ");
+    eventually("both files are under way", || entries() == 3 && validates());
+    rplay.signal(Signal::KILL);
+    rplay.finish();
+    assert_nothing_is_left();
+    assert_eq!((entries(), project.read("it's\nhere/file").as_str()), (1, "old"));
+}
+
+fn a_noexec_tmp_stops_nothing() {
+    let project = Project::playbook(
+        "
+        - hosts: all
+          gather_facts: false
+          remote_user: deploy
+          tasks:
+            - {shell: cp /bin/true /tmp/true && /tmp/true, register: refused, failed_when: refused.rc != 126}
+            - {include_tasks: {file: tasks.yml}, loop: [deploy, root, app], loop_control: {loop_var: who}}
+        ",
+    );
+    let tasks = "
+        - become: true
+          become_user: '{{ who }}'
+          block:
+            - {script: who.sh, register: script}
+            - {who: , register: module}
+            - {who: , async: 60, poll: 1, register: module_job}
+            - {command: id -un, async: 60, poll: 1, register: job}
+            - assert: {that: '[script.stdout | trim, module.who, module_job.who, job.stdout] == [who] * 4'}
+    ";
+    let module = "
+        import os, pwd
+        from ansible.module_utils.basic import AnsibleModule
+        AnsibleModule({}).exit_json(who=pwd.getpwuid(os.getuid()).pw_name)
+    ";
+    let project = project.file("tasks.yml", tasks).file("library/who.py", module);
+    let project = project.file("who.sh", "#!/bin/sh\nid -un\n").with_peers(&["ansible-2.21"]);
+    project.rplay("site.yml -i hosts").succeeds().recaps("host1", "ok=19");
+    // With no home folder either, a script has to find another place.
+    prepare("host1", "rm -r /home/app");
+    let project = project.file("site.yml", "- {hosts: all, remote_user: app, tasks: [script: who.sh]}");
+    project.rplay("site.yml -i hosts").succeeds();
+    assert_nothing_is_left();
 }
 
 fn a_closed_output_pipe_leaves_nothing_behind() {

@@ -13,7 +13,6 @@ use std::path::Path;
 
 pub use hook::Hook;
 pub use ledger::Ledger;
-use tempfile::TempDir;
 
 use self::ledger::Entry;
 use self::read::Read;
@@ -23,6 +22,7 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::footprint::{Footprint, paths, short_name};
 use crate::host::{Download, FileKind, Inspect};
 use crate::modules::{Outcome, TaskContext};
+use crate::scratch::Scratch;
 use crate::value::Map;
 
 /// One call of a module, seen from before it runs until after.
@@ -33,7 +33,7 @@ pub struct Watch<'a> {
     task: &'a TaskContext,
     footprint: Footprint,
     /// Holds a host's file while the module reads it as if it were the controller's.
-    borrowed: Option<(TempDir, ControllerPath)>,
+    borrowed: Option<(Scratch, ControllerPath)>,
 }
 
 impl<'a> Watch<'a> {
@@ -109,13 +109,12 @@ impl<'a> Watch<'a> {
 }
 
 /// A private copy of a host's file under its own name; `None` if the host has no such file.
-async fn borrow(read: &Read<'_>, entry: &Entry) -> Result<Option<(TempDir, ControllerPath)>> {
+async fn borrow(read: &Read<'_>, entry: &Entry) -> Result<Option<(Scratch, ControllerPath)>> {
     let path = entry.host.expand_path(&read.path).await?;
     let file = entry.host.request(Inspect::new(path.clone()).following()).await?;
     let Some(file) = file.filter(|file| file.kind == FileKind::File) else { return Ok(None) };
     let failed = |error| Diagnostic::io("make a file in", &std::env::temp_dir(), &error);
-    let private = std::fs::Permissions::from_mode(0o700);
-    let folder = tempfile::Builder::new().prefix("rplay-").permissions(private).tempdir().map_err(failed)?;
+    let folder = Scratch::new("borrowed").map_err(failed)?;
     let copy = ControllerPath::new(folder.path().join(paths::base_name(&read.path)));
     entry.host.request(Download { path, to: copy.clone(), unless_checksum: None, keep_mode: false }).await?;
     let mut start = Vec::new();

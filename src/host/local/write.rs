@@ -5,13 +5,12 @@ use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
-
 use super::change::{declined, is_writable, made, settle, unchanged};
 use super::inspect::{checksum, look, read, resolve};
 use super::{Local, parent};
 use crate::diagnostic::Diagnostic;
 use crate::host::{Algorithm, Change, Content, Declined, Expect, FileInfo, FileKind, Write, blocking};
+use crate::scratch::Scratch;
 
 /// The new content, waiting in a private folder that goes when this is dropped.
 struct Staged {
@@ -19,7 +18,7 @@ struct Staged {
     before: Option<FileInfo>,
     checksum: String,
     temporary: PathBuf,
-    _folder: TempDir,
+    _folder: Scratch,
 }
 
 enum Preparation {
@@ -142,12 +141,10 @@ impl Local {
     }
 }
 
-fn private_folder(beside: &Path, anywhere: bool) -> io::Result<TempDir> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".rplay-").permissions(Permissions::from_mode(0o700));
+fn private_folder(beside: &Path, anywhere: bool) -> io::Result<Scratch> {
     match is_writable(beside) {
-        true => builder.tempdir_in(beside),
-        false if anywhere => builder.tempdir(),
+        true => Scratch::inside(beside),
+        false if anywhere => Scratch::new("write"),
         false => Err(io::Error::other(format!("Destination {} not writable", beside.display()))),
     }
 }
