@@ -55,7 +55,7 @@ fn a_timed_pause_can_be_cut_short_or_aborted() {
     for (key, ending) in [("c", "afterwards"), ("a", "user requested abort!")] {
         let terminal = Terminal::open(&project, RUN);
         terminal.wait_for("Pausing for 3600 seconds");
-        project.shell("until stty -a -F \"$(tmux -S tmux.socket display -p '#{pane_tty}')\" | grep -q -- -isig; do :; done");
+        terminal.wait_for_setting("-isig");
         terminal.press(&["C-c"]);
         terminal.wait_for("Press 'C' to continue");
         terminal.press(&[key]);

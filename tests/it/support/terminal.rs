@@ -49,15 +49,16 @@ impl<'a> Terminal<'a> {
     /// The screen, once it has this text.
     #[track_caller]
     pub fn wait_for(&self, text: &str) -> String {
-        let started = Instant::now();
-        loop {
-            let screen = self.tmux(&["capture-pane", "-p", "-J"]);
-            if screen.contains(text) {
-                return screen;
-            }
-            assert!(started.elapsed() < PATIENCE, "{text:?} never appeared:\n{}", screen.trim_end());
-            std::thread::sleep(Duration::from_millis(50));
-        }
+        once_it_has(text, || self.tmux(&["capture-pane", "-p", "-J"]))
+    }
+
+    /// Waits until `stty -a` shows this word.
+    #[track_caller]
+    pub fn wait_for_setting(&self, setting: &str) {
+        let device = self.tmux(&["display", "-p", "#{pane_tty}"]);
+        once_it_has(setting, || {
+            Run::of(self.project.command("stty").args(["-a", "-F", device.trim()])).stdout
+        });
     }
 
     /// The screen with its colour codes.
@@ -69,5 +70,18 @@ impl<'a> Terminal<'a> {
 impl Drop for Terminal<'_> {
     fn drop(&mut self) {
         let _ = self.project.command("tmux").args(["-S", &self.socket, "kill-server"]).output();
+    }
+}
+
+#[track_caller]
+fn once_it_has(text: &str, read: impl Fn() -> String) -> String {
+    let started = Instant::now();
+    loop {
+        let whole = read();
+        if whole.contains(text) {
+            return whole;
+        }
+        assert!(started.elapsed() < PATIENCE, "{text:?} never appeared:\n{}", whole.trim_end());
+        std::thread::sleep(Duration::from_millis(50));
     }
 }
