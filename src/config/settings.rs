@@ -243,6 +243,8 @@ settings! {
         diff: bool = "false", DIFF_ALWAYS, ["diff.always"], [ANSIBLE_DIFF_ALWAYS];
         /// The largest file, in bytes, whose differences are shown.
         max_diff_size: u64 = "104448", MAX_FILE_SIZE_FOR_DIFF, ["defaults.max_diff_size"], [ANSIBLE_MAX_DIFF_SIZE];
+        /// Show the deprecations of Python modules and plugins. Results have them either way.
+        deprecation_warnings: bool = "true", DEPRECATION_WARNINGS, ["defaults.deprecation_warnings"], [ANSIBLE_DEPRECATION_WARNINGS];
         /// Hide the results of every task.
         no_log: bool = "false", DEFAULT_NO_LOG, ["defaults.no_log"], [ANSIBLE_NO_LOG];
     }

@@ -33,7 +33,6 @@ pub const HARMLESS: &[Row] = &[
     ("DEFAULT_STRATEGY_PLUGIN_PATH", "defaults.strategy_plugins", "ANSIBLE_STRATEGY_PLUGINS", ""),
     ("DEFAULT_SYSLOG_FACILITY", "defaults.syslog_facility", "ANSIBLE_SYSLOG_FACILITY", "LOG_USER"),
     ("DEFAULT_UNDEFINED_VAR_BEHAVIOR", "defaults.error_on_undefined_vars", "ANSIBLE_ERROR_ON_UNDEFINED_VARS", "true"),
-    ("DEPRECATION_WARNINGS", "defaults.deprecation_warnings", "ANSIBLE_DEPRECATION_WARNINGS", "true"),
     ("DEVEL_WARNING", "defaults.devel_warning", "ANSIBLE_DEVEL_WARNING", "true"),
     ("DISPLAY_TRACEBACK", "defaults.display_traceback", "ANSIBLE_DISPLAY_TRACEBACK", "never"),
     ("PAGER", "defaults.pager", "ANSIBLE_PAGER", "less"),

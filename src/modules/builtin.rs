@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::parameters::{Arguments, Declaration, FREE_FORM, Parameters};
-use super::{Outcome, TaskContext, secrets, warnings};
+use super::{Outcome, TaskContext, secrets};
 use crate::config::Policy;
 use crate::diagnostic::Result;
 use crate::host::Look;
@@ -90,7 +90,7 @@ impl Builtin {
                 let reason = format!("remote module ({}) does not support check mode", self.name());
                 return Ok(Outcome::skipped(reason));
             }
-            let mut outcome = warnings::collecting(running).await.map(Outcome::with_diff_field);
+            let mut outcome = running.await.map(Outcome::with_diff_field);
             secrets::mask(&mut outcome, &secrets);
             outcome
         })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::config::{Loader, Policy, Settings};
 use crate::diagnostic::Diagnostic;
-use crate::event::{Events, TaskInfo};
+use crate::event::{Events, Notice, TaskInfo};
 use crate::host::{Connections, Host};
 use crate::template;
 use crate::value::{Map, Origin, Value};
@@ -48,11 +48,16 @@ impl TaskContext {
         }
     }
 
-    /// Warns, at the task's place.
+    /// Warns, at the task's place and in its result.
     pub fn warn(&self, message: impl Into<String>) {
-        let message = message.into();
-        super::warnings::note(&message);
-        if !self.no_log {
+        self.notify(Notice::Warning, &message.into().into());
+    }
+
+    /// Shows a warning's text or a deprecation's `msg`, and puts the whole entry in the result.
+    pub fn notify(&self, notice: Notice, entry: &Value) {
+        notice.give(entry, None);
+        if !self.no_log && (notice == Notice::Warning || self.settings.deprecation_warnings) {
+            let message = entry.get("msg").unwrap_or(entry).to_string();
             self.events.warn(Diagnostic::new(message).at(self.origin.as_ref()));
         }
     }

@@ -18,7 +18,6 @@ mod secrets;
 mod system;
 mod table;
 mod tools;
-mod warnings;
 
 pub use builtin::{Builtin, Module};
 pub use context::TaskContext;

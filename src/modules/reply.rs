@@ -1,7 +1,7 @@
 //! Reads the result that one of Ansible's modules or action plugins gives.
 
 use super::{Effect, Outcome, TaskContext};
-use crate::event::Diff;
+use crate::event::{Diff, Notice};
 use crate::host::Output;
 use crate::value::{Map, Value};
 use crate::yaml::json;
@@ -69,19 +69,11 @@ fn event_message(summary: &Value) -> Option<Value> {
     summary.get("event")?.get("msg").cloned()
 }
 
-/// Shows each warning, and leaves it in the result once.
+/// Hands the reply's warnings to the task, which has its own too.
 fn report_warnings(reply: &mut Map, task: &TaskContext) {
-    for key in ["warnings", "deprecations"] {
-        let mut distinct = Vec::new();
-        for entry in reply.take(key).unwrap_or_default().one_or_many() {
-            let entry = event_message(entry).unwrap_or_else(|| entry.clone());
-            if !distinct.contains(&entry) {
-                task.warn(entry.get("msg").unwrap_or(&entry).to_string());
-                distinct.push(entry);
-            }
-        }
-        if !distinct.is_empty() {
-            reply.set(key, distinct);
+    for notice in Notice::ALL {
+        for entry in reply.take(notice.field()).unwrap_or_default().one_or_many() {
+            task.notify(notice, &event_message(entry).unwrap_or_else(|| entry.clone()));
         }
     }
 }

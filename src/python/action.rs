@@ -10,7 +10,7 @@ use super::pool::ProcessGroup;
 use super::scopes::Scopes;
 use super::{Bridge, External, Keywords, description, remote};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::event::Events;
+use crate::event::{Events, Notice};
 use crate::modules::{Effect, Outcome, TaskContext};
 use crate::value::{Map, Value};
 
@@ -19,7 +19,7 @@ struct Relay {
     questions: mpsc::Sender<(Value, oneshot::Sender<Result<Value>>)>,
     busy: Arc<Mutex<Option<ProcessGroup>>>,
     events: Events,
-    warnings: Vec<(&'static str, Value)>,
+    warnings: Vec<(Notice, Value)>,
 }
 
 impl Caller for Relay {
@@ -37,8 +37,8 @@ impl Caller for Relay {
         answer.blocking_recv().unwrap_or_else(|_| Err(Diagnostic::new("the task was stopped")))
     }
 
-    fn warn(&mut self, key: &'static str, warning: Value) {
-        self.warnings.push((key, warning));
+    fn warn(&mut self, notice: Notice, entry: Value) {
+        self.warnings.push((notice, entry));
     }
 
     fn events(&self) -> &Events {
@@ -82,27 +82,19 @@ impl Bridge {
             _ = reply.send(remote::answer(&question, task).await);
         }
         let (answer, warnings) = running.await.map_err(|error| Diagnostic::new(error.to_string()))?;
-        if answer.is_err() {
-            warnings
-                .iter()
-                .for_each(|(_, warning)| task.warn(warning.get("msg").unwrap_or(warning).to_string()));
-        }
+        warnings.iter().for_each(|(notice, entry)| task.notify(*notice, entry));
         let answer = answer?;
         if let Some(found) = answer.get("interpreter").and_then(Value::as_str) {
             self.interpreters.lock().insert(Arc::clone(machine), found.to_owned());
         }
-        outcome_of(&answer, warnings, task)
+        outcome_of(&answer, task)
     }
 }
 
-fn outcome_of(answer: &Value, warnings: Vec<(&str, Value)>, task: &TaskContext) -> Result<Outcome> {
+fn outcome_of(answer: &Value, task: &TaskContext) -> Result<Outcome> {
     let mut result = answer.get("result").and_then(Value::as_map).cloned().unwrap_or_default();
     if result.flag("unreachable") {
         return Err(Diagnostic::of(Kind::Unreachable, result.take("msg").unwrap_or_default().to_string()));
-    }
-    for (key, warning) in warnings {
-        let earlier = result.take(key).unwrap_or_default();
-        result.set(key, Value::list(earlier.one_or_many().iter().chain([&warning])));
     }
     let mut outcome = Outcome::from_reply(result, task);
     outcome.is_final = answer.get("raised").is_some_and(Value::is_truthy);

@@ -6,7 +6,7 @@ use super::pool::{ProcessGroup, Worker};
 use super::scopes::Scopes;
 use super::{Bridge, Deadline};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::event::{Event, Events};
+use crate::event::{Event, Events, Notice};
 use crate::modules::TRACEBACK_VERBOSITY;
 use crate::value::{Map, Value};
 
@@ -15,7 +15,7 @@ pub trait Caller {
     /// Told which processes serve the call, and with `None` that they are done.
     fn served_by(&mut self, group: Option<ProcessGroup>);
     fn answer(&mut self, question: Value) -> Result<Value>;
-    fn warn(&mut self, key: &'static str, warning: Value);
+    fn warn(&mut self, notice: Notice, entry: Value);
     /// Under `no_log`, a sink that discards everything.
     fn events(&self) -> &Events;
 }
@@ -77,8 +77,8 @@ impl<'a> Call<'a> {
                         .map_or_else(value, |scopes| scopes.restore(&value()))));
                 }
                 "failed" => return Ok(Err(self.failure(&message))),
-                "warning" => self.warn("warnings", value()),
-                "deprecation" => self.warn("deprecations", value()),
+                "warning" => self.warn(Notice::Warning, value()),
+                "deprecation" => self.warn(Notice::Deprecation, value()),
                 "say" => self.show(Event::Message { text: value().to_string(), verbosity: 0 }),
                 _ => {
                     let answer = self.answer(message);
@@ -92,13 +92,14 @@ impl<'a> Call<'a> {
         self.caller.as_ref().map_or(&self.bridge.events, |caller| caller.events()).emit(event);
     }
 
-    fn warn(&mut self, key: &'static str, warning: Value) {
-        match &mut self.caller {
-            Some(caller) => caller.warn(key, warning),
-            None => {
-                self.bridge.events.warn(Diagnostic::new(warning.get("msg").unwrap_or(&warning).to_string()))
-            }
+    fn warn(&mut self, notice: Notice, entry: Value) {
+        if let Some(caller) = &mut self.caller {
+            return caller.warn(notice, entry);
         }
+        if notice == Notice::Warning || self.bridge.settings.deprecation_warnings {
+            self.bridge.events.warn(Diagnostic::new(entry.get("msg").unwrap_or(&entry).to_string()));
+        }
+        notice.give(entry, None);
     }
 
     fn answer(&mut self, question: Value) -> Result<Value> {

@@ -6,15 +6,21 @@ use super::runtime::{Item, Piece, Purpose, Resolution, join, resolve};
 use super::syntax::Form;
 use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Origin, Text, Value};
+use crate::event::notices;
+use crate::value::{Origin, Text, Trust, Value};
 
 impl Context {
     pub fn condition(&self, condition: &Value) -> Result<bool> {
-        let origin = condition.origin();
+        self.unmet(condition).map(|unmet| unmet.is_none())
+    }
+
+    /// The condition, unless it holds. One that is wholly in braces is given as what they came to.
+    pub fn unmet(&self, condition: &Value) -> Result<Option<Value>> {
+        let (origin, mut asked) = (condition.origin(), None);
         let holds = match condition {
             Value::Bool(holds) => Ok(*holds),
             Value::Text(text) if !text.trim().is_empty() => {
-                self.written_condition(text).and_then(|item| self.verdict(&item, origin))
+                self.written_condition(text, &mut asked).and_then(|item| self.verdict(&item, origin))
             }
             Value::Null | Value::Text(_) => self.empty_condition(origin),
             other => {
@@ -23,7 +29,8 @@ impl Context {
                     .map(|()| other.is_truthy())
             }
         };
-        holds.map_err(|error| error.at(origin))
+        let holds = holds.map_err(|error| error.at(origin))?;
+        Ok((!holds).then(|| asked.as_ref().unwrap_or(condition).with_trust(Trust::Data)))
     }
 
     fn old_condition(&self, origin: Option<&Origin>, what: impl Into<String>, modern: &str) -> Result<()> {
@@ -39,7 +46,7 @@ impl Context {
         self.old_condition(origin, "an empty condition counts as true", "remove it").map(|()| true)
     }
 
-    fn written_condition(&self, text: &Text) -> Result<Item> {
+    fn written_condition(&self, text: &Text, asked: &mut Option<Value>) -> Result<Item> {
         let text = if text.trim().len() == text.len() { text.clone() } else { text.derive(text.trim()) };
         if !text.is_template() || self.templar().parse(&text, Form::Expression).is_ok() {
             return self.evaluate(&text, Purpose::Condition);
@@ -50,11 +57,16 @@ impl Context {
         }
         // A condition that is wholly in braces may give another one.
         let item = join(std::mem::take(&mut pieces), self)?;
+        *asked = item.as_scalar().cloned();
         match item.as_text() {
             Some(inner) if inner.trim().is_empty() => self.empty_condition(text.origin()).map(Item::data),
             Some(inner) if !inner.is_trusted() => Err(untrusted(text.origin())),
             Some(inner) => self.evaluate(inner, Purpose::Condition),
-            None => Ok(item),
+            None => {
+                let message = "A condition should not be surrounded by templating delimiters.";
+                notices::deprecate(message, "2.23", text.origin());
+                Ok(item)
+            }
         }
     }
 

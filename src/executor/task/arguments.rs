@@ -86,7 +86,7 @@ impl Assignment {
                     _ => {
                         let warning =
                             Diagnostic::new("`environment` must be a mapping, so this sets nothing");
-                        self.batch().run.workspace.events.warn(warning.at(setting.origin.as_ref()));
+                        self.batch().run.workspace.events.warn_in_result(warning.at(setting.origin.as_ref()));
                     }
                 }
             }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::item::{ItemOutcome, Pass};
 use super::{Assignment, result};
 use crate::diagnostic::Result;
-use crate::event::Event;
+use crate::event::{Event, notices};
 use crate::playbook::Keyword;
 use crate::template::Context;
 
@@ -30,6 +30,7 @@ impl Assignment {
             if outcome.is_final {
                 return Ok(outcome);
             }
+            notices::add_to(&mut outcome.values);
             if retries > 0 {
                 outcome.values.set("attempts", attempt);
             }

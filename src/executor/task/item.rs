@@ -6,7 +6,7 @@ use super::reporting::CENSORED_LABEL;
 use super::target::Delegate;
 use super::{Assignment, result};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::Diff;
+use crate::event::{Diff, notices};
 use crate::executor::HostName;
 use crate::executor::includes::IncludeRequest;
 use crate::modules::Effect;
@@ -63,6 +63,10 @@ pub struct Pass<'a> {
 
 impl Assignment {
     pub(super) async fn run_item(&self, variables: Variables, item: Arc<Map>) -> ItemOutcome {
+        notices::gathering(self.run_pass(variables, item)).await
+    }
+
+    async fn run_pass(&self, variables: Variables, item: Arc<Map>) -> ItemOutcome {
         let (delegate, undelegated) = match self.delegate(&variables, &item) {
             Ok(delegate) => (delegate, None),
             Err(error) => (None, Some(error)),
@@ -71,7 +75,9 @@ impl Assignment {
         let mut pass =
             Pass { context: self.context(variables.clone()), variables: &variables, delegate, no_log: true };
         let outcome = self.run_if_wanted(&mut pass, item, undelegated).await;
-        self.conclude(outcome.unwrap_or_else(ItemOutcome::failure), pass)
+        let mut outcome = self.conclude(outcome.unwrap_or_else(ItemOutcome::failure), pass);
+        notices::add_to(&mut outcome.values);
+        outcome
     }
 
     pub(super) fn no_log(&self, context: &Context) -> Result<bool> {

@@ -28,7 +28,7 @@ use crate::host::Outlook;
 use crate::modules::Effect;
 use crate::playbook::{Keyword, Task};
 use crate::template::Context;
-use crate::value::{Map, Text, Trust, Value};
+use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Rung, Variables};
 
 /// One task on one host. Lookups and file hooks find it in their `Site`.
@@ -160,8 +160,9 @@ impl Assignment {
     /// The first `when` that does not hold.
     fn false_condition(&self, context: &Context) -> Result<Option<Value>> {
         for condition in self.task().conditions() {
-            if !context.condition(condition).map_err(|error| error.at(self.task().origin.as_ref()))? {
-                return Ok(Some(condition.with_trust(Trust::Data)));
+            let unmet = context.unmet(condition).map_err(|error| error.at(self.task().origin.as_ref()))?;
+            if unmet.is_some() {
+                return Ok(unmet);
             }
         }
         Ok(None)

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::Assignment;
+use crate::event::notices;
 use crate::host::{Look, Outlook};
 use crate::modules::{self, Builtin};
 use crate::playbook::{Keyword, Task};
@@ -34,7 +35,9 @@ impl Assignment {
         let is_from_a_file = |layer: &&Layer| matches!(layer.rung, Rung::VarsFiles | Rung::Overlay);
         let files: Vec<_> = variables.layers().iter().filter(is_from_a_file).cloned().collect();
         let assignment = Self::new(&self.prepared, &self.host);
-        Some(Arc::new(Outlook::new(self.prepared.is_alone, move |reach| assignment.looks(reach, &files))))
+        Some(Arc::new(Outlook::new(self.prepared.is_alone, move |reach| {
+            notices::apart(|| assignment.looks(reach, &files))
+        })))
     }
 
     fn looks(&self, reach: usize, files: &[Layer]) -> Vec<Look> {

@@ -1,7 +1,7 @@
 //! The fields that every task's result has, whatever its module.
 
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::event::Status;
+use crate::event::{Notice, Status};
 use crate::value::{Map, Value, split_lines};
 
 /// What Ansible puts under `exception` in every failed result.
@@ -9,11 +9,13 @@ const NO_TRACEBACK: &str = "(traceback unavailable)";
 
 /// Ansible lists these first, then the loop's variables, then the module's own fields.
 /// The order shows wherever a result is printed as text, as in the label of a loop over results.
-const LEADING_FIELDS: [&str; 17] = [
+const LEADING_FIELDS: [&str; 19] = [
     "changed",
     "failed",
     "skipped",
     "unreachable",
+    "warnings",
+    "deprecations",
     "skip_reason",
     "false_condition",
     "exception",
@@ -116,6 +118,11 @@ pub fn of_loop(items: &[Value]) -> Map {
     };
     if items.iter().any(has("unreachable")) {
         values.set("unreachable", true);
+    }
+    for field in Notice::ALL.map(Notice::field) {
+        let entries: Vec<_> =
+            items.iter().filter_map(|it| it.get(field)).flat_map(Value::one_or_many).collect();
+        values.extend((!entries.is_empty()).then(|| (field.into(), Value::list(entries))));
     }
     values.with("msg", message).with("results", Value::list(items))
 }

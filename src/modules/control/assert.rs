@@ -1,5 +1,6 @@
 use crate::modules::prelude::*;
-use crate::value::Trust;
+use crate::template::Variable;
+use crate::value::Text;
 
 parameters! {
     /// Fails unless every condition holds.
@@ -38,10 +39,9 @@ impl Module for Assert {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
         let mut outcome = Outcome::ok().with("msg", self.success_msg.0);
         for condition in conditions(&self.that, task) {
-            if !task.template.condition(&condition)? {
-                outcome = Outcome::failed(self.fail_msg.0)
-                    .with("assertion", condition.with_trust(Trust::Data))
-                    .with("evaluated_to", false);
+            if let Some(unmet) = task.template.unmet(&condition)? {
+                outcome =
+                    Outcome::failed(self.fail_msg.0).with("evaluated_to", false).with("assertion", unmet);
                 break;
             }
         }
@@ -51,9 +51,15 @@ impl Module for Assert {
 
 /// `that` may be a template that gives the list. Any other template is the condition itself.
 fn conditions(that: &Value, task: &TaskContext) -> Vec<Value> {
-    let is_one_template = that.as_text().is_some_and(|text| text.starts_with("{{") && text.ends_with("}}"));
-    let rendered = is_one_template.then(|| task.template.render(that).ok()).flatten();
-    match rendered.as_ref().and_then(Value::as_list).or(that.as_list()) {
+    let inside = that.as_str().and_then(|text| text.strip_prefix("{{")?.strip_suffix("}}"));
+    // A variable's conditions are taken as written, so that none is rendered before its turn.
+    let listed = inside.and_then(|inside| match task.template.scope().get(inside.trim()) {
+        Some(Variable::Value(list @ Value::List(_))) if that.as_text().is_some_and(Text::is_trusted) => {
+            Some(list)
+        }
+        _ => task.template.render(that).ok(),
+    });
+    match listed.as_ref().and_then(Value::as_list).or(that.as_list()) {
         Some(conditions) => conditions.to_vec(),
         None => vec![that.clone()],
     }

@@ -1,3 +1,4 @@
+use crate::event::Notice;
 use crate::modules::prelude::*;
 use crate::value::Text;
 
@@ -46,13 +47,19 @@ fn expression(var: &Value, task: &TaskContext) -> Result<Option<Text>> {
 }
 
 fn evaluate(expression: &Text, task: &TaskContext) -> Result<Outcome> {
-    let mut missing = Vec::new();
-    let value = with_placeholders(&task.template.inspect(expression)?, &mut missing);
-    let warnings = (!missing.is_empty()).then(|| Value::list(missing.iter().map(|it| &it.message)));
+    let (inspected, mut missing) = (task.template.inspect(expression)?, Vec::new());
+    let value = with_placeholders(&inspected, &mut missing);
+    if matches!(inspected, Value::Omit) {
+        task.warn(format!("`{expression}` could not be omitted, so a placeholder stands for it"));
+    }
+    if !missing.is_empty() {
+        let problems: Vec<_> = missing.iter().map(|problem| problem.message.as_str()).collect();
+        Notice::Warning.give(problems.join("\n"), None);
+    }
     for problem in missing {
         task.events.warn(problem.at(expression.origin()));
     }
-    Ok(Outcome::default().with_some("warnings", warnings).with(expression, value))
+    Ok(Outcome::default().with(expression, value))
 }
 
 /// Puts a numbered placeholder wherever the value is undefined.

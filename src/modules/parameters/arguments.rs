@@ -44,7 +44,7 @@ impl<'a> Arguments<'a> {
             };
             if argument.value.is_some() {
                 let both = format!("both `{}` and an alias of it are set", argument.spec.name);
-                policy.events.warn(Diagnostic::new(both).at(key.origin()).hint("keep one of them"));
+                policy.events.warn_in_result(Diagnostic::new(both).at(key.origin()).hint("keep one of them"));
             }
             // As in Ansible, an alias wins over the name itself.
             if argument.value.is_none() || *name != *argument.spec.name {

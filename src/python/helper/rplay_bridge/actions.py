@@ -6,7 +6,6 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from ansible import constants
 from ansible._internal import _task as internal
 from ansible.errors import AnsibleAction, AnsibleActionFail, AnsibleActionSkip, AnsibleError
 from ansible.parsing.dataloader import DataLoader
@@ -134,8 +133,6 @@ def checked(returned: object) -> dict[str, Any]:
         raise AnsibleError(f"the action plugin returned {type(result).__name__}, where a dict is needed")
     if not HAS_PENDING_CHANGES:
         result.pop("invocation", None)
-    if not constants.DEPRECATION_WARNINGS:
-        result.pop("deprecations", None)
     if result.get("failed", result.get("rc")):
         # A module that crashes gives its message only inside this object.
         event = getattr(result.get("exception"), "event", None)

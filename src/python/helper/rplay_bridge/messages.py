@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ansible import constants
 from ansible.errors import AnsiblePromptNoninteractive
 from ansible.utils.display import Display
 from ansible.utils.vars import transform_to_native_types
@@ -17,7 +16,7 @@ class Forwarder:
         first = args[0] if args else options.get("msg", "")
         if method == "_warning":
             link.tell("warning", value=first)
-        elif method == "_deprecated" and constants.DEPRECATION_WARNINGS:
+        elif method == "_deprecated":
             link.tell("deprecation", value=first)
         elif method == "_error":
             link.tell("warning", value=first.event.msg)
