@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::function::text_or_bytes;
+use crate::template::function::{UNEXPLAINED, text_or_bytes, undefined};
 use crate::value::Value;
 
 pub const ENV: Lookup = Lookup {
@@ -40,8 +40,14 @@ pub const LINES: Lookup = Lookup {
 
 fn env(request: &Request) -> Result<Vec<Value>> {
     let value = |term: &str| {
-        let found = term.split_whitespace().next().and_then(std::env::var_os);
-        found.map_or_else(|| request.option("default"), |value| text_or_bytes(value.into_vec()))
+        let name = term.split_whitespace().next().unwrap_or_default();
+        match (std::env::var_os(name), request.option("default")) {
+            (Some(value), _) => text_or_bytes(value.into_vec()),
+            (None, Value::Undefined(default)) if default.message == UNEXPLAINED => {
+                undefined(format!("the environment variable '{name}' is not set"))
+            }
+            (None, default) => default,
+        }
     };
     Ok(request.texts()?.into_iter().map(|term| value(term)).collect())
 }

@@ -29,11 +29,16 @@ pub struct Function {
     run: fn(&Call) -> Result<Value>,
 }
 
+/// What `undef()` says when it is given no hint.
+pub const UNEXPLAINED: &str = "Mandatory variable has not been overridden";
+
 /// Who calls a function.
 #[derive(Clone, Copy)]
 pub struct Caller<'a> {
     pub policy: &'a Policy,
     pub origin: Option<&'a Origin>,
+    /// Whether `ignore_errors` covers the task.
+    pub is_forgiven: bool,
 }
 
 /// The input and the bound arguments of one call.
@@ -175,6 +180,11 @@ impl Call<'_> {
 
     pub fn warn(&self, warning: Diagnostic) {
         self.caller.policy.events.warn(warning.at(self.caller.origin));
+    }
+
+    /// Accepts an input or an argument that only an older Ansible did.
+    pub fn old_value(&self, what: impl Into<String>, modern: &str) -> Result<()> {
+        self.caller.policy.old_syntax_in(self.caller.is_forgiven, self.caller.origin, what, modern)
     }
 
     /// For a function in which Ansible lets any keyword pass.

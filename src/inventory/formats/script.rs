@@ -9,6 +9,10 @@ use indexmap::IndexSet;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inventory::{Graph, Shared};
 use crate::value::{Map, Trust, Value};
+use crate::yaml::json;
+
+/// The form of JSON in which a script marks unsafe and vaulted text.
+const PROFILE: &str = "inventory_legacy";
 
 /// Whether the file can be run. Plain text is often executable by accident, and must not reach a shell.
 pub fn is_program(path: &Path) -> bool {
@@ -23,6 +27,13 @@ pub(super) fn parse(path: &Path, shared: &Shared, graph: &mut Graph) -> Result<(
     let listing = run(path, &["--list"], shared)?;
     let listing = map(&listing, "the script's output")?;
     let meta = listing.get("_meta").map(|meta| map(meta, "`_meta`")).transpose()?;
+    if let Some(profile) =
+        meta.and_then(|meta| meta.get("profile")).filter(|it| !it.is_null() && it.as_str() != Some(PROFILE))
+    {
+        return Err(Diagnostic::new(format!(
+            "`_meta.profile` is {profile:?}, but the only one is '{PROFILE}'"
+        )));
+    }
     let known =
         meta.and_then(|meta| meta.get("hostvars")).map(|all| map(all, "`_meta.hostvars`")).transpose()?;
     let mut hosts = IndexSet::new();
@@ -97,21 +108,10 @@ fn run(path: &Path, arguments: &[&str], shared: &Shared) -> Result<Value> {
     }
     let text =
         str::from_utf8(&output.stdout).map_err(|_| failure("the script's output is not UTF-8".into()))?;
-    let value = if text.trim().is_empty() { Ok(Value::Null) } else { crate::yaml::json::parse(text) };
+    let value = if text.trim().is_empty() { Ok(Value::Null) } else { json::parse(text) };
     let value = value.map_err(|error| failure(format!("the script's output is not JSON: {error}")))?;
     if shared.settings.inventory_script_stderr && !complaint.trim().is_empty() {
         shared.events.warn(failure(format!("{} wrote to standard error", path.display())));
     }
-    Ok(decode(&value))
-}
-
-/// Trusts the text, except where the script marks it unsafe or vaulted.
-fn decode(value: &Value) -> Value {
-    match (value, value.get("__ansible_unsafe"), value.get("__ansible_vault")) {
-        (_, Some(data), _) => data.clone(),
-        (_, _, Some(Value::Text(vaulted))) => Value::Encrypted(vaulted.clone()),
-        (Value::Map(map), ..) => map.iter().map(|(key, value)| (key, decode(value))).collect::<Map>().into(),
-        (Value::List(items), ..) => Value::list(items.iter().map(decode)),
-        _ => value.with_trust(Trust::Trusted),
-    }
+    json::unmarked(&value, Trust::Trusted).map_err(|error| failure(error.message.clone()))
 }

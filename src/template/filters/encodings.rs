@@ -14,9 +14,12 @@ pub const FILTERS: &[Function] = &[
     Function::new("b64decode", "encoding='utf-8', urlsafe=False", "Decodes base64", decode_base64),
     Function::new("b64encode", "encoding='utf-8', urlsafe=False", "Encodes as base64", encode_base64)
         .taking_bytes(),
-    Function::new("hash", "hashtype='sha1'", "The MD5, SHA-1 or SHA-2 digest, in hexadecimal", |call| {
-        digest(call, call.str("hashtype")?)
-    })
+    Function::new(
+        "hash",
+        "hashtype='sha1'",
+        "The MD5, SHA-1, SHA-2, SHA-3 or BLAKE2 digest, in hexadecimal",
+        |call| digest(call, call.str("hashtype")?),
+    )
     .taking_bytes(),
     Function::new("md5", "", "The MD5 digest", |call| digest(call, "md5")).taking_bytes(),
     Function::new("sha1", "", "The SHA-1 digest", |call| digest(call, "sha1"))
@@ -161,9 +164,15 @@ fn digest(call: &Call, algorithm: &str) -> Result<Value> {
         "sha512" => hex::encode(sha2::Sha512::digest(bytes)),
         "sha512224" => hex::encode(sha2::Sha512_224::digest(bytes)),
         "sha512256" => hex::encode(sha2::Sha512_256::digest(bytes)),
+        "sha3224" => hex::encode(sha3::Sha3_224::digest(bytes)),
+        "sha3256" => hex::encode(sha3::Sha3_256::digest(bytes)),
+        "sha3384" => hex::encode(sha3::Sha3_384::digest(bytes)),
+        "sha3512" => hex::encode(sha3::Sha3_512::digest(bytes)),
+        "blake2b" | "blake2b512" => hex::encode(blake2::Blake2b512::digest(bytes)),
+        "blake2s" | "blake2s256" => hex::encode(blake2::Blake2s256::digest(bytes)),
         _ => {
             return Err(Diagnostic::new(format!("the digest `{algorithm}` is not supported"))
-                .hint("use `md5`, `sha1`, `sha224`, `sha256`, `sha384` or `sha512`"));
+                .hint("use one such as `md5`, `sha1`, `sha256`, `sha512`, `sha3_256` or `blake2b`"));
         }
     }
     .into())

@@ -16,16 +16,6 @@ pub const FILTERS: &[Function] = &[
     Function::new("xmlattr", "autospace=True", "A dictionary as the attributes of a tag", attributes),
 ];
 
-/// The names of the characters from U+00A0 to U+00FF.
-const LATIN_ENTITIES: &str = "nbsp iexcl cent pound curren yen brvbar sect uml copy ordf laquo not shy reg macr deg plusmn \
-    sup2 sup3 acute micro para middot cedil sup1 ordm raquo frac14 frac12 frac34 iquest Agrave Aacute Acirc Atilde Auml \
-    Aring AElig Ccedil Egrave Eacute Ecirc Euml Igrave Iacute Icirc Iuml ETH Ntilde Ograve Oacute Ocirc Otilde Ouml \
-    times Oslash Ugrave Uacute Ucirc Uuml Yacute THORN szlig agrave aacute acirc atilde auml aring aelig ccedil egrave \
-    eacute ecirc euml igrave iacute icirc iuml eth ntilde ograve oacute ocirc otilde ouml divide oslash ugrave uacute \
-    ucirc uuml yacute thorn yuml";
-const OTHER_ENTITIES: (&str, &str) =
-    ("amp lt gt quot apos ndash mdash lsquo rsquo ldquo rdquo bull hellip euro trade", "&<>\"'–—‘’“”•…€™");
-
 pub fn escape_html(text: &str) -> String {
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
@@ -34,31 +24,10 @@ pub fn escape_html(text: &str) -> String {
         .replace('\'', "&#39;")
 }
 
-fn entity(name: &str) -> Option<char> {
-    match name
-        .strip_prefix('#')
-        .map(|code| code.strip_prefix(['x', 'X']).map_or((code, 10), |digits| (digits, 16)))
-    {
-        Some((digits, radix)) => char::from_u32(u32::from_str_radix(digits, radix).ok()?),
-        None => {
-            let others = OTHER_ENTITIES.0.split(' ').zip(OTHER_ENTITIES.1.chars());
-            others
-                .chain(LATIN_ENTITIES.split(' ').zip('\u{a0}'..))
-                .find(|(known, _)| *known == name)
-                .map(|(_, letter)| letter)
-        }
-    }
-}
-
 fn strip_tags(call: &Call) -> Result<Value> {
     let text = PythonRegex::new(r"(?s)<!--.*?-->|<[^>]*>")?.replace(&call.text(), "", 0)?.0;
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let tokens = PythonRegex::new(r"&(#?\w+);|[^&]+|&")?.find_all(&text)?;
-    let plain = tokens.iter().map(|token| match token.group(1).and_then(entity) {
-        Some(letter) => letter.to_string(),
-        None => token.group(0).unwrap_or_default().into(),
-    });
-    Ok(plain.collect::<String>().into())
+    Ok(htmlize::unescape(text).as_ref().into())
 }
 
 fn attributes(call: &Call) -> Result<Value> {

@@ -1,5 +1,10 @@
 //! Conversions to numbers and booleans, rounding and powers.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use fancy_regex::Regex;
+
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::notices;
 use crate::template::function::{Call, Function, mismatch};
@@ -34,7 +39,22 @@ pub fn number(value: &Value) -> Result<f64> {
 
 /// Python's `float`.
 pub fn to_float(value: &Value) -> Option<f64> {
-    value.as_float().or_else(|| literal::float(value.as_str()?))
+    value.as_float().or_else(|| literal::float(&with_ascii_digits(value.as_str()?)))
+}
+
+/// Python reads the decimal digits of any script. Unicode keeps each script's ten in order from zero.
+fn with_ascii_digits(text: &str) -> Cow<'_, str> {
+    static DIGIT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\d").ok());
+    if text.is_ascii() {
+        return text.into();
+    }
+    let is_digit =
+        |letter: &char| DIGIT.as_ref().is_some_and(|it| it.is_match(&letter.to_string()).unwrap_or(false));
+    let ascii = |letter: char| {
+        let position = ('\0'..=letter).rev().take_while(is_digit).count().checked_sub(1)?;
+        char::from_digit(u32::try_from(position % 10).ok()?, 10)
+    };
+    text.chars().map(|letter| ascii(letter).unwrap_or(letter)).collect()
 }
 
 /// Python's `int` of a float.
@@ -77,7 +97,9 @@ fn boolean(call: &Call) -> Result<Value> {
 
 fn int(call: &Call) -> Result<Value> {
     let base = call.get("base").as_int().and_then(|base| u32::try_from(base).ok());
-    if let Some(whole) = call.input.as_int().or_else(|| literal::integer(call.input.as_str()?, base?)) {
+    if let Some(whole) =
+        call.input.as_int().or_else(|| literal::integer(&with_ascii_digits(call.input.as_str()?), base?))
+    {
         return Ok(whole.into());
     }
     match to_float(&call.input).filter(|number| number.is_finite()) {

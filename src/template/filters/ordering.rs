@@ -39,7 +39,7 @@ pub const FILTERS: &[Function] = &[
     .lenient(),
     Function::new(
         "unique",
-        "case_sensitive=False, attribute=None",
+        "case_sensitive=None, attribute=None",
         "The first of each set of equal items",
         unique,
     )
@@ -196,10 +196,18 @@ pub fn best_of(items: Vec<(Value, Value)>, wanted: Ordering) -> Result<Option<Va
 
 fn unique(call: &Call) -> Result<Value> {
     let mut items = by_attribute(call)?;
-    // Python cannot hash these, and what Ansible then falls back on tells case apart.
-    if call.given("attribute").is_none()
-        && items.iter().any(|(key, _)| matches!(key.type_name(), "list" | "dict"))
-    {
+    // Python cannot hash these. What Ansible then falls back on has no parameters, and tells case apart.
+    if let Some((key, _)) = items.iter().find(|(key, _)| matches!(key.type_name(), "list" | "dict")) {
+        let problem =
+            |parameter| format!("`{parameter}` cannot be applied where a {} is compared", key.type_name());
+        if call.given("attribute").is_some() {
+            return Err(
+                Diagnostic::new(problem("attribute")).hint("name an attribute that is text or a number")
+            );
+        }
+        if call.get("case_sensitive").as_bool() == Some(false) {
+            call.old_value(problem("case_sensitive=false"), "leave it out")?;
+        }
         items.iter_mut().for_each(|(key, item)| key.clone_from(item));
     }
     let mut seen = HashSet::new();

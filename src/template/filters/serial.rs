@@ -4,7 +4,7 @@ use super::numbers::{number, truncated};
 use super::ordering::sorted;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Call, Function, iterate, mismatch};
-use crate::value::{Map, Value};
+use crate::value::{Map, Trust, Value};
 use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions, json};
 
@@ -43,9 +43,22 @@ pub const FILTERS: &[Function] = &[
 ];
 
 fn from_json(call: &Call) -> Result<Value> {
-    match &call.input {
-        Value::Bytes(bytes) => json::parse(&String::from_utf8_lossy(bytes)),
-        _ => json::parse(call.input_str()?),
+    let text = match &call.input {
+        Value::Bytes(bytes) => String::from_utf8_lossy(bytes),
+        _ => call.input_str()?.into(),
+    };
+    let value = json::parse(&text)?;
+    match call.optional_str("profile")? {
+        Some("legacy" | "inventory_legacy") => json::unmarked(&value, Trust::Data),
+        None | Some("tagless") => {
+            if text.contains("__ansible_") && json::has_marks(&value) {
+                let what = "JSON with `__ansible_unsafe` or `__ansible_vault` in it now needs a profile";
+                call.old_value(what, "add `profile='legacy'`, which gives the marked text itself")?;
+            }
+            Ok(value)
+        }
+        Some(other) => Err(Diagnostic::new(format!("the profile `{other}` is not supported"))
+            .hint("use `tagless`, `legacy` or `inventory_legacy`")),
     }
 }
 

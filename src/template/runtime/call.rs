@@ -55,7 +55,11 @@ impl Evaluator<'_> {
     /// Calls a filter, a test or a method that works on finished values.
     pub fn call_plain(&self, function: &Function, input: &Item, arguments: Arguments) -> Result<Item> {
         let (positional, keywords) = self.operands(&arguments)?;
-        let caller = Caller { policy: self.context().policy(), origin: self.unit.origin.as_ref() };
+        let caller = Caller {
+            policy: self.context().policy(),
+            origin: self.unit.origin.as_ref(),
+            is_forgiven: self.context().site().forgiven,
+        };
         let resolution = if function.shows_identity { Resolution::Dump } else { Resolution::Operand };
         function
             .call(resolve(input, resolution, self.context())?, positional, keywords, &caller)

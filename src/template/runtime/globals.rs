@@ -11,6 +11,7 @@ use super::mapping::Mapping;
 use super::missing::Missing;
 use super::object::{Object, Range};
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::template::function::UNEXPLAINED;
 use crate::template::syntax::Span;
 use crate::template::{filters, limits, memory, python};
 use crate::value::Value;
@@ -55,7 +56,7 @@ impl Evaluator<'_> {
             ("undef", _) => {
                 let ([], [hint]) = arguments.bind(name, [], ["hint"])?;
                 let hint = hint.filter(|hint| !hint.is_none()).map(|hint| self.string(&hint)).transpose()?;
-                let message = hint.as_deref().unwrap_or("Mandatory variable has not been overridden");
+                let message = hint.as_deref().unwrap_or(UNEXPLAINED);
                 Ok(Missing::failed(self.place(span).locate(Diagnostic::of(Kind::Undefined, message))))
             }
             ("now", _) => now(arguments),
