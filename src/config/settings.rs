@@ -114,6 +114,10 @@ settings! {
         allow_broken_conditionals: bool = "false", ALLOW_BROKEN_CONDITIONALS, ["defaults.allow_broken_conditionals"], [ANSIBLE_ALLOW_BROKEN_CONDITIONALS];
         /// When plays gather facts: `implicit`, `explicit` or `smart`.
         gathering: Gathering = "implicit", DEFAULT_GATHERING, ["defaults.gathering"], [ANSIBLE_GATHERING];
+        /// The modules that gather facts. Any but `smart` and `setup` runs through Ansible.
+        facts_modules: Vec<String> = "smart", FACTS_MODULES, ["defaults.facts_modules"], [ANSIBLE_FACTS_MODULES];
+        /// List a module's arguments in its result, under `invocation`.
+        inject_invocation: bool = "false", INJECT_INVOCATION, ["defaults.inject_invocation"], [ANSIBLE_INJECT_INVOCATION];
         /// Offer `ansible_facts.x` as `ansible_x` too.
         inject_facts_as_vars: bool = "true", INJECT_FACTS_AS_VARS, ["defaults.inject_facts_as_vars"], [ANSIBLE_INJECT_FACT_VARS];
         /// The fact cache: `memory` or `jsonfile`.

@@ -68,8 +68,6 @@ pub const UNSUPPORTED: &[Row] = &[
     ("DEFAULT_NULL_REPRESENTATION", "defaults.null_representation", "ANSIBLE_NULL_REPRESENTATION", ""),
     ("DUPLICATE_YAML_DICT_KEY", "defaults.duplicate_dict_key", "ANSIBLE_DUPLICATE_YAML_DICT_KEY", "warn"),
     ("ENABLE_TASK_DEBUGGER", "defaults.enable_task_debugger", "ANSIBLE_ENABLE_TASK_DEBUGGER", "false"),
-    ("FACTS_MODULES", "defaults.facts_modules", "ANSIBLE_FACTS_MODULES", "smart"),
-    ("INJECT_INVOCATION", "defaults.inject_invocation", "ANSIBLE_INJECT_INVOCATION", "false"),
     ("LOG_VERBOSITY", "defaults.log_verbosity", "ANSIBLE_LOG_VERBOSITY", ""),
     ("PLUGIN_FILTERS_CFG", "defaults.plugin_filters_cfg", "", ""),
     ("SSH_AGENT", "connection.ssh_agent", "ANSIBLE_SSH_AGENT", "none"),

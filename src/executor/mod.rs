@@ -8,6 +8,7 @@ mod extra_vars;
 mod guards;
 mod handlers;
 mod includes;
+mod invocation;
 mod keywords;
 mod meta;
 mod needs;

@@ -1,66 +1,167 @@
 //! Warns before the run of the Python filters, tests and lookups that cannot be loaded.
 
-use std::sync::Arc;
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
 
 use super::Workspace;
 use crate::lookups;
-use crate::playbook::Task;
-use crate::template::syntax::{Expr, Form, Node};
-use crate::template::{PluginKind, is_built_in};
-use crate::value::Value;
+use crate::playbook::{Keyword, Task, builtin_name};
+use crate::template::syntax::{Apply, Argument, Expr, Form, Node, Passing};
+use crate::template::{PluginKind, is_built_in, is_old_test_filter, short_name};
+use crate::value::{Origin, Source, Text, Value};
+use crate::vars::Layer;
+
+/// The places of the variables and files that have been read. Each is blamed on its first task only.
+#[derive(Default)]
+pub struct Surveyed(Mutex<HashSet<String>>);
+
+struct Survey<'a> {
+    workspace: &'a Workspace,
+    task: &'a Task,
+    layers: OnceCell<Vec<Layer>>,
+    /// Variables yet to be read. A list, since their chain may be longer than the stack is deep.
+    pending: Vec<Value>,
+}
 
 impl Workspace {
     /// Only a warning, because a template may never reach the plugin.
     pub(super) fn warn_of_missing_plugins(&self, task: &Task) {
-        if !self.bridge.may_lack_plugins() {
-            return;
+        let mut survey = Survey { workspace: self, task, layers: OnceCell::new(), pending: Vec::new() };
+        if let Some(repeat) = &task.repeat {
+            repeat.lookup.iter().for_each(|name| survey.warn_if_missing(PluginKind::Lookup, name, || None));
+            survey.scan(&repeat.source, Form::Inline);
         }
-        let repeat = task.repeat.as_ref();
-        if let Some(lookup) = repeat.and_then(|repeat| repeat.lookup.as_ref()) {
-            self.warn_if_missing(PluginKind::Lookup, lookup, task);
+        for (name, value) in task.arguments.iter() {
+            let is_expression = matches!(
+                (builtin_name(&task.action), name.as_str()),
+                ("assert", Some("that")) | ("debug", Some("var"))
+            );
+            survey.scan(value, if is_expression { Form::Expression } else { Form::Inline });
         }
-        let values = task.arguments.values().chain(repeat.map(|repeat| &repeat.source));
-        values.for_each(|value| self.scan(value, Form::Inline, task));
-        task.conditions().into_iter().for_each(|value| self.scan(value, Form::Expression, task));
-    }
-
-    fn scan(&self, value: &Value, form: Form, task: &Task) {
-        match value {
-            Value::List(list) => list.iter().for_each(|item| self.scan(item, form, task)),
-            Value::Map(map) => map.values().for_each(|item| self.scan(item, form, task)),
-            Value::Text(text) if form == Form::Expression || text.is_template() => {
-                let Ok(unit) = self.project.templar.parse(text, form) else { return };
-                let expressions = unit.template.steps.iter().flat_map(|step| step.expressions());
-                for (kind, name) in expressions.flat_map(Expr::walk).filter_map(plugin_of) {
-                    self.warn_if_missing(kind, &name, task);
-                }
-            }
-            _ => {}
+        for setting in task.level.innermost_first().flat_map(|level| level.keywords.iter()) {
+            form_of(setting.keyword).into_iter().for_each(|form| survey.scan(&setting.value, form));
         }
-    }
-
-    fn warn_if_missing(&self, kind: PluginKind, name: &str, task: &Task) {
-        let is_ours = match kind {
-            PluginKind::Lookup => lookups::find(name).is_some(),
-            _ => is_built_in(kind, name),
-        };
-        if let Some(problem) = (!is_ours).then(|| self.bridge.missing_plugin(kind, name)).flatten() {
-            self.events.warn(problem.at(task.origin.as_ref()));
+        survey.template_file().into_iter().for_each(|text| survey.scan_text(&text, Form::File));
+        while let Some(value) = survey.pending.pop() {
+            survey.scan(&value, Form::Inline);
         }
     }
 }
 
-fn plugin_of(expression: &Expr) -> Option<(PluginKind, Arc<str>)> {
-    match &expression.node {
-        Node::Apply(apply) => Some((apply.kind, Arc::clone(&apply.name))),
-        Node::Call(callee, arguments) => match (&callee.node, &arguments.first()?.value.node) {
-            (Node::Name(function), Node::Const(Value::Text(name)))
-                if ["lookup", "query", "q"].contains(&function.as_str()) =>
-            {
-                Some((PluginKind::Lookup, Arc::clone(name.shared())))
+/// None for a keyword that holds other tasks, or variables that this task may never read.
+fn form_of(keyword: Keyword) -> Option<Form> {
+    use Keyword::*;
+    match keyword {
+        When | ChangedWhen | FailedWhen | Until => Some(Form::Expression),
+        Always | Block | Rescue | Handlers | PreTasks | Tasks | PostTasks | Roles | Vars => None,
+        _ => Some(Form::Inline),
+    }
+}
+
+impl Survey<'_> {
+    fn scan(&mut self, value: &Value, form: Form) {
+        match value {
+            Value::List(list) => list.iter().for_each(|item| self.scan(item, form)),
+            Value::Map(map) => map.values().for_each(|item| self.scan(item, form)),
+            Value::Text(text) if form == Form::Expression && !text.starts_with("{{") => {
+                self.scan_text(text, form)
             }
-            _ => None,
-        },
+            Value::Text(text) if text.is_template() => self.scan_text(text, Form::Inline),
+            _ => {}
+        }
+    }
+
+    fn scan_text(&mut self, text: &Text, form: Form) {
+        let Ok(unit) = self.workspace.project.templar.parse(text, form) else { return };
+        for expression in unit.template.steps.iter().flat_map(|step| step.expressions()).flat_map(Expr::walk)
+        {
+            let place = || unit.place(expression.span).origin();
+            match &expression.node {
+                Node::Name(name) => self.follow(name),
+                Node::Apply(apply) => {
+                    for (kind, name) in
+                        [(apply.kind, &*apply.name)].into_iter().chain(applied_to_items(apply))
+                    {
+                        self.warn_if_missing(kind, name, place);
+                    }
+                }
+                Node::Call(callee, arguments) if is_lookup(callee) => {
+                    if let Some(name) = literal(arguments, 0) {
+                        self.warn_if_missing(PluginKind::Lookup, name, place);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Only the playbook's and the roles' own variables are known before there is a host.
+    fn follow(&mut self, name: &str) {
+        let layers = self.layers.get_or_init(|| self.task.level.layers());
+        let definitions = layers.iter().filter_map(|it| Some((it.rung, it.variables.get_key_value(name)?)));
+        if let Some((_, (key, value))) = definitions.max_by_key(|(rung, _)| *rung)
+            && key.origin().is_some_and(|origin| self.is_new(origin.to_string()))
+        {
+            self.pending.push(value.clone());
+        }
+    }
+
+    /// It is read past the loader, because an earlier task may yet rewrite it.
+    fn template_file(&self) -> Option<Text> {
+        let task = Some(self.task).filter(|task| builtin_name(&task.action) == "template")?;
+        let name = task.arguments.get("src")?.as_text().filter(|name| !name.is_template())?;
+        let path = task.level.search_path().find("templates", name).ok()?;
+        let is_wanted = path.is_file() && !task.arguments.contains_key("variable_start_string");
+        (is_wanted && self.is_new(path.display().to_string())).then_some(())?;
+        let source = Source::new(path.to_path_buf(), std::fs::read_to_string(&*path).ok()?);
+        Some(Text::trusted(source.text.as_str()).at(Origin::new(&source, 1, 1)))
+    }
+
+    fn is_new(&self, place: String) -> bool {
+        self.workspace.surveyed.0.lock().insert(place)
+    }
+
+    fn warn_if_missing(&self, kind: PluginKind, name: &str, place: impl Fn() -> Option<Origin>) {
+        let is_ours = match kind {
+            PluginKind::Lookup => lookups::find(name).is_some(),
+            _ => is_built_in(kind, name) || is_old_test_filter(name),
+        };
+        let Some(problem) = (!is_ours).then(|| self.workspace.bridge.missing_plugin(kind, name)).flatten()
+        else {
+            return;
+        };
+        let (title, origin) = (self.task.title(self.task.name().as_deref()), self.task.origin.as_ref());
+        let place = place().or(origin.cloned());
+        // The line may hold a secret.
+        let may_hide =
+            self.task.level.settings(Keyword::NoLog).next().is_some() || self.workspace.settings.no_log;
+        let place = place.map(|place| if may_hide { place.unquoted() } else { place });
+        self.workspace.events.warn(problem.at(place.as_ref()).note(format!("in task \"{title}\""), origin));
+    }
+}
+
+fn is_lookup(callee: &Expr) -> bool {
+    matches!(&callee.node, Node::Name(function) if ["lookup", "query", "q"].contains(&function.as_str()))
+}
+
+/// The plugin that `map`, `select` and their like are given by name.
+fn applied_to_items(apply: &Apply) -> Option<(PluginKind, &str)> {
+    let (kind, position) = match short_name(&apply.name) {
+        "map" => (PluginKind::Filter, 0),
+        "select" | "reject" => (PluginKind::Test, 0),
+        "selectattr" | "rejectattr" => (PluginKind::Test, 1),
+        _ => return None,
+    };
+    Some((kind, literal(&apply.arguments, position)?))
+}
+
+fn literal(arguments: &[Argument], position: usize) -> Option<&str> {
+    match arguments.get(position)? {
+        Argument { passing: Passing::Position, value: Expr { node: Node::Const(value), .. } } => {
+            value.as_str()
+        }
         _ => None,
     }
 }

@@ -40,6 +40,7 @@ impl Workspace {
             self.catalog.check_defaults_key(&key.to_text())?;
         }
         self.warn_of_missing_plugins(task);
+        self.allow_old_invocation(task)?;
         let Some(problem) = self.module_problem(task) else { return Ok(()) };
         // `when: false` switches a task off rather than guarding it, and Ansible refuses that too.
         let is_guarded = task.conditions().iter().any(|condition| condition.as_bool().is_none())

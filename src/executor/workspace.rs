@@ -1,9 +1,11 @@
 //! Assembles the parts that loading, linting and running share.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use super::extra_vars::read_extra_vars;
+use super::needs::Surveyed;
 use super::{Flow, HostName};
 use crate::config::{Collections, ControllerPath, Loader, Policy, Settings};
 use crate::diagnostic::Result;
@@ -27,6 +29,9 @@ pub struct Workspace {
     pub project: Project,
     pub catalog: Arc<Catalog>,
     pub bridge: Arc<Bridge>,
+    /// Some task counts on `invocation` in a loop's results.
+    pub(super) reads_old_invocation: AtomicBool,
+    pub(super) surveyed: Surveyed,
     inert_templar: OnceLock<Arc<Templar>>,
 }
 
@@ -75,6 +80,8 @@ impl Workspace {
             project,
             catalog,
             bridge,
+            reads_old_invocation: AtomicBool::default(),
+            surveyed: Surveyed::default(),
             inert_templar: OnceLock::new(),
         })
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::template::function::mismatch;
+use crate::template::function::{mismatch, present};
 use crate::template::short_name;
 use crate::value::{Map, Value};
 
@@ -23,6 +23,8 @@ struct Search {
 }
 
 fn run(request: &Request) -> Result<Vec<Value>> {
+    // Only single names are passed over. Without a whole option, the search would be another one.
+    request.call.options.values().try_for_each(|option| present(option).map(drop))?;
     let mut search = Search { names: Vec::new(), options: request.call.options.clone() };
     if request.terms.is_empty() {
         search.add(&request.option("files"))?;

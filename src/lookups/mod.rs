@@ -81,10 +81,9 @@ impl BuiltinPlugins {
         Self { settings, outside }
     }
 
-    fn built_in(&self, call: &PluginCall<'_>) -> Option<&'static Lookup> {
-        let lookup = find(call.name).filter(|_| call.kind == PluginKind::Lookup)?;
-        let is_shadowed = !call.name.starts_with("ansible.builtin.")
-            && self.outside.shadows(call.kind, call.name, call.context);
+    fn built_in(&self, kind: PluginKind, name: &str, context: &Context) -> Option<&'static Lookup> {
+        let lookup = find(name).filter(|_| kind == PluginKind::Lookup)?;
+        let is_shadowed = !name.starts_with("ansible.builtin.") && self.outside.shadows(kind, name, context);
         (!is_shadowed).then_some(lookup)
     }
 }
@@ -98,9 +97,15 @@ impl Plugins for BuiltinPlugins {
         (kind == PluginKind::Lookup && find(name).is_some()) || self.outside.has(kind, name, context)
     }
 
+    fn takes_undefined(&self, kind: PluginKind, name: &str, context: &Context) -> bool {
+        self.built_in(kind, name, context).is_none() && self.outside.takes_undefined(kind, name, context)
+    }
+
     fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
-        let Some(lookup) = self.built_in(call) else { return self.outside.call(call) };
-        Some(match (lookup.run)(&Request::new(lookup, call, &self.settings)) {
+        let Some(lookup) = self.built_in(call.kind, call.name, call.context) else {
+            return self.outside.call(call);
+        };
+        Some(match Request::new(lookup, call, &self.settings).run() {
             Err(error) if error.kind == Kind::Unsupported => self.outside.call(call).unwrap_or(Err(error)),
             found => found.map(Value::from).map_err(|error| blame(lookup, error)),
         })

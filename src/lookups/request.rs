@@ -1,6 +1,7 @@
 //! One call of a lookup: its terms, its options and the way to the controller's files.
 
 use super::Lookup;
+use super::environment::ENV;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::modules::Encoding;
@@ -35,6 +36,23 @@ impl<'a> Request<'a> {
             call.context.policy().events.warn(problem.at(call.origin));
         }
         request
+    }
+
+    /// An undefined option makes the result undefined. Older releases minded only if the lookup read it.
+    pub fn run(&self) -> Result<Vec<Value>> {
+        let found = (self.lookup.run)(self);
+        let undefined = self.options.values().find_map(|option| require_defined(option).err());
+        let Some(undefined) = undefined.filter(|_| self.lookup.name != ENV.name) else { return found };
+        let is_sound = found
+            .as_ref()
+            .is_ok_and(|found| !found.is_empty() && found.iter().all(|it| require_defined(it).is_ok()));
+        let policy = self.context.policy();
+        if !is_sound || (self.context.site().forgiven && !policy.runs_as_older()) {
+            return Err(undefined);
+        }
+        let what =
+            format!("an option of the `{}` lookup is passed over, because {undefined}", self.lookup.name);
+        policy.old_syntax(self.call.origin, what, "give it a `default`").and(found)
     }
 
     fn unknown_option(&self, name: &Value) -> Option<Diagnostic> {

@@ -3,11 +3,17 @@
 use std::sync::Arc;
 
 use crate::config::{Loader, Policy, Settings};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Events, Notice, TaskInfo};
 use crate::host::{Connections, Host};
 use crate::template;
 use crate::value::{Map, Origin, Value};
+
+/// The `module_defaults` around a task, for the modules that its own goes on to run.
+pub trait ModuleDefaults: Send + Sync {
+    /// `given` on top of the module's defaults, which are templated.
+    fn under(&self, module: &str, given: Map, context: &template::Context) -> Result<Map>;
+}
 
 /// One task on one host. The executor fills it in.
 #[derive(Clone)]
@@ -26,6 +32,8 @@ pub struct TaskContext {
     pub diff: bool,
     pub no_log: bool,
     pub verbosity: u8,
+    /// Whether the result lists the arguments, under `invocation`.
+    pub shows_invocation: bool,
     /// The seconds that `async` gives the job, for a module that `starts_jobs`.
     pub async_limit: Option<u64>,
     pub origin: Option<Origin>,
@@ -33,9 +41,15 @@ pub struct TaskContext {
     pub raw_args: Value,
     pub info: Arc<TaskInfo>,
     pub connections: Connections,
+    pub module_defaults: Arc<dyn ModuleDefaults>,
 }
 
 impl TaskContext {
+    /// The arguments for another module that this task runs.
+    pub fn with_defaults_of(&self, module: &str, given: Map) -> Result<Map> {
+        self.module_defaults.under(module, given, &self.template)
+    }
+
     /// Whether a command's output is shown while it runs.
     pub fn is_live(&self) -> bool {
         self.settings.display.live && !self.no_log

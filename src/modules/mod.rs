@@ -20,7 +20,7 @@ mod table;
 mod tools;
 
 pub use builtin::{Builtin, Module};
-pub use context::TaskContext;
+pub use context::{ModuleDefaults, TaskContext};
 pub use files::Encoding;
 pub use outcome::{Effect, Outcome};
 pub use parameters::FREE_FORM;

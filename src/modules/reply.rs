@@ -25,7 +25,6 @@ impl Outcome {
         if !rest.trim().is_empty() {
             task.warn(format!("the module printed more after its result: {}", rest.trim()));
         }
-        reply.retain(|key, _| !is_private(key) && key.as_str() != Some("invocation"));
         if let Some(message) = reply.get("exception").and_then(event_message) {
             reply.entry("msg".into()).or_insert(message);
             let summary = reply.take("exception").unwrap_or_default();
@@ -39,7 +38,9 @@ impl Outcome {
 
     pub fn from_reply(mut reply: Map, task: &TaskContext) -> Self {
         let always_show = reply.flag("_ansible_verbose_always");
-        reply.retain(|key, _| !is_private(key));
+        reply.retain(|key, _| {
+            !is_private(key) && (task.shows_invocation || key.as_str() != Some("invocation"))
+        });
         reply.entry("changed".into()).or_insert(false.into());
         report_warnings(&mut reply, task);
         let traceback = reply.get("exception").and_then(Value::as_str).filter(|text| text.contains('\n'));

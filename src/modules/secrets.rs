@@ -4,7 +4,7 @@ use super::Outcome;
 use crate::diagnostic::Result;
 use crate::value::{Map, Value};
 
-const WHOLE: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
+pub const WHOLE: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
 const PART: &str = "********";
 
 pub fn mask(outcome: &mut Result<Outcome>, secrets: &[String]) {

@@ -44,6 +44,7 @@ pub fn of_task(module: &External, arguments: Map, task: &TaskContext, keywords: 
     Ok(of_search(&task.template.site().search)
         .with("keywords", task_keywords)
         .with("host", &task.host_name)
+        .with("shows_invocation", task.shows_invocation)
         .with("origin", place.unwrap_or_default())
         .with("role_path", task.template.variable("role_path")?)
         .with("environment", keywords.environment.iter().cloned().collect::<Map>())

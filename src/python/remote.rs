@@ -31,6 +31,7 @@ pub async fn answer(question: &Value, task: &TaskContext) -> Result<Value> {
             let download = Download { path: source.into(), to, unless_checksum: None, keep_mode: false };
             transferred(&login.request(download).await?, source, destination)
         }
+        "defaults" => task.with_defaults_of(field(question, "module"), Map::new()).map(Value::from),
         "reset" => {
             task.host.reset().await;
             Ok(Value::Null)

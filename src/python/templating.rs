@@ -5,12 +5,13 @@ use std::fs;
 
 use fancy_regex::Regex;
 
-use super::call::Call;
+use super::call::{Call, field};
 use super::catalog::PluginKind as Folder;
 use super::scopes::Scopes;
 use super::{Bridge, description};
 use crate::config::split_name;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::template::function::require_defined;
 use crate::template::{Context, PluginCall, PluginKind, Plugins, is_built_in};
 use crate::value::{Map, Value};
 
@@ -19,8 +20,14 @@ use crate::value::{Map, Value};
 pub struct Names {
     revision: usize,
     shadowing: HashMap<PluginKind, HashMap<String, bool>>,
-    /// The full name, if Python has the plugin.
-    found: HashMap<(PluginKind, String), Option<String>>,
+    /// `None` if Python has no such plugin.
+    found: HashMap<(PluginKind, String), Option<Found>>,
+}
+
+#[derive(Clone)]
+struct Found {
+    full_name: String,
+    takes_undefined: bool,
 }
 
 fn folder_of(kind: PluginKind) -> Folder {
@@ -48,7 +55,12 @@ impl Plugins for Bridge {
 
     /// A plugin that fails to load counts, so that `call` gets to say why.
     fn has(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
-        self.catalog.may_have(folder_of(kind), name) && !matches!(self.full_name(kind, name), Ok(None))
+        self.catalog.may_have(folder_of(kind), name) && !matches!(self.find(kind, name), Ok(None))
+    }
+
+    fn takes_undefined(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
+        self.catalog.may_have(folder_of(kind), name)
+            && matches!(self.find(kind, name), Ok(Some(Found { takes_undefined: true, .. })))
     }
 
     fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
@@ -56,7 +68,7 @@ impl Plugins for Bridge {
             let what = format!("the {} `{}`", call.kind, call.name);
             return self.catalog.missing_collection(split_name(call.name)?.0, &what).map(Err);
         }
-        let found = self.full_name(call.kind, call.name).transpose()?;
+        let found = self.find(call.kind, call.name).transpose()?;
         Some(found.and_then(|_| self.apply(call)).map_err(|error| error.at(call.origin)))
     }
 
@@ -67,19 +79,17 @@ impl Plugins for Bridge {
 }
 
 impl Bridge {
-    /// Whether there are plugins in reach, but perhaps no Ansible to load them. This starts no Python.
-    pub fn may_lack_plugins(&self) -> bool {
-        let collections = self.catalog.collections();
-        let has_own = |kind| self.catalog.has_project_plugins(kind);
-        let has_plugins = [Folder::Filter, Folder::Test, Folder::Lookup].into_iter().any(has_own)
-            || collections.search_path().iter().any(|folder| folder.is_dir());
-        has_plugins && (collections.in_sight().is_none() || self.ansible("").is_err())
-    }
-
     /// What has to be installed before this plugin, which is not built in, can run.
     pub fn missing_plugin(&self, kind: PluginKind, name: &str) -> Option<Diagnostic> {
-        let is_in_reach = self.catalog.may_have(folder_of(kind), name);
-        is_in_reach.then(|| self.ansible(&format!("the {kind} `{name}`")).err()).flatten()
+        let what = format!("the {kind} `{name}`");
+        match split_name(name) {
+            Some((collection, _)) => {
+                self.catalog.missing_collection(collection, &what).or_else(|| self.ansible(&what).err())
+            }
+            None if self.catalog.has_project_plugins(folder_of(kind)) => self.ansible(&what).err(),
+            // It may be one that ansible-core redirects, or a slip of the hand.
+            None => self.ansible(&format!("{what} is not built in, so it")).err(),
+        }
     }
 
     fn with_names<T>(&self, action: impl FnOnce(&mut Names) -> T) -> T {
@@ -112,8 +122,8 @@ impl Bridge {
         if kind == PluginKind::Lookup || !is_named {
             return is_named;
         }
-        match self.full_name(kind, name) {
-            Ok(found) => found.is_some_and(|found| !found.starts_with("ansible.builtin.")),
+        match self.find(kind, name) {
+            Ok(found) => found.is_some_and(|found| !found.full_name.starts_with("ansible.builtin.")),
             Err(_) if !is_built_in(kind, name) => false,
             Err(error) => {
                 self.events
@@ -123,14 +133,17 @@ impl Bridge {
         }
     }
 
-    fn full_name(&self, kind: PluginKind, name: &str) -> Result<Option<String>> {
+    fn find(&self, kind: PluginKind, name: &str) -> Result<Option<Found>> {
         let key = (kind, name.to_owned());
         if let Some(known) = self.with_names(|names| names.found.get(&key).cloned()) {
             return Ok(known);
         }
         let request = Map::new().with("type", kind.to_string()).with("name", name);
         let found = Call::new(self, format!("the {kind} `{name}`")).make("has", request)?;
-        let found = found.as_str().map(str::to_owned);
+        let found = found.as_map().map(|plugin| Found {
+            full_name: field(&found, "name").to_owned(),
+            takes_undefined: plugin.flag("takes_undefined"),
+        });
         self.with_names(|names| names.found.insert(key, found.clone()));
         Ok(found)
     }
@@ -140,6 +153,7 @@ impl Bridge {
         let request = description::of_search(&plugin.context.site().search)
             .with("type", plugin.kind.to_string())
             .with("name", plugin.name)
+            .with("has_undefined", plugin.arguments.iter().any(|it| require_defined(it).is_err()))
             .with("arguments", scopes.defer(0, &Value::list(plugin.arguments)))
             .with("options", scopes.defer(0, &plugin.options.clone().into()));
         let mut call = Call::new(self, format!("the {} `{}`", plugin.kind, plugin.name));

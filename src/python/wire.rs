@@ -7,6 +7,7 @@ use std::io::{self, Read, Write};
 
 use jiff::fmt::temporal::Pieces;
 
+use crate::template::function::undefined;
 use crate::value::{Text, Value, float_repr};
 use crate::yaml::MAX_DEPTH;
 
@@ -80,6 +81,7 @@ fn scalar(tag: u8, text: &str) -> Option<Value> {
         b'f' => Value::Float(text.parse().ok()?),
         b's' => text.into(),
         b't' => Text::trusted(text).into(),
+        b'u' => undefined(text),
         b'v' => Value::Encrypted(text.into()),
         b'd' => Value::Date(text.parse().ok()?),
         b'D' => {

@@ -180,7 +180,8 @@ impl Context {
         let name = call.name;
         self.plugins().call(call).unwrap_or_else(|| {
             let known = self.plugins().names(PluginKind::Lookup);
-            let error = Diagnostic::of(Kind::Unsupported, format!("No lookup named '{name}'"));
+            let error =
+                Diagnostic::of(Kind::Unsupported, format!("The lookup plugin '{name}' was not found"));
             Err(error.suggest(short_name(name), known.iter().map(String::as_str)))
         })
     }

@@ -51,6 +51,11 @@ pub trait Plugins: Send + Sync {
         false
     }
 
+    /// Whether the plugin asks to be given what is undefined, rather than be skipped.
+    fn takes_undefined(&self, _kind: PluginKind, _name: &str, _context: &Context) -> bool {
+        false
+    }
+
     /// `None` if there is no such plugin. A lookup gives a list.
     fn call(&self, _call: &PluginCall<'_>) -> Option<Result<Value>> {
         None

@@ -14,6 +14,8 @@ pub const TESTS: &[Test] = &[
     test!(built_ins_never_start_python),
     test!(says_before_the_run_what_needs_ansible),
     test!(warns_before_the_run_of_a_filter_that_needs_ansible),
+    test!(follows_variables_and_files_to_the_plugins_that_they_need),
+    test!(warns_before_the_run_of_a_missing_collection).needs(NEWEST),
     test!(refuses_an_unsupported_release),
     test!(names_the_collection_to_install).needs(NEWEST),
     test!(passes_over_itself_on_the_path).needs(NEWEST),
@@ -92,6 +94,35 @@ fn warns_before_the_run_of_a_filter_that_needs_ansible() {
     let needs = "the filter `unruly` needs ansible-core";
     project.rplay("site.yml -i hosts --syntax-check").succeeds().complains(needs).complains("site.yml:4");
     project.rplay("site.yml -i hosts").exits(2).prints(needs).complains("pip install");
+}
+
+fn follows_variables_and_files_to_the_plugins_that_they_need() {
+    let project = Project::playbook("- {hosts: all, roles: [web]}")
+        .file(
+            "roles/web/defaults/main.yml",
+            "port: '{{ base }}'\nbase: '{{ 1 | in_default }}'\nspare: '{{ 1 | unread }}'\n",
+        )
+        .file("roles/web/templates/site.j2", "listen {{ port }}\n{{ [] | map('in_file') }}\n")
+        .file(
+            "roles/web/tasks/main.yml",
+            "- {name: Configure, template: {src: site.j2, dest: site}}\n\
+             - {ping: {}, failed_when: 1 is in_verdict, environment: \"{{ lookup('our.tools.env') }}\"}\n",
+        )
+        .env("RPLAY_PYTHON", "/bin/false");
+    let run = project.rplay("site.yml -i hosts --syntax-check").succeeds().never_says("unread`");
+    run.complains("the filter `in_default` is not built in")
+        .complains("defaults/main.yml:2")
+        .complains("the filter `in_file`")
+        .complains("site.j2:2")
+        .complains("in task \"web : Configure\"")
+        .complains("the test `in_verdict`")
+        .complains("ansible-galaxy collection install our.tools");
+}
+
+fn warns_before_the_run_of_a_missing_collection() {
+    let project = with_tasks(&["debug: {msg: '{{ 1 | our.tools.slug }}'}"]).with_peers(&["ansible-2.21"]);
+    let needs = "the filter `our.tools.slug` needs the collection `our.tools`";
+    project.rplay("site.yml -i hosts --syntax-check").succeeds().complains(needs).complains("site.yml:4");
 }
 
 fn refuses_an_unsupported_release() {

@@ -2,6 +2,7 @@
 
 use super::Assignment;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::modules::ModuleDefaults;
 use crate::playbook::{FREE_FORM, Keyword, builtin_name};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
@@ -10,15 +11,8 @@ impl Assignment {
     /// `module_defaults`, then `args`, then the task's own arguments, not yet templated.
     pub(super) fn gather_arguments(&self, module: &str, takes_text: bool, context: &Context) -> Result<Map> {
         let task = self.task();
-        let mut arguments = Map::new().at(task.arguments.origin.clone());
-        let defaults = self.module_defaults();
-        if !defaults.is_empty() {
-            for entry in
-                self.batch().run.workspace.catalog.defaults_for(module, &self.prepared.collections, &defaults)
-            {
-                arguments.update(&mapping(&entry, "`module_defaults`", context)?);
-            }
-        }
+        let mut arguments =
+            self.defaults_of(module, &self.prepared.collections, context)?.at(task.arguments.origin.clone());
         if let Some(spread) = &task.spread {
             arguments.update(&mapping(&spread.into(), "`args`", context)?);
         }
@@ -31,6 +25,15 @@ impl Assignment {
             arguments.update(&whole);
         }
         arguments.update(&own);
+        Ok(arguments)
+    }
+
+    /// Not yet templated.
+    fn defaults_of(&self, module: &str, collections: &[Text], context: &Context) -> Result<Map> {
+        let (catalog, mut arguments) = (&self.batch().run.workspace.catalog, Map::new());
+        for entry in catalog.defaults_for(module, collections, &self.module_defaults()) {
+            arguments.update(&mapping(&entry, "`module_defaults`", context)?);
+        }
         Ok(arguments)
     }
 
@@ -96,6 +99,16 @@ impl Assignment {
 
     fn gathers_facts(&self) -> bool {
         matches!(builtin_name(&self.task().action), "setup" | "gather_facts")
+    }
+}
+
+impl ModuleDefaults for Assignment {
+    fn under(&self, module: &str, given: Map, context: &Context) -> Result<Map> {
+        let mut defaults = self.defaults_of(module, &[], context)?;
+        defaults.retain(|name, _| !given.contains_key(name));
+        let mut arguments = self.render_arguments(defaults, context, |_| false)?;
+        arguments.update(&given);
+        Ok(arguments)
     }
 }
 

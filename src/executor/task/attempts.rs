@@ -30,6 +30,7 @@ impl Assignment {
             if outcome.is_final {
                 return Ok(outcome);
             }
+            call.add_invocation(&mut outcome.values);
             notices::add_to(&mut outcome.values);
             if retries > 0 {
                 outcome.values.set("attempts", attempt);

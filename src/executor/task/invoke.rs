@@ -29,6 +29,17 @@ pub struct Call {
     delegate_facts: bool,
 }
 
+impl Call {
+    /// One of Ansible's modules has listed its arguments itself.
+    pub(super) fn add_invocation(&self, result: &mut Map) {
+        if let (true, Resolved::Builtin(builtin)) = (self.task.shows_invocation, &self.module) {
+            result
+                .entry("invocation".into())
+                .or_insert_with(|| builtin.declaration().invocation(&self.arguments).into());
+        }
+    }
+}
+
 impl Assignment {
     pub(super) fn call(&self, pass: &Pass<'_>) -> Result<Call> {
         let (run, context) = (&self.batch().run, &pass.context);
@@ -81,11 +92,13 @@ impl Assignment {
             diff: keywords.flag(Keyword::Diff)?.unwrap_or(workspace.settings.diff),
             no_log: pass.no_log,
             verbosity: workspace.settings.verbosity,
+            shows_invocation: needs_host && workspace.shows_invocation(self.task(), context)?,
             async_limit: keywords.count(Keyword::Async)?.filter(|seconds| *seconds > 0),
             origin: self.task().origin.clone(),
             raw_args: raw.into(),
             info: Arc::clone(&self.prepared.info),
             connections: run.connections.clone(),
+            module_defaults: Arc::new(Self::new(&self.prepared, &self.host)),
         };
         Ok(Call {
             timeout,

@@ -7,6 +7,7 @@ parameters! {
     #[starts_jobs]
     #[takes_text]
     #[sets_no_variables]
+    #[runs("command")]
     pub struct Shell {
         execution: Execution,
         /// The shell to use instead of `/bin/sh`.

@@ -8,6 +8,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Copies a host's file to the controller.
 
+    #[runs("slurp", "stat")]
     pub struct Fetch {
         /// The file on the host.
         src: HostPath,

@@ -26,6 +26,7 @@ parameters! {
         /// Return the SELinux context.
         get_selinux_context: bool = false,
         /// Return `md5`. Ansible has dropped this, so it warns.
+        #[unlisted]
         get_md5: Option<bool>,
     }
 }

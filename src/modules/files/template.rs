@@ -8,6 +8,7 @@ use crate::template::{Delimiters, FileOptions};
 parameters! {
     /// Renders a template into a file on the host.
     #[sets_no_variables]
+    #[runs("copy", "file", "stat")]
     pub struct Template {
         /// The template, looked for under `templates`.
         src: String,

@@ -4,6 +4,7 @@ use crate::modules::tools::not_built_in;
 
 parameters! {
     /// Installs or removes packages with the host's own manager: `apt`, `dnf`, `yum` and `apk` are built in.
+    #[runs("apk", "apt", "dnf", "dnf5", "yum")]
     pub struct Package {
         /// The module to use. By default the variable `ansible_package_use`, or else the fact `pkg_mgr`.
         r#use: String = "auto",
@@ -24,7 +25,7 @@ impl Module for Package {
         let short =
             manager.rsplit('.').next().filter(|name| ["apt", "dnf", "dnf5", "yum", "apk"].contains(name));
         match short.and_then(crate::modules::find) {
-            Some(module) => module.run(self.arguments, task).await,
+            Some(module) => module.run(task.with_defaults_of(&manager, self.arguments)?, task).await,
             None if manager == "unknown" => {
                 Err(Diagnostic::new("Could not detect a package manager").hint("name its module with `use`"))
             }

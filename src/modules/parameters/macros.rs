@@ -11,7 +11,7 @@
 /// | `#[unsupported("a", "b")]`, `#[removed("warn")]` | `#[aliases("dest")]`, `#[formerly("thirsty")]` |
 /// | `#[exclusive("a", "b")]`, `#[one_of(..)]`, `#[together(..)]` | `#[free_form]`, `#[rest]` |
 /// | `#[controller]`, `#[no_check_mode]`, `#[starts_jobs]` | `#[secret]`, `#[raw]` |
-/// | `#[takes_text]`, `#[acts_for_all]`, `#[sets_no_variables]` | |
+/// | `#[takes_text]`, `#[acts_for_all]`, `#[sets_no_variables]`, `#[runs("stat")]` | `#[unlisted]` |
 macro_rules! parameters {
     (
         $(#[$($about:tt)*])*

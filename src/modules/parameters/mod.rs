@@ -2,6 +2,7 @@
 
 mod arguments;
 mod coerce;
+mod invocation;
 mod macros;
 
 pub use arguments::Arguments;
@@ -31,6 +32,8 @@ pub struct Declaration {
     pub one_of: Vec<&'static [&'static str]>,
     /// Sets of which all or none must be given.
     pub together: Vec<&'static [&'static str]>,
+    /// Modules that Ansible's version runs, and that a project can so replace under it.
+    pub runs: Vec<&'static [&'static str]>,
     /// It never connects to the host.
     pub controller: bool,
     /// Its result sets no facts or variables, so the items of a loop cannot affect each other through them.
@@ -60,6 +63,8 @@ pub struct Spec {
     pub formerly: &'static [&'static str],
     /// Its value is masked in the result.
     pub secret: bool,
+    /// `invocation` leaves it out: it is a file's content, or Ansible no longer has it.
+    pub unlisted: bool,
     /// It arrives without being templated.
     pub raw: bool,
     /// It is a map of all the arguments that no other parameter takes.

@@ -32,10 +32,7 @@ impl Catalog {
                 _ => {}
             }
         }
-        // Gathering runs `setup`, whose defaults then apply too.
-        let gathers = &*action == "ansible.builtin.gather_facts";
-        let of_setup = if gathers { self.defaults_for("setup", &[], defaults) } else { Vec::new() };
-        of_setup.into_iter().chain(of_groups.into_values()).chain(own).collect()
+        of_groups.into_values().chain(own).collect()
     }
 
     /// Refuses a key of `module_defaults` that names no module or group.

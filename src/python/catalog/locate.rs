@@ -56,7 +56,7 @@ impl Catalog {
             .unwrap_or_else(|| self.follow(kind, format!("{LEGACY}.{name}")))
     }
 
-    fn has_own_module(&self, name: &str) -> bool {
+    pub(super) fn has_own_module(&self, name: &str) -> bool {
         self.project.read().find(PluginKind::Module, name).is_some()
     }
 

@@ -192,7 +192,13 @@ impl Catalog {
                 external(Style::of_file(path).map(|style| (path.clone(), style)))
             }
             (Place::File(_), _) | (_, Place::File(_)) => external(None),
-            (Place::Builtin(builtin), _) | (_, Place::Builtin(builtin)) => Resolved::Builtin(builtin),
+            (Place::Builtin(builtin), _) | (_, Place::Builtin(builtin)) => {
+                // Only Ansible's own version would run the project's module.
+                match builtin.declaration().runs.concat().iter().any(|inner| self.has_own_module(inner)) {
+                    true => external(None),
+                    false => Resolved::Builtin(builtin),
+                }
+            }
             (Place::Nowhere, Place::Nowhere) => Resolved::Unknown { why: self.unknown(name, &module) },
         };
         let goes_by_action = module.action.is_none() && matches!(action.place, Place::File(_));

@@ -216,13 +216,14 @@ impl Evaluator<'_> {
         memory::note_volatile();
         let (mut values, options) = self.operands(arguments)?;
         values.insert(0, self.operand(&input)?);
-        // An undefined element is an error only if the plugin reads it.
-        for value in
-            values.iter().chain(options.values()).filter(|value| matches!(value, Value::Undefined(_)))
-        {
-            require_defined(value)?;
-        }
         let (context, origin) = (self.context(), self.place(span).origin());
+        // An undefined element is an error only if the plugin reads it.
+        if let Some(undefined) =
+            values.iter().chain(options.values()).find(|it| matches!(it, Value::Undefined(_)))
+            && !context.plugins().takes_undefined(kind, name, context)
+        {
+            require_defined(undefined)?;
+        }
         let call = PluginCall {
             kind,
             name,

@@ -26,7 +26,11 @@ impl Evaluator<'_> {
         let (terms, options) = self.operands(&arguments)?;
         let terms =
             terms.iter().map(|term| self.render_literals(term, &place)).collect::<Result<Vec<_>>>()?;
-        terms.iter().try_for_each(|term| require_defined(term).map(drop))?;
+        if let Some(error) = terms.iter().find_map(|term| require_defined(term).err())
+            && !self.context().plugins().takes_undefined(PluginKind::Lookup, &name, self.context())
+        {
+            return Err(error);
+        }
         let origin = place.origin();
         let call = PluginCall {
             kind: PluginKind::Lookup,

@@ -19,6 +19,7 @@ use std::sync::LazyLock;
 use survey::Survey;
 
 use crate::host::Command;
+use crate::modules::parameters::{Arguments, Parameters};
 use crate::modules::prelude::*;
 use crate::modules::tools::{matches_pattern, not_built_in};
 
@@ -45,22 +46,29 @@ parameters! {
 
 parameters! {
     /// Gathers facts about the host, as `setup` does.
+    #[runs("setup")]
     pub struct GatherFacts {
-        setup: Setup,
         /// Has no effect, since only `setup` runs.
         #[name = "parallel"]
         _parallel: Option<bool>,
+        /// The parameters of `setup`.
+        #[rest]
+        arguments: Map,
     }
 }
 
 impl Module for GatherFacts {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        let modules = task.host_variable("ansible_facts_modules")?.unwrap_or_default();
+        let modules = task.host_variable("ansible_facts_modules")?;
+        let modules = modules.unwrap_or_else(|| Value::list(&task.settings.facts_modules));
         let is_setup = |name: &Value| matches!(name.to_text().rsplit('.').next(), Some("smart" | "setup"));
         match modules.one_or_many().iter().find(|name| !is_setup(name)) {
             Some(other) => Err(not_built_in(format_args!("gathering facts with `{other}`"))),
             None => {
-                let facts = self.setup.facts(task).await?;
+                let given = task.with_defaults_of("setup", self.arguments)?;
+                let mut arguments = Arguments::new("setup", Setup::declaration(), given, &task.policy)?;
+                arguments.expand_paths(&task.host).await?;
+                let facts = Setup::read(&mut arguments)?.facts(task).await?;
                 Ok(Outcome::ok().with_facts(facts.with("_ansible_facts_gathered", true)))
             }
         }

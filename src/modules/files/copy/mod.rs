@@ -16,10 +16,12 @@ use crate::yaml::json;
 parameters! {
     /// Copies a file or a folder to the host, or writes given content there.
     #[sets_no_variables]
+    #[runs("file", "stat")]
     pub struct Copy {
         /// The file or folder, looked for under `files`. A folder that ends with `/` stands for what it holds.
         src: Option<String>,
         /// The content, instead of `src`. A list or a mapping is written as JSON.
+        #[unlisted]
         content: Option<Value>,
         delivery: Delivery,
         /// `src` is on the host.

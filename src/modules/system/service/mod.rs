@@ -51,6 +51,7 @@ impl State {
 parameters! {
     /// Starts, stops or enables a service. Where systemd runs, it also takes the parameters of `systemd_service`.
     #[needs = "systemd, SysV init scripts or OpenRC (which is untested)"]
+    #[runs("systemd", "systemd_service", "sysvinit")]
     pub struct Service {
         /// The service.
         name: Option<String>,
@@ -83,13 +84,16 @@ impl Procedure for Service {
             named => named.to_owned(),
         };
         match manager.as_str() {
-            "systemd" | "systemd_service" => return Ok(self.through_systemd(task).await?),
+            "systemd" | "systemd_service" => return Ok(self.through_systemd(&manager, task).await?),
+            "sysvinit" if !task.with_defaults_of(&manager, Map::new())?.is_empty() => {
+                return Err(not_built_in(format_args!("`service` with defaults for `{manager}`")).into());
+            }
             "launchd" | "bsdinit" | "upstart" | "runit" | "svc" | "openwrt_init" | "smf" => {
                 return Err(not_built_in(format_args!("the service manager `{manager}`")).into());
             }
             "sysvinit" | "openrc" => {}
             _ if task.host.run(script("[ -d /run/systemd/system ]")).await?.succeeded() => {
-                return Ok(self.through_systemd(task).await?);
+                return Ok(self.through_systemd("systemd", task).await?);
             }
             _ => {}
         }
@@ -109,7 +113,7 @@ impl Procedure for Service {
 }
 
 impl Service {
-    async fn through_systemd(self, task: &TaskContext) -> Result<Outcome> {
+    async fn through_systemd(self, module: &str, task: &TaskContext) -> Result<Outcome> {
         static SYSTEMD: Builtin = Builtin::of::<Systemd>(&["systemd"]);
         let unused = [
             ("arguments", self.arguments.is_some()),
@@ -123,6 +127,6 @@ impl Service {
         let mut arguments =
             self.others.with("name", self.name).with("state", self.state).with("enabled", self.enabled);
         arguments.retain(|_, value| !value.is_null());
-        SYSTEMD.run(arguments, task).await
+        SYSTEMD.run(task.with_defaults_of(module, arguments)?, task).await
     }
 }

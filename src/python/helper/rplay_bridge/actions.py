@@ -101,6 +101,7 @@ def gather_variables(call: dict[str, Any], loader: DataLoader, everything: bool)
     task_vars.setdefault("inventory_hostname", call["host"])
     task_vars.setdefault("ansible_facts", {})
     task_vars.update(ansible_playbook_python=sys.executable, ansible_search_path=call["search_path"])
+    task_vars["ansible_inject_invocation"] = call["shows_invocation"]
     target_vars = task_vars
     if delegate:
         hostvars = task_vars.get("hostvars", {})
@@ -131,8 +132,6 @@ def checked(returned: object) -> dict[str, Any]:
     result = returned or {}
     if not isinstance(result, dict):
         raise AnsibleError(f"the action plugin returned {type(result).__name__}, where a dict is needed")
-    if not HAS_PENDING_CHANGES:
-        result.pop("invocation", None)
     if result.get("failed", result.get("rc")):
         # A module that crashes gives its message only inside this object.
         event = getattr(result.get("exception"), "event", None)

@@ -3,12 +3,15 @@
 import os
 from typing import Any
 
+from ansible.executor import module_common
 from ansible.parsing.dataloader import DataLoader
 from ansible.playbook.block import Block
 from ansible.playbook.play import Play
 from ansible.playbook.play_context import PlayContext
 from ansible.playbook.role import Role
 from ansible.playbook.task import Task
+
+from . import link
 
 PLAY_CONTEXT_FIELDS = {
     "connection": "ansible_connection",
@@ -49,6 +52,11 @@ def build_task(call: dict[str, Any], loader: DataLoader) -> Task:
         setattr(task, name, value)
     task._finalized = True
     return task
+
+
+def leave_defaults_to_rplay() -> None:
+    """`package`, `service` and the like ask for the `module_defaults` of the module that they run."""
+    module_common._get_action_arg_defaults = lambda action, *_: link.ask("defaults", module=str(action))
 
 
 def build_role(path: str | None, play: Play) -> Role | None:

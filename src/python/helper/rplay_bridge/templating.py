@@ -1,30 +1,50 @@
 """Filters, tests and lookups. They run inside an expression, where Ansible prepares their arguments."""
 
+import contextlib
 import functools
 from typing import Any
 
-from ansible.errors import AnsibleValueOmittedError
+from ansible._internal._templating._marker_behaviors import MarkerBehavior
+from ansible.errors import AnsibleError, AnsibleValueOmittedError
 from ansible.plugins import loader as plugins
-from ansible.template import Templar, trust_as_template
+from ansible.template import AnsibleUndefined, Templar, trust_as_template
 
-from . import runtime, variables
+from . import runtime, variables, wire
 
 LOADERS = {"filter": plugins.filter_loader, "test": plugins.test_loader, "lookup": plugins.lookup_loader}
 SYNTAX = {"filter": "rplay_input | {}", "test": "rplay_input is {}"}
 ARGUMENTS = "(*rplay_arguments, **rplay_options)"
 
 
-def has(call: dict[str, Any]) -> str | None:
-    """The plugin's full name after redirects, if it exists."""
-    loader = LOADERS[call["type"]]
-    if call["type"] == "lookup":
-        found = loader.find_plugin_with_context(call["name"])
-        return str(found.resolved_fqcn) if found.resolved else None
+class KeepUndefined(MarkerBehavior):
+    """Lets a lookup hand back the undefined terms that it was given."""
+
+    def handle_marker(self, value: Any) -> object:
+        if not isinstance(value, AnsibleUndefined):
+            value.trip()
+        return wire.Undefined(value._undefined_message)
+
+
+def has(call: dict[str, Any]) -> dict[str, object] | None:
+    """Describes the plugin, if it exists. Its name is the full one, after redirects."""
+    kind, name = call["type"], call["name"]
+    if kind == "lookup":
+        found, plugin = plugins.lookup_loader.find_plugin_with_context(name), None
+        # Calling a lookup that cannot be loaded says why.
+        with contextlib.suppress(Exception):
+            plugin = plugins.lookup_loader.get(name, class_only=True)
+        return described(found.resolved_fqcn, plugin) if found.resolved else None
     try:
-        plugin = loader.get(call["name"])
+        plugin = LOADERS[kind].get(name)
     except KeyError:
         return None
-    return str(plugin.ansible_name) if plugin else None
+    except Exception as error:
+        raise AnsibleError(f"The {kind} plugin '{name}' failed to load: {error}") from error
+    return described(plugin.ansible_name, plugin) if plugin else None
+
+
+def described(name: object, plugin: object) -> dict[str, object]:
+    return {"name": str(name), "takes_undefined": bool(getattr(plugin, "accept_args_markers", False))}
 
 
 def apply(call: dict[str, Any]) -> list[object]:
@@ -44,6 +64,8 @@ def apply(call: dict[str, Any]) -> list[object]:
 def lookup(call: dict[str, Any]) -> list[object]:
     arguments = [call["name"], *call["arguments"]]
     templar = with_variables(call)
+    if call["has_undefined"]:
+        templar._engine = templar._engine.extend(marker_behavior=KeepUndefined())
     return evaluate(templar, "query" + ARGUMENTS, rplay_arguments=arguments, rplay_options=call["options"])
 
 

@@ -1,5 +1,6 @@
 """Values as bytes. `wire.rs` is the other end, and describes the format."""
 
+import dataclasses
 import datetime
 import struct
 from collections.abc import Callable, Mapping
@@ -24,6 +25,11 @@ SCALARS: dict[bytes, Callable[[str], object]] = {
     b"D": datetime.datetime.fromisoformat,
     b"p": lambda text: datetime.timedelta(seconds=float(text)),
 }
+
+
+@dataclasses.dataclass
+class Undefined:
+    message: str
 
 
 def read(stream: BinaryIO) -> Any:
@@ -103,6 +109,8 @@ def _scalar(value: object) -> tuple[bytes, str] | None:
             return b"s", value.isoformat()
         case datetime.timedelta():
             return b"p", repr(value.total_seconds())
+        case Undefined():
+            return b"u", value.message
         case EncryptedString():
             return b"v", VaultHelper.get_ciphertext(value, with_tags=False)
     return None

@@ -8,6 +8,7 @@ from typing import Any
 
 from . import actions, failures, inventory, link, messages, runtime, templating
 from .connection import leave_async_to_rplay
+from .task import leave_defaults_to_rplay
 
 # An exit status that a plugin which ends its process is unlikely to choose.
 ANSWERED = 113
@@ -28,6 +29,7 @@ def serve(connection: socket.socket) -> None:
     link.attach(connection)
     messages.forward()
     leave_async_to_rplay()
+    leave_defaults_to_rplay()
     while True:
         try:
             link.tell("ready", pid=os.getpid())
