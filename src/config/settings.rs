@@ -75,6 +75,8 @@ settings! {
         error_on_missing_handler: bool = "true", ERROR_ON_MISSING_HANDLER, ["defaults.error_on_missing_handler"], [ANSIBLE_ERROR_ON_MISSING_HANDLER];
         /// A keyword that an include does not take is an error, not a warning.
         invalid_task_attribute_failed: bool = "true", INVALID_TASK_ATTRIBUTE_FAILED, ["defaults.invalid_task_attribute_failed"], [ANSIBLE_INVALID_TASK_ATTRIBUTE_FAILED];
+        /// Warn of an action group whose `metadata` is malformed.
+        validate_action_group_metadata: bool = "true", VALIDATE_ACTION_GROUP_METADATA, ["defaults.validate_action_group_metadata"], [ANSIBLE_VALIDATE_ACTION_GROUP_METADATA];
         /// Seconds after which a task fails; 0 for no limit.
         task_timeout: u64 = "0", TASK_TIMEOUT, ["defaults.task_timeout"], [ANSIBLE_TASK_TIMEOUT];
         /// Seconds between checks on an `async` task.

@@ -13,6 +13,8 @@ use crate::template::{PluginKind, is_built_in, is_old_test_filter, short_name};
 use crate::value::{Origin, Source, Text, Value};
 use crate::vars::Layer;
 
+const LOOKUP_FUNCTIONS: [&str; 3] = ["lookup", "query", "q"];
+
 /// The places of the variables and files that have been read. Each is blamed on its first task only.
 #[derive(Default)]
 pub struct Surveyed(Mutex<HashSet<String>>);
@@ -74,12 +76,18 @@ impl Survey<'_> {
     }
 
     fn scan_text(&mut self, text: &Text, form: Form) {
+        // Words are enough for most texts, and parsing those of tasks that will be skipped would slow the start.
+        text.split(|letter: char| !is_in_word(letter))
+            .filter(|word| !word.is_empty())
+            .for_each(|word| self.follow(word));
+        if !may_name_a_plugin(text) {
+            return;
+        }
         let Ok(unit) = self.workspace.project.templar.parse(text, form) else { return };
         for expression in unit.template.steps.iter().flat_map(|step| step.expressions()).flat_map(Expr::walk)
         {
             let place = || unit.place(expression.span).origin();
             match &expression.node {
-                Node::Name(name) => self.follow(name),
                 Node::Apply(apply) => {
                     for (kind, name) in
                         [(apply.kind, &*apply.name)].into_iter().chain(applied_to_items(apply))
@@ -102,6 +110,7 @@ impl Survey<'_> {
         let layers = self.layers.get_or_init(|| self.task.level.layers());
         let definitions = layers.iter().filter_map(|it| Some((it.rung, it.variables.get_key_value(name)?)));
         if let Some((_, (key, value))) = definitions.max_by_key(|(rung, _)| *rung)
+            && value.as_text().is_none_or(Text::is_template)
             && key.origin().is_some_and(|origin| self.is_new(origin.to_string()))
         {
             self.pending.push(value.clone());
@@ -142,18 +151,46 @@ impl Survey<'_> {
     }
 }
 
-fn is_lookup(callee: &Expr) -> bool {
-    matches!(&callee.node, Node::Name(function) if ["lookup", "query", "q"].contains(&function.as_str()))
+fn is_in_word(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_'
 }
 
-/// The plugin that `map`, `select` and their like are given by name.
-fn applied_to_items(apply: &Apply) -> Option<(PluginKind, &str)> {
-    let (kind, position) = match short_name(&apply.name) {
-        "map" => (PluginKind::Filter, 0),
-        "select" | "reject" => (PluginKind::Test, 0),
-        "selectattr" | "rejectattr" => (PluginKind::Test, 1),
-        _ => return None,
+/// False only if each filter and test in the text is built in, and nothing takes a plugin by name.
+fn may_name_a_plugin(text: &str) -> bool {
+    let is_foreign = |kind, rest: &str| {
+        let name = rest.trim_start().split(|letter| !is_in_word(letter) && letter != '.').next();
+        name.is_some_and(|name| !name.is_empty() && !is_built_in(kind, name))
     };
+    let is_foreign_test = |(at, word): (usize, &str)| {
+        let (before, after) =
+            (text.get(..at).unwrap_or_default(), text.get(at + word.len()..).unwrap_or_default());
+        let tested = after.trim_start();
+        !before.ends_with(is_in_word)
+            && after.starts_with(char::is_whitespace)
+            && is_foreign(PluginKind::Test, tested.strip_prefix("not ").unwrap_or(tested))
+    };
+    let takes_a_name = |word| LOOKUP_FUNCTIONS.contains(&word) || applies_by_name(word).is_some();
+    text.split('|').skip(1).any(|rest| is_foreign(PluginKind::Filter, rest))
+        || text.match_indices("is").any(is_foreign_test)
+        || text.split(|letter| !is_in_word(letter)).any(takes_a_name)
+}
+
+fn is_lookup(callee: &Expr) -> bool {
+    matches!(&callee.node, Node::Name(function) if LOOKUP_FUNCTIONS.contains(&function.as_str()))
+}
+
+/// The kind of plugin that `map`, `select` and their like take by name, and which argument names it.
+fn applies_by_name(filter: &str) -> Option<(PluginKind, usize)> {
+    match filter {
+        "map" => Some((PluginKind::Filter, 0)),
+        "select" | "reject" => Some((PluginKind::Test, 0)),
+        "selectattr" | "rejectattr" => Some((PluginKind::Test, 1)),
+        _ => None,
+    }
+}
+
+fn applied_to_items(apply: &Apply) -> Option<(PluginKind, &str)> {
+    let (kind, position) = applies_by_name(short_name(&apply.name))?;
     Some((kind, literal(&apply.arguments, position)?))
 }
 

@@ -16,6 +16,7 @@ pub const TESTS: &[Test] = &[
     test!(warns_before_the_run_of_a_filter_that_needs_ansible),
     test!(follows_variables_and_files_to_the_plugins_that_they_need),
     test!(warns_before_the_run_of_a_missing_collection).needs(NEWEST),
+    test!(warns_of_malformed_group_metadata_unless_told_not_to),
     test!(refuses_an_unsupported_release),
     test!(names_the_collection_to_install).needs(NEWEST),
     test!(passes_over_itself_on_the_path).needs(NEWEST),
@@ -123,6 +124,16 @@ fn warns_before_the_run_of_a_missing_collection() {
     let project = with_tasks(&["debug: {msg: '{{ 1 | our.tools.slug }}'}"]).with_peers(&["ansible-2.21"]);
     let needs = "the filter `our.tools.slug` needs the collection `our.tools`";
     project.rplay("site.yml -i hosts --syntax-check").succeeds().complains(needs).complains("site.yml:4");
+}
+
+fn warns_of_malformed_group_metadata_unless_told_not_to() {
+    let project = with_tasks(&["{ping: {}, module_defaults: {group/our.tools.all: {}}}"]).file(
+        "collections/ansible_collections/our/tools/meta/runtime.yml",
+        "action_groups: {all: [{metadata: 3}]}",
+    );
+    project.rplay("site.yml -i hosts").succeeds().complains("invalid metadata");
+    let project = project.env("ANSIBLE_VALIDATE_ACTION_GROUP_METADATA", "false");
+    project.rplay("site.yml -i hosts").succeeds().never_says("metadata");
 }
 
 fn refuses_an_unsupported_release() {

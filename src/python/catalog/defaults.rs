@@ -108,7 +108,8 @@ impl Catalog {
             let metadata = entry.get("metadata").and_then(Value::as_map);
             has_only(entry, "metadata") && metadata.is_some_and(|metadata| has_only(metadata, "extend_group"))
         };
-        if entries.len() > 1 || !entries.iter().all(well_formed) || names.contains(&None) {
+        let is_valid = entries.len() <= 1 && entries.iter().all(well_formed) && !names.contains(&None);
+        if !is_valid && self.checks_group_metadata {
             let problem = Diagnostic::new(format!("the action group `{group}` has invalid metadata"));
             self.events.warn(problem.hint("a group may have one `metadata: {extend_group: [NAMES]}` entry"));
         }

@@ -60,6 +60,7 @@ struct Entry {
 pub struct Catalog {
     collections: Arc<Collections>,
     events: Events,
+    checks_group_metadata: bool,
     project: RwLock<Project>,
     entries: RwLock<HashMap<String, Arc<Entry>>>,
     runtimes: Mutex<HashMap<String, Value>>,
@@ -71,6 +72,7 @@ impl Catalog {
         Arc::new(Self {
             collections,
             events: events.clone(),
+            checks_group_metadata: settings.validate_action_group_metadata,
             project: RwLock::new(Project::new(settings)),
             entries: RwLock::default(),
             runtimes: Mutex::default(),
