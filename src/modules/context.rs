@@ -34,6 +34,8 @@ pub struct TaskContext {
     pub verbosity: u8,
     /// Whether the result lists the arguments, under `invocation`.
     pub shows_invocation: bool,
+    /// Whether the playbook can read the result, or `-v` shows it. If not, a costly field may be left null.
+    pub result_is_used: bool,
     /// The seconds that `async` gives the job, for a module that `starts_jobs`.
     pub async_limit: Option<u64>,
     pub origin: Option<Origin>,

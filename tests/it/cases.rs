@@ -18,6 +18,9 @@ const NOT_ON_BUSYBOX: &[&str] = &[
     "files::unarchive-tar",        // xz, to compress
 ];
 
+/// This folder also runs over a slow link, where rplay looks ahead.
+const ALSO_FAR: &str = "files";
+
 /// The bridge's cases also run under the oldest ansible-core that it supports.
 const OLDEST_ANSIBLE: &str = "2.19";
 
@@ -28,20 +31,23 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
     for path in glob::glob(&pattern).expect("a valid pattern").flatten() {
         let relative = path.strip_prefix(&root).expect("a path under the root").with_extension("");
         let name = relative.to_string_lossy().replace('/', "::");
-        trials.push(trial(format!("cases::{name}"), &path, "nopython", None));
+        trials.push(trial(format!("cases::{name}"), &path, &[], None));
         if relative.starts_with("python") && !name.contains("community") {
-            trials.push(trial(format!("oldest::{name}"), &path, "nopython", Some(OLDEST_ANSIBLE)));
+            trials.push(trial(format!("oldest::{name}"), &path, &[], Some(OLDEST_ANSIBLE)));
         }
         if ALSO_ON_BUSYBOX.iter().any(|folder| relative.starts_with(folder))
             && !NOT_ON_BUSYBOX.contains(&&*name)
         {
-            trials.push(trial(format!("busybox::{name}"), &path, "busybox", None));
+            trials.push(trial(format!("busybox::{name}"), &path, &["--flavor", "busybox"], None));
+        }
+        if relative.starts_with(ALSO_FAR) {
+            trials.push(trial(format!("far::{name}"), &path, &["--rtt", "30"], None));
         }
     }
     trials
 }
 
-fn trial(name: String, path: &Path, flavor: &str, bridge: Option<&str>) -> (Trial, Vec<Need>) {
+fn trial(name: String, path: &Path, flags: &[&str], bridge: Option<&str>) -> (Trial, Vec<Need>) {
     let text = std::fs::read_to_string(path).expect("a readable case");
     let option =
         |key| text.lines().take_while(|line| !line.starts_with("-- ")).find_map(|it| it.strip_prefix(key));
@@ -50,7 +56,7 @@ fn trial(name: String, path: &Path, flavor: &str, bridge: Option<&str>) -> (Tria
         needs.push(Need::Peer(format!("ansible-{}", option("reference: ").unwrap_or("2.21")).leak()));
     }
     let mut command = Command::new(repository("tests/cases/run"));
-    command.args(["--verbose", "--flavor", flavor, "--runner"]).arg(binary()).arg(path);
+    command.args(flags).args(["--verbose", "--runner"]).arg(binary()).arg(path);
     if let Some(release) = bridge {
         needs.push(Need::Peer(format!("ansible-{release}").leak()));
         command.args(["--bridge", release]);

@@ -93,6 +93,9 @@ impl Assignment {
             no_log: pass.no_log,
             verbosity: workspace.settings.verbosity,
             shows_invocation: needs_host && workspace.shows_invocation(self.task(), context)?,
+            result_is_used: self.prepared.reads_task
+                || self.task().own(Keyword::Register).is_some()
+                || workspace.settings.verbosity > 0,
             async_limit: keywords.count(Keyword::Async)?.filter(|seconds| *seconds > 0),
             origin: self.task().origin.clone(),
             raw_args: raw.into(),

@@ -46,7 +46,7 @@ impl Module for Assemble {
         }
         outcome.diff.retain(|diff| !self.remote_src && shows_content(diff));
         let outcome =
-            outcome.with("checksum", saved.change.checksum.clone()).with("md5sum", md5_of(&content));
+            outcome.with("checksum", saved.change.checksum.clone()).with("md5sum", md5_of(&content, task));
         Ok(outcome.with_some("backup_file", saved.backup.as_deref()).with_all(&saved.fields()))
     }
 }

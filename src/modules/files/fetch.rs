@@ -44,7 +44,7 @@ impl Module for Fetch {
             Err(error) => return self.unreadable(error, task).await,
         };
         let outcome = Outcome::changed(change.replaced)
-            .with("md5sum", md5_of(&Content::Upload(to.clone())))
+            .with("md5sum", md5_of(&Content::Upload(to.clone()), task))
             .with("file", self.src.as_str())
             .with("dest", &*to)
             .with("checksum", change.checksum.clone());

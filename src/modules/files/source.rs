@@ -45,12 +45,12 @@ pub fn checksum(path: &ControllerPath, algorithm: Algorithm) -> Result<String> {
     tokio::task::block_in_place(hash).map_err(|error| Diagnostic::io("read", path, &error))
 }
 
-/// The `md5sum` of a result. It is null for a large file, where it would cost as much as the transfer.
-pub fn md5_of(content: &Content) -> Option<String> {
+/// The `md5sum` of a result. That of a large file costs as much as the transfer, so it is null unless it may be read.
+pub fn md5_of(content: &Content, task: &TaskContext) -> Option<String> {
     const LARGEST: u64 = 32 << 20;
     match content {
         Content::Bytes(bytes) => Some(Algorithm::Md5.of(bytes)),
-        Content::Upload(path) if path.metadata().ok()?.len() <= LARGEST => {
+        Content::Upload(path) if task.result_is_used || path.metadata().ok()?.len() <= LARGEST => {
             checksum(path, Algorithm::Md5).ok()
         }
         _ => None,

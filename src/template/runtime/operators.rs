@@ -148,6 +148,9 @@ impl Evaluator<'_> {
 
     /// Where a value first occurs in a list. Undefined elements after it do no harm.
     pub fn position_of(&self, list: &Item, wanted: &Value, start: usize) -> Result<Option<usize>> {
+        if let Some(found) = position_among_plain_texts(list, wanted, start) {
+            return Ok(found);
+        }
         for (position, element) in self.operand(list)?.one_or_many().iter().enumerate().skip(start) {
             if matches!(element, Value::Undefined(_)) {
                 require_defined(element)?;
@@ -158,6 +161,19 @@ impl Evaluator<'_> {
         }
         Ok(None)
     }
+}
+
+/// Searches a stored list without rendering it, as each host does with a group's names.
+/// Gives `None` on meeting anything but plain text.
+fn position_among_plain_texts(list: &Item, wanted: &Value, start: usize) -> Option<Option<usize>> {
+    let (Item::List(list), Value::Text(wanted)) = (list, wanted) else { return None };
+    let (list, _) = list.untouched()?;
+    for (position, element) in list.iter().enumerate().skip(start) {
+        if element.as_text().filter(|text| !text.is_template())?.as_str() == wanted.as_str() {
+            return Some(Some(position));
+        }
+    }
+    Some(None)
 }
 
 /// Equality that tells a tuple from a list.

@@ -63,8 +63,15 @@ impl Delivery {
             let (uid, gid) = (task.host.platform().await?.uid, gid.trim().parse().unwrap_or(file.gid));
             options.attributes = options.attributes.or_those_of(&FileInfo { uid, gid, ..file.clone() });
         }
-        let saved = self.place(&parcel, &options, task).await?;
-        Ok(Self::outcome(&parcel, &saved, task))
+        let look = Inspect { checksum: Some(Algorithm::Md5), ..Inspect::new(src).following() };
+        // A host in FIPS mode refuses MD5, and Ansible then gives null too.
+        let source =
+            if task.result_is_used { task.host.request(look).await.unwrap_or_default() } else { None };
+        let mut outcome = Self::outcome(&parcel, &self.place(&parcel, &options, task).await?, task);
+        if let Some(md5) = outcome.result.get_mut("md5sum") {
+            *md5 = source.and_then(|file| file.checksum).into();
+        }
+        Ok(outcome)
     }
 
     async fn would_replace(&self, name: &str, source: &FileInfo, task: &TaskContext) -> Result<bool> {
@@ -180,7 +187,7 @@ impl Delivery {
                 .with("stderr", output.stderr_text().as_ref()),
             Some(_) => outcome,
             None if saved.change.replaced || on_host => {
-                let mut outcome = named(outcome).with("md5sum", md5_of(&parcel.content));
+                let mut outcome = named(outcome).with("md5sum", md5_of(&parcel.content, task));
                 for diff in outcome.diff.iter_mut().filter(|_| parcel.name.is_some()) {
                     if let Diff::Compared { after_header, .. } = diff {
                         *after_header = Some(parcel.source.clone());
