@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use super::batch::{Deliver, Step};
-use super::foresight::Foresight;
+use super::foresight::{Foresight, note_disturbance};
 use super::memory::Memory;
 use super::observer::Observer;
 use super::process::{Ending, Processes};
@@ -70,20 +70,14 @@ impl Shell {
 }
 
 impl Connection {
-    pub fn new(
-        transport: Transport,
-        observer: Observer,
-        processes: Arc<Processes>,
-        ssh: Arc<Ssh>,
-        foresight: Foresight,
-    ) -> Self {
+    pub fn new(transport: Transport, observer: Observer, processes: Arc<Processes>, ssh: Arc<Ssh>) -> Self {
         Self {
             transport,
             observer,
             processes,
             ssh,
             memory: Memory::default(),
-            foresight,
+            foresight: Foresight::default(),
             round_trips: AtomicU64::new(0),
             state: Mutex::default(),
             turns: Semaphore::new(SHELLS),
@@ -97,6 +91,7 @@ impl Connection {
 
     /// Closes the shells that are not in use.
     pub fn close(&self) {
+        note_disturbance();
         let mut state = self.state.lock();
         *state = State { generation: state.generation + 1, ..State::default() };
     }
@@ -167,7 +162,11 @@ impl Connection {
 
     fn keep(&self, mut shell: Shell, groups_changed: bool) {
         let mut state = self.state.lock();
-        state.generation += u64::from(groups_changed);
+        if groups_changed {
+            state.generation += 1;
+            // A new shell may be allowed to see more.
+            note_disturbance();
+        }
         if let Some(platform) = shell.session.platform() {
             state.platforms.insert(shell.escalation.clone(), platform.clone());
         }

@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering;
 use parking_lot::Mutex;
 
 use super::connection::Connection;
-use super::foresight::{Disturbances, Foresight};
 use super::observer::Observer;
 use super::process::{Processes, raise_open_file_limit};
 use super::ssh::Ssh;
@@ -21,7 +20,6 @@ struct Pool {
     events: Events,
     processes: Arc<Processes>,
     ssh: Arc<Ssh>,
-    disturbances: Disturbances,
     /// By inventory name. A name has several if its login user or address changes.
     open: Mutex<HashMap<Arc<str>, Vec<Arc<Connection>>>>,
 }
@@ -33,13 +31,7 @@ impl Connections {
         local::platform();
         let processes = Arc::<Processes>::default();
         let ssh = Arc::new(Ssh::new(events.clone(), processes.clone()));
-        Self(Arc::new(Pool {
-            events,
-            processes,
-            ssh,
-            disturbances: Disturbances::default(),
-            open: Mutex::default(),
-        }))
+        Self(Arc::new(Pool { events, processes, ssh, open: Mutex::default() }))
     }
 
     /// Does no I/O: a host connects on first use.
@@ -56,9 +48,7 @@ impl Connections {
         }
         let observer = Observer { events: self.0.events.clone(), host: target.name.clone() };
         let (processes, ssh) = (self.0.processes.clone(), self.0.ssh.clone());
-        let foresight = Foresight::new(self.0.disturbances.clone());
-        let connection =
-            Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh, foresight));
+        let connection = Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh));
         known.push(connection.clone());
         connection
     }

@@ -4,7 +4,6 @@
 //! Nothing is assumed: the look comes after the last thing that may have changed anything on any
 //! host, and is used only for a moment. It is as if those tasks had run right then.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -17,14 +16,18 @@ use crate::diagnostic::Result;
 
 /// On a quicker link, looking ahead costs more than it saves.
 const SLOW_LINK: Duration = Duration::from_millis(20);
-/// A look serves for half a round trip, within these bounds. In that time nothing that the controller
-/// starts can have reached the host by another way.
+/// A look serves for half a round trip, within these bounds, since the host has a life of its own.
 const FRESH: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(250)];
 /// The most tasks that are looked ahead to while the run finds everything in order.
 const LONG_REACH: usize = 12;
 
-/// Counts the replies, from all hosts, after which something may have changed.
-pub type Disturbances = Arc<AtomicU64>;
+/// Counts the moments at which something may have changed. Any two hosts may share their files.
+static DISTURBANCES: AtomicU64 = AtomicU64::new(0);
+
+/// Outdates every look. For whatever acts on the world other than through a `Host`.
+pub fn note_disturbance() {
+    DISTURBANCES.fetch_add(1, Ordering::SeqCst);
+}
 
 /// Gives the looks for so many of the next tasks that need the host.
 type Guess = Box<dyn Fn(usize) -> Vec<Look> + Send + Sync>;
@@ -43,8 +46,8 @@ impl Outlook {
     }
 }
 
+#[derive(Default)]
 pub struct Foresight {
-    disturbances: Disturbances,
     state: Mutex<State>,
 }
 
@@ -73,10 +76,6 @@ pub struct Trip<'a> {
 }
 
 impl Foresight {
-    pub fn new(disturbances: Disturbances) -> Self {
-        Self { disturbances, state: Mutex::default() }
-    }
-
     /// The looks that may pay after these steps.
     pub fn looks_after(&self, steps: &[Step], outlook: &Outlook) -> Vec<Step> {
         let (quickest_trip, is_changing) = {
@@ -97,7 +96,7 @@ impl Foresight {
 
     pub fn trip(&self) -> Trip<'_> {
         self.state.lock().last = None;
-        let disturbances = self.disturbances.load(Ordering::SeqCst);
+        let disturbances = DISTURBANCES.load(Ordering::SeqCst);
         Trip { foresight: self, started: Instant::now(), disturbances, sightings: Sightings::default() }
     }
 
@@ -107,7 +106,7 @@ impl Foresight {
         let fresh = (state.quickest_trip? / 2).clamp(FRESH[0], FRESH[1]);
         let survey = state.last.as_ref().filter(|survey| {
             survey.at.elapsed() < fresh
-                && survey.disturbances == self.disturbances.load(Ordering::SeqCst)
+                && survey.disturbances == DISTURBANCES.load(Ordering::SeqCst)
                 && survey.seen_as == *escalation
                 && !steps.is_empty()
         })?;
@@ -133,7 +132,7 @@ impl Trip<'_> {
         };
         if !is_harmless {
             self.disturbances += 1;
-            self.foresight.disturbances.fetch_add(1, Ordering::SeqCst);
+            note_disturbance();
         }
     }
 

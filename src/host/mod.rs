@@ -36,7 +36,7 @@ pub use command::{Command, NotRun, Output};
 use connection::Connection;
 pub use connections::Connections;
 pub use file::{Algorithm, Attributes, FileInfo, FileKind};
-pub use foresight::Outlook;
+pub use foresight::{Outlook, note_disturbance};
 use futures_util::future::BoxFuture;
 pub use job::{Job, JobState};
 pub use ordered::{in_order, out_of_turn};

@@ -20,6 +20,7 @@ use request::Request;
 
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::host::note_disturbance;
 use crate::template::{Context, PluginCall, PluginKind, Plugins, short_name};
 use crate::value::Value;
 
@@ -65,6 +66,10 @@ pub static ALL: &[Lookup] = &[
     variables::VARS,
 ];
 
+/// These may change something, on the controller or beyond.
+const WITH_EFFECTS: [&str; 4] =
+    [environment::LINES.name, password::PASSWORD.name, environment::PIPE.name, url::URL.name];
+
 /// By short or qualified name.
 pub fn find(name: &str) -> Option<&'static Lookup> {
     ALL.iter().find(|lookup| lookup.name == short_name(name))
@@ -102,11 +107,14 @@ impl Plugins for BuiltinPlugins {
     }
 
     fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
-        let Some(lookup) = self.built_in(call.kind, call.name, call.context) else {
-            return self.outside.call(call);
-        };
-        Some(match Request::new(lookup, call, &self.settings).run() {
-            Err(error) if error.kind == Kind::Unsupported => self.outside.call(call).unwrap_or(Err(error)),
+        let outside = || self.outside.call(call).inspect(|_| note_disturbance());
+        let Some(lookup) = self.built_in(call.kind, call.name, call.context) else { return outside() };
+        let found = Request::new(lookup, call, &self.settings).run();
+        if WITH_EFFECTS.contains(&lookup.name) {
+            note_disturbance();
+        }
+        Some(match found {
+            Err(error) if error.kind == Kind::Unsupported => outside().unwrap_or(Err(error)),
             found => found.map(Value::from).map_err(|error| blame(lookup, error)),
         })
     }

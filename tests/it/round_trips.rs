@@ -117,8 +117,8 @@ fn looking_ahead_changes_no_result() {
             - {shell: echo again >/srv/one creates=/srv/one, register: it, failed_when: not it.changed}
             - *changes
 
-            - shell: (sleep 0.5; rm /srv/one) >/dev/null 2>&1 &
-            - {name: a wait on the controller, debug: {msg: "{{ lookup('pipe', 'while [ -e /run/lab/host1/root/srv/one ]; do sleep 0.3; done') }}"}}
+            - command: 'true'
+            - {name: a lookup with an effect, debug: {msg: "{{ lookup('pipe', 'rm /run/lab/host1/root/srv/one') }}"}}
             - {stat: path=/srv/one, register: it, failed_when: it.stat.exists}
         "#,
     );

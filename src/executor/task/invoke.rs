@@ -8,6 +8,7 @@ use super::{Assignment, result};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
 use crate::executor::wrong_machine::Watch;
+use crate::host::note_disturbance;
 use crate::modules::{self, Outcome, TaskContext};
 use crate::playbook::{FREE_FORM, Keyword, builtin_name};
 use crate::python::{self, Deadline, External, Resolved};
@@ -241,7 +242,10 @@ impl Assignment {
             },
         };
         let bridge = &self.batch().run.workspace.bridge;
-        bridge.run_module(&external, call.arguments.clone(), &call.task, &call.keywords).await
+        let outcome = bridge.run_module(&external, call.arguments.clone(), &call.task, &call.keywords).await;
+        // An action plugin may have done anything on the controller.
+        note_disturbance();
+        outcome
     }
 
     fn python_twin(&self, call: &Call) -> Result<Arc<External>> {
