@@ -1,4 +1,4 @@
-use super::edit::{Decision, Subject, missing, with_diff_list};
+use super::edit::{Decision, Subject, missing};
 use super::lineinfile::terminated;
 use super::{Encoding, SaveOptions};
 use crate::modules::prelude::*;
@@ -44,7 +44,7 @@ impl Module for Blockinfile {
     async fn run(self, task: &TaskContext) -> Result<Outcome> {
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
         let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await?;
-        Ok(with_diff_list(edited.outcome(task, "backup_file")))
+        Ok(edited.outcome_with_diffs(task, "backup_file"))
     }
 
     fn foresee(self) -> Vec<Look> {

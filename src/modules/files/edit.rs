@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use super::saved::text_diff;
 use super::{Encoding, SaveOptions, Saved};
 use crate::event::Diff;
 use crate::host::{Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write};
-use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
 
 /// How often an edit starts again because something else has changed the file meanwhile.
@@ -83,12 +83,6 @@ pub enum Edited {
     Saved(Box<Saved>, Map),
 }
 
-/// `lineinfile` and `blockinfile` return their diff as a list, even of one.
-pub fn with_diff_list(outcome: Outcome) -> Outcome {
-    let list = (!outcome.diff.is_empty()).then(|| Value::list(outcome.diff.iter().map(diff_field)));
-    outcome.with_some("diff", list)
-}
-
 /// A link has no content to compare with what was expected.
 fn met_link(saved: &Saved) -> bool {
     saved.change.before.as_ref().is_some_and(|file| file.kind == FileKind::Link)
@@ -151,7 +145,8 @@ impl TaskContext {
             };
             let saved = self.store(&file, text.as_deref(), options, true).await?;
             if saved.change.declined != Some(Declined::Stale) {
-                return Ok(Edited::Saved(saved.accepted()?.into(), fields));
+                let saved = Saved { kept: file.text.filter(|_| self.diff), ..saved.accepted()? };
+                return Ok(Edited::Saved(saved.into(), fields));
             }
             found = self.host.request(Inspect::new(path).following().with_content()).await?;
         }
@@ -184,7 +179,7 @@ impl TaskContext {
         if matches!(saved.change.declined, Some(Declined::Invalid(_))) {
             return saved.accepted().map(|_| None);
         }
-        Ok(Some((Saved { diff, ..saved }, fields)))
+        Ok(Some((Saved { diff, kept: file.text.filter(|_| self.diff), ..saved }, fields)))
     }
 
     async fn store(
@@ -221,17 +216,27 @@ impl TaskContext {
 
     fn text_diff(&self, file: &TextFile, text: &str) -> Option<Diff> {
         self.diff.then(|| {
-            let header = Some(format!("{} (content)", file.path));
+            let header = format!("{} (content)", file.path);
             let before = file.text.as_deref().unwrap_or_default();
             // Ansible does not show that a module has rewritten the line ends.
-            let before = if text.contains('\r') { before.into() } else { universal_newlines(before).into() };
-            let after = text.into();
-            Diff::Compared { before, after, before_header: header.clone(), after_header: header }
+            let before = if text.contains('\r') { before.into() } else { universal_newlines(before) };
+            text_diff(&before, text, &header, &header)
         })
     }
 }
 
 impl Edited {
+    /// As `outcome`, with the list of two diffs that `lineinfile` and `blockinfile` always return.
+    pub fn outcome_with_diffs(self, task: &TaskContext, backup_key: &str) -> Outcome {
+        let diffs = match &self {
+            Self::Saved(saved, _) => {
+                Some(Value::list([saved.content_field(), saved.difference.field(&saved.path)]))
+            }
+            Self::Stopped(_) => None,
+        };
+        self.outcome(task, backup_key).with_some("diff", diffs)
+    }
+
     /// The result that `lineinfile` and its kin share. `backup_key` is each one's name for the backup.
     pub fn outcome(self, task: &TaskContext, backup_key: &str) -> Outcome {
         let (saved, mut fields) = match self {

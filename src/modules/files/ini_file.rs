@@ -108,6 +108,7 @@ impl Module for IniFile {
                 let outcome = saved
                     .outcome()
                     .with_all(&fields)
+                    .with("diff", saved.content_field())
                     .with("path", self.path.as_str())
                     .with_all(&saved.fields());
                 outcome.with_some("backup_file", saved.backup.as_deref())

@@ -1,4 +1,4 @@
-use super::edit::{Decision, Subject, missing, universal_newlines, with_diff_list};
+use super::edit::{Decision, Subject, missing, universal_newlines};
 use super::{Encoding, SaveOptions};
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
@@ -46,7 +46,7 @@ impl Module for Lineinfile {
         self.check(task)?;
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
         let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await?;
-        Ok(with_diff_list(edited.outcome(task, "backup")))
+        Ok(edited.outcome_with_diffs(task, "backup"))
     }
 
     fn foresee(self) -> Vec<Look> {

@@ -30,4 +30,4 @@ pub use attributes::FileAttributes;
 pub use encoding::Encoding;
 pub use mode::Mode;
 pub use save::SaveOptions;
-pub use saved::{Saved, file_fields};
+pub use saved::{Saved, file_fields, text_diff};

@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use super::edit::{Decision, Subject, missing, universal_newlines};
 use super::{Encoding, SaveOptions};
+use crate::event::Diff;
 use crate::modules::prelude::*;
 use crate::template::{PythonRegex, RegexFlags};
 
@@ -41,6 +42,10 @@ impl Module for Replace {
             .await?
             .outcome(task, "backup_file");
         outcome.diff.retain(super::saved::shows_content);
+        if let [Diff::Compared { before_header, after_header, .. }] = outcome.diff.as_mut_slice() {
+            *after_header = Some(self.path.to_string());
+            before_header.clone_from(after_header);
+        }
         Ok(outcome)
     }
 

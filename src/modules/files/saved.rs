@@ -2,6 +2,7 @@
 
 use crate::event::Diff;
 use crate::host::{Change, Declined, FileInfo, FileKind};
+use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
 
 pub struct Saved {
@@ -12,6 +13,8 @@ pub struct Saved {
     pub backup: Option<HostPath>,
     /// Of the content, under `--diff`.
     pub diff: Option<Diff>,
+    /// The text that an edit left as it was, under `--diff`.
+    pub kept: Option<String>,
     /// Of the attributes.
     pub difference: Difference,
 }
@@ -57,6 +60,13 @@ impl Difference {
         let diff = Diff::Compared { before, after, before_header: header.clone(), after_header: header };
         (!self.before.is_empty()).then_some(diff)
     }
+
+    /// The same for a result, which has the headers even if nothing differs.
+    pub fn field(&self, path: &str) -> Value {
+        let header = format!("{path} (file attributes)");
+        let headers = Map::new().with("before_header", &header).with("after_header", header);
+        self.with_header(path).as_ref().map_or(headers.into(), diff_field)
+    }
 }
 
 pub fn mode_text(mode: u32) -> String {
@@ -93,11 +103,25 @@ impl Saved {
             (Some(before), Some(after)) => Difference::between(before, after),
             _ => Difference::default(),
         };
-        Self { path: path.clone(), changed: change.changed(), change, backup: None, diff: None, difference }
+        Self {
+            path: path.clone(),
+            changed: change.changed(),
+            change,
+            backup: None,
+            diff: None,
+            kept: None,
+            difference,
+        }
     }
 
     pub fn fields(&self) -> Map {
         file_fields(self.change.after.as_ref())
+    }
+
+    /// The content's diff as an editing module returns it. Without `--diff` both sides are empty.
+    pub fn content_field(&self) -> Value {
+        let (header, text) = (format!("{} (content)", self.path), self.kept.as_deref().unwrap_or_default());
+        self.diff.as_ref().map_or_else(|| diff_field(&text_diff(text, text, &header, &header)), diff_field)
     }
 
     /// Why nothing was done, if a guard stopped it.
@@ -129,6 +153,11 @@ impl Saved {
         self.refusal()
             .map_or_else(|| Outcome::changed(self.changed).with_diff(self.diff.clone()), Outcome::failed)
     }
+}
+
+pub fn text_diff(before: &str, after: &str, before_header: &str, after_header: &str) -> Diff {
+    let [before_header, after_header] = [before_header, after_header].map(|header| Some(header.to_owned()));
+    Diff::Compared { before: before.into(), after: after.into(), before_header, after_header }
 }
 
 /// Whether this is a diff of content, not of attributes.

@@ -2,7 +2,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 
-use crate::modules::files::FileAttributes;
+use crate::modules::files::{FileAttributes, text_diff};
+use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
 use crate::modules::tools::matches_pattern;
@@ -73,15 +74,20 @@ impl Module for KnownHosts {
         let file = task.read_text(&self.path).await?;
         let before = file.text.as_deref().unwrap_or_default();
         let after = edit(before, &host, &wanted, self.state);
-        let mut outcome = Outcome::ok().with_all(&crate::modules::files::file_fields(file.info.as_ref()));
+        let old_name = if file.text.is_some() { &self.path } else { "/dev/null" };
+        let diff = text_diff(before, after.as_deref().unwrap_or(before), old_name, &self.path);
+        let mut outcome = Outcome::ok()
+            .with("state", self.state.to_string())
+            .with_all(&crate::modules::files::file_fields(file.info.as_ref()));
         if let Some(after) = after {
             if file.text.is_none() && !task.check_mode && !task.is_folder(&self.path.parent()).await? {
                 return Err(Diagnostic::new(format!("the folder {} does not exist", self.path.parent())));
             }
             let saved = task.save(&file, &after, &FileAttributes::none().into()).await?;
-            outcome = saved.outcome().with_all(&saved.fields());
+            outcome =
+                outcome.with("changed", saved.changed).with_all(&saved.fields()).with_diff(diff.clone());
         }
-        let outcome = outcome.with("name", self.name).with("key", self.key);
+        let outcome = outcome.with("diff", diff_field(&diff)).with("name", self.name).with("key", self.key);
         Ok(outcome.with("path", &*self.path).with("hash_host", self.hash_host))
     }
 }

@@ -7,6 +7,7 @@ use crate::host::{
 use crate::modules::files::bulk::succeed;
 use crate::modules::files::source::md5_of;
 use crate::modules::files::{Mode, SaveOptions, Saved, file_fields};
+use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
 
 parameters! {
@@ -193,16 +194,23 @@ impl Delivery {
                         *after_header = Some(parcel.source.clone());
                     }
                 }
+                let diffs = (!on_host).then(|| Value::list(outcome.diff.iter().map(diff_field)));
                 if task.check_mode && !on_host {
-                    return Outcome { diff: outcome.diff, ..Outcome::changed(true) };
+                    return Outcome { diff: outcome.diff, ..Outcome::changed(true).with_some("diff", diffs) };
                 }
-                outcome.with_some("backup_file", saved.backup.as_deref()).with_all(&saved.fields())
+                let outcome =
+                    outcome.with_some("diff", diffs).with_some("backup_file", saved.backup.as_deref());
+                outcome.with_all(&saved.fields())
             }
-            None => outcome
-                .with("path", saved.path.as_str())
-                .with("dest", saved.path.as_str())
-                .with_all(&saved.fields())
-                .with_diff((task.diff && saved.changed).then(|| saved.difference.with_path(&saved.path))),
+            None => {
+                let diff = task.diff.then(|| saved.difference.with_path(&saved.path));
+                outcome
+                    .with("diff", diff.as_ref().map_or(Value::from(Vec::<Value>::new()), diff_field))
+                    .with("path", saved.path.as_str())
+                    .with("dest", saved.path.as_str())
+                    .with_all(&saved.fields())
+                    .with_diff(diff.filter(|_| saved.changed))
+            }
         }
     }
 }

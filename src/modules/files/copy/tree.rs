@@ -31,7 +31,9 @@ pub async fn send(
         && let Item::File { content, .. } = &entry.item
     {
         let (name, mode) = (Some(entry.name.clone()), entry.mode);
-        let parcel = Parcel { content: content.clone(), name, source: source.into(), mode };
+        let within = entry.name.strip_prefix(&listing.top).unwrap_or(&entry.name).trim_start_matches('/');
+        let source = std::path::Path::new(source).join(within).display().to_string();
+        let parcel = Parcel { content: content.clone(), name, source, mode };
         let saved = delivery.place_below(&entry.name, &parcel, &delivery.options_for(mode), task).await?;
         outcome = Delivery::outcome(&parcel, &saved, task);
         entries.remove(index);

@@ -176,7 +176,11 @@ impl File {
     fn outcome(&self, key: &str, saved: &Saved, task: &TaskContext) -> Outcome {
         let outcome = saved.outcome().with(key, saved.path.as_str()).with_all(&saved.fields());
         let diff = saved.difference.with_path(&self.path);
-        outcome.with("diff", diff_field(&diff)).with_diff((task.diff && saved.changed).then_some(diff))
+        // Older releases returned it even without `--diff`.
+        let is_returned =
+            (task.diff || task.policy.runs_as_older()) && (saved.changed || saved.change.after.is_some());
+        let outcome = outcome.with_some("diff", is_returned.then(|| diff_field(&diff)));
+        outcome.with_diff((task.diff && saved.changed).then_some(diff))
     }
 
     fn refuse(path: &HostPath, file: Option<&FileInfo>, message: String) -> Outcome {
