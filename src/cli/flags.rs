@@ -6,6 +6,8 @@ use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use clap::{ArgAction, Args};
 
 use crate::config::{Compat, ControllerPath, Settings};
+use crate::diagnostic::Result;
+use crate::vault::Vault;
 
 #[derive(Args)]
 #[command(next_help_heading = "Inventory")]
@@ -170,6 +172,26 @@ impl LoadFlags {
             self.compat.map(|version| if version == "2.18" { Compat::V2_18 } else { Compat::Current });
         replace(&mut settings.compat, compat);
         settings.overlays = self.overlay;
+    }
+}
+
+/// What the commands that look at playbooks without running them share.
+#[derive(Args)]
+pub struct ReadFlags {
+    #[command(flatten)]
+    inventory: InventoryFlags,
+    #[command(flatten)]
+    load: LoadFlags,
+    #[command(flatten)]
+    vault: VaultFlags,
+}
+
+impl ReadFlags {
+    /// Gives the vault that the flags unlock.
+    pub fn apply(self, settings: &mut Settings) -> Result<Vault> {
+        self.inventory.apply(settings);
+        self.load.apply(settings);
+        super::secrets::vault(settings, &self.vault)
     }
 }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use clap::{Args, ValueEnum};
 
-use super::flags::{InventoryFlags, LoadFlags, VaultFlags, replace};
-use super::{exit_code, run, secrets};
+use super::flags::{ReadFlags, replace};
+use super::{exit_code, run};
 use crate::config::{Reaction, Settings};
 use crate::diagnostic::Result;
 use crate::event::Events;
@@ -39,24 +39,19 @@ pub struct Flags {
     #[arg(short, long, value_name = "TYPE")]
     connection: Option<String>,
     #[command(flatten)]
-    inventory: InventoryFlags,
-    #[command(flatten)]
-    load: LoadFlags,
-    #[command(flatten)]
-    vault: VaultFlags,
+    reading: ReadFlags,
 }
 
 impl Flags {
     pub fn run(self, mut settings: Settings) -> Result<ExitCode> {
-        self.inventory.apply(&mut settings);
-        self.load.apply(&mut settings);
+        settings.warnings.iter().for_each(report::warning);
+        let vault = self.reading.apply(&mut settings)?;
         replace(&mut settings.connection, self.connection);
         // An inventory is optional here, and a group that it lacks may be made during the run.
         (settings.inventory_unparsed_warning, settings.host_pattern_mismatch) = (false, Reaction::Ignore);
-        settings.warnings.iter().for_each(report::warning);
-        let (vault, collector) = (secrets::vault(&settings, &self.vault)?, Arc::new(Findings::default()));
+        let collector = Arc::new(Findings::default());
         let (playbooks, extra_vars, sink) =
-            (self.playbooks, self.inventory.extra_vars, Arc::clone(&collector));
+            (self.playbooks, settings.extra_vars.clone(), Arc::clone(&collector));
         let outcome = run::on_runtime(async move {
             let workspace =
                 Workspace::open(settings, vault, &Events::new(sink.clone()), &extra_vars, &playbooks)?;

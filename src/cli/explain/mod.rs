@@ -12,8 +12,8 @@ use clap::Args;
 use indexmap::IndexMap;
 
 use self::survey::Survey;
-use super::flags::{InventoryFlags, LoadFlags, VaultFlags};
-use super::{exit_code, plain_events, run, secrets};
+use super::flags::ReadFlags;
+use super::{exit_code, plain_events, run};
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::Workspace;
@@ -31,11 +31,7 @@ pub struct Flags {
     #[arg(long)]
     show_vaulted: bool,
     #[command(flatten)]
-    inventory: InventoryFlags,
-    #[command(flatten)]
-    load: LoadFlags,
-    #[command(flatten)]
-    vault: VaultFlags,
+    reading: ReadFlags,
 }
 
 /// What is asked.
@@ -47,16 +43,14 @@ struct Query<'a> {
 
 impl Flags {
     pub fn run(self, mut settings: Settings) -> Result<ExitCode> {
-        let Self { variable, playbooks, show_vaulted, inventory, load, vault } = self;
+        let Self { variable, playbooks, show_vaulted, reading } = self;
         crate::vars::check_variable_name(&variable.as_str().into()).map_err(|error| {
             super::usage(&error.message).hint("name a whole variable, such as `etcd_port`")
         })?;
-        inventory.apply(&mut settings);
-        load.apply(&mut settings);
-        let vault = secrets::vault(&settings, &vault)?;
+        let vault = reading.apply(&mut settings)?;
         let outcome = run::on_runtime(async move {
-            let events = plain_events(&settings);
-            let workspace = Workspace::open(settings, vault, &events, &inventory.extra_vars, &playbooks)?;
+            let (events, extra_vars) = (plain_events(&settings), settings.extra_vars.clone());
+            let workspace = Workspace::open(settings, vault, &events, &extra_vars, &playbooks)?;
             let loaded = playbooks.iter().map(|path| workspace.project.playbook(path).into_result());
             let playbooks: Vec<_> = loaded.collect::<Result<_, _>>()?;
             Ok(Query { workspace: &workspace, name: &variable, shows_vaulted: show_vaulted }
