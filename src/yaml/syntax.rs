@@ -60,17 +60,38 @@ fn explain(text: &str, error: &ScanError, reading: Reading) -> Diagnostic {
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         return reading.too_deep(position);
     }
-    let mut diagnostic = reading.error(position, format!("invalid YAML: {}", error.kind()));
+    let message = format!("invalid YAML: {}", error.kind());
+    if let Some((position, hint)) = invisible_cause(text, position.0) {
+        return reading.error(position, message).hint(hint);
+    }
+    let mut diagnostic = reading.error(position, message);
     let line = text.lines().nth(position.0.saturating_sub(1)).unwrap_or_default();
     diagnostic.hint = hint(error.kind(), line).map(Into::into);
     diagnostic
+}
+
+/// White space that only looks right. The parser may notice it a line early or late.
+fn invisible_cause(text: &str, near: usize) -> Option<(Position, &'static str)> {
+    const NO_BREAK: char = '\u{a0}';
+    let mut lines = (1..).zip(text.lines()).skip(near.saturating_sub(2)).take(3);
+    lines.find_map(|(number, line)| {
+        let content = line.trim_start_matches([' ', '-']);
+        let after_key = content.split_once(':').map_or("", |(_, value)| value);
+        let (rest, hint) = match [content, after_key].into_iter().find(|it| it.starts_with(NO_BREAK)) {
+            Some(rest) => (rest, "this is a no-break space, as web pages have: type a plain one"),
+            None if content.starts_with('\t') && number >= near && !content.trim().is_empty() => {
+                (content, "indent with spaces: YAML does not allow tabs there")
+            }
+            None => return None,
+        };
+        Some(((number, line.strip_suffix(rest)?.chars().count() + 1), hint))
+    })
 }
 
 fn hint(kind: &ErrorKind, line: &str) -> Option<&'static str> {
     let content = line.trim_start_matches([' ', '-']);
     let value = content.split_once(": ").map_or(content, |(_, value)| value.trim_start());
     Some(match kind {
-        _ if content.starts_with('\t') => "indent with spaces: YAML does not allow tabs there",
         _ if value.starts_with("{{") || content.starts_with("{{") => QUOTE_TEMPLATE,
         _ if value.starts_with("{%") => "a value that starts with `{%` needs quotes around all of it",
         ErrorKind::UnknownQuotedScalarEscape | ErrorKind::InvalidQuotedScalarHexEscape => {

@@ -42,6 +42,8 @@ fn errors_give_a_line_and_a_hint() {
         ("a: 1\nb: {{ x }}", "`{{`"),
         ("a: 1\nb: {{ x }}/y", "`{{`"),
         ("a:\n\tb: 1", "tabs"),
+        ("- a: b\n\tc: 1", "tabs"),
+        ("a:\n- b:\u{a0}c\n  d: 1", "no-break"),
         ("a: 1\nb: c: d", "colon"),
         ("a: 1\nb: \"\\d\"", "backslash"),
         ("a: 1\nb: 'x' y", "quote"),
