@@ -217,6 +217,7 @@ impl<'a> Evaluator<'a> {
         let choices = match &expr.node {
             Node::Const(Value::Text(text)) if text.contains("{{") => self.nested(text, expr, unit),
             Node::Const(value) => vec![value.clone()],
+            Node::Name(name) if name.as_str() == "omit" => vec![Value::Omit],
             Node::Name(name) => self.variable(name),
             Node::Attribute(owner, name) => self.member(owner, vec![name.into()], unit),
             Node::Index(owner, key) => {

@@ -135,6 +135,8 @@ fn is_quiet_when_the_controller_has_the_file() {
             - copy: src=/srv/shared/a dest=/srv/shared/a
             - copy: src={{ playbook_dir }}/files/shipped dest=/etc/shipped
             - debug: msg="{{ lookup('file', '/tmp/mine', '~/.ssh/id.pub', '/no/writer', 'shipped') }}"
+            - copy: {src: "{{ one.src | default(omit) }}", dest: "{{ one.dest | default(omit) }}"}
+            - copy: {src: "{{ two.src | default(omit) }}", dest: "{{ two.dest | default(omit) }}"}
             - shell: date > /srv/nfs
             # rplay: allow wrong-machine
             - name: Silenced at the task
