@@ -17,6 +17,7 @@ const TICK: Duration = Duration::from_millis(100);
 /// Smaller files are sent before a bar could be read.
 const LARGE_TRANSFER: u64 = 1 << 20;
 const TRANSFERS_SHOWN: usize = 4;
+const SHORTEST_TITLE: usize = 16;
 const HOSTS_NAMED: usize = 3;
 const BAR_COLUMNS: u64 = 20;
 
@@ -60,10 +61,10 @@ impl Status {
         }
     }
 
-    fn lines(&self, total: Duration) -> Vec<String> {
+    fn lines(&self, total: Duration, columns: usize) -> Vec<String> {
         let Some((newest, started)) = &self.task else { return Vec::new() };
         let task = self.running.first().map_or(newest, |(_, task)| task);
-        let mut line = format!("{} {}", clock(total), task.title.lines().next().unwrap_or_default());
+        let mut line = String::new();
         if task.id == newest.id {
             let _ = write!(line, " ({}), {}/{} done", clock(started.elapsed()), self.done, self.hosts);
         }
@@ -74,6 +75,10 @@ impl Status {
         if self.running.len() > HOSTS_NAMED {
             let _ = write!(line, " and {} more", self.running.len() - HOSTS_NAMED);
         }
+        // The banner above has the whole title, so that gives way to the hosts.
+        let room = columns.saturating_sub(clock(total).len() + 1 + line.chars().count()).max(SHORTEST_TITLE);
+        let title = shortened(task.title.lines().next().unwrap_or_default(), room);
+        let line = format!("{} {title}{line}", clock(total));
         let bars = self.transfers.iter().take(TRANSFERS_SHOWN).map(|(host, transfer)| transfer.line(host));
         [line].into_iter().chain(bars).collect()
     }
@@ -84,6 +89,13 @@ impl Transfer {
         let filled = self.done.min(self.total).saturating_mul(BAR_COLUMNS) / self.total.max(1);
         let bar: String = (0..BAR_COLUMNS).map(|column| if column < filled { '#' } else { '-' }).collect();
         format!("  [{bar}] {} of {}, {host}: {}", HumanBytes(self.done), HumanBytes(self.total), self.name)
+    }
+}
+
+fn shortened(text: &str, room: usize) -> String {
+    match text.chars().count() > room {
+        true => text.chars().take(room.saturating_sub(3)).chain("...".chars()).collect(),
+        false => text.to_owned(),
     }
 }
 
@@ -103,7 +115,7 @@ impl Progress {
         let draw = move |state: &ProgressState, out: &mut dyn Write| {
             let columns = rustix::termios::tcgetwinsize(std::io::stdout()).map_or(80, |size| size.ws_col);
             let room = usize::from(columns.max(20)) - 3;
-            let lines = shared.lock().lines(state.elapsed());
+            let lines = shared.lock().lines(state.elapsed(), room);
             let fitted: Vec<String> =
                 lines.iter().map(|it| printable(it).chars().take(room).collect()).collect();
             let _ = out.write_str(&fitted.join("\n"));
@@ -167,11 +179,21 @@ mod tests {
             done: 1 << 20,
             total: 4 << 20,
         });
-        let lines = status.lines(Duration::from_secs(61));
+        let lines = status.lines(Duration::from_secs(61), 80);
         assert!(
             lines[0].starts_with("1:01 Upload (")
                 && lines[0].ends_with("0/5 done, waiting for a, b, c and 1 more")
         );
         assert_eq!(lines[1], "  [#####---------------] 1.00 MiB of 4.00 MiB, a: big");
+    }
+
+    #[test]
+    fn a_long_title_gives_way_to_the_hosts() {
+        let task = Arc::new(TaskInfo { title: "long ".repeat(30), ..TaskInfo::default() });
+        let mut status = Status::default();
+        status.update(&Event::TaskStarted { task: task.clone(), hosts: 1 });
+        status.update(&Event::HostStarted { task, host: "slow".into() });
+        let line = status.lines(Duration::ZERO, 60).concat();
+        assert!(line.len() == 60 && line.contains("... (") && line.ends_with("waiting for slow"), "{line}");
     }
 }
