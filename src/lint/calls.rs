@@ -67,7 +67,8 @@ impl Evaluator<'_> {
                 items.iter().map(|item| item.as_map()?.get(key)).collect::<Option<Vec<_>>>().map(Value::list)
             }),
             _ if STRUCTURAL.contains(&name) || ["lower", "replace"].contains(&name) => {
-                let caller = Caller { policy: &Policy::default(), origin: None, is_forgiven: false };
+                let caller =
+                    Caller { policy: &Policy::default(), origin: None, is_forgiven: false, context: None };
                 let Given { positions, keywords } = given;
                 filters::find(name)
                     .and_then(|it| it.call(input.clone(), positions.clone(), keywords.clone(), &caller).ok())

@@ -6,9 +6,9 @@ use glob::{MatchOptions, Pattern};
 
 use super::{Lookup, Request};
 use crate::diagnostic::Result;
-use crate::template::FileOptions;
 use crate::template::filters::text::is_space;
 use crate::template::function::{mismatch, text_or_bytes};
+use crate::template::{FileOptions, PathQuestion};
 use crate::value::Value;
 
 pub const FILE: Lookup = Lookup {
@@ -41,12 +41,9 @@ pub const FILEGLOB: Lookup = Lookup {
     options: &[],
     summary: "The controller's files whose names match, sorted. Only the last part of a pattern may have wildcards.",
     run: |request| {
-        Ok(request
-            .texts()?
-            .into_iter()
-            .flat_map(|pattern| matching_files(request, pattern))
-            .map(|path| path.as_path().into())
-            .collect())
+        let found: Result<Vec<_>> =
+            request.texts()?.into_iter().map(|pattern| glob(request, pattern)).collect();
+        Ok(found?.concat().iter().map(|path| path.as_path().into()).collect())
     },
 };
 
@@ -94,6 +91,21 @@ fn stripped(request: &Request, contents: fn(&Request, &str) -> Result<Value>) ->
 }
 
 /// The matches in the first folder of the search path that has any.
+fn glob(request: &Request, pattern: &str) -> Result<Vec<PathBuf>> {
+    let here = matching_files(request, pattern);
+    let Some((folder, name)) = pattern.rsplit_once('/') else { return Ok(here) };
+    let question = PathQuestion {
+        reader: "fileglob",
+        path: pattern,
+        origin: request.call.origin,
+        controller_has_it: !here.is_empty(),
+    };
+    let Some(mut names) = request.context.siblings_on_host(&question)? else { return Ok(here) };
+    let matches = matcher(name);
+    names.retain(|found| matches(found));
+    Ok(names.iter().map(|found| format!("{folder}/{found}").into()).collect())
+}
+
 fn matching_files(request: &Request, pattern: &str) -> Vec<PathBuf> {
     let search = &request.context.site().search;
     let (folders, name) = match pattern.rsplit_once('/') {
@@ -105,7 +117,7 @@ fn matching_files(request: &Request, pattern: &str) -> Vec<PathBuf> {
     folders.iter().map(|folder| files_in(folder, name)).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-fn files_in(folder: &Path, name: &str) -> Vec<PathBuf> {
+fn matcher(name: &str) -> impl Fn(&str) -> bool {
     let mut single_stars = name.to_owned();
     while single_stars.contains("**") {
         single_stars = single_stars.replace("**", "*");
@@ -114,8 +126,11 @@ fn files_in(folder: &Path, name: &str) -> Vec<PathBuf> {
         Pattern::new(&single_stars),
         MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() },
     );
-    let matches =
-        |found: &str| pattern.as_ref().map_or(found == name, |pattern| pattern.matches_with(found, options));
+    move |found| pattern.as_ref().map_or(found == name, |pattern| pattern.matches_with(found, options))
+}
+
+fn files_in(folder: &Path, name: &str) -> Vec<PathBuf> {
+    let matches = matcher(name);
     let entries = folder
         .read_dir()
         .into_iter()

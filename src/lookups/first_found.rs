@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::template::function::{mismatch, present};
-use crate::template::short_name;
+use crate::template::{PathQuestion, short_name};
 use crate::value::{Map, Value};
 
 pub const FIRST_FOUND: Lookup = Lookup {
@@ -36,13 +36,30 @@ fn run(request: &Request) -> Result<Vec<Value>> {
         action if action.contains("var") => "vars",
         _ => "files",
     };
-    match search.names.iter().find_map(|name| site.search.find(folder, name).ok()) {
-        Some(path) => Ok(vec![Value::from(&*path)]),
+    match search.names.iter().find_map(|name| find(request, folder, name).transpose()).transpose()? {
+        Some(path) => Ok(vec![path]),
         None if search.options.get("skip").and_then(Value::to_switch) == Some(true) => Ok(Vec::new()),
         None => Err(Diagnostic::of(Kind::FileNotFound, "No file was found when using first_found.")
             .note(format!("looked for {}", search.names.join(", ")), None)
             .hint("set `skip: true` if there may be none")),
     }
+}
+
+fn find(request: &Request, folder: &str, name: &str) -> Result<Option<Value>> {
+    if let Ok(path) = request.context.site().search.find(folder, name) {
+        return Ok(Some(Value::from(&*path)));
+    }
+    // A host never supplies templates or variables.
+    if folder != "files" {
+        return Ok(None);
+    }
+    let question = PathQuestion {
+        reader: "first_found",
+        path: name,
+        origin: request.call.origin,
+        controller_has_it: false,
+    };
+    Ok(request.context.kind_on_host(&question)?.map(|_| name.into()))
 }
 
 impl Search {

@@ -25,6 +25,22 @@ pub struct FileRead<'a> {
     pub optional: bool,
 }
 
+/// What a path test, `first_found` or `fileglob` asks about a path.
+pub struct PathQuestion<'a> {
+    pub reader: &'a str,
+    /// For `fileglob`, the pattern.
+    pub path: &'a str,
+    pub origin: Option<&'a Origin>,
+    pub controller_has_it: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PathKind {
+    File,
+    Folder,
+    Other,
+}
+
 pub struct FileContents {
     pub path: ControllerPath,
     pub bytes: Vec<u8>,
@@ -49,6 +65,20 @@ pub trait FileHook: Send + Sync {
     /// A file of the named host, or of the task's own. `None` from a hook that cannot reach hosts.
     fn read_on_host(&self, _host: Option<&str>, _path: &str, _context: &Context) -> Option<Result<Vec<u8>>> {
         None
+    }
+
+    /// What a host has at the path, if the host answers in the controller's place.
+    fn kind_on_host(&self, _question: &PathQuestion<'_>, _context: &Context) -> Result<Option<PathKind>> {
+        Ok(None)
+    }
+
+    /// The same for the names of the files beside the path.
+    fn siblings_on_host(
+        &self,
+        _question: &PathQuestion<'_>,
+        _context: &Context,
+    ) -> Result<Option<Vec<String>>> {
+        Ok(None)
     }
 
     /// Whether a file that is not on disk counts as present.
@@ -131,6 +161,20 @@ impl Context {
         memory::note_volatile();
         let answer = self.site().hooks.iter().find_map(|hook| hook.read_on_host(host, path, self));
         answer.unwrap_or_else(|| Err(Diagnostic::new("only a task can read a host's file")))
+    }
+
+    pub fn kind_on_host(&self, question: &PathQuestion<'_>) -> Result<Option<PathKind>> {
+        memory::note_volatile();
+        self.site().hooks.iter().find_map(|hook| hook.kind_on_host(question, self).transpose()).transpose()
+    }
+
+    pub fn siblings_on_host(&self, question: &PathQuestion<'_>) -> Result<Option<Vec<String>>> {
+        memory::note_volatile();
+        self.site()
+            .hooks
+            .iter()
+            .find_map(|hook| hook.siblings_on_host(question, self).transpose())
+            .transpose()
     }
 
     /// Renders a template file to text. A relative path is searched for under `templates`.

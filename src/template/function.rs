@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::binary;
+use super::{Context, binary};
 use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{List, Map, Origin, Text, Undefined, Value};
@@ -39,6 +39,8 @@ pub struct Caller<'a> {
     pub origin: Option<&'a Origin>,
     /// Whether `ignore_errors` covers the task.
     pub is_forgiven: bool,
+    /// `None` outside a template.
+    pub context: Option<&'a Context>,
 }
 
 /// The input and the bound arguments of one call.

@@ -25,7 +25,7 @@ mod templar;
 mod tests;
 
 pub use context::Context;
-pub use files::{FileContents, FileHook, FileOptions, FileRead};
+pub use files::{FileContents, FileHook, FileOptions, FileRead, PathKind, PathQuestion};
 pub use older::read_back;
 pub use plugins::{NoPlugins, PluginCall, PluginKind, Plugins, short_name};
 pub use python::printf;

@@ -13,6 +13,7 @@ pub const TESTS: &[Test] = &[
     test!(etcd_accepts_a_certificate_from_remote_file).in_lab("--hosts 2").needs(ETCD),
     test!(remote_file_is_data_and_obeys_become).in_lab("--hosts 1 --flavor busybox"),
     test!(the_flag_serves_no_other_path_and_nothing_to_evaluate).in_lab("--hosts 2 --flavor nopython"),
+    test!(the_flag_answers_path_tests_and_searches).in_lab("--hosts 2"),
     test!(a_correct_playbook_pays_no_round_trip).in_lab("--hosts 1"),
 ];
 
@@ -153,6 +154,31 @@ fn the_flag_serves_no_other_path_and_nothing_to_evaluate() {
     let run = run.never_says("from the host").never_says("'42'").recaps("host1", "ignored=6");
     run.prints("is on both host1 and host2").prints("is a vault");
     assert!(on_host("host2", "/srv/made").exists() && !on_host("host1", "/srv/opened").exists());
+}
+
+fn the_flag_answers_path_tests_and_searches() {
+    fs::write(on_host("host1", "/srv/untouched.pem"), "").expect("a file on the host");
+    let site = r#"
+        - hosts: host1
+          gather_facts: false
+          tasks:
+            - file: path=/srv/pki state=directory
+            - command: touch b.pem a.pem a.key chdir=/srv/pki
+            - debug:
+                msg: >-
+                  {{ '/srv/pki/a.pem' is exists }} {{ '/srv/pki/a.pem' is file }} {{ '/srv/pki' is directory }}
+                  {{ '/srv/pki/c.pem' is exists }} {{ '/srv/untouched.pem' is exists }} {{ q('fileglob', '/srv/*.pem') }}
+                  {{ q('first_found', ['/srv/untouched.pem', '/srv/pki/c.pem', '/srv/pki/b.pem'], skip=true) }}
+            - {copy: "src={{ item }} dest=/srv/", with_fileglob: /srv/pki/*.pem, delegate_to: host2}"#;
+    let project = Project::playbook(site);
+    let copied =
+        || ["a.pem", "b.pem", "a.key"].map(|name| on_host("host2", &format!("/srv/{name}")).exists());
+    project.rplay("site.yml -i hosts").succeeds().prints("False False False False False [] []");
+    assert_eq!(copied(), [false; 3]);
+    let run = project.rplay("site.yml -i hosts --read-from-target").succeeds();
+    run.prints("True True True False False [] ['/srv/pki/b.pem']")
+        .complains("reads /srv/pki/*.pem from host1");
+    assert_eq!(copied(), [true, true, false]);
 }
 
 fn a_correct_playbook_pays_no_round_trip() {

@@ -7,8 +7,8 @@ use super::read::Read;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::executor::task::Assignment;
-use crate::host::Host;
-use crate::template::{Context, FileContents, FileHook, FileRead};
+use crate::host::{FileInfo, FileKind, Host, HostPath, Inspect, Walk};
+use crate::template::{Context, FileContents, FileHook, FileRead, PathKind, PathQuestion};
 use crate::value::Trust;
 
 pub struct Hook;
@@ -48,6 +48,30 @@ impl FileHook for Hook {
         }
     }
 
+    fn kind_on_host(&self, question: &PathQuestion<'_>, context: &Context) -> Result<Option<PathKind>> {
+        ask(question, context, async |host, path| {
+            Ok(host.request(Inspect::new(path).following()).await?.map(|file| match file.kind {
+                FileKind::File => PathKind::File,
+                FileKind::Folder => PathKind::Folder,
+                _ => PathKind::Other,
+            }))
+        })
+    }
+
+    fn siblings_on_host(
+        &self,
+        question: &PathQuestion<'_>,
+        context: &Context,
+    ) -> Result<Option<Vec<String>>> {
+        ask(question, context, async |host, path| {
+            let walk = Walk { path: path.parent(), depth: Some(1), follow: true, ..Walk::default() };
+            let is_file =
+                |(name, file): &(String, FileInfo)| file.kind == FileKind::File && !name.contains('/');
+            let tree = host.request(walk).await?;
+            Ok(tree.map(|tree| tree.entries.into_iter().filter(is_file).map(|(name, _)| name).collect()))
+        })
+    }
+
     fn read_on_host(&self, host: Option<&str>, path: &str, context: &Context) -> Option<Result<Vec<u8>>> {
         Some(reach(assignment(context)?, host, context).and_then(|host| {
             let missing = || {
@@ -56,6 +80,21 @@ impl FileHook for Hook {
             wait(content(&host, path))?.ok_or_else(missing)
         }))
     }
+}
+
+/// Puts a question about a path to the host that `--read-from-target` takes it from, if there is one.
+fn ask<T>(
+    question: &PathQuestion<'_>,
+    context: &Context,
+    look: impl AsyncFnOnce(&Host, HostPath) -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    let read =
+        assignment(context).and_then(|task| Read::new(task, question.reader, question.path, question.origin));
+    let Some(read) = read else { return Ok(None) };
+    let Some(entry) = read.supplier(question.controller_has_it)? else { return Ok(None) };
+    let answer = wait(async { look(&entry.host, entry.host.expand_path(&read.path).await?).await });
+    let answer = answer.map_err(|error| blame(&entry.host, error))?;
+    Ok(answer.inspect(|_| read.announce(entry)))
 }
 
 fn assignment(context: &Context) -> Option<&Assignment> {
@@ -91,13 +130,15 @@ fn connect(task: &Assignment, name: Option<&str>, context: &Context) -> Result<H
     Ok(run.connections.host(&task.target_of(&name, &theirs, context)?))
 }
 
-/// Another host's being unreachable fails the task, rather than marking the task's own host as lost.
 async fn content(host: &Host, path: &str) -> Result<Option<Vec<u8>>> {
     let read = async { host.read(&host.expand_path(path).await?).await };
-    read.await.map(|bytes| bytes.map(|bytes| bytes.to_vec())).map_err(|mut error| {
-        error.kind = Kind::General;
-        error.note(format!("while reading from {}", host.target().name), None)
-    })
+    read.await.map(|bytes| bytes.map(|bytes| bytes.to_vec())).map_err(|error| blame(host, error))
+}
+
+/// Another host's being unreachable fails the task, rather than marking the task's own host as lost.
+fn blame(host: &Host, mut error: Diagnostic) -> Diagnostic {
+    error.kind = Kind::General;
+    error.note(format!("while reading from {}", host.target().name), None)
 }
 
 /// Templates are rendered synchronously. Most of these futures are ready at once, and need no thread.

@@ -10,7 +10,8 @@ use crate::host::{Algorithm, Host, Inspect};
 use crate::value::Origin;
 
 /// The readers that take a file as plain data. A host never supplies one that is evaluated or decrypted.
-const DATA_READERS: [&str; 5] = ["file", "ini", "csvfile", "copy", "unarchive"];
+const DATA_READERS: [&str; 8] =
+    ["file", "ini", "csvfile", "copy", "unarchive", "is exists", "first_found", "fileglob"];
 /// Larger files are compared by checksum.
 const COMPARED_IN_FULL: u64 = 1 << 20;
 

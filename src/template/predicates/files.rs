@@ -6,15 +6,18 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Call, Function};
+use crate::template::{PathKind, PathQuestion};
 use crate::value::Value;
 use crate::vault;
 
 pub const TESTS: &[Function] = &[
     Function::new("abs", "", "An absolute path", |call| Ok(call.input_str()?.starts_with('/').into()))
         .alias(&["is_abs"]),
-    Function::new("directory", "", "A folder", |call| look(call, Path::is_dir)).alias(&["is_dir"]),
-    Function::new("exists", "", "Exists, following links", |call| look(call, Path::exists)),
-    Function::new("file", "", "A regular file", |call| look(call, Path::is_file)).alias(&["is_file"]),
+    Function::new("directory", "", "A folder", |call| Ok((kind(call)? == Some(PathKind::Folder)).into()))
+        .alias(&["is_dir"]),
+    Function::new("exists", "", "Exists, following links", |call| Ok(kind(call)?.is_some().into())),
+    Function::new("file", "", "A regular file", |call| Ok((kind(call)? == Some(PathKind::File)).into()))
+        .alias(&["is_file"]),
     Function::new("link", "", "A symbolic link", |call| look(call, Path::is_symlink)).alias(&["is_link"]),
     Function::new("link_exists", "", "Exists, if only as a broken link", |call| {
         look(call, |path| path.symlink_metadata().is_ok())
@@ -23,6 +26,24 @@ pub const TESTS: &[Function] = &[
     Function::new("same_file", "f2", "The same file as `f2`", same_file).alias(&["is_same_file"]),
     Function::new("vaulted_file", "", "A file that is a vault", vaulted_file),
 ];
+
+/// What the path leads to. Under `--read-from-target`, a host may answer.
+fn kind(call: &Call) -> Result<Option<PathKind>> {
+    let path = call.input_str()?;
+    let here = Path::new(path).metadata().ok().map(|found| match (found.is_file(), found.is_dir()) {
+        (true, _) => PathKind::File,
+        (_, true) => PathKind::Folder,
+        _ => PathKind::Other,
+    });
+    let Some(context) = call.caller.context else { return Ok(here) };
+    let question = PathQuestion {
+        reader: "is exists",
+        path,
+        origin: call.caller.origin,
+        controller_has_it: here.is_some(),
+    };
+    Ok(context.kind_on_host(&question)?.or(here))
+}
 
 fn look(call: &Call, test: fn(&Path) -> bool) -> Result<Value> {
     Ok(test(Path::new(call.input_str()?)).into())

@@ -59,6 +59,7 @@ impl Evaluator<'_> {
             policy: self.context().policy(),
             origin: self.unit.origin.as_ref(),
             is_forgiven: self.context().site().forgiven,
+            context: Some(self.context()),
         };
         let resolution = if function.shows_identity { Resolution::Dump } else { Resolution::Operand };
         function
