@@ -18,8 +18,14 @@ const fn rearranging(
     Lookup { name, terms, options: &[], summary, run }
 }
 
+pub const CARTESIAN: Lookup =
+    rearranging("cartesian", "lists", "Every combination of one item from each list.", cartesian);
 pub const DICT: Lookup =
     rearranging("dict", "dictionaries", "A `key` and `value` pair for each entry.", dict);
+pub const FLATTENED: Lookup =
+    rearranging("flattened", "lists", "The items, flattened at every level.", |request| {
+        Ok(leaves(request.terms))
+    });
 pub const INDEXED_ITEMS: Lookup =
     rearranging("indexed_items", "lists", "Each item with its index.", |request| {
         Ok(flatten(request.terms)
@@ -52,6 +58,31 @@ pub const TOGETHER: Lookup = rearranging(
 
 fn flatten(terms: &[Value]) -> Vec<Value> {
     terms.iter().flat_map(|term| term.as_list().unwrap_or(std::slice::from_ref(term))).cloned().collect()
+}
+
+/// As in Ansible, a list ends at text that spells nothing.
+fn leaves(items: &[Value]) -> Vec<Value> {
+    let is_none = |item: &Value| matches!(item.as_str(), Some("None" | "null"));
+    let given = items.iter().take_while(|item| !is_none(item));
+    given.flat_map(|item| item.as_list().map_or_else(|| vec![item.clone()], leaves)).collect()
+}
+
+fn cartesian(request: &Request) -> Result<Vec<Value>> {
+    if request.terms.is_empty() {
+        return Err(Diagnostic::new("it needs at least one list"));
+    }
+    let mut rows = vec![Vec::new()];
+    for term in request.terms {
+        let list = if term.as_str().is_some() {
+            vec![term.clone()]
+        } else {
+            iterate(term).unwrap_or_else(|_| vec![term.clone()])
+        };
+        within_limit(rows.len().checked_mul(list.len()))?;
+        let longer = |row: &[Value], item| [row, &flatten(std::slice::from_ref(item))].concat();
+        rows = rows.iter().flat_map(|row| list.iter().map(|item| longer(row, item))).collect();
+    }
+    Ok(rows.into_iter().map(Value::from).collect())
 }
 
 fn dict(request: &Request) -> Result<Vec<Value>> {

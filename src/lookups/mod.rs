@@ -38,6 +38,7 @@ pub struct Lookup {
 }
 
 pub static ALL: &[Lookup] = &[
+    lists::CARTESIAN,
     variables::CONFIG,
     csvfile::CSVFILE,
     lists::DICT,
@@ -45,6 +46,7 @@ pub static ALL: &[Lookup] = &[
     files::FILE,
     files::FILEGLOB,
     first_found::FIRST_FOUND,
+    lists::FLATTENED,
     lists::INDEXED_ITEMS,
     ini::INI,
     variables::INVENTORY_HOSTNAMES,
@@ -70,9 +72,13 @@ pub static ALL: &[Lookup] = &[
 const WITH_EFFECTS: [&str; 4] =
     [environment::LINES.name, password::PASSWORD.name, environment::PIPE.name, url::URL.name];
 
+/// Those that Ansible has moved to `community.general`.
+const MOVED: [&str; 2] = [lists::CARTESIAN.name, lists::FLATTENED.name];
+
 /// By short or qualified name.
 pub fn find(name: &str) -> Option<&'static Lookup> {
-    ALL.iter().find(|lookup| lookup.name == short_name(name))
+    let moved = name.strip_prefix("community.general.").filter(|name| MOVED.contains(name));
+    ALL.iter().find(|lookup| lookup.name == moved.unwrap_or(short_name(name)))
 }
 
 /// The built-in lookups in front of the plugins from outside. A project's own plugin goes before both.

@@ -86,7 +86,7 @@ fn named_inside(key: &Text, value: &Value) -> Result<(Text, Map)> {
     let (name, rest) = text.split_at(name_ends.unwrap_or(text.len()));
     let name = line.derive(name);
     let nested = others.take("args").unwrap_or_default();
-    others.update(&arguments_of(&name, &line.derive(rest).into())?);
+    others.update(&arguments_of(&name, &line.derive(rest.trim_start()).into())?);
     others.update(&arguments_of(&name, &nested)?);
     Ok((name, others))
 }
