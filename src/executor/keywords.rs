@@ -49,7 +49,16 @@ impl<'a> Keywords<'a> {
     }
 
     pub fn flag(&self, keyword: Keyword) -> Result<Option<bool>> {
-        self.typed(keyword, "bool", Value::to_switch)
+        self.typed(keyword, "bool", |value| value.to_switch().or_else(|| self.empty_flag(keyword, value)))
+    }
+
+    /// Older releases took empty text, as from `default('')`, for false.
+    fn empty_flag(&self, keyword: Keyword, value: &Value) -> Option<bool> {
+        value.as_str().filter(|text| text.is_empty())?;
+        let origin = self.level.settings(keyword).next().and_then(|setting| setting.origin.as_ref());
+        let (what, is_forgiven) =
+            (format!("`{}` is empty text", keyword.name()), self.context.site().forgiven);
+        self.context.policy().old_syntax_in(is_forgiven, origin, what, "write `false`").ok().map(|()| false)
     }
 
     pub fn number(&self, keyword: Keyword) -> Result<Option<f64>> {

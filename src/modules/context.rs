@@ -52,6 +52,11 @@ impl TaskContext {
         self.module_defaults.under(module, given, &self.template)
     }
 
+    /// Accepts arguments on which ansible-core 2.21 fails the task, unless the task expects to fail.
+    pub fn old_usage(&self, what: &str, modern: &str) -> Result<()> {
+        self.policy.old_syntax_in(self.template.site().forgiven, self.origin.as_ref(), what, modern)
+    }
+
     /// Whether a command's output is shown while it runs.
     pub fn is_live(&self) -> bool {
         self.settings.display.live && !self.no_log

@@ -95,14 +95,8 @@ impl Reader<'_> {
         let variables = match &setting.value {
             Value::Map(map) => Arc::clone(map),
             Value::List(maps) if maps.iter().all(|map| map.as_map().is_some()) => {
-                self.old_syntax(
-                    origin,
-                    "`vars` is written as a list",
-                    "remove the dashes, to make it one mapping",
-                );
-                let mut merged = Map::new();
-                maps.iter().filter_map(Value::as_map).for_each(|map| merged.update(map));
-                Arc::new(merged)
+                self.old_syntax(origin, "`vars` is written as a list", REMOVE_DASHES);
+                merged(maps)
             }
             _ => {
                 self.errors
@@ -132,6 +126,15 @@ fn split_tags(tags: &Value, at_commas: bool) -> Result<Vec<Text>> {
 }
 
 /// The entries of a list of plays, tasks or roles. An empty file or section has none.
+pub(super) const REMOVE_DASHES: &str = "remove the dashes, to make it one mapping";
+
+/// Variables that are written as a list of mappings.
+pub(super) fn merged(maps: &[Value]) -> Arc<Map> {
+    let mut merged = Map::new();
+    maps.iter().filter_map(Value::as_map).for_each(|map| merged.update(map));
+    Arc::new(merged)
+}
+
 pub(super) fn entries_of<'a>(list: &'a Value, what: &str, origin: Option<&Origin>) -> Result<&'a [Value]> {
     match list {
         Value::Null | Value::List(_) => Ok(list.one_or_many()),

@@ -29,6 +29,14 @@ impl Reader<'_> {
         let entries = self.keep(entries_of(list, "tasks", origin)).unwrap_or_default();
         let mut steps = Vec::new();
         for entry in entries {
+            if entry.is_null() {
+                self.old_syntax(
+                    list.origin(),
+                    "this list of tasks has an empty entry",
+                    "remove the lone dash",
+                );
+                continue;
+            }
             let read = mapping_of(entry, "a task", list.origin())
                 .and_then(|entry| self.patched_entry(entry, level, 0));
             steps.extend(self.keep(read).into_iter().flatten());
@@ -63,6 +71,7 @@ impl Reader<'_> {
             return Ok(vec![self.block(entry, level)?]);
         }
         let entry = self.part(entry)?;
+        self.check_register(&entry.keywords, level)?;
         let kind = match builtin_name(&entry.action.name) {
             "import_tasks" => return self.import_tasks(entry, level),
             "import_role" => return self.import_role(entry, level),
@@ -146,7 +155,9 @@ impl Reader<'_> {
         });
         let alternatives = others.take("first_available_file");
         let mut repeat = take_loop(&keywords, &mut others)?;
+        let parameters = take_include_parameters(&mut others);
         let mut action = read_action(entry, &others, keywords.value(Keyword::Args))?;
+        action.arguments.update(&parameters);
         if let Some(source) = alternatives {
             let origin = entry.key_origin("first_available_file");
             let modern = "write `with_first_found` and `src: \"{{ item }}\"`";
@@ -165,14 +176,6 @@ impl Reader<'_> {
         if let Some(listen) = keywords.get(Keyword::Listen).filter(|_| !self.reading_handlers) {
             return Err(Diagnostic::syntax("`listen` belongs on a handler").at(listen.origin.as_ref()));
         }
-        if let Some(register) = keywords.get(Keyword::Register) {
-            let names: Vec<_> =
-                register.value.as_map().map_or_else(|| vec![&register.value], |map| map.keys().collect());
-            names
-                .into_iter()
-                .try_for_each(check_variable_name)
-                .map_err(|error| error.at(register.origin.as_ref()))?;
-        }
         let Some(control) = keywords.get(Keyword::LoopControl) else { return Ok(()) };
         let control = mapping_of(&control.value, "`loop_control`", control.origin.as_ref())?;
         match control.keys().find(|key| !LOOP_CONTROLS.contains(&key.as_str().unwrap_or_default())) {
@@ -181,6 +184,21 @@ impl Reader<'_> {
                 .suggest(&key.to_string(), LOOP_CONTROLS)),
             None => Ok(()),
         }
+    }
+
+    /// Older releases looked at the name only once the task had run, so installers have bad ones in tasks
+    /// that a condition usually skips.
+    fn check_register(&mut self, keywords: &Keywords, level: &Level) -> Result<()> {
+        let Some(register) = keywords.get(Keyword::Register) else { return Ok(()) };
+        let names: Vec<_> =
+            register.value.as_map().map_or_else(|| vec![&register.value], |map| map.keys().collect());
+        let Err(error) = names.into_iter().try_for_each(check_variable_name) else { return Ok(()) };
+        let is_guarded = keywords.get(Keyword::When).or(level.settings(Keyword::When).next()).is_some();
+        if !is_guarded || register.value.as_text().is_none() {
+            return Err(error.at(register.origin.as_ref()));
+        }
+        self.old_syntax(register.origin.as_ref(), &error.message, "use letters, digits and underscores");
+        Ok(())
     }
 
     fn check_meta(&self, entry: Entry, level: &Level) -> Result<Entry> {
@@ -192,6 +210,18 @@ impl Reader<'_> {
         };
         Err(Diagnostic::syntax(problem).at(entry.origin.as_ref()))
     }
+}
+
+/// The old `include` took any key that is not a keyword as a variable.
+fn take_include_parameters(others: &mut Map) -> Map {
+    let is_include = |key: &Value| key.as_str() == Some("include");
+    if !others.keys().any(is_include) {
+        return Map::new();
+    }
+    let mut parameters = others.clone();
+    parameters.retain(|key, _| !is_include(key));
+    others.retain(|key, _| is_include(key));
+    parameters
 }
 
 fn take_loop(keywords: &Keywords, others: &mut Map) -> Result<Option<Loop>> {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::entries::{REMOVE_DASHES, merged};
 use super::{Keyword, Level, Project};
 use crate::config::SearchPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
@@ -30,6 +31,11 @@ impl Project {
             {
                 Value::Map(map) => variables.push(Layer::new(Rung::VarsFiles, map)),
                 Value::Null => {}
+                Value::List(maps) if maps.iter().all(|map| map.as_map().is_some()) => {
+                    let (what, modern) = ("these variables are written as a list", REMOVE_DASHES);
+                    self.policy.old_syntax(maps.origin.as_ref(), what, modern)?;
+                    variables.push(Layer::new(Rung::VarsFiles, merged(&maps)));
+                }
                 other => {
                     let message = format!("{} holds a {}, not variables", path.display(), other.type_name());
                     return Err(Diagnostic::syntax(message).at(entry.origin()));

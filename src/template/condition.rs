@@ -2,7 +2,7 @@
 
 use super::Context;
 use super::context::untrusted;
-use super::runtime::{Item, Piece, Purpose, Resolution, join, resolve};
+use super::runtime::{Item, Missing, Piece, Purpose, Resolution, join, resolve};
 use super::syntax::Form;
 use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
@@ -77,6 +77,14 @@ impl Context {
             "a condition has `{{ }}` or `{% %}` inside it",
             "write it as one expression, without braces",
         )?;
+        let spliced = self.splice(text, pieces)?;
+        if spliced.trim().is_empty() {
+            return Ok(Item::data(true));
+        }
+        self.evaluate(&spliced, Purpose::Value)
+    }
+
+    fn splice(&self, text: &Text, pieces: &[Piece]) -> Result<Text> {
         let mut spliced = String::new();
         for piece in pieces {
             let value = resolve(&piece.item, Resolution::Result, self)?;
@@ -85,10 +93,24 @@ impl Context {
             }
             spliced += &value.to_text();
         }
-        if spliced.trim().is_empty() {
-            return Ok(Item::data(true));
+        Ok(text.derive(spliced))
+    }
+
+    /// As `inspect`, for an expression with braces inside it, such as `hostvars['{{ name }}'].port`.
+    /// The braces count as they do in a condition, so no host's text is evaluated.
+    pub fn inspect_spliced(&self, text: &Text) -> Result<Value> {
+        let old = || {
+            let (what, modern) = ("an expression has `{{ }}` inside it", "write it without braces");
+            self.policy().old_syntax_in(self.site().forgiven, text.origin(), what, modern)
+        };
+        if self.templar().parse(text, Form::Expression).is_ok() {
+            old()?;
+            let item = Missing::defer(self.evaluate(text, Purpose::Condition))?;
+            return resolve(&item, Resolution::Inspection, self).map_err(|error| error.at(text.origin()));
         }
-        self.evaluate(&text.derive(spliced), Purpose::Value)
+        let pieces = self.pieces(text, &self.templar().parse(text, Form::Inline)?, Purpose::Value)?;
+        let spliced = self.splice(text, &pieces)?;
+        old().and_then(|()| self.inspect(&spliced))
     }
 
     fn verdict(&self, item: &Item, origin: Option<&Origin>) -> Result<bool> {

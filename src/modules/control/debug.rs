@@ -25,7 +25,7 @@ impl Module for Debug {
                 .with("skipped", true));
         }
         let outcome = match self.var.as_ref().map(|var| expression(var, task)).transpose()?.flatten() {
-            Some(expression) => evaluate(&expression, task)?,
+            Some(expression) => evaluate(&expression, self.var.as_ref().and_then(Value::as_text), task)?,
             None => Outcome::default().with_some("msg", Some(self.msg).filter(|message| !message.is_null())),
         };
         Ok(Outcome { always_show: true, ..outcome.with("failed", false).with("changed", false) })
@@ -46,8 +46,12 @@ fn expression(var: &Value, task: &TaskContext) -> Result<Option<Text>> {
     }
 }
 
-fn evaluate(expression: &Text, task: &TaskContext) -> Result<Outcome> {
-    let (inspected, mut missing) = (task.template.inspect(expression)?, Vec::new());
+fn evaluate(expression: &Text, written: Option<&Text>, task: &TaskContext) -> Result<Outcome> {
+    let inspected = match written.filter(|written| written.is_template() && !expression.is_trusted()) {
+        Some(written) => task.template.inspect_spliced(written)?,
+        None => task.template.inspect(expression)?,
+    };
+    let mut missing = Vec::new();
     let value = with_placeholders(&inspected, &mut missing);
     if matches!(inspected, Value::Omit) {
         task.warn(format!("`{expression}` could not be omitted, so a placeholder stands for it"));

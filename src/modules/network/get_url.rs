@@ -39,6 +39,7 @@ struct Digest {
 
 impl Procedure for GetUrl {
     async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+        self.client.check(task)?;
         let digest = self.digest(task).await?;
         let look = Inspect {
             checksum: digest.as_ref().map(|it| it.algorithm),

@@ -46,6 +46,8 @@ choices! {
     }
 }
 
+const SRC_NEEDS_A_LINK: &str = "src option requires state to be 'link' or 'hard'";
+
 /// What is at the path, and what it leads to: the same unless it is a link.
 struct Found {
     itself: Option<FileInfo>,
@@ -56,6 +58,10 @@ impl Module for File {
     async fn run(mut self, task: &TaskContext) -> Result<Outcome> {
         self.attributes.check()?;
         self.src = self.src.filter(|src| !src.is_empty());
+        if self.src.is_some() && self.state.is_some_and(|state| !matches!(state, State::Link | State::Hard)) {
+            task.old_usage(SRC_NEEDS_A_LINK, "leave `src` out, or give it as `omit` for other states")?;
+            self.src = None;
+        }
         if self.state == Some(State::Absent) && self.path.ends_with('/') {
             self.refuse_link_with_slash(task).await?;
         }
@@ -99,7 +105,7 @@ impl File {
             return Err(Diagnostic::new("recurse option requires state to be 'directory'"));
         }
         if self.src.is_some() && !matches!(state, State::Link | State::Hard) {
-            return Err(Diagnostic::new("src option requires state to be 'link' or 'hard'"));
+            return Err(Diagnostic::new(SRC_NEEDS_A_LINK));
         }
         Ok(())
     }

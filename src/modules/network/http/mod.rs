@@ -1,5 +1,6 @@
 //! HTTP requests made by the host. Redirects are followed here, one hop to a round trip.
 
+mod headers;
 mod program;
 mod response;
 
@@ -7,6 +8,7 @@ use std::sync::Arc;
 
 use url::Url;
 
+use headers::Headers;
 pub use response::{Response, cookie_line};
 
 use crate::host::{FileInfo, MakeTemporary, Remove};
@@ -19,7 +21,7 @@ parameters! {
     /// The parameters that `uri` and `get_url` share.
     pub struct Client {
         /// More headers to send.
-        pub headers: Option<Map>,
+        pub headers: Option<Headers>,
         /// The user, for Basic or Digest authentication.
         #[aliases("user", "username")]
         url_username: Option<String>,
@@ -73,8 +75,12 @@ impl Client {
         }
     }
 
+    pub fn check(&self, task: &TaskContext) -> Result<()> {
+        self.headers.iter().try_for_each(|headers| headers.check_spelling(task))
+    }
+
     pub fn get(&self, url: &str) -> Request<'_> {
-        let headers = self.headers.iter().flat_map(|headers| headers.iter());
+        let headers = self.headers.iter().flat_map(|headers| headers.entries.iter());
         let password = self.url_password.as_deref().unwrap_or_default();
         let user = self.url_username.as_ref().filter(|user| !user.is_empty());
         Request {

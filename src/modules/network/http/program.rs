@@ -64,7 +64,7 @@ fn wget_arguments(request: &Request<'_>) -> Option<Vec<String>> {
         && request.body.is_none()
         && request.credentials.is_none()
         && request.redirects != super::Redirects::None
-        && client.headers.as_ref().is_none_or(|headers| headers.is_empty())
+        && client.headers.as_ref().is_none_or(|headers| headers.entries.is_empty())
         && [&request.ca_path, &request.unix_socket, &client.client_cert].iter().all(|path| path.is_none())
         && client.ciphers.is_empty()
         && url::Url::parse(&request.url).is_ok_and(|url| url.password().is_none());

@@ -59,6 +59,7 @@ parameters! {
 
 impl Procedure for Uri {
     async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+        self.client.check(task)?;
         let guards = [(&self.creates, true, "exists"), (&self.removes, false, "does not exist")];
         for (path, skips_if_there, why) in guards {
             let Some(path) = path else { continue };
