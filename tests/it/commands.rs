@@ -3,6 +3,7 @@
 use crate::support::{Need, Project, Test, test};
 
 pub const TESTS: &[Test] = &[
+    test!(the_current_folder_has_variables_for_the_inventory),
     test!(inventory_prints_what_ansible_inventory_prints).needs(&[Need::Peer("ansible-2.21")]),
     test!(an_exported_inventory_reads_back_the_same),
     test!(links_act_as_ansibles_commands),
@@ -79,4 +80,10 @@ fn wrong_use_gets_ansibles_exit_codes() {
     project.rplay("adhoc all -i hosts -a false").exits(2);
     project.rplay("inventory -i hosts").exits(5);
     project.env("ANSIBLE_CONFIG", "bad.cfg").rplay("site.yml").exits(5).complains("bad.cfg:2");
+}
+
+fn the_current_folder_has_variables_for_the_inventory() {
+    let project = Project::new().file("stage/hosts", "web").file("group_vars/all.yml", "colour: red");
+    project.rplay("inventory -i stage --host web").succeeds().prints("red");
+    project.rplay("inventory -i stage --list --export").succeeds().never_says("red");
 }

@@ -66,11 +66,10 @@ impl Flags {
         replace(&mut settings.playbook_dir, self.playbook_dir.as_ref().map(|folder| Some(absolute(folder))));
         let workspace = open(settings, &self.inventory, &self.vault)?;
         let (inventory, settings) = (workspace.store().inventory(), &workspace.settings);
-        let view = View {
-            inventory: &inventory,
-            folders: settings.playbook_dir.as_slice(),
-            export: self.export || settings.inventory_export,
-        };
+        let export = self.export || settings.inventory_export;
+        // As for an ad-hoc command, the current folder stands for the playbook's.
+        let folder = settings.playbook_dir.clone().or_else(|| (!export).then(|| absolute(".")));
+        let view = View { inventory: &inventory, folders: folder.as_slice(), export };
         let text = self.describe(&view, &workspace.project.loader)?;
         match &self.output {
             Some(path) => {
