@@ -106,9 +106,14 @@ fn diffs_are_ansibles() {
           vars: {ansible_python_interpreter: /usr/bin/python3}
           tasks:
             - copy: {content: "x\ny\na\nb\nc", dest: "{{ playbook_dir }}/old"}
+            - replace: {path: old, regexp: '\d', replace: n}
             - file: {path: old, state: absent}
+            - git: {repo: "{{ playbook_dir }}", dest: "{{ playbook_dir }}/clone"}
     "#;
     let project = Project::playbook(edits).file("old", "a\n1\nb\n2\nc\nx\ny\n");
+    project
+        .shell("git init -q && git -c user.name=a -c user.email=a@b commit -qm a --allow-empty")
+        .succeeds();
     assert_same_playbook(&project.env("ANSIBLE_FORCE_COLOR", "1"), "--check --diff");
 }
 

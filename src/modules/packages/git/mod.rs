@@ -87,7 +87,7 @@ impl Procedure for Git {
         let outcome = match (found.succeeded() && self.dest.is_some(), self.update) {
             (false, _) if task.check_mode || !self.clone => {
                 let after = checkout.refs().await?.commit(&self.version, None)?;
-                return Ok(Outcome::changed(true).with("before", Value::Null).with("after", after));
+                return Ok(checkout.arrived(after));
             }
             (false, _) => checkout.create().await?,
             (true, true) => checkout.update().await?,
@@ -152,6 +152,12 @@ impl Checkout<'_> {
         let listing =
             self.program().args(["ls-remote", &self.wanted.repo, "HEAD", "refs/heads/*", "refs/tags/*"]);
         Ok(Refs::parse(&self.task.query(listing).await?))
+    }
+
+    /// The result for a clone that is new.
+    fn arrived(&self, after: String) -> Outcome {
+        let outcome = Outcome::changed(true).with("before", Value::Null).with("after", &after);
+        outcome.with_diff(self.task.diff.then(|| Diff::Prepared(format!(">> Newly checked out {after}"))))
     }
 
     /// `before` and `after`, and under `--diff` what lies between them.

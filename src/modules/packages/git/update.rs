@@ -36,7 +36,7 @@ impl Checkout<'_> {
         }
         let branch = self.branch(kind).await?;
         self.switch(branch.as_deref()).await?;
-        Ok(Outcome::changed(true).with("before", Value::Null).with("after", self.head().await?))
+        Ok(self.arrived(self.head().await?))
     }
 
     pub(super) async fn update(&self) -> Attempt<Outcome> {
