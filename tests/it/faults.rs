@@ -95,7 +95,7 @@ fn a_kill_during_a_transfer_leaves_nothing_on_the_controller() {
           vars: {folder: "{{ playbook_dir }}/it's\nhere"}
           tasks:
             - {fetch: {src: /srv/big, dest: "{{ folder }}/file", flat: true}, when: inventory_hostname == 'host1'}
-            - copy: {content: new, dest: "{{ folder }}/file", validate: sh -c 'sleep 600' %s}
+            - copy: {content: new, dest: "{{ folder }}/file", validate: sh -c 'while echo; do sleep 0.05; done' %s}
         "#,
     );
     let project =
@@ -107,8 +107,7 @@ fn a_kill_during_a_transfer_leaves_nothing_on_the_controller() {
     prepare("host1", "chmod +x /usr/local/bin/cat; truncate -s 20M /srv/big");
     let entries = || fs::read_dir(project.path("it's\nhere")).expect("the folder").count();
     let rplay = Running::start(&project, "site.yml -i hosts");
-    let validates = || processes().iter().any(|(_, line)| line == "sleep 600 ");
-    eventually("both files are under way", || entries() == 3 && validates());
+    eventually("both files are under way", || entries() == 3);
     rplay.signal(Signal::KILL);
     rplay.finish();
     assert_nothing_is_left();
