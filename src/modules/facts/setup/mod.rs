@@ -81,10 +81,13 @@ impl Module for Setup {
     }
 }
 
-/// The Python that the inventory names for the host.
+/// The Python that the inventory or the configuration names for the host.
 pub fn named_interpreter(task: &TaskContext) -> Option<String> {
     // It may be written in terms of a Python on the controller, which rplay need not have.
-    task.host_setting("ansible_python_interpreter").ok().flatten().filter(|path| !path.starts_with("auto"))
+    let variable = task.host_setting("ansible_python_interpreter").ok()?;
+    variable
+        .or_else(|| Some(task.settings.interpreter_python.clone()))
+        .filter(|path| !path.starts_with("auto"))
 }
 
 impl Setup {
