@@ -150,6 +150,8 @@ pub struct SetAttributes {
     pub path: HostPath,
     pub attributes: Attributes,
     pub follow: bool,
+    /// Decline if the path is a link.
+    pub unless_link: bool,
 }
 
 /// Sets a file's times, in seconds since 1970. `None` leaves a time alone.

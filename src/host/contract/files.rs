@@ -143,7 +143,8 @@ async fn makes_and_removes_things() {
         let folder = MakeFolder { path: "a/b".into(), attributes: mode(0o2750) };
         assert!(rig.ask(folder.clone()).await.replaced && !rig.ask(folder).await.changed());
         assert_eq!(rig.ask(Inspect::new("a")).await.unwrap().mode, 0o2750);
-        let set = SetAttributes { path: "a".into(), attributes: mode(0o700), follow: true };
+        let set =
+            SetAttributes { path: "a".into(), attributes: mode(0o700), follow: true, unless_link: false };
         assert_eq!(rig.ask(set).await.after.unwrap().mode, 0o700);
         let link = |target: &str| MakeLink { path: "a/l".into(), target: target.into(), force: false };
         assert_eq!(rig.ask(link("gone")).await.declined, Some(Declined::Missing));

@@ -64,6 +64,7 @@ pub fn settle(path: &Path, attributes: &Attributes, follow: bool) -> io::Result<
 pub fn set_attributes(path: &Path, request: &SetAttributes) -> io::Result<Change> {
     match look(path, request.follow)? {
         None => Ok(declined(None, Declined::Missing)),
+        before if request.unless_link && path.is_symlink() => Ok(declined(before, Declined::WrongKind)),
         before => {
             Ok(Change { after: settle(path, &request.attributes, request.follow)?, ..unchanged(before) })
         }

@@ -41,10 +41,12 @@ _chown_new() {
   [ -z "$_ownership" ] || _try chown -- "$_ownership" "$@"
 }
 
+# Arguments: the path, -L or nothing, and the flag that refuses a link.
 _set_attributes() {
   _look "$1" "$2" || return
   _report before
   [ -n "$_info" ] || _decline missing || return
+  [ -z "$3" ] || [ ! -L "$1" ] || _decline kind || return
   _settle "$1" "$2"
 }
 

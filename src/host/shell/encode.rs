@@ -93,7 +93,8 @@ async fn operation(operation: &Operation, pending: &mut Pending) -> Result<Strin
             call("_make_link", &[&path(&it.path), &it.target, &leads_to, flag(it.force)])
         }
         Operation::SetAttributes(it) => {
-            want(&it.attributes) + &call("_set_attributes", &[&path(&it.path), follow(it.follow)])
+            want(&it.attributes)
+                + &call("_set_attributes", &[&path(&it.path), follow(it.follow), flag(it.unless_link)])
         }
         Operation::Touch(it) => {
             call("_touch", &[&path(&it.path), flag(it.create), &time(it.accessed)?, &time(it.modified)?])

@@ -121,7 +121,10 @@ impl TaskContext {
         let attributes = wanted.for_existing(&file, self.umask().await?);
         let (follow, holds) = (file.kind != FileKind::Link, attributes.hold_for(&file));
         if !holds && !self.check_mode {
-            let change = self.host.request(SetAttributes { path: path.clone(), attributes, follow }).await?;
+            let change = self
+                .host
+                .request(SetAttributes { path: path.clone(), attributes, follow, unless_link: false })
+                .await?;
             return self.label(Saved::new(path, change), wanted).await;
         }
         let difference = if holds { Difference::default() } else { self.foresee(&file, &attributes).await? };

@@ -207,7 +207,10 @@ impl Copier<'_> {
                     let link = MakeLink { path: path.clone(), target: target.clone(), force: true };
                     tickets.push((path.clone(), add(&mut batch, link)));
                     let attributes = wanted.for_new(FileKind::Link, umask);
-                    add(&mut batch, SetAttributes { path: path.clone(), attributes, follow: false })
+                    add(
+                        &mut batch,
+                        SetAttributes { path: path.clone(), attributes, ..SetAttributes::default() },
+                    )
                 }
                 Item::File { content, .. } => {
                     let mut write = self.delivery.write(path.clone(), content);

@@ -47,10 +47,14 @@ impl File {
         } else {
             self.make_link(&src, &found.itself, task).await?
         };
+        let dangles = target.is_none();
         let mut saved = self.settle_link(link, target, task).await?;
         saved.changed |= !holds;
         saved.difference.note("state", state_of(found.itself.as_ref()), "link");
         saved.difference.note("src", current.unwrap_or(src.clone()), &src);
+        // Ansible describes only a link that leads somewhere, and reads it only to follow it.
+        saved.change.after.take_if(|_| dangles);
+        let src = (self.src.is_some() || self.follow && !dangles).then_some(src);
         Ok(self.outcome("dest", &saved, task).with("src", src))
     }
 

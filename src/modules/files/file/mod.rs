@@ -152,7 +152,9 @@ impl File {
                 task.host.last_request(MakeFolder { path, attributes }).await?
             }
             (None, None, _, Some(attributes)) => {
-                task.host.last_request(SetAttributes { path, attributes, follow: self.follow }).await?
+                task.host
+                    .last_request(SetAttributes { path, attributes, follow: false, unless_link: true })
+                    .await?
             }
             _ => return Ok(None),
         };

@@ -59,6 +59,7 @@ pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &Host
             if !keeps_times && packed.kind == FileKind::File && file.kind == FileKind::File {
                 let attributes = Attributes { mode: Some(packed.mode), ..Attributes::default() };
                 verdict.modes.push(SetAttributes {
+                    unless_link: false,
                     path: module.dest.join(&name),
                     attributes,
                     follow: false,
