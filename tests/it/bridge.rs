@@ -290,18 +290,21 @@ fn nothing_outlives_rplay() {
         time.sleep(module.params['nap'])
         module.exit_json()";
     let project = unruly(&["nap: {nap: 0}", "nap: {nap: '{{ seconds }}'}"]).file("library/nap.py", module);
+    // The lab's /tmp also shows the folders of tests that run outside it, which come and go.
+    fs::create_dir("/run/own").expect("a temporary folder");
+    let project = project.env("TMPDIR", "/run/own");
     let leftovers = || {
-        let patterns = ["/tmp/rplay-python-*", "/run/lab/host1/root/tmp/rplay-*-0-*"];
+        let patterns = ["/run/own/rplay-python-*", "/run/lab/host1/root/tmp/rplay-*-0-*"];
         pythons() + patterns.iter().flat_map(|pattern| glob::glob(pattern).expect("a pattern")).count()
     };
-    let before = leftovers();
     project.rplay("site.yml -i hosts -e seconds=0").succeeds();
-    eventually("a finished run has left nothing", || leftovers() == before);
+    eventually("a finished run has left nothing", || leftovers() == 0);
 
     let mut command = project.rplay_command("site.yml -i hosts -e seconds=600");
     let mut rplay = command.stdout(Stdio::null()).spawn().expect("rplay");
     eventually("the module runs", || crate::support::on_host("host1", "/tmp/nap600").exists());
     assert!(pythons() >= 4, "the helper, its worker, the host's copy and the module");
+    assert!(leftovers() > pythons(), "the patterns find no folder");
     rplay.kill().and_then(|()| rplay.wait()).expect("a killed rplay");
-    eventually("a killed run has left nothing", || leftovers() == before);
+    eventually("a killed run has left nothing", || leftovers() == 0);
 }
