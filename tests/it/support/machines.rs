@@ -61,8 +61,12 @@ pub fn assert_nothing_is_left() {
     let entries = folders.iter().flat_map(|folder| fs::read_dir(folder).expect("a folder")).flatten();
     let is_ours =
         |name: &str| name.starts_with(".rplay-") || (name.starts_with("rplay-") && name.len() == 22);
-    let left: Vec<_> = entries.filter(|entry| is_ours(&entry.file_name().to_string_lossy())).collect();
-    assert!(left.is_empty(), "temporary files are left: {left:?}");
+    // The lab's /tmp also shows the files of tests that run outside it, until those end.
+    for entry in entries.filter(|entry| is_ours(&entry.file_name().to_string_lossy())) {
+        let is_this = |other: &fs::DirEntry| other.file_name() == entry.file_name();
+        let listing = || fs::read_dir(entry.path().with_file_name("")).expect("a folder").flatten();
+        eventually(&format!("{} is removed", entry.path().display()), || !listing().any(|it| is_this(&it)));
+    }
 }
 
 /// An rplay that has been started.
