@@ -3,9 +3,8 @@
 
 use std::fs;
 use std::process::Stdio;
-use std::thread::sleep;
-use std::time::Duration;
 
+use crate::support::machines::eventually;
 use crate::support::{Need, Project, Test, binary, peer, test};
 
 const NEWEST: &[Need] = &[Need::Peer("ansible-2.21")];
@@ -274,11 +273,6 @@ fn pythons() -> usize {
     commands
         .filter(|command| marks.iter().any(|mark| String::from_utf8_lossy(command).contains(mark)))
         .count()
-}
-
-fn eventually(what: &str, holds: impl Fn() -> bool) {
-    let waits = (0..1200).take_while(|_| !holds()).map(|_| sleep(Duration::from_millis(50))).count();
-    assert!(waits < 1200, "gave up waiting until {what}");
 }
 
 fn nothing_outlives_rplay() {
