@@ -4,6 +4,7 @@
 
 #[cfg(test)]
 mod book;
+mod bridge;
 mod cli;
 mod config;
 mod diagnostic;
@@ -17,7 +18,8 @@ mod lookups;
 mod modules;
 mod overlay;
 mod playbook;
-mod python;
+mod plugins;
+mod project;
 mod report;
 mod scratch;
 mod template;

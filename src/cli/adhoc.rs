@@ -10,7 +10,7 @@ use super::request::{Request, Work};
 use super::{inventory, playbook, usage};
 use crate::config::{Layout, Settings};
 use crate::diagnostic::Result;
-use crate::executor::Workspace;
+use crate::project::Project;
 use crate::report;
 use crate::value::{Map, Text, Trust, Value};
 
@@ -69,8 +69,8 @@ impl Flags {
             settings.display.layout = Layout::Minimal;
         }
         if self.list_hosts {
-            let workspace = inventory::open(settings, &self.inventory, &self.vault)?;
-            return list_hosts(&workspace, &self.pattern).map(|()| ExitCode::SUCCESS);
+            let project = inventory::open(settings, &self.inventory, &self.vault)?;
+            return list_hosts(&project, &self.pattern).map(|()| ExitCode::SUCCESS);
         }
         let plays = plays(&settings, &self.pattern, self.background)?;
         let request = Request {
@@ -85,8 +85,8 @@ impl Flags {
     }
 }
 
-fn list_hosts(workspace: &Workspace, pattern: &str) -> Result<()> {
-    let hosts = workspace.store().inventory().require_hosts(pattern)?;
+fn list_hosts(project: &Project, pattern: &str) -> Result<()> {
+    let hosts = project.variables.inventory().require_hosts(pattern)?;
     report::print(format!("  hosts ({}):", hosts.len()));
     hosts.iter().for_each(|host| report::print(format!("    {host}")));
     Ok(())

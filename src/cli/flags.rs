@@ -227,7 +227,7 @@ pub struct RunFlags {
     #[command(flatten)]
     connection: ConnectionFlags,
     #[command(flatten)]
-    escalation: BecomeFlags,
+    become_: BecomeFlags,
 }
 
 impl RunFlags {
@@ -243,7 +243,7 @@ impl RunFlags {
         self.verbosity.apply(settings);
         self.load.apply(settings);
         self.connection.apply(settings);
-        self.escalation.apply(settings);
+        self.become_.apply(settings);
     }
 }
 

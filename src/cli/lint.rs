@@ -11,8 +11,8 @@ use super::{exit_code, run};
 use crate::config::{Reaction, Settings};
 use crate::diagnostic::Result;
 use crate::event::Events;
-use crate::executor::Workspace;
 use crate::lint::{self, Finding, Findings, Level, Rule, formats};
+use crate::project::Project;
 use crate::report::{self, Severity};
 
 const FOUND_FAULTS: u8 = 2;
@@ -53,9 +53,9 @@ impl Flags {
         let (playbooks, extra_vars, sink) =
             (self.playbooks, settings.extra_vars.clone(), Arc::clone(&collector));
         let outcome = run::on_runtime(async move {
-            let workspace =
-                Workspace::open(settings, vault, &Events::new(sink.clone()), &extra_vars, &playbooks)?;
-            lint::examine(&workspace, &playbooks, &sink);
+            let project =
+                Project::open(settings, vault, &Events::new(sink.clone()), &extra_vars, &playbooks)?;
+            lint::examine(&project, &playbooks, &sink);
             Ok(())
         });
         let (mut findings, remarks) = collector.take();

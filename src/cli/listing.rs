@@ -5,26 +5,26 @@ use std::sync::Arc;
 
 use super::request::Request;
 use crate::diagnostic::Result;
-use crate::executor::Workspace;
 use crate::playbook::{Keyword, Play, Playbook, Step, TagSelection, Task};
+use crate::project::Project;
 use crate::value::{Text, Value};
 
-pub fn describe(workspace: &Workspace, playbooks: &[Playbook], request: &Request) -> Result<String> {
+pub fn describe(project: &Project, playbooks: &[Playbook], request: &Request) -> Result<String> {
     let mut lines = Vec::new();
     for playbook in playbooks {
         lines.push(format!("\nplaybook: {}", playbook.path.display()));
         if request.list_hosts || request.list_tasks || request.list_tags {
             for (index, play) in playbook.plays.iter().enumerate() {
-                lines.extend(play_lines(workspace, play, index + 1, request)?);
+                lines.extend(play_lines(project, play, index + 1, request)?);
             }
         }
     }
     Ok(lines.join("\n"))
 }
 
-fn play_lines(workspace: &Workspace, play: &Play, number: usize, request: &Request) -> Result<Vec<String>> {
-    let pattern = workspace.play_pattern(play, &[])?;
-    let name = workspace.play_name(play, &[])?;
+fn play_lines(project: &Project, play: &Play, number: usize, request: &Request) -> Result<Vec<String>> {
+    let pattern = project.play_pattern(play, &[])?;
+    let name = project.play_name(play, &[])?;
     let mut lines =
         vec![format!("\n  play #{number} ({pattern}): {name}\tTAGS: [{}]", tag_list(&play.level.tags, ","))];
     if request.list_hosts {
@@ -34,13 +34,13 @@ fn play_lines(workspace: &Workspace, play: &Play, number: usize, request: &Reque
             "    pattern: {}",
             if is_templated { Value::list([&pattern]) } else { Value::list(written) }
         ));
-        let hosts = workspace.hosts_of(&pattern)?;
+        let hosts = project.hosts_of(&pattern)?;
         lines.push(format!("    hosts ({}):", hosts.len()));
         lines.extend(hosts.iter().map(|host| format!("      {host}")));
     }
     // Listing tags is how a user finds the tasks that are tagged `never`.
     let everything = ["all".into(), "never".into()];
-    let chosen = workspace.tags();
+    let chosen = project.tags();
     let selection = if request.list_tags && chosen.only.is_empty() {
         TagSelection { only: &everything, ..chosen }
     } else {

@@ -120,7 +120,7 @@ fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
         _ => return Cli::from_arg_matches(&command().try_get_matches_from(arguments)?),
     };
     // Wrapper scripts check the release on the first line.
-    let core = crate::executor::ANSIBLE_VERSION.map(|part| part.to_string()).join(".");
+    let core = crate::project::ANSIBLE_VERSION.map(|part| part.to_string()).join(".");
     let version = format!("{program} [core {core}]\n  rplay {}", env!("CARGO_PKG_VERSION"));
     if let Some(subcommand) = subcommand {
         arguments.insert(1, subcommand.into());

@@ -11,8 +11,9 @@ use super::{exit_code, listing};
 use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::Diagnostic;
 use crate::event::Events;
-use crate::executor::{Ending, Run, Workspace};
+use crate::executor::{Ending, Run};
 use crate::playbook::Playbook;
+use crate::project::Project;
 use crate::report;
 use crate::vault::Vault;
 
@@ -20,7 +21,7 @@ use crate::vault::Vault;
 const STACK_BYTES: usize = 256 << 20;
 const INTERRUPTED: u8 = 99;
 
-type Outcome<T> = Result<T, Vec<Diagnostic>>;
+type Fallible<T> = Result<T, Vec<Diagnostic>>;
 
 pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode {
     let (events, report) = match report::start(&settings) {
@@ -42,7 +43,9 @@ pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode
 }
 
 /// Runs work that may render templates or reach hosts.
-pub fn on_runtime<T: Send + 'static>(work: impl Future<Output = Outcome<T>> + Send + 'static) -> Outcome<T> {
+pub fn on_runtime<T: Send + 'static>(
+    work: impl Future<Output = Fallible<T>> + Send + 'static,
+) -> Fallible<T> {
     let runtime =
         tokio::runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_all().build();
     let runtime = runtime.map_err(|error| Diagnostic::new(format!("cannot start threads: {error}")))?;
@@ -52,41 +55,41 @@ pub fn on_runtime<T: Send + 'static>(work: impl Future<Output = Outcome<T>> + Se
     outcome.map_err(|error| Diagnostic::new(format!("rplay failed: {error}")))?
 }
 
-async fn perform(settings: Settings, vault: Vault, request: Request, events: Events) -> Outcome<ExitCode> {
+async fn perform(settings: Settings, vault: Vault, request: Request, events: Events) -> Fallible<ExitCode> {
     let paths: &[PathBuf] = match &request.work {
         Work::Playbooks(paths) => paths,
         Work::AdHoc { .. } => &[],
     };
-    let workspace = Workspace::open(settings, vault, &events, &request.extra_vars, paths)?;
-    let playbooks = load(&workspace, &request.work)?;
+    let project = Project::open(settings, vault, &events, &request.extra_vars, paths)?;
+    let playbooks = load(&project, &request.work)?;
     if request.is_listing() {
-        report::print(listing::describe(&workspace, &playbooks, &request)?);
+        report::print(listing::describe(&project, &playbooks, &request)?);
         return Ok(ExitCode::SUCCESS);
     }
-    let run = Run::new(workspace);
+    let run = Run::new(project);
     let code = run_until_interrupted(&run, &playbooks).await;
     run.connections.close().await;
-    run.workspace.project.overlays.close();
+    run.project.overlays.close();
     code
 }
 
-fn load(workspace: &Workspace, work: &Work) -> Outcome<Vec<Playbook>> {
+fn load(project: &Project, work: &Work) -> Fallible<Vec<Playbook>> {
     match work {
         Work::Playbooks(paths) => {
-            let playbooks = workspace.load(paths)?;
-            workspace.store().inventory().require_hosts("all")?;
+            let playbooks = project.load(paths)?;
+            project.variables.inventory().require_hosts("all")?;
             Ok(playbooks)
         }
         Work::AdHoc { pattern, plays } => {
-            workspace.store().inventory().require_hosts(pattern)?;
+            project.variables.inventory().require_hosts(pattern)?;
             let folder =
-                ControllerPath::new(workspace.settings.playbook_dir.clone().unwrap_or_else(|| ".".into()));
-            Ok(vec![workspace.project.playbook_of(plays, &folder).into_result()?])
+                ControllerPath::new(project.settings.playbook_dir.clone().unwrap_or_else(|| ".".into()));
+            Ok(vec![project.playbooks.playbook_of(plays, &folder).into_result()?])
         }
     }
 }
 
-async fn run_until_interrupted(run: &Arc<Run>, playbooks: &[Playbook]) -> Outcome<ExitCode> {
+async fn run_until_interrupted(run: &Arc<Run>, playbooks: &[Playbook]) -> Fallible<ExitCode> {
     let listen =
         |kind| signal(kind).map_err(|error| Diagnostic::new(format!("cannot listen for signals: {error}")));
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
@@ -100,7 +103,7 @@ async fn run_until_interrupted(run: &Arc<Run>, playbooks: &[Playbook]) -> Outcom
         Some(Ending::HostsFailed) => 2,
         Some(Ending::HostsUnreachable) => 4,
         None => {
-            run.workspace.events.error(Diagnostic::new("User interrupted execution"));
+            run.project.events.error(Diagnostic::new("User interrupted execution"));
             run.recap();
             INTERRUPTED
         }

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use no_log::under_no_log;
 pub use notices::Notice;
-pub use task::{Diff, HostStats, Item, Status, TaskInfo, TaskResult};
+pub use task::{Diff, HostStats, Item, Status, TaskInfo, TaskReport};
 
 use crate::diagnostic::Diagnostic;
 use crate::value::{Map, Origin, Value};
@@ -41,9 +41,9 @@ pub enum Event {
         host: Arc<str>,
     },
     /// One item of a loop, or the whole task on one host.
-    Finished(Box<TaskResult>),
+    Finished(Box<TaskReport>),
     Retrying {
-        result: Box<TaskResult>,
+        result: Box<TaskReport>,
         retries_left: u64,
     },
     AsyncPolled {

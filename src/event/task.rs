@@ -24,10 +24,10 @@ pub struct TaskInfo {
     pub arguments: Value,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Status {
+    #[default]
     Ok,
-    Changed,
     Skipped,
     Failed,
     Unreachable,
@@ -41,12 +41,13 @@ pub struct Item {
 }
 
 #[derive(Clone, Debug)]
-pub struct TaskResult {
+pub struct TaskReport {
     pub task: Arc<TaskInfo>,
     pub host: Arc<str>,
     /// As shown after the arrow: a name, with its address in brackets if that differs.
     pub delegate: Option<String>,
     pub status: Status,
+    pub changed: bool,
     /// Set for one item of a loop.
     pub item: Option<Item>,
     /// The whole of a loop, whose items have each been reported.

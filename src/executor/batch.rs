@@ -12,13 +12,13 @@ use super::play::PlaySettings;
 use super::{HostName, Run};
 use crate::playbook::{Play, Role};
 use crate::value::{Map, Value};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
 /// How many hosts work at once unless `forks` is set. A host costs no process here, unlike in Ansible.
 const DEFAULT_CONCURRENCY: usize = 50;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum HostStatus {
     #[default]
     Running,
     /// Skips tasks until a `rescue` or an `always` takes it.
@@ -39,13 +39,13 @@ pub enum Stop {
 
 #[derive(Default)]
 pub struct HostState {
-    pub standing: Standing,
+    pub standing: HostStatus,
     /// Left out of `ansible_play_hosts`, even while it runs an `always`.
     pub is_removed: bool,
     /// Has failed with nothing more to run, which `max_fail_percentage` counts.
     pub is_finished_failing: bool,
     /// How often `clear_host_errors` has excused it.
-    pub pardons: u64,
+    pub errors_cleared: u64,
     pub tasks_run: u64,
     pub finished_roles: HashSet<Value>,
     pub notifications: Notifications,
@@ -64,7 +64,7 @@ pub struct BatchState {
     pub play_layers: Option<Arc<[Layer]>>,
 }
 
-pub struct Batch {
+pub struct SerialBatch {
     pub run: Arc<Run>,
     pub settings: Arc<PlaySettings>,
     pub concurrency: usize,
@@ -72,12 +72,12 @@ pub struct Batch {
     pub state: Mutex<BatchState>,
 }
 
-impl Batch {
+impl SerialBatch {
     pub fn new(run: &Arc<Run>, play: &Play, settings: &Arc<PlaySettings>, hosts: &[HostName]) -> Arc<Self> {
         let earlier = run.state.lock();
         let hosts = hosts.iter().map(|host| {
             let is_lost = earlier.failed.contains(host) || earlier.unreachable.contains(host);
-            let standing = if is_lost { Standing::Ended } else { Standing::Running };
+            let standing = if is_lost { HostStatus::Ended } else { HostStatus::Running };
             (Arc::clone(host), HostState { standing, is_removed: is_lost, ..HostState::default() })
         });
         let state = BatchState {
@@ -89,7 +89,7 @@ impl Batch {
             throttles: HashMap::new(),
             play_layers: None,
         };
-        let chosen = &run.workspace.settings;
+        let chosen = &run.project.settings;
         let concurrency = if chosen.forks_chosen {
             chosen.forks.clamp(1, Semaphore::MAX_PERMITS)
         } else {
@@ -123,7 +123,7 @@ impl Batch {
         hosts.iter().filter(passes).cloned().collect()
     }
 
-    pub fn standing(&self, hosts: &[HostName], standing: Standing) -> Vec<HostName> {
+    pub fn standing(&self, hosts: &[HostName], standing: HostStatus) -> Vec<HostName> {
         self.select(hosts, |host| host.standing == standing)
     }
 
@@ -132,7 +132,7 @@ impl Batch {
     }
 
     /// Gives the hosts a new standing, and says whether they still count among the play's hosts.
-    pub fn place(&self, hosts: &[HostName], standing: Standing, is_removed: bool) {
+    pub fn place(&self, hosts: &[HostName], standing: HostStatus, is_removed: bool) {
         let state = &mut *self.state.lock();
         for host in hosts {
             let Some(host) = state.hosts.get_mut(host) else { continue };
@@ -148,8 +148,8 @@ impl Batch {
         let state = self.state.lock();
         let run = &mut *self.run.state.lock();
         let lost = state.hosts.iter().filter(|(name, host)| match host.standing {
-            Standing::Unreachable => run.unreachable.insert(Arc::clone(name)),
-            Standing::Failing => run.failed.insert(Arc::clone(name)),
+            HostStatus::Unreachable => run.unreachable.insert(Arc::clone(name)),
+            HostStatus::Failing => run.failed.insert(Arc::clone(name)),
             _ => false,
         });
         lost.count()
@@ -163,7 +163,7 @@ impl Batch {
         }
         let mut layers = Role::public_layers(&state.roles);
         layers.extend_from_slice(&self.settings.answers);
-        layers.push(Layer::new(Rung::Magic, self.magic_variables(&state)));
+        layers.push(Layer::new(Precedence::Magic, self.magic_variables(&state)));
         Arc::clone(state.play_layers.insert(layers.into()))
     }
 

@@ -3,16 +3,16 @@
 use std::slice;
 
 use super::HostName;
-use super::batch::Batch;
+use super::batch::SerialBatch;
 use super::task::Completion;
 use crate::diagnostic::Result;
 use crate::modules::Effect;
 use crate::value::{Map, Value};
 
-impl Batch {
+impl SerialBatch {
     /// Adds a host or a group at once, because the task's `changed` is whether the inventory changed.
     pub fn change_inventory(&self, effect: &Effect, host: &HostName) -> Result<Option<bool>> {
-        let store = self.run.workspace.store();
+        let store = &self.run.project.variables;
         match effect {
             Effect::AddHost { name, groups, variables } => {
                 let mut state = self.state.lock();
@@ -29,7 +29,7 @@ impl Batch {
 
     /// `sharers` are the task's host, or with `run_once` every host of the batch.
     pub fn apply(&self, completion: &Completion, sharers: &[HostName]) {
-        let store = self.run.workspace.store();
+        let store = &self.run.project.variables;
         for (delegate, effect) in &completion.effects {
             for host in delegate.as_ref().map_or(sharers, slice::from_ref) {
                 match effect {

@@ -2,38 +2,38 @@
 
 use std::sync::Arc;
 
-use super::batch::Batch;
-use super::steps::Safety;
-use super::task::{Assignment, Prepared};
+use super::batch::SerialBatch;
+use super::steps::EnclosingBlocks;
+use super::task::{PreparedTask, TaskExecutor};
 use super::{Flow, HostName};
 use crate::diagnostic::Result;
 use crate::overlay::Guard;
 use crate::playbook::Task;
 
-impl Batch {
+impl SerialBatch {
     pub fn admitted(
         self: &Arc<Self>,
         task: &Arc<Task>,
         hosts: &[HostName],
-        safety: Safety,
+        blocks: EnclosingBlocks,
     ) -> Flow<Vec<HostName>> {
         let guards: Vec<_> =
             task.level.outermost_first().into_iter().filter_map(|level| level.guard.as_ref()).collect();
         let Some(first) = hosts.first().filter(|_| !guards.is_empty()) else { return Ok(hosts.to_vec()) };
-        let (prepared, _) = Prepared::new(self, task, first)?;
+        let (prepared, _) = PreparedTask::new(self, task, first)?;
         let mut admitted = Vec::new();
         for host in hosts {
-            match admits(&guards, &Assignment::new(&prepared, host)) {
+            match admits(&guards, &TaskExecutor::new(&prepared, host)) {
                 Ok(is_admitted) => admitted.extend(is_admitted.then(|| Arc::clone(host))),
-                Err(error) => self.fail_outside_task(task, std::slice::from_ref(host), &[error], safety)?,
+                Err(error) => self.fail_outside_task(task, std::slice::from_ref(host), &[error], blocks)?,
             }
         }
         Ok(admitted)
     }
 }
 
-fn admits(guards: &[&Guard], assignment: &Assignment) -> Result<bool> {
-    let context = assignment.context(assignment.variables(&assignment.host)?);
+fn admits(guards: &[&Guard], executor: &TaskExecutor) -> Result<bool> {
+    let context = executor.context(executor.variables(&executor.host)?);
     for guard in guards {
         guard.patch.reach();
         if !guard.admits(&context)? {

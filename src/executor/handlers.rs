@@ -7,8 +7,8 @@ use futures_util::future::BoxFuture;
 use indexmap::IndexSet;
 
 use super::ahead::Ahead;
-use super::batch::{Batch, Standing};
-use super::steps::Safety;
+use super::batch::{HostStatus, SerialBatch};
+use super::steps::EnclosingBlocks;
 use super::{Flow, HostName};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::playbook::{HandlerGroup, Keyword, Task};
@@ -48,7 +48,7 @@ impl Handlers {
     }
 }
 
-impl Batch {
+impl SerialBatch {
     pub fn notify(&self, host: &HostName, names: &[Text]) -> Result<()> {
         for name in names {
             let known = self.named_handlers()?;
@@ -60,10 +60,10 @@ impl Batch {
             let missing = Diagnostic::new(format!("The requested handler '{name}' was not found"))
                 .at(name.origin())
                 .suggest(name, candidates.map(String::as_str));
-            if self.run.workspace.settings.error_on_missing_handler {
+            if self.run.project.settings.error_on_missing_handler {
                 return Err(missing);
             }
-            self.run.workspace.events.warn(missing);
+            self.run.project.events.warn(missing);
         }
         Ok(())
     }
@@ -72,7 +72,7 @@ impl Batch {
     pub fn flush_handlers<'a>(
         self: &'a Arc<Self>,
         hosts: &'a [HostName],
-        safety: Safety,
+        blocks: EnclosingBlocks,
     ) -> BoxFuture<'a, Flow> {
         Box::pin(async move {
             self.match_notifications(hosts)?;
@@ -81,12 +81,12 @@ impl Batch {
             }
             let handlers = self.state.lock().handlers.groups.concat();
             for handler in &handlers {
-                let mut notified = self.standing(hosts, Standing::Running);
+                let mut notified = self.standing(hosts, HostStatus::Running);
                 notified.retain(|host| {
                     self.with_host(host, |host| host.notifications.handlers.remove(&handler.id))
                 });
                 if !notified.is_empty() {
-                    self.run_task(handler, &notified, safety, Ahead::default()).await?;
+                    self.run_task(handler, &notified, blocks, Ahead::default()).await?;
                     self.match_notifications(&notified)?;
                 }
             }
@@ -129,15 +129,15 @@ impl Batch {
 
     /// A handler's name is the same for every host, so it sees no host's variables.
     fn render_handler_name(&self, handler: &Task, name: Text, needs_name: bool) -> Result<Option<String>> {
-        let workspace = &self.run.workspace;
+        let project = &self.run.project;
         let site = Site { search: handler.level.search_path(), ..Site::default() };
         let variables =
-            workspace.store().without_host([&self.play_layers()[..], &handler.level.layers()].concat(), site);
-        let variables = workspace.project.with_variable_files(&handler.level, variables)?;
-        match workspace.project.templar.context(Arc::new(variables)).render(&name.into()) {
+            project.variables.without_host([&self.play_layers()[..], &handler.level.layers()].concat(), site);
+        let variables = project.playbooks.with_variable_files(&handler.level, variables)?;
+        match project.templar.context(Arc::new(variables)).render(&name.into()) {
             Ok(name) => return Ok(Some(name.to_string())),
             Err(error) if needs_name => {
-                workspace.events.warn(error.note("so this handler cannot be notified", None))
+                project.events.warn(error.note("so this handler cannot be notified", None))
             }
             Err(_) => {}
         }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::ahead::Ahead;
-use super::batch::Batch;
+use super::batch::SerialBatch;
 use super::keywords::Keywords;
-use super::steps::Safety;
-use super::task::{Assignment, Prepared};
+use super::steps::EnclosingBlocks;
+use super::task::{PreparedTask, TaskExecutor};
 use super::{Flow, HostName};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::Event;
@@ -24,12 +24,12 @@ pub struct IncludeRequest {
     pub label: Option<Value>,
 }
 
-impl Batch {
+impl SerialBatch {
     pub async fn include(
         self: &Arc<Self>,
         task: &Arc<Task>,
         requests: Vec<(HostName, IncludeRequest)>,
-        safety: Safety,
+        blocks: EnclosingBlocks,
         ahead: Ahead<'_>,
     ) -> Flow {
         let mut loaded = Vec::new();
@@ -37,7 +37,7 @@ impl Batch {
             match self.load(task, &request) {
                 Ok((what, contents)) => {
                     hosts.iter().for_each(|host| self.run.count(host, |stats| stats.ok += 1));
-                    self.run.workspace.events.emit(Event::Included {
+                    self.run.project.events.emit(Event::Included {
                         what,
                         hosts: hosts.clone(),
                         item: request.label,
@@ -51,7 +51,7 @@ impl Batch {
                     return Err(errors);
                 }
                 Err(errors) if errors.iter().any(|error| error.kind == Kind::Syntax) => return Err(errors),
-                Err(errors) => self.fail_outside_task(task, &hosts, &errors, safety)?,
+                Err(errors) => self.fail_outside_task(task, &hosts, &errors, blocks)?,
             }
         }
         for (index, (steps, hosts)) in loaded.iter().enumerate() {
@@ -60,13 +60,13 @@ impl Batch {
                 Some((next, others)) if others == hosts => Ahead::only(next),
                 Some(_) => Ahead::default(),
             };
-            self.steps(steps, hosts, safety, ahead).await?;
+            self.steps(steps, hosts, blocks, ahead).await?;
         }
         Ok(())
     }
 
     fn load(&self, task: &Task, request: &IncludeRequest) -> Flow<(String, Contents)> {
-        let workspace = &self.run.workspace;
+        let project = &self.run.project;
         let roles = self.state.lock().roles.clone();
         let argument = |names: [&str; 2]| {
             names
@@ -78,18 +78,18 @@ impl Batch {
         let (what, contents) = if task.kind == TaskKind::IncludeRole {
             (
                 argument(["name", "role"]),
-                workspace.project.include_role(task, &request.arguments, &request.item_variables, &roles),
+                project.playbooks.include_role(task, &request.arguments, &request.item_variables, &roles),
             )
         } else {
-            let path = workspace.project.find_included(task, &argument([FREE_FORM, "file"]))?;
+            let path = project.playbooks.find_included(task, &argument([FREE_FORM, "file"]))?;
             (
                 path.display().to_string(),
-                workspace.project.include_tasks(task, &path, &request.item_variables, &roles),
+                project.playbooks.include_tasks(task, &path, &request.item_variables, &roles),
             )
         };
         let contents = contents.into_result()?;
         for task in contents.steps.iter().flat_map(Step::tasks).chain(contents.handlers.iter().flatten()) {
-            workspace.check_task(task, || true)?;
+            project.check_task(task, || true)?;
         }
         Ok((what, contents))
     }
@@ -111,22 +111,22 @@ impl Batch {
         task: &Arc<Task>,
         hosts: &[HostName],
         errors: &[Diagnostic],
-        safety: Safety,
+        blocks: EnclosingBlocks,
     ) -> Flow {
         let Some((first, others)) = errors.split_first() else { return Ok(()) };
-        others.iter().for_each(|error| self.run.workspace.events.error(error.clone()));
+        others.iter().for_each(|error| self.run.project.events.error(error.clone()));
         for host in hosts {
-            if task.repeat.is_some() {
+            if task.loop_.is_some() {
                 // Ansible prints no result line for an item.
-                self.run.workspace.events.error(first.clone());
+                self.run.project.events.error(first.clone());
             } else {
-                Assignment::report_failure(self, task, host, first.clone())?;
+                TaskExecutor::report_failure(self, task, host, first.clone())?;
             }
             self.run.count(host, |stats| stats.failed += 1);
-            self.fail(host, safety);
-            let (_, context) = Prepared::new(self, task, host)?;
+            self.fail(host, blocks);
+            let (_, context) = PreparedTask::new(self, task, host)?;
             if self.spread(task, Keywords { level: &task.level, context: &context })?.is_fatal {
-                self.fail_everyone(safety);
+                self.fail_everyone(blocks);
             }
         }
         self.check_failure_threshold(true);

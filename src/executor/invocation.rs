@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::Workspace;
+use super::Project;
 use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::playbook::Task;
@@ -11,19 +11,19 @@ use crate::value::{Text, Value};
 
 const VARIABLE: &str = "ansible_inject_invocation";
 
-impl Workspace {
+impl Project {
     pub(super) fn shows_invocation(&self, task: &Task, context: &Context) -> Result<bool> {
         let asked = context.variable(VARIABLE)?.and_then(|value| value.to_switch());
         let is_older =
             self.settings.compat == Compat::V2_18 || self.reads_old_invocation.load(Ordering::Relaxed);
-        Ok(asked.unwrap_or(self.settings.inject_invocation || (is_older && task.repeat.is_some())))
+        Ok(asked.unwrap_or(self.settings.inject_invocation || (is_older && task.loop_.is_some())))
     }
 
     /// Older releases had the field in each result of a loop, and playbooks read an item's path from it.
     pub(super) fn allow_old_invocation(&self, task: &Task) -> Result<()> {
         let keywords = task.level.keywords.iter().map(|setting| &setting.value);
         let mut values =
-            task.arguments.values().chain(keywords).chain(task.repeat.iter().map(|it| &it.source));
+            task.arguments.values().chain(keywords).chain(task.loop_.iter().map(|it| &it.source));
         let Some(text) = values.find_map(unguarded_read) else { return Ok(()) };
         if self.settings.inject_invocation
             || task.level.layers().iter().any(|it| it.variables.contains_key(VARIABLE))
@@ -33,7 +33,7 @@ impl Workspace {
         self.reads_old_invocation.store(true, Ordering::Relaxed);
         let problem = Diagnostic::syntax("results no longer have `invocation`, unless it is asked for");
         let problem = problem.at(text.origin()).hint("read the result's `item`, or set `inject_invocation`");
-        self.project.policy.tolerate(problem)
+        self.policy.tolerate(problem)
     }
 }
 

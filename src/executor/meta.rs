@@ -3,10 +3,10 @@
 use std::slice;
 use std::sync::Arc;
 
-use super::batch::{Batch, Standing, Stop};
+use super::batch::{HostStatus, SerialBatch, Stop};
 use super::play::Strategy;
-use super::steps::Safety;
-use super::task::{Assignment, Prepared};
+use super::steps::EnclosingBlocks;
+use super::task::{PreparedTask, TaskExecutor};
 use super::{Flow, HostName};
 use crate::diagnostic::Diagnostic;
 use crate::event::Event;
@@ -28,8 +28,13 @@ const ACTIONS: [(&str, bool); 10] = [
     ("reset_connection", true),
 ];
 
-impl Batch {
-    pub async fn meta(self: &Arc<Self>, task: &Arc<Task>, hosts: &[HostName], safety: Safety) -> Flow {
+impl SerialBatch {
+    pub async fn meta(
+        self: &Arc<Self>,
+        task: &Arc<Task>,
+        hosts: &[HostName],
+        blocks: EnclosingBlocks,
+    ) -> Flow {
         let written = task.arguments.get(FREE_FORM).map(Value::to_string).unwrap_or_default();
         let (action, is_per_host) =
             ACTIONS.into_iter().find(|(name, _)| *name == written.trim()).ok_or_else(|| {
@@ -39,35 +44,35 @@ impl Batch {
             })?;
         let mut taking = Vec::new();
         for host in hosts.iter().take(if is_per_host { usize::MAX } else { 1 }) {
-            let (prepared, _) = Prepared::new(self, task, host)?;
+            let (prepared, _) = PreparedTask::new(self, task, host)?;
             if self.settings.strategy == Strategy::Linear {
                 self.run
-                    .workspace
+                    .project
                     .events
                     .emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: 0 });
             }
             // Ansible ignores a condition on these two.
             if matches!(action, "noop" | "refresh_inventory")
-                || Assignment::new(&prepared, host).admits_meta(&skip_reason(action, host))?
+                || TaskExecutor::new(&prepared, host).admits_meta(&skip_reason(action, host))?
             {
                 taking.push(Arc::clone(host));
-                self.run.workspace.events.say(2, format!("META: {}", narration(action, host)));
+                self.run.project.events.say(2, format!("META: {}", narration(action, host)));
             }
         }
-        if taking.is_empty() { Ok(()) } else { self.take(action, &taking, safety).await }
+        if taking.is_empty() { Ok(()) } else { self.take(action, &taking, blocks).await }
     }
 
-    async fn take(self: &Arc<Self>, action: &str, hosts: &[HostName], safety: Safety) -> Flow {
+    async fn take(self: &Arc<Self>, action: &str, hosts: &[HostName], blocks: EnclosingBlocks) -> Flow {
         match action {
             "clear_facts" => {
-                self.hosts().iter().for_each(|host| self.run.workspace.store().clear_facts(host))
+                self.hosts().iter().for_each(|host| self.run.project.variables.clear_facts(host))
             }
             "clear_host_errors" => self.clear_host_errors(),
             "end_batch" => self.state.lock().stop = Some(Stop::Batch),
             "end_play" => self.state.lock().stop = Some(Stop::Play),
-            "end_host" => self.place(hosts, Standing::Ended, true),
-            "end_role" => self.place(hosts, Standing::LeavingRole, false),
-            "flush_handlers" => self.flush_handlers(hosts, safety).await?,
+            "end_host" => self.place(hosts, HostStatus::Ended, true),
+            "end_role" => self.place(hosts, HostStatus::LeavingRole, false),
+            "flush_handlers" => self.flush_handlers(hosts, blocks).await?,
             "refresh_inventory" => self.refresh_inventory()?,
             "reset_connection" => {
                 for host in hosts {
@@ -82,10 +87,10 @@ impl Batch {
     /// The hosts come back for the next play, not for this one.
     fn clear_host_errors(&self) {
         for host in self.hosts() {
-            self.with_host(&host, |host| host.pardons += 1);
+            self.with_host(&host, |host| host.errors_cleared += 1);
             let standing = self.with_host(&host, |host| host.standing);
-            if matches!(standing, Standing::Failing | Standing::Unreachable) {
-                self.place(slice::from_ref(&host), Standing::Ended, true);
+            if matches!(standing, HostStatus::Failing | HostStatus::Unreachable) {
+                self.place(slice::from_ref(&host), HostStatus::Ended, true);
                 self.with_host(&host, |host| host.is_finished_failing = false);
             }
             let mut run = self.run.state.lock();
@@ -95,9 +100,9 @@ impl Batch {
     }
 
     fn refresh_inventory(&self) -> Flow {
-        let workspace = &self.run.workspace;
-        workspace.store().change_inventory(Inventory::refresh)?;
-        let hosts = workspace.hosts_of(&self.settings.pattern)?;
+        let project = &self.run.project;
+        project.variables.change_inventory(Inventory::refresh)?;
+        let hosts = project.hosts_of(&self.settings.pattern)?;
         let mut state = self.state.lock();
         state.all_hosts = hosts.into_iter().collect();
         state.play_layers = None;

@@ -4,7 +4,6 @@ mod ahead;
 mod batch;
 mod dispatch;
 mod effects;
-mod extra_vars;
 mod guards;
 mod handlers;
 mod includes;
@@ -19,15 +18,14 @@ mod run;
 mod steps;
 mod task;
 mod title;
-mod workspace;
 mod wrong_machine;
 
 use std::sync::Arc;
 
 pub use run::{Ending, Run};
-pub use workspace::{ANSIBLE_VERSION, Workspace};
 
 use crate::diagnostic::Diagnostic;
+use crate::project::Project;
 
 type HostName = Arc<str>;
 

@@ -1,11 +1,8 @@
 //! Warns before the run of the Python filters, tests and lookups that cannot be loaded.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
 
-use parking_lot::Mutex;
-
-use super::Workspace;
+use super::Project;
 use crate::lookups;
 use crate::playbook::{Keyword, Task, builtin_name};
 use crate::template::syntax::{Apply, Argument, Expr, Form, Node, Passing};
@@ -15,25 +12,21 @@ use crate::vars::Layer;
 
 const LOOKUP_FUNCTIONS: [&str; 3] = ["lookup", "query", "q"];
 
-/// The places of the variables and files that have been read. Each is blamed on its first task only.
-#[derive(Default)]
-pub struct Surveyed(Mutex<HashSet<String>>);
-
 struct Survey<'a> {
-    workspace: &'a Workspace,
+    project: &'a Project,
     task: &'a Task,
     layers: OnceCell<Vec<Layer>>,
     /// Variables yet to be read. A list, since their chain may be longer than the stack is deep.
     pending: Vec<Value>,
 }
 
-impl Workspace {
+impl Project {
     /// Only a warning, because a template may never reach the plugin.
     pub(super) fn warn_of_missing_plugins(&self, task: &Task) {
-        let mut survey = Survey { workspace: self, task, layers: OnceCell::new(), pending: Vec::new() };
-        if let Some(repeat) = &task.repeat {
-            repeat.lookup.iter().for_each(|name| survey.warn_if_missing(PluginKind::Lookup, name, || None));
-            survey.scan(&repeat.source, Form::Inline);
+        let mut survey = Survey { project: self, task, layers: OnceCell::new(), pending: Vec::new() };
+        if let Some(loop_) = &task.loop_ {
+            loop_.lookup.iter().for_each(|name| survey.warn_if_missing(PluginKind::Lookup, name, || None));
+            survey.scan(&loop_.source, Form::Inline);
         }
         for (name, value) in task.arguments.iter() {
             let is_expression = matches!(
@@ -83,7 +76,7 @@ impl Survey<'_> {
         if !may_name_a_plugin(text) {
             return;
         }
-        let Ok(unit) = self.workspace.project.templar.parse(text, form) else { return };
+        let Ok(unit) = self.project.templar.parse(text, form) else { return };
         for expression in unit.template.steps.iter().flat_map(|step| step.expressions()).flat_map(Expr::walk)
         {
             let place = || unit.place(expression.span).origin();
@@ -108,8 +101,9 @@ impl Survey<'_> {
     /// Only the playbook's and the roles' own variables are known before there is a host.
     fn follow(&mut self, name: &str) {
         let layers = self.layers.get_or_init(|| self.task.level.layers());
-        let definitions = layers.iter().filter_map(|it| Some((it.rung, it.variables.get_key_value(name)?)));
-        if let Some((_, (key, value))) = definitions.max_by_key(|(rung, _)| *rung)
+        let definitions =
+            layers.iter().filter_map(|it| Some((it.precedence, it.variables.get_key_value(name)?)));
+        if let Some((_, (key, value))) = definitions.max_by_key(|(precedence, _)| *precedence)
             && value.as_text().is_none_or(Text::is_template)
             && key.origin().is_some_and(|origin| self.is_new(origin.to_string()))
         {
@@ -129,7 +123,7 @@ impl Survey<'_> {
     }
 
     fn is_new(&self, place: String) -> bool {
-        self.workspace.surveyed.0.lock().insert(place)
+        self.project.surveyed.lock().insert(place)
     }
 
     fn warn_if_missing(&self, kind: PluginKind, name: &str, place: impl Fn() -> Option<Origin>) {
@@ -137,7 +131,7 @@ impl Survey<'_> {
             PluginKind::Lookup => lookups::find(name).is_some(),
             _ => is_built_in(kind, name) || is_old_test_filter(name),
         };
-        let Some(problem) = (!is_ours).then(|| self.workspace.bridge.missing_plugin(kind, name)).flatten()
+        let Some(problem) = (!is_ours).then(|| self.project.bridge.missing_plugin(kind, name)).flatten()
         else {
             return;
         };
@@ -145,9 +139,9 @@ impl Survey<'_> {
         let place = place().or(origin.cloned());
         // The line may hold a secret.
         let may_hide =
-            self.task.level.settings(Keyword::NoLog).next().is_some() || self.workspace.settings.no_log;
+            self.task.level.settings(Keyword::NoLog).next().is_some() || self.project.settings.no_log;
         let place = place.map(|place| if may_hide { place.unquoted() } else { place });
-        self.workspace.events.warn(problem.at(place.as_ref()).note(format!("in task \"{title}\""), origin));
+        self.project.events.warn(problem.at(place.as_ref()).note(format!("in task \"{title}\""), origin));
     }
 }
 

@@ -3,16 +3,16 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::batch::{Batch, Stop};
+use super::batch::{SerialBatch, Stop};
 use super::keywords::{Keywords, to_number};
-use super::{Flow, HostName, Run, Workspace};
+use super::{Flow, HostName, Project, Run};
 use crate::config::Gathering;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
 use crate::playbook::{Keyword, Play, Role};
 use crate::template::{Context, Site};
 use crate::value::Value;
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strategy {
@@ -49,14 +49,14 @@ pub struct PlaySettings {
     pub answers: Vec<Layer>,
 }
 
-impl Workspace {
+impl Project {
     /// The play's variables, with no host's.
     pub fn play_context(&self, play: &Play, more: &[Layer]) -> Result<Context> {
         let layers = [Role::public_layers(&play.roles), play.level.layers(), more.to_vec()].concat();
         let site = Site { search: play.level.search_path(), ..Site::default() };
         let variables =
-            self.project.with_variable_files(&play.level, self.store().without_host(layers, site))?;
-        Ok(self.project.templar.context(Arc::new(variables)))
+            self.playbooks.with_variable_files(&play.level, self.variables.without_host(layers, site))?;
+        Ok(self.templar.context(Arc::new(variables)))
     }
 
     pub fn play_pattern(&self, play: &Play, more: &[Layer]) -> Result<String> {
@@ -73,7 +73,7 @@ impl Workspace {
         let name = match keywords.text(Keyword::Name) {
             Err(error) if error.kind == Kind::Undefined => {
                 let what = format!("the play's name cannot be templated: {error}");
-                self.project.policy.old_syntax(error.origin.as_ref(), what, "add `| default(...)`")?;
+                self.policy.old_syntax(error.origin.as_ref(), what, "add `| default(...)`")?;
                 play.level.keywords.value(Keyword::Name).map(Value::to_string)
             }
             name => name?,
@@ -91,7 +91,7 @@ impl Workspace {
 impl Run {
     /// Breaks when the rest of the playbook must not run.
     pub(super) async fn play(self: &Arc<Self>, play: &Play) -> Flow<ControlFlow<()>> {
-        let answers = vec![Layer::new(Rung::Prompt, self.ask_for_variables(play).await?)];
+        let answers = vec![Layer::new(Precedence::Prompt, self.ask_for_variables(play).await?)];
         let (settings, batches) = self.plan(play, answers).map_err(|mut error| {
             if error.kind == Kind::Undefined {
                 error.kind = Kind::Syntax;
@@ -101,11 +101,11 @@ impl Run {
         let settings = Arc::new(settings);
         if batches.is_empty() {
             self.announce(play, &settings, &[]);
-            self.workspace.events.emit(Event::NoHostsMatched);
+            self.project.events.emit(Event::NoHostsMatched);
         }
         for hosts in batches {
             self.announce(play, &settings, &hosts);
-            let batch = Batch::new(self, play, &settings, &hosts);
+            let batch = SerialBatch::new(self, play, &settings, &hosts);
             batch.run_play(play).await?;
             let lost = batch.hand_over_failures();
             match batch.stop() {
@@ -119,7 +119,7 @@ impl Run {
     }
 
     fn announce(&self, play: &Play, settings: &PlaySettings, hosts: &[HostName]) {
-        self.workspace.events.emit(Event::PlayStarted {
+        self.project.events.emit(Event::PlayStarted {
             name: settings.name.clone(),
             pattern: settings.pattern.clone(),
             origin: play.origin.clone(),
@@ -130,11 +130,11 @@ impl Run {
     }
 
     fn plan(&self, play: &Play, answers: Vec<Layer>) -> Result<(PlaySettings, Vec<Vec<HostName>>)> {
-        let (workspace, defaults) = (&self.workspace, &self.workspace.settings);
-        let context = workspace.play_context(play, &answers)?;
+        let (project, defaults) = (&self.project, &self.project.settings);
+        let context = project.play_context(play, &answers)?;
         let keywords = Keywords { level: &play.level, context: &context };
-        let pattern = workspace.play_pattern(play, &answers)?;
-        let hosts = workspace.hosts_of(&pattern).map_err(|error| error.at(play.origin.as_ref()))?;
+        let pattern = project.play_pattern(play, &answers)?;
+        let hosts = project.hosts_of(&pattern).map_err(|error| error.at(play.origin.as_ref()))?;
         let ordered = in_order(hosts.clone(), keywords.text(Keyword::Order)?.as_deref())
             .map_err(|error| error.at(play.origin.as_ref()))?;
         let sizes = keywords.typed(Keyword::Serial, "int or percent", |sizes| {
@@ -142,7 +142,7 @@ impl Run {
         })?;
         let percentage = |value: &Value| to_number(&value.to_string().trim_end_matches('%').into());
         let settings = PlaySettings {
-            name: workspace.play_name(play, &answers)?,
+            name: project.play_name(play, &answers)?,
             strategy: Strategy::named(
                 &keywords.text(Keyword::Strategy)?.unwrap_or_else(|| defaults.strategy.clone()),
             )?,

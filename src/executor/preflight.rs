@@ -1,13 +1,13 @@
 //! Checks that need more than the loader knows: modules, strategies and Python.
 
-use super::Workspace;
+use super::Project;
 use super::play::Strategy;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::playbook::{Keyword, Play, Playbook, Task, TaskKind};
-use crate::python::Resolved;
+use crate::plugins::Resolved;
 use crate::value::Value;
 
-impl Workspace {
+impl Project {
     pub fn preflight(&self, playbooks: &[Playbook]) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
@@ -37,7 +37,7 @@ impl Workspace {
         let defaults =
             task.level.settings(Keyword::ModuleDefaults).flat_map(|setting| setting.value.one_or_many());
         for key in defaults.filter_map(Value::as_map).flat_map(|map| map.keys()) {
-            self.catalog.check_defaults_key(&key.to_text())?;
+            self.plugins.check_defaults_key(&key.to_text())?;
         }
         self.warn_of_missing_plugins(task);
         self.allow_old_invocation(task)?;
@@ -49,14 +49,14 @@ impl Workspace {
         if !is_guarded {
             return Err(problem);
         }
-        self.project.policy.tolerate(problem.note("the task will fail if it is reached", None))
+        self.policy.tolerate(problem.note("the task will fail if it is reached", None))
     }
 
     fn module_problem(&self, task: &Task) -> Option<Diagnostic> {
         if task.kind != TaskKind::Module || task.action.is_template() {
             return None;
         }
-        let problem = match self.catalog.resolve_module(&task.action, &task.level.collections()) {
+        let problem = match self.plugins.resolve_module(&task.action, &task.level.collections()) {
             Resolved::Builtin(_) => return None,
             Resolved::External(module) => self.bridge.missing(&module)?,
             Resolved::Unknown { why } => why,

@@ -6,7 +6,7 @@ use crate::event::Question;
 use crate::playbook::{Keyword, Play};
 use crate::template::Context;
 use crate::value::{Map, Text, Trust, Value};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
 const OPTIONS: [&str; 9] =
     ["confirm", "default", "encrypt", "name", "private", "prompt", "salt", "salt_size", "unsafe"];
@@ -18,9 +18,9 @@ impl Run {
         for prompt in prompts.value.one_or_many() {
             let name = checked_name(prompt)
                 .map_err(|error| error.at(prompt.origin().or(prompts.origin.as_ref())))?;
-            if !self.workspace.store().is_extra(&name) {
+            if !self.project.variables.is_extra(&name) {
                 let context =
-                    self.workspace.play_context(play, &[Layer::new(Rung::Prompt, answers.clone())])?;
+                    self.project.play_context(play, &[Layer::new(Precedence::Prompt, answers.clone())])?;
                 let answer = self.answer(&name, &context.render(prompt)?, &context).await?;
                 answers.set(name, answer);
             }
@@ -39,7 +39,7 @@ impl Run {
             .await;
         if typed.is_none() {
             let message = format!("there is no terminal to ask for `{name}`, so it takes its default");
-            self.workspace
+            self.project
                 .events
                 .warn(Diagnostic::new(message).at(name.origin()).hint(format!("pass `-e {name}=VALUE`")));
         }
@@ -58,7 +58,7 @@ impl Run {
     }
 
     async fn ask_until_confirmed(&self, prompt: &str, echo: bool, confirm: bool) -> Option<String> {
-        let events = &self.workspace.events;
+        let events = &self.project.events;
         loop {
             let answer = events.ask(Question { prompt: prompt.into(), echo }).await?;
             if !confirm
@@ -76,7 +76,7 @@ impl Run {
             return Ok(true);
         }
         let prompt = format!("Perform task: TASK: {title} (N)o/(y)es/(c)ontinue: ");
-        let answer = self.workspace.events.read_answer(prompt).await;
+        let answer = self.project.events.read_answer(prompt).await;
         let answer = answer
             .ok_or_else(|| Diagnostic::new("`--step` has no answer: standard input has ended"))?
             .trim()

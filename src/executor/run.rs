@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::wrong_machine::Ledger;
-use super::{Flow, HostName, Workspace};
+use super::wrong_machine::PathLog;
+use super::{Flow, HostName, Project};
 use crate::diagnostic::Diagnostic;
 use crate::event::{Event, HostStats};
 use crate::host::Connections;
@@ -22,9 +22,9 @@ pub enum Ending {
 }
 
 pub struct Run {
-    pub workspace: Workspace,
+    pub project: Project,
     pub connections: Connections,
-    pub(super) ledger: Ledger,
+    pub(super) path_log: PathLog,
     pub(super) state: Mutex<RunState>,
 }
 
@@ -41,32 +41,32 @@ pub(super) struct RunState {
 }
 
 impl Run {
-    pub fn new(workspace: Workspace) -> Arc<Self> {
-        let settings = &workspace.settings;
+    pub fn new(project: Project) -> Arc<Self> {
+        let settings = &project.settings;
         let state = RunState {
             start_at: settings.start_at_task.clone(),
             stepping: settings.step,
             ..RunState::default()
         };
         if settings.flush_cache {
-            let hosts = workspace.store().host_names();
-            hosts.iter().chain([&"localhost".into()]).for_each(|host| workspace.store().clear_facts(host));
+            let hosts = project.variables.host_names();
+            hosts.iter().chain([&"localhost".into()]).for_each(|host| project.variables.clear_facts(host));
         }
         Arc::new(Self {
-            connections: Connections::new(workspace.events.clone()),
-            workspace,
-            ledger: Ledger::default(),
+            connections: Connections::new(project.events.clone()),
+            project,
+            path_log: PathLog::default(),
             state: Mutex::new(state),
         })
     }
 
     pub async fn playbooks(self: &Arc<Self>, playbooks: &[Playbook]) -> Flow<Ending> {
-        if self.workspace.settings.diff {
-            self.workspace.project.overlays.show_splices();
+        if self.project.settings.diff {
+            self.project.overlays.show_splices();
         }
         for playbook in playbooks {
-            self.workspace.events.emit(Event::PlaybookStarted { path: playbook.path.clone() });
-            self.workspace
+            self.project.events.emit(Event::PlaybookStarted { path: playbook.path.clone() });
+            self.project
                 .events
                 .say(2, format!("{} plays in {}", playbook.plays.len(), playbook.path.display()));
             for play in &playbook.plays {
@@ -83,18 +83,18 @@ impl Run {
         if let Some(name) = &self.state.lock().start_at {
             let warning =
                 Diagnostic::new(format!("no task matches `--start-at-task {name}`, so nothing ran"));
-            self.workspace
+            self.project
                 .events
                 .warn(warning.hint("a task in a file that is included, not imported, cannot be the start"));
         }
-        self.workspace.project.overlays.report_unreached();
+        self.project.overlays.report_unreached();
         Ok(self.ending())
     }
 
     pub fn recap(&self) {
         let state = self.state.lock();
         let hosts = state.stats.iter().map(|(host, stats)| (Arc::clone(host), *stats)).collect();
-        self.workspace.events.emit(Event::Recap { hosts, custom: state.custom_stats.clone() });
+        self.project.events.emit(Event::Recap { hosts, custom: state.custom_stats.clone() });
     }
 
     pub(super) fn count(&self, host: &HostName, change: impl FnOnce(&mut HostStats)) {
@@ -111,7 +111,7 @@ impl Run {
     }
 
     fn write_retry_file(&self, playbook: &Path) {
-        let settings = &self.workspace.settings;
+        let settings = &self.project.settings;
         let state = self.state.lock();
         let hosts: String = state.failed.union(&state.unreachable).map(|host| format!("{host}\n")).collect();
         let beside = playbook.with_extension("retry");
@@ -127,8 +127,8 @@ impl Run {
         let written =
             path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&path, hosts));
         match written {
-            Ok(()) => self.workspace.events.say(0, format!("\tto retry, use: --limit @{}", path.display())),
-            Err(error) => self.workspace.events.warn(Diagnostic::io("write", &path, &error)),
+            Ok(()) => self.project.events.say(0, format!("\tto retry, use: --limit @{}", path.display())),
+            Err(error) => self.project.events.warn(Diagnostic::io("write", &path, &error)),
         }
     }
 }

@@ -55,7 +55,7 @@ struct State {
 
 struct Shell {
     session: Session,
-    escalation: Option<Become>,
+    become_: Option<Become>,
     /// Set for the master's own session.
     master: Option<Arc<Master>>,
     generation: u64,
@@ -65,7 +65,7 @@ struct Shell {
 
 impl Shell {
     fn is_outdated(&self, generation: u64) -> bool {
-        self.escalation.is_some() && self.generation != generation
+        self.become_.is_some() && self.generation != generation
     }
 }
 
@@ -85,8 +85,8 @@ impl Connection {
         }
     }
 
-    pub fn known_platform(&self, escalation: &Option<Become>) -> Option<Arc<Platform>> {
-        self.state.lock().platforms.get(escalation).cloned()
+    pub fn known_platform(&self, become_: &Option<Become>) -> Option<Arc<Platform>> {
+        self.state.lock().platforms.get(become_).cloned()
     }
 
     /// Closes the shells that are not in use.
@@ -96,11 +96,11 @@ impl Connection {
         *state = State { generation: state.generation + 1, ..State::default() };
     }
 
-    pub async fn run(&self, escalation: &Option<Become>, steps: &[Step], deliver: Deliver<'_>) -> Result<()> {
+    pub async fn run(&self, become_: &Option<Become>, steps: &[Step], deliver: Deliver<'_>) -> Result<()> {
         let _turn = self.turns.acquire().await;
         let mut failed_logins = 0;
         loop {
-            let mut shell = self.shell(escalation).await?;
+            let mut shell = self.shell(become_).await?;
             self.round_trips.fetch_add(1, Ordering::Relaxed);
             match shell.session.run(steps, &self.observer, deliver).await {
                 Ok(groups_changed) => {
@@ -109,7 +109,7 @@ impl Connection {
                 }
                 Err(Fault::Refused(refusal)) => {
                     drop(shell);
-                    self.recover(refusal, escalation, &mut failed_logins).await?;
+                    self.recover(refusal, become_, &mut failed_logins).await?;
                 }
                 Err(Fault::Fatal(error)) => {
                     deliver(Err(error));
@@ -127,12 +127,12 @@ impl Connection {
     async fn recover(
         &self,
         refusal: Refusal,
-        escalation: &Option<Become>,
+        become_: &Option<Become>,
         failed_logins: &mut u32,
     ) -> Result<()> {
         match (refusal, &self.transport) {
             (Refusal::NeedsTerminal(_), Transport::Ssh(_)) => {
-                self.state.lock().need_terminal.extend(escalation.clone());
+                self.state.lock().need_terminal.extend(become_.clone());
                 Ok(())
             }
             (Refusal::NeedsTerminal(error) | Refusal::Other(error), _) => Err(error),
@@ -168,7 +168,7 @@ impl Connection {
             note_disturbance();
         }
         if let Some(platform) = shell.session.platform() {
-            state.platforms.insert(shell.escalation.clone(), platform.clone());
+            state.platforms.insert(shell.become_.clone(), platform.clone());
         }
         shell.master.iter().for_each(|master| master.logged_in.store(true, Ordering::Relaxed));
         shell.last_used = SystemTime::now();
@@ -177,23 +177,23 @@ impl Connection {
         state.idle.retain(|shell| shell.master.is_some() || !shell.is_outdated(generation));
     }
 
-    async fn shell(&self, escalation: &Option<Become>) -> Result<Shell> {
-        if let Some(shell) = self.idle_shell(escalation).await {
+    async fn shell(&self, become_: &Option<Become>) -> Result<Shell> {
+        if let Some(shell) = self.idle_shell(become_).await {
             return Ok(shell);
         }
         let _opening = self.opening.lock().await;
-        match self.idle_shell(escalation).await {
+        match self.idle_shell(become_).await {
             Some(shell) => Ok(shell),
-            None => self.start(escalation).await,
+            None => self.start(become_).await,
         }
     }
 
-    async fn idle_shell(&self, escalation: &Option<Become>) -> Option<Shell> {
+    async fn idle_shell(&self, become_: &Option<Become>) -> Option<Shell> {
         let mut shell = {
             let mut state = self.state.lock();
             state.idle.retain_mut(|shell| !shell.session.has_ended());
             let generation = state.generation;
-            let fits = |shell: &Shell| shell.escalation == *escalation && !shell.is_outdated(generation);
+            let fits = |shell: &Shell| shell.become_ == *become_ && !shell.is_outdated(generation);
             let index = state.idle.iter().position(fits)?;
             state.idle.remove(index)
         };
@@ -202,7 +202,7 @@ impl Connection {
         }
         match timeout(TRIAL_LIMIT, shell.session.run(&[], &self.observer, &mut |_| {})).await {
             Ok(Ok(false)) => return Some(shell),
-            Ok(Ok(true)) if shell.escalation.is_none() => {
+            Ok(Ok(true)) if shell.become_.is_none() => {
                 self.state.lock().generation += 1;
                 return Some(shell);
             }
@@ -212,9 +212,9 @@ impl Connection {
         None
     }
 
-    async fn start(&self, escalation: &Option<Become>) -> Result<Shell> {
-        let terminal = escalation.as_ref().is_some_and(|it| self.state.lock().need_terminal.contains(it));
-        let startup = Startup::new(escalation.clone(), terminal)?;
+    async fn start(&self, become_: &Option<Become>) -> Result<Shell> {
+        let terminal = become_.as_ref().is_some_and(|it| self.state.lock().need_terminal.contains(it));
+        let startup = Startup::new(become_.clone(), terminal)?;
         let line = startup.command_line()?;
         self.make_room();
         let (channel, master) = match &self.transport {
@@ -232,13 +232,13 @@ impl Connection {
     }
 
     fn new_shell(&self, channel: Channel, startup: Startup, master: Option<Arc<Master>>) -> Result<Shell> {
-        let escalation = startup.escalation.clone();
+        let become_ = startup.become_.clone();
         let mut state = self.state.lock();
         if let Some(master) = &master {
             state.master = Arc::downgrade(master);
         }
         let session = Session::new(channel, startup)?;
-        Ok(Shell { session, escalation, master, generation: state.generation, last_used: SystemTime::now() })
+        Ok(Shell { session, become_, master, generation: state.generation, last_used: SystemTime::now() })
     }
 
     fn make_room(&self) {

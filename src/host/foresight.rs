@@ -101,13 +101,13 @@ impl Foresight {
     }
 
     /// The replies to all of these steps, if the last look has them.
-    pub fn answer(&self, steps: &[Step], escalation: &Option<Become>) -> Option<Vec<Reply>> {
+    pub fn answer(&self, steps: &[Step], become_: &Option<Become>) -> Option<Vec<Reply>> {
         let mut state = self.state.lock();
         let fresh = (state.quickest_trip? / 2).clamp(FRESH[0], FRESH[1]);
         let survey = state.last.as_ref().filter(|survey| {
             survey.at.elapsed() < fresh
                 && survey.disturbances == DISTURBANCES.load(Ordering::SeqCst)
-                && survey.seen_as == *escalation
+                && survey.seen_as == *become_
                 && !steps.is_empty()
         })?;
         let replies: Vec<_> =
@@ -141,12 +141,12 @@ impl Trip<'_> {
         self.sightings.add(look, reply);
     }
 
-    pub fn finish(self, escalation: &Option<Become>) {
+    pub fn finish(self, become_: &Option<Become>) {
         let (mut state, took) = (self.foresight.state.lock(), self.started.elapsed());
         state.quickest_trip = Some(state.quickest_trip.map_or(took, |quickest| quickest.min(took)));
         state.last = Some(Survey {
             sightings: self.sightings,
-            seen_as: escalation.clone(),
+            seen_as: become_.clone(),
             at: Instant::now(),
             disturbances: self.disturbances,
         });

@@ -103,7 +103,7 @@ impl Host {
 
     /// The same host as the login user.
     pub fn without_become(&self) -> Self {
-        let target = Arc::new(Target { escalation: None, ..self.target().clone() });
+        let target = Arc::new(Target { become_: None, ..self.target().clone() });
         Self { target, ..self.clone() }
     }
 
@@ -144,11 +144,11 @@ impl Host {
         if self.as_local().is_some() {
             return Ok(local::platform().clone());
         }
-        if self.connection.known_platform(&self.target.escalation).is_none() {
+        if self.connection.known_platform(&self.target.become_).is_none() {
             self.exchange(Vec::new()).await?;
         }
         self.connection
-            .known_platform(&self.target.escalation)
+            .known_platform(&self.target.become_)
             .ok_or_else(|| Diagnostic::new("the connection was closed"))
     }
 
@@ -172,7 +172,7 @@ impl Host {
     }
 
     fn as_local(&self) -> Option<local::Local> {
-        let (Transport::Local { folder }, None) = (&self.target.transport, &self.target.escalation) else {
+        let (Transport::Local { folder }, None) = (&self.target.transport, &self.target.become_) else {
             return None;
         };
         let (observer, processes) = (self.connection.observer.clone(), self.connection.processes.clone());
@@ -180,7 +180,7 @@ impl Host {
     }
 
     fn shares_shells_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.connection, &other.connection) && self.target.escalation == other.target.escalation
+        Arc::ptr_eq(&self.connection, &other.connection) && self.target.become_ == other.target.become_
     }
 
     fn add_environment(&self, operation: &mut Operation) {
@@ -220,7 +220,7 @@ impl Host {
     }
 
     fn foreseen(&self, steps: &[Step]) -> Option<Vec<Result<Reply>>> {
-        let replies = self.connection.foresight.answer(steps, &self.target.escalation)?;
+        let replies = self.connection.foresight.answer(steps, &self.target.become_)?;
         Some(replies.into_iter().map(Ok).collect())
     }
 
@@ -233,8 +233,7 @@ impl Host {
 
     fn perform<'a>(&'a self, mut steps: Vec<Step>, deliver: Deliver<'a>) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
-            let (Connection { memory, foresight, .. }, escalation) =
-                (&*self.connection, &self.target.escalation);
+            let (Connection { memory, foresight, .. }, become_) = (&*self.connection, &self.target.become_);
             let asked = steps.len();
             steps.extend(self.looks_after(&steps));
             let (mut answered, mut trip) = (0, foresight.trip());
@@ -254,10 +253,10 @@ impl Host {
                     local.run(&steps, &mut observe).await;
                     Ok(())
                 }
-                None => self.connection.run(escalation, &steps, &mut observe).await,
+                None => self.connection.run(become_, &steps, &mut observe).await,
             };
             match outcome {
-                Ok(()) => trip.finish(escalation),
+                Ok(()) => trip.finish(become_),
                 // The task had its answers, and only the looks were lost, as after a reboot.
                 Err(_) if asked < steps.len() && answered >= asked => {}
                 Err(error) => return Err(error),

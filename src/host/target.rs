@@ -10,7 +10,7 @@ pub struct Target {
     pub name: Arc<str>,
     pub transport: Transport,
     /// Ansible's `become`, which is a reserved word in Rust.
-    pub escalation: Option<Become>,
+    pub become_: Option<Become>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

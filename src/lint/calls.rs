@@ -195,7 +195,7 @@ impl Evaluator<'_> {
     /// Looks through every template that the name may stand for.
     pub fn template_file(&mut self, name: &str) {
         for path in self.linter.existing(&self.search, "templates", name) {
-            let Ok(source) = self.linter.workspace.project.overlays.likely_source(&path) else { continue };
+            let Ok(source) = self.linter.project.overlays.likely_source(&path) else { continue };
             if self.open_files.contains(&path) {
                 continue;
             }

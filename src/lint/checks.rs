@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::lookups;
 use crate::modules::Builtin;
 use crate::playbook::{FREE_FORM, Task, TaskKind};
-use crate::python::Resolved;
+use crate::plugins::Resolved;
 use crate::template::{self, MapScope, PluginKind, Plugins};
 use crate::value::{Origin, Value};
 
@@ -37,7 +37,7 @@ impl Linter<'_> {
                 task.origin.as_ref(),
             );
         };
-        match self.workspace.catalog.resolve_module(&task.action, &task.level.collections()) {
+        match self.project.plugins.resolve_module(&task.action, &task.level.collections()) {
             Resolved::Unknown { why } => report(Rule::UnknownName, why),
             Resolved::External(module) if module.program.is_some() => {}
             Resolved::External(_) => report(Rule::NeedsPython, needs_python("module", &task.action)),
@@ -53,14 +53,14 @@ impl Linter<'_> {
     }
 
     fn parameter_problems(&self, builtin: &Builtin, task: &Task) -> Vec<Diagnostic> {
-        let (module, policy) = (builtin.name(), &self.workspace.project.policy);
+        let (module, policy) = (builtin.name(), &self.project.policy);
         // Templates may yet turn these into other arguments.
         let is_fixed = |name: &&Value| {
             name.as_text().is_some_and(|name| !name.is_template() && name.as_str() != FREE_FORM)
         };
         let names = task.arguments.keys().filter(is_fixed);
-        let checks = names
-            .map(|name| builtin.declaration().check_name(module, &name.to_text(), name.origin(), policy));
+        let checks =
+            names.map(|name| builtin.spec().check_name(module, &name.to_text(), name.origin(), policy));
         let state = task.arguments.get("state").filter(|_| ["apt", "service"].contains(&module));
         let old_state = OLD_STATES.iter().find(|(old, _)| state.and_then(Value::as_str) == Some(old)).map(
             |(old, modern)| {
@@ -87,10 +87,10 @@ impl Linter<'_> {
 
     /// Judged last, since any role may bring a plugin.
     pub fn check_plugins(&self) {
-        let context = self.workspace.project.templar.context(Arc::new(MapScope::default()));
-        let has_ansible = || self.workspace.catalog.collections().installation().is_some();
+        let context = self.project.templar.context(Arc::new(MapScope::default()));
+        let has_ansible = || self.project.plugins.collections().installation().is_some();
         for ((kind, name), places) in self.outside_plugins.take() {
-            let (rule, problem) = if self.workspace.bridge.is_in_project(kind, &name) {
+            let (rule, problem) = if self.project.bridge.is_in_project(kind, &name) {
                 (Rule::NeedsPython, needs_python(kind, &name))
             } else if kind == PluginKind::Filter && template::is_old_test_filter(&name) {
                 let hint = format!("write `is {name}` in place of `| {name}`");
@@ -98,7 +98,7 @@ impl Linter<'_> {
                     Rule::OldSyntax,
                     Diagnostic::new(format!("the test `{name}` is used as a filter")).hint(hint),
                 )
-            } else if has_ansible() && self.workspace.bridge.has(kind, &name, &context) {
+            } else if has_ansible() && self.project.bridge.has(kind, &name, &context) {
                 (Rule::NeedsPython, needs_python(kind, &name))
             } else {
                 (Rule::UnknownName, unknown(kind, &name))

@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::template::PluginKind;
 use crate::template::syntax::{Action, Arithmetic, Expr, Form, Node, Step, Unit};
 use crate::value::{Map, Origin, Text, Value};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
 /// What a value may be, likeliest first. Never empty.
 pub type Choices = Vec<Value>;
@@ -125,10 +125,11 @@ impl<'a> Evaluator<'a> {
             .layers
             .iter()
             .rev()
-            .find_map(|layer| Some((layer.rung, layer.variables.get(name.as_str())?)));
+            .find_map(|layer| Some((layer.precedence, layer.variables.get(name.as_str())?)));
         let mut choices = Vec::new();
         let fact = self.linter.facts.borrow().get(name).cloned();
-        let fact = fact.filter(|_| definition.is_none_or(|(rung, _)| rung < Rung::IncludeVars));
+        let fact =
+            fact.filter(|_| definition.is_none_or(|(precedence, _)| precedence < Precedence::IncludeVars));
         for value in fact.iter().flat_map(|fact| &fact.values) {
             choices.extend(self.value(value));
         }
@@ -171,7 +172,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn parse(&self, text: &Text, form: Form) -> Option<Unit> {
-        let unit = self.linter.workspace.project.templar.parse(text, form);
+        let unit = self.linter.project.templar.parse(text, form);
         // A file may use other delimiters, which only the task that renders it knows.
         if form == Form::File { unit.ok() } else { self.linter.keep(unit) }
     }
@@ -261,7 +262,7 @@ impl<'a> Evaluator<'a> {
 
     /// Braces inside a string of an expression, which lookups render. Other uses may mean the text itself.
     fn nested(&mut self, text: &Text, expr: &Expr, unit: &Unit) -> Choices {
-        if self.linter.workspace.project.templar.parse(text, Form::Inline).is_err() {
+        if self.linter.project.templar.parse(text, Form::Inline).is_err() {
             return vec![text.into()];
         }
         self.template(&text.clone().at(unit.place(expr.span).origin()), Form::Inline)

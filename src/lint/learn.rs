@@ -36,9 +36,9 @@ impl Walk<'_> {
         };
         let files = self.linter.existing(&pass.task.level.search_path(), "vars", &name);
         for file in &files {
-            let Ok(Value::Map(variables)) = self.linter.workspace.project.loader.yaml(file) else { continue };
+            let Ok(Value::Map(variables)) = self.linter.project.loader.yaml(file) else { continue };
             let boxed = pass.arguments.get("name").map(|name| Map::new().with(name, variables.clone()));
-            let is_certain = !pass.visit.is_conditional && files.len() == 1 && pass.task.repeat.is_none();
+            let is_certain = !pass.visit.is_conditional && files.len() == 1 && pass.task.loop_.is_none();
             self.set_all(boxed.as_ref().unwrap_or(&variables), is_certain);
         }
     }
@@ -102,7 +102,7 @@ impl Walk<'_> {
             result.as_map().inspect(|fields| item.update(fields));
             item
         };
-        let value = match task.repeat {
+        let value = match task.loop_ {
             Some(_) => Map::new().with("results", Value::list(results.into_iter().map(with_item))).into(),
             None => results.into_iter().next().map(|(_, result)| result).unwrap_or_default(),
         };

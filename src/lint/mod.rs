@@ -21,7 +21,7 @@ pub use finding::{Finding, Findings, Level, Rule};
 use self::symbols::Symbols;
 use crate::config::SearchPath;
 use crate::diagnostic::Diagnostic;
-use crate::executor::Workspace;
+use crate::project::Project;
 use crate::value::Text;
 
 /// How many files a name with unknown parts may stand for.
@@ -29,7 +29,7 @@ const MAX_MATCHES: usize = 32;
 
 /// What all the tasks of one lint share.
 struct Linter<'a> {
-    workspace: &'a Workspace,
+    project: &'a Project,
     findings: &'a Findings,
     symbols: Symbols,
     /// What `set_fact`, `register` and `include_vars` have set so far, on any host.
@@ -37,10 +37,10 @@ struct Linter<'a> {
     outside_plugins: RefCell<checks::Uses>,
 }
 
-/// Looks through playbooks that run one after the other. `findings` must be the workspace's sink.
-pub fn examine(workspace: &Workspace, playbooks: &[PathBuf], findings: &Findings) {
+/// Looks through playbooks that run one after the other. `findings` must be the project's sink.
+pub fn examine(project: &Project, playbooks: &[PathBuf], findings: &Findings) {
     let linter = Linter {
-        workspace,
+        project,
         findings,
         symbols: Symbols::default(),
         facts: RefCell::default(),
@@ -49,13 +49,13 @@ pub fn examine(workspace: &Workspace, playbooks: &[PathBuf], findings: &Findings
     let mut walk = walk::Walk::new(&linter);
     let (mut all, mut faults) = (Vec::new(), Vec::new());
     for path in playbooks {
-        let loaded = workspace.project.playbook(path);
+        let loaded = project.playbooks.playbook(path);
         faults.extend(loaded.errors);
         loaded.value.plays.iter().for_each(|play| walk.play(play));
         all.push(loaded.value);
     }
     if faults.is_empty() {
-        faults = workspace.project.check_overlays(&all);
+        faults = project.playbooks.check_overlays(&all);
     }
     linter.list_patches(faults);
     linter.check_plugins();

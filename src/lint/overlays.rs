@@ -6,7 +6,7 @@ use crate::diagnostic::Diagnostic;
 impl Linter<'_> {
     /// Also reports `faults`, the errors of loading. A patch with one of them needs no note.
     pub fn list_patches(&self, faults: Vec<Diagnostic>) {
-        for patch in self.workspace.project.overlays.patches() {
+        for patch in self.project.overlays.patches() {
             let matches = patch.matches();
             let verdict = match matches.len() {
                 _ if faults.iter().any(|fault| fault.origin.as_ref() == Some(&patch.origin)) => continue,

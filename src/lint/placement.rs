@@ -11,7 +11,7 @@ use crate::footprint::short_name;
 use crate::inventory::{self, ALL, Inventory, Name};
 use crate::playbook::{Keyword, Task};
 use crate::value::{Map, Value};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
 const CONNECTION: &str = "ansible_connection";
 
@@ -97,7 +97,7 @@ impl Hosts {
         let mut variables = self.inventory.combine(&layers);
         variables.retain(|name, _| !name.as_str().is_some_and(|name| name.starts_with("inventory_hostname")));
         variables.take(CONNECTION);
-        Ok(vec![Layer::new(Rung::Inventory, Arc::new(variables))])
+        Ok(vec![Layer::new(Precedence::Inventory, Arc::new(variables))])
     }
 
     /// Where one task runs, and the name of that place.
@@ -114,7 +114,7 @@ impl Hosts {
         let is_local = evaluator.variable(&CONNECTION.into()).iter().any(is_local)
             || targets.reach == Reach::Local
             || targets.reach == Reach::Unset
-                && connection.map_or(linter.workspace.settings.connection == "local", |names| {
+                && connection.map_or(linter.project.settings.connection == "local", |names| {
                     names.iter().any(is_local)
                 });
         (if is_local { Side::Controller } else { Side::Host }, targets.label)

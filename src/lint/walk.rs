@@ -12,7 +12,7 @@ use crate::footprint::{Footprint, Input, Touch, short_name};
 use crate::playbook::{Contents, FREE_FORM, Keyword, Loaded, Play, Role, Step, Task, TaskKind};
 use crate::template::Site;
 use crate::value::{Map, Value};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
 /// How many items of a loop are looked at.
 const MAX_ITEMS: usize = 64;
@@ -52,7 +52,7 @@ pub struct Pass<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(linter: &'a Linter<'a>) -> Self {
-        let hosts = Hosts::new(linter.workspace.store().inventory().clone());
+        let hosts = Hosts::new(linter.project.variables.inventory().clone());
         Self { linter, trace: Trace::default(), hosts, visits: 0 }
     }
 
@@ -65,10 +65,10 @@ impl<'a> Walk<'a> {
     }
 
     fn scene(&self, play: &Play) -> Scene {
-        let (workspace, folders) = (self.linter.workspace, [play.level.playbook_dir.to_path_buf()]);
+        let (project, folders) = (self.linter.project, [play.level.playbook_dir.to_path_buf()]);
         let site = Site { search: play.level.search_path(), ..Site::default() };
-        let variables = workspace.store().without_host(play.level.layers(), site);
-        let with_files = workspace.project.with_variable_files(&play.level, variables.clone());
+        let variables = project.variables.without_host(play.level.layers(), site);
+        let with_files = project.playbooks.with_variable_files(&play.level, variables.clone());
         let variables = self.linter.keep(with_files).unwrap_or(variables);
         let mut evaluator =
             Evaluator::new(self.linter, variables.layers(), play.level.search_path(), &Map::new());
@@ -76,8 +76,11 @@ impl<'a> Walk<'a> {
         let label = written.one_or_many().iter().map(Value::to_string).collect::<Vec<_>>().join(",");
         let targets = self.hosts.targets(&evaluator.value(&written), label, &folders);
         let mut layers = self.linter.keep(self.hosts.layers(&targets, &folders)).unwrap_or_default();
-        layers.extend(variables.layers().iter().filter(|layer| layer.rung > Rung::PlayVars).cloned());
-        layers.push(Layer::new(Rung::Magic, Map::new().with("playbook_dir", &*play.level.playbook_dir)));
+        layers.extend(
+            variables.layers().iter().filter(|layer| layer.precedence > Precedence::PlayVars).cloned(),
+        );
+        layers
+            .push(Layer::new(Precedence::Magic, Map::new().with("playbook_dir", &*play.level.playbook_dir)));
         Scene {
             targets,
             layers,
@@ -111,7 +114,7 @@ impl<'a> Walk<'a> {
     fn task(&mut self, task: &Task, scene: &mut Scene) {
         self.linter.check_module(task);
         let mut layers = [scene.role_layers.as_slice(), &scene.layers, &task.level.layers()].concat();
-        layers.sort_by_key(|layer| layer.rung);
+        layers.sort_by_key(|layer| layer.precedence);
         let evaluator = |item: &Map| Evaluator::new(self.linter, &layers, task.level.search_path(), item);
         let mut outer = evaluator(&Map::new());
         let evaluators: Vec<_> =
@@ -186,12 +189,12 @@ impl<'a> Walk<'a> {
     }
 
     fn include(&mut self, pass: &Pass, item: &Arc<Map>, scene: &mut Scene) {
-        let (task, project) = (pass.task, &self.linter.workspace.project);
+        let (task, playbooks) = (pass.task, &self.linter.project.playbooks);
         if task.kind == TaskKind::IncludeRole {
             let name = pass.arguments.values().filter_map(Value::as_str).collect::<Vec<_>>().join(" ");
             if symbols::is_known(&name) {
                 self.enter(name, pass, scene, |roles| {
-                    project.include_role(task, &pass.arguments, item, roles)
+                    playbooks.include_role(task, &pass.arguments, item, roles)
                 });
             }
             return;
@@ -204,14 +207,14 @@ impl<'a> Walk<'a> {
             .unwrap_or_default();
         let paths = match symbols::is_known(&name) {
             true if pass.visit.is_conditional || !is_literal(task) => {
-                Vec::from_iter(project.find_included(task, &name).ok())
+                Vec::from_iter(playbooks.find_included(task, &name).ok())
             }
-            true => Vec::from_iter(self.linter.keep(project.find_included(task, &name))),
+            true => Vec::from_iter(self.linter.keep(playbooks.find_included(task, &name))),
             false => self.linter.existing(&task.level.search_path(), "tasks", &name),
         };
         for path in paths {
             let name = ControllerPath::new(&path).display().to_string();
-            self.enter(name, pass, scene, |roles| project.include_tasks(task, &path, item, roles));
+            self.enter(name, pass, scene, |roles| playbooks.include_tasks(task, &path, item, roles));
         }
     }
 
@@ -250,10 +253,10 @@ fn is_literal(task: &Task) -> bool {
 
 /// The loop's variables for each item; one empty map if there is no loop.
 fn items(task: &Task, evaluator: &mut Evaluator) -> Vec<Map> {
-    let Some(repeat) = &task.repeat else { return vec![Map::new()] };
-    let mut sources = evaluator.value(&repeat.source);
-    if let Some(lookup) = &repeat.lookup {
-        sources = evaluator.lookup(lookup, &sources, &Map::new(), repeat.origin.clone());
+    let Some(loop_) = &task.loop_ else { return vec![Map::new()] };
+    let mut sources = evaluator.value(&loop_.source);
+    if let Some(lookup) = &loop_.lookup {
+        sources = evaluator.lookup(lookup, &sources, &Map::new(), loop_.origin.clone());
     }
     let mut items: Vec<_> =
         sources.iter().flat_map(|source| evaluator.items(source)).take(MAX_ITEMS).collect();
@@ -281,12 +284,12 @@ fn evaluate_arguments(task: &Task, evaluator: &mut Evaluator) -> Vec<Map> {
         evaluator.conditions(conditions);
     }
     task.level.settings(Keyword::Environment).for_each(|setting| drop(evaluator.value(&setting.value)));
-    let spread = task.spread.as_ref().map(|text| evaluator.one(&text.into()));
+    let templated_args = task.templated_args.as_ref().map(|text| evaluator.one(&text.into()));
     let mut written = Map::clone(&task.arguments);
     // It holds keywords for the included tasks, not arguments.
     let applied = written.take("apply");
     let complete = |given: &Value| {
-        let mut arguments = spread.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
+        let mut arguments = templated_args.as_ref().and_then(Value::as_map).cloned().unwrap_or_default();
         arguments.update(given.as_map()?);
         arguments.extend(applied.clone().map(|keywords| ("apply".into(), keywords)));
         Some(arguments)

@@ -2,8 +2,8 @@
 
 use futures_util::future::BoxFuture;
 
-use super::parameters::{Arguments, Declaration, FREE_FORM, Parameters};
-use super::{Outcome, TaskContext, secrets};
+use super::parameters::{Arguments, FREE_FORM, ModuleSpec, Parameters};
+use super::{ModuleContext, ModuleError, ModuleResult, TaskResult, secrets};
 use crate::config::Policy;
 use crate::diagnostic::Result;
 use crate::host::Look;
@@ -11,7 +11,7 @@ use crate::value::Map;
 
 /// What a module does with its parameters: observe, decide, apply.
 pub trait Module: Parameters + Send + 'static {
-    fn run(self, task: &TaskContext) -> impl Future<Output = Result<Outcome>> + Send;
+    fn run(self, task: &ModuleContext) -> impl Future<Output = ModuleResult<TaskResult>> + Send;
 
     /// What `run` needs to see of the host to find that it has nothing to change. Optional parameters may be missing.
     fn foresee(self) -> Vec<Look> {
@@ -19,19 +19,19 @@ pub trait Module: Parameters + Send + 'static {
     }
 }
 
-type Running<'a> = BoxFuture<'a, Result<Outcome>>;
+type Running<'a> = BoxFuture<'a, ModuleResult<TaskResult>>;
 
 pub struct Builtin {
     /// Its short name, then any others.
     pub names: &'static [&'static str],
     /// Where Ansible keeps it.
     pub collection: &'static str,
-    declaration: fn() -> &'static Declaration,
-    start: for<'a> fn(Arguments<'static>, &'a TaskContext) -> Result<Running<'a>>,
+    spec: fn() -> &'static ModuleSpec,
+    start: for<'a> fn(Arguments<'static>, &'a ModuleContext) -> Result<Running<'a>>,
     foresee: fn(Arguments<'static>) -> Result<Vec<Look>>,
 }
 
-fn start<'a, M: Module>(mut arguments: Arguments<'static>, task: &'a TaskContext) -> Result<Running<'a>> {
+fn start<'a, M: Module>(mut arguments: Arguments<'static>, task: &'a ModuleContext) -> Result<Running<'a>> {
     Ok(Box::pin(M::read(&mut arguments)?.run(task)))
 }
 
@@ -41,13 +41,7 @@ fn foresee<M: Module>(mut arguments: Arguments<'static>) -> Result<Vec<Look>> {
 
 impl Builtin {
     pub const fn of<M: Module>(names: &'static [&'static str]) -> Self {
-        Self {
-            names,
-            collection: "ansible.builtin",
-            declaration: M::declaration,
-            start: start::<M>,
-            foresee: foresee::<M>,
-        }
+        Self { names, collection: "ansible.builtin", spec: M::spec, start: start::<M>, foresee: foresee::<M> }
     }
 
     pub const fn from(self, collection: &'static str) -> Self {
@@ -58,39 +52,41 @@ impl Builtin {
         self.names.first().copied().unwrap_or_default()
     }
 
-    pub fn declaration(&self) -> &'static Declaration {
-        (self.declaration)()
+    pub fn spec(&self) -> &'static ModuleSpec {
+        (self.spec)()
     }
 
     pub fn takes_free_form(&self) -> bool {
-        self.declaration().parameter(FREE_FORM).is_some()
+        self.spec().parameter(FREE_FORM).is_some()
     }
 
     /// Whether this argument has to arrive without being templated.
     pub fn is_raw(&self, argument: &str) -> bool {
-        self.declaration().parameter(argument).is_some_and(|spec| spec.raw)
+        self.spec().parameter(argument).is_some_and(|spec| spec.raw)
     }
 
     /// See `Module::foresee`. Arguments that make no sense give no looks.
     pub fn foresee(&self, arguments: Map, policy: &Policy) -> Vec<Look> {
-        Arguments::new(self.name(), self.declaration(), arguments, policy)
-            .and_then(self.foresee)
-            .unwrap_or_default()
+        Arguments::new(self.name(), self.spec(), arguments, policy).and_then(self.foresee).unwrap_or_default()
     }
 
     /// Runs the module. An error of `Kind::Unsupported` means that nothing has been changed.
-    pub fn run<'a>(&'a self, arguments: Map, task: &'a TaskContext) -> Running<'a> {
+    pub fn run<'a>(&'a self, arguments: Map, task: &'a ModuleContext) -> BoxFuture<'a, Result<TaskResult>> {
         Box::pin(async move {
-            let declaration = self.declaration();
+            let declaration = self.spec();
             let mut arguments = Arguments::new(self.name(), declaration, arguments, &task.policy)?;
             arguments.expand_paths(&task.host).await?;
             let secrets = arguments.secrets();
             let running = (self.start)(arguments, task)?;
             if task.check_mode && declaration.no_check_mode {
                 let reason = format!("remote module ({}) does not support check mode", self.name());
-                return Ok(Outcome::skipped(reason));
+                return Ok(TaskResult::skipped(reason));
             }
-            let mut outcome = running.await.map(Outcome::with_diff_field);
+            let mut outcome = match running.await {
+                Ok(result) => Ok(result.with_diff_field()),
+                Err(ModuleError::Failed(result)) => Ok(result.with_diff_field()),
+                Err(ModuleError::Error(error) | ModuleError::Unsupported(error)) => Err(error),
+            };
             secrets::mask(&mut outcome, &secrets);
             outcome
         })

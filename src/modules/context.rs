@@ -17,7 +17,7 @@ pub trait ModuleDefaults: Send + Sync {
 
 /// One task on one host. The executor fills it in.
 #[derive(Clone)]
-pub struct TaskContext {
+pub struct ModuleContext {
     /// The machine to act on: the delegate, if there is one.
     pub host: Host,
     /// The inventory's name for the host whose task this is.
@@ -46,7 +46,7 @@ pub struct TaskContext {
     pub module_defaults: Arc<dyn ModuleDefaults>,
 }
 
-impl TaskContext {
+impl ModuleContext {
     /// The arguments for another module that this task runs.
     pub fn with_defaults_of(&self, module: &str, given: Map) -> Result<Map> {
         self.module_defaults.under(module, given, &self.template)

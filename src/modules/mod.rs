@@ -7,24 +7,24 @@ mod control;
 mod facts;
 mod files;
 mod network;
-mod outcome;
 mod packages;
 mod parameters;
 mod presence;
 #[cfg(test)]
 mod reference;
 mod reply;
+mod result;
 mod secrets;
 mod system;
 mod table;
 mod tools;
 
 pub use builtin::{Builtin, Module};
-pub use context::{ModuleDefaults, TaskContext};
+pub use context::{ModuleContext, ModuleDefaults};
 pub use files::Encoding;
-pub use outcome::{Effect, Outcome};
 pub use parameters::FREE_FORM;
 pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
+pub use result::{Effect, ModuleError, ModuleResult, TaskResult};
 pub use table::BUILTINS;
 
 /// The module with this short name.
@@ -35,7 +35,7 @@ pub fn find(name: &str) -> Option<&'static Builtin> {
 /// What nearly every module's file uses.
 mod prelude {
     pub(crate) use super::parameters::{Parameter, choices, parameters};
-    pub use super::{Module, Outcome, TaskContext};
+    pub use super::{Module, ModuleContext, ModuleError, ModuleResult, TaskResult};
     pub use crate::diagnostic::{Diagnostic, Result};
     pub use crate::host::{HostPath, Look};
     pub use crate::value::{Map, Value};

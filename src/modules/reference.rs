@@ -2,7 +2,7 @@
 
 use super::{BUILTINS, Builtin};
 use crate::modules::files::FileAttributes;
-use crate::modules::parameters::{Declaration, FREE_FORM, Parameters, Spec};
+use crate::modules::parameters::{FREE_FORM, ModuleSpec, ParameterSpec, Parameters};
 
 const INTRODUCTION: &str = "\
 # Modules
@@ -20,7 +20,7 @@ fn code(words: &[&str]) -> String {
     words.join(", ")
 }
 
-fn row(spec: &Spec) -> String {
+fn row(spec: &ParameterSpec) -> String {
     let name = match spec.name {
         FREE_FORM => "free-form text".into(),
         _ if spec.rest => "any other".into(),
@@ -43,7 +43,7 @@ fn row(spec: &Spec) -> String {
     format!("| {} |\n", cells.join(" | "))
 }
 
-fn table<'a>(specs: impl Iterator<Item = &'a Spec>) -> String {
+fn table<'a>(specs: impl Iterator<Item = &'a ParameterSpec>) -> String {
     let rows: String = specs.map(row).collect();
     if rows.is_empty() {
         rows
@@ -53,10 +53,10 @@ fn table<'a>(specs: impl Iterator<Item = &'a Spec>) -> String {
 }
 
 fn notes(builtin: &Builtin, takes_attributes: bool) -> String {
-    let Declaration { needs, unsupported, removed, parameters, controller, no_check_mode, .. } =
-        builtin.declaration();
+    let ModuleSpec { needs, unsupported, removed, parameters, controller, no_check_mode, .. } =
+        builtin.spec();
     let mut old = removed.clone();
-    old.retain(|name| !takes_attributes || !FileAttributes::declaration().removed.contains(name));
+    old.retain(|name| !takes_attributes || !FileAttributes::spec().removed.contains(name));
     old.extend(parameters.iter().flat_map(|spec| spec.formerly));
     let others = builtin.names.get(1..).unwrap_or_default();
     let notes = [
@@ -75,10 +75,10 @@ fn notes(builtin: &Builtin, takes_attributes: bool) -> String {
 }
 
 fn section(builtin: &Builtin) -> String {
-    let declaration = builtin.declaration();
-    let shared = &FileAttributes::declaration().parameters;
+    let declaration = builtin.spec();
+    let shared = &FileAttributes::spec().parameters;
     let is_shared =
-        |spec: &Spec| shared.iter().any(|it| (it.name, &it.summary) == (spec.name, &spec.summary));
+        |spec: &ParameterSpec| shared.iter().any(|it| (it.name, &it.summary) == (spec.name, &spec.summary));
     let own = declaration.parameters.iter().filter(|spec| !is_shared(spec));
     let notes = notes(builtin, declaration.parameters.iter().any(is_shared));
     format!("\n## {}\n\n{}\n{notes}{}", builtin.name(), declaration.summary.trim(), table(own))
@@ -89,8 +89,8 @@ fn page() -> String {
     builtins.sort_by_key(|builtin| builtin.name());
     let links: Vec<_> = builtins.iter().map(|builtin| format!("[`{0}`](#{0})", builtin.name())).collect();
     let sections: String = builtins.into_iter().map(section).collect();
-    let attributes = table(FileAttributes::declaration().parameters.iter());
-    let old = code(&FileAttributes::declaration().removed);
+    let attributes = table(FileAttributes::spec().parameters.iter());
+    let old = code(&FileAttributes::spec().removed);
     let old = format!(
         "Up to Ansible 2.9, these modules also accepted the following, whether or not they used them.\nrplay accepts them with a warning: {old}.\n"
     );
@@ -105,7 +105,7 @@ fn the_book_is_current() {
 #[test]
 fn every_declaration_is_sound() {
     for builtin in BUILTINS {
-        let (module, declaration) = (builtin.name(), builtin.declaration());
+        let (module, declaration) = (builtin.name(), builtin.spec());
         assert!(!declaration.summary.is_empty(), "{module} has no summary");
         assert!(builtin.names.iter().all(|name| super::find(name).is_some_and(|it| it.name() == module)));
         let mut names = declaration.unsupported.clone();

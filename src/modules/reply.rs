@@ -1,6 +1,6 @@
 //! Reads the result that one of Ansible's modules or action plugins gives.
 
-use super::{Effect, Outcome, TaskContext};
+use super::{Effect, ModuleContext, TaskResult};
 use crate::event::{Diff, Notice};
 use crate::host::Output;
 use crate::value::{Map, Value};
@@ -12,9 +12,9 @@ pub const MODULE_JOB: &str = "module";
 /// From this verbosity, a Python error is shown with its traceback.
 pub const TRACEBACK_VERBOSITY: u8 = 3;
 
-impl Outcome {
+impl TaskResult {
     /// From what a module printed: a JSON object, perhaps with other lines around it.
-    pub fn from_printed(output: &Output, task: &TaskContext) -> Self {
+    pub fn from_printed(output: &Output, task: &ModuleContext) -> Self {
         let stdout = output.stdout_text();
         let Some((mut reply, rest)) = first_object(&stdout) else {
             return Self::failed("Module result deserialization failed: it printed no JSON object")
@@ -36,12 +36,11 @@ impl Outcome {
         Self::from_reply(reply, task)
     }
 
-    pub fn from_reply(mut reply: Map, task: &TaskContext) -> Self {
+    pub fn from_reply(mut reply: Map, task: &ModuleContext) -> Self {
         let always_show = reply.flag("_ansible_verbose_always");
         reply.retain(|key, _| {
             !is_private(key) && (task.shows_invocation || key.as_str() != Some("invocation"))
         });
-        reply.entry("changed".into()).or_insert(false.into());
         report_warnings(&mut reply, task);
         let traceback = reply.get("exception").and_then(Value::as_str).filter(|text| text.contains('\n'));
         if let Some(traceback) = traceback.filter(|_| !task.no_log) {
@@ -49,7 +48,7 @@ impl Outcome {
         }
         let diffs = reply.get("diff").filter(|_| task.diff).map(Value::one_or_many).unwrap_or_default();
         let diff = diffs.iter().filter_map(Value::as_map).flat_map(diffs_of).collect();
-        Self { effects: effects_of(&reply), diff, always_show, result: reply, is_final: false }
+        Self { effects: effects_of(&reply), diff, always_show, ..Self::from_values(reply) }
     }
 }
 
@@ -71,7 +70,7 @@ fn event_message(summary: &Value) -> Option<Value> {
 }
 
 /// Hands the reply's warnings to the task, which has its own too.
-fn report_warnings(reply: &mut Map, task: &TaskContext) {
+fn report_warnings(reply: &mut Map, task: &ModuleContext) {
     for notice in Notice::ALL {
         for entry in reply.take(notice.field()).unwrap_or_default().one_or_many() {
             task.notify(notice, &event_message(entry).unwrap_or_else(|| entry.clone()));

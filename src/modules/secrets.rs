@@ -1,18 +1,18 @@
 //! Keeps the values of secret parameters out of what a module returns.
 
-use super::Outcome;
+use super::TaskResult;
 use crate::diagnostic::Result;
 use crate::value::{Map, Value};
 
 pub const WHOLE: &str = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER";
 const PART: &str = "********";
 
-pub fn mask(outcome: &mut Result<Outcome>, secrets: &[String]) {
+pub fn mask(outcome: &mut Result<TaskResult>, secrets: &[String]) {
     if secrets.is_empty() {
         return;
     }
     match outcome {
-        Ok(outcome) => outcome.result = mask_map(&outcome.result, secrets),
+        Ok(outcome) => outcome.fields = mask_map(&outcome.fields, secrets),
         Err(error) => {
             error.message = mask_text(&error.message, secrets);
             error.notes.iter_mut().for_each(|note| note.text = mask_text(&note.text, secrets));
@@ -46,9 +46,9 @@ mod tests {
 
     #[test]
     fn masks_at_any_depth() {
-        let mut outcome = Ok(Outcome::ok().with("a", "hunter2").with("b", Value::list(["say hunter2"])));
+        let mut outcome = Ok(TaskResult::ok().with("a", "hunter2").with("b", Value::list(["say hunter2"])));
         mask(&mut outcome, &["hunter2".into()]);
-        let result = outcome.unwrap().result;
+        let result = outcome.unwrap().fields;
         assert_eq!(result["a"], WHOLE.into());
         assert_eq!(result["b"], Value::list(["say ********"]));
     }

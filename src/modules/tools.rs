@@ -1,50 +1,12 @@
 //! Running a host's administration programs, and failing with what they printed.
 
-use super::parameters::Parameters;
-use super::{Module, Outcome, TaskContext};
+use super::{ModuleContext, ModuleError, ModuleResult, TaskResult};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Diff;
 use crate::host::{Command, Output, quote};
 use crate::value::Value;
 
-/// Why a module ends early.
-#[derive(Debug)]
-pub enum Stop {
-    Error(Diagnostic),
-    /// A failure with fields of its own, such as a program's `rc` and `stderr`.
-    Failed(Box<Outcome>),
-}
-
-pub type Attempt<T> = std::result::Result<T, Stop>;
-
-impl From<Diagnostic> for Stop {
-    fn from(error: Diagnostic) -> Self {
-        Self::Error(error)
-    }
-}
-
-impl From<Outcome> for Stop {
-    fn from(failure: Outcome) -> Self {
-        Self::Failed(Box::new(failure))
-    }
-}
-
-/// A module whose steps can fail with fields, through `?`.
-pub trait Procedure: Parameters + Send + 'static {
-    fn perform(self, task: &TaskContext) -> impl Future<Output = Attempt<Outcome>> + Send;
-}
-
-impl<T: Procedure> Module for T {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        match self.perform(task).await {
-            Ok(outcome) => Ok(outcome),
-            Err(Stop::Failed(failure)) => Ok(*failure),
-            Err(Stop::Error(error)) => Err(error),
-        }
-    }
-}
-
-pub fn refuse<T>(message: impl Into<String>) -> Attempt<T> {
+pub fn refuse<T>(message: impl Into<String>) -> ModuleResult<T> {
     Err(Diagnostic::new(message).into())
 }
 
@@ -97,7 +59,7 @@ impl Options for Command {
     }
 }
 
-impl Outcome {
+impl TaskResult {
     pub fn with_streams(self, output: &Output) -> Self {
         self.with("stdout", &*output.stdout_text()).with("stderr", &*output.stderr_text())
     }
@@ -109,22 +71,22 @@ pub fn complaint(output: &Output) -> String {
     if said.trim().is_empty() { format!("exit status {}", output.status) } else { said.into_owned() }
 }
 
-pub fn failure(message: impl Into<Value>, output: &Output) -> Stop {
-    Outcome::failed(message).with("rc", output.status).with_streams(output).into()
+pub fn failure(message: impl Into<Value>, output: &Output) -> ModuleError {
+    TaskResult::failed(message).with("rc", output.status).with_streams(output).into()
 }
 
-pub fn checked(output: Output) -> Attempt<Output> {
+pub fn checked(output: Output) -> ModuleResult<Output> {
     if output.succeeded() { Ok(output) } else { Err(failure(complaint(&output), &output)) }
 }
 
-impl TaskContext {
+impl ModuleContext {
     /// Runs a command that has to succeed.
-    pub async fn require(&self, command: Command) -> Attempt<Output> {
+    pub async fn require(&self, command: Command) -> ModuleResult<Output> {
         checked(self.host.run(command).await?)
     }
 
     /// What a command that has to succeed printed.
-    pub async fn query(&self, command: Command) -> Attempt<String> {
+    pub async fn query(&self, command: Command) -> ModuleResult<String> {
         Ok(self.require(command).await?.stdout_text().into_owned())
     }
 
@@ -138,7 +100,7 @@ impl TaskContext {
     }
 
     /// Makes changes in one round trip, up to the first that fails. In check mode it runs nothing.
-    pub async fn apply(&self, commands: Vec<Command>) -> Attempt<Vec<Output>> {
+    pub async fn apply(&self, commands: Vec<Command>) -> ModuleResult<Vec<Output>> {
         if self.check_mode || commands.is_empty() {
             return Ok(Vec::new());
         }

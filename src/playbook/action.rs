@@ -19,7 +19,7 @@ pub fn builtin_name(action: &str) -> &str {
 pub(super) struct Action {
     pub name: Text,
     pub arguments: Map,
-    pub spread: Option<Text>,
+    pub templated_args: Option<Text>,
     /// Written as `local_action`.
     pub is_local: bool,
 }
@@ -32,10 +32,10 @@ pub(super) fn read_action(task: &Map, entries: &Map, args: Option<&Value>) -> Re
         "action" | "local_action" => named_inside(&key, value)?,
         _ => (key.clone(), arguments_of(&key, value)?),
     };
-    let mut spread = None;
+    let mut templated_args = None;
     match args {
         None => {}
-        Some(Value::Text(text)) if text.is_template() => spread = Some(text.clone()),
+        Some(Value::Text(text)) if text.is_template() => templated_args = Some(text.clone()),
         Some(Value::Map(defaults)) => {
             let inline = std::mem::replace(&mut arguments, Map::clone(defaults));
             arguments.update(&inline);
@@ -45,7 +45,7 @@ pub(super) fn read_action(task: &Map, entries: &Map, args: Option<&Value>) -> Re
                 .at(other.origin().or(task.origin.as_ref())));
         }
     }
-    Ok(Action { name, arguments, spread, is_local: key.as_str() == "local_action" })
+    Ok(Action { name, arguments, templated_args, is_local: key.as_str() == "local_action" })
 }
 
 fn only_entry<'a>(task: &Map, entries: &'a Map) -> Result<(&'a Value, &'a Value)> {

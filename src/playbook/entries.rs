@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::keywords::{Keywords, Place};
-use super::project::Reader;
+use super::loader::Reader;
 use super::{Keyword, Level};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Map, Origin, Text, Value};
-use crate::vars::{Rung, check_variable_name};
+use crate::vars::{Precedence, check_variable_name};
 
 /// Keywords that Ansible has removed, and what each became.
 const RENAMED: [(&str, Keyword); 8] = [
@@ -39,7 +39,7 @@ impl Reader<'_> {
         {
             let warning =
                 Diagnostic::new("`debugger` is not supported: a failed task will not stop for input");
-            self.project.policy.events.warn(warning.at(setting.origin.as_ref()));
+            self.playbooks.policy.events.warn(warning.at(setting.origin.as_ref()));
         }
         (keywords, others)
     }
@@ -77,10 +77,10 @@ impl Reader<'_> {
         }
     }
 
-    /// The level of an entry with these keywords, whose `vars` stand on `rung`.
-    pub fn level(&mut self, mut level: Level, keywords: Keywords, rung: Rung) -> Level {
+    /// The level of an entry with these keywords, whose `vars` have this `precedence`.
+    pub fn level(&mut self, mut level: Level, keywords: Keywords, precedence: Precedence) -> Level {
         let variables = self.variables_of(&keywords);
-        level.add_variables(rung, variables);
+        level.add_variables(precedence, variables);
         if let Some(setting) = keywords.get(Keyword::Tags) {
             let tags = self.render(&setting.value, &level).and_then(|tags| split_tags(&tags, true));
             let tags = self.keep(tags.map_err(|error| error.at(setting.origin.as_ref())));

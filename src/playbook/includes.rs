@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::entries::mapping_of;
 use super::keywords::{Keywords, Place};
-use super::project::{Reader, check_depth};
+use super::loader::{Reader, check_depth};
 use super::role_files::{RoleRequest, check_entry_points};
 use super::tasks::Entry;
-use super::{Contents, FREE_FORM, Keyword, Level, Loaded, Project, Role, Step, Task, TaskKind};
+use super::{Contents, FREE_FORM, Keyword, Level, Loaded, PlaybookLoader, Role, Step, Task, TaskKind};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::overlay::Overlays;
 use crate::value::{Map, Origin, Value};
-use crate::vars::Rung;
+use crate::vars::Precedence;
 
 const ROLE_OPTIONS: [&str; 11] = [
     "allow_duplicates",
@@ -29,7 +29,7 @@ const ROLE_OPTIONS: [&str; 11] = [
     "vars_from",
 ];
 
-impl Project {
+impl PlaybookLoader {
     /// Where `include_tasks` finds a file. In a role, `tasks/` comes before the including file's folder.
     pub fn find_included(&self, task: &Task, name: &str) -> Result<PathBuf> {
         let in_role = task.level.role.as_ref().map(|role| role.path.join(subfolder(task.is_handler)));
@@ -87,14 +87,14 @@ impl Reader<'_> {
         let outside = task.level.parent.as_ref().unwrap_or(&task.level);
         let mut level =
             Level { variables: task.level.variables.clone(), within_include: true, ..outside.child() };
-        level.add_variables(Rung::IncludeParameters, Arc::clone(item));
+        level.add_variables(Precedence::IncludeParameters, Arc::clone(item));
         // Only the old `include` may carry these, and it handed them down.
         level.keywords = task.level.keywords.only(|keyword| !keyword.fits(Place::Include));
         let level = Arc::new(level);
         let Some(applied) = task.arguments.get("apply") else { return Ok(level) };
         let (keywords, others) = self.split_keywords(mapping_of(applied, "`apply`", None)?, Place::Block);
         self.refuse_unknown_keys(&others, Place::Block);
-        Ok(Arc::new(self.level(level.child(), keywords, Rung::BlockVars)))
+        Ok(Arc::new(self.level(level.child(), keywords, Precedence::BlockVars)))
     }
 
     pub fn task_file(
@@ -114,13 +114,13 @@ impl Reader<'_> {
             let error = Diagnostic::syntax(format!("`{name}` is not a keyword of `{}`", entry.action.name))
                 .at(setting.origin.as_ref())
                 .hint("put it under `apply`, or on a block around the include");
-            if self.project.settings.invalid_task_attribute_failed {
+            if self.playbooks.settings.invalid_task_attribute_failed {
                 self.errors.push(error);
             } else {
-                self.project.policy.events.warn(error);
+                self.playbooks.policy.events.warn(error);
             }
         }
-        if !self.project.settings.invalid_task_attribute_failed {
+        if !self.playbooks.settings.invalid_task_attribute_failed {
             entry.keywords = entry.keywords.only(|keyword| keyword.fits(Place::Include));
         }
         if kind == TaskKind::IncludeRole {
@@ -136,7 +136,7 @@ impl Reader<'_> {
         refuse_loop(&entry, "include_tasks")?;
         refuse_options(&entry, &["apply"])?;
         self.move_inline_variables(&mut entry, &[]);
-        let (path, level) = self.find_imported(&entry, parent, Rung::BlockVars)?;
+        let (path, level) = self.find_imported(&entry, parent, Precedence::BlockVars)?;
         self.task_file(&path, &level, entry.origin.as_ref())
     }
 
@@ -147,9 +147,9 @@ impl Reader<'_> {
         self.old_syntax(entry.action.name.origin(), "`include` was removed from Ansible", modern);
         inline_variables(&mut entry, &[]);
         let name_is_known = !file_argument(&entry)?.to_text().is_template();
-        if entry.is_static.unwrap_or(name_is_known && entry.repeat.is_none() && !parent.within_include) {
+        if entry.is_static.unwrap_or(name_is_known && entry.loop_.is_none() && !parent.within_include) {
             refuse_loop(&entry, "static: no")?;
-            match self.find_imported(&entry, parent, Rung::IncludeParameters) {
+            match self.find_imported(&entry, parent, Precedence::IncludeParameters) {
                 Ok((path, level)) => return self.task_file(&path, &level, entry.origin.as_ref()),
                 // A condition may keep the run from ever needing the file.
                 Err(error) if error.kind == Kind::FileNotFound && entry.is_static.is_none() => {}
@@ -163,12 +163,12 @@ impl Reader<'_> {
         &mut self,
         entry: &Entry,
         parent: &Arc<Level>,
-        rung: Rung,
+        precedence: Precedence,
     ) -> Result<(PathBuf, Arc<Level>)> {
-        let level = Arc::new(self.level(parent.child(), entry.keywords.clone(), rung));
+        let level = Arc::new(self.level(parent.child(), entry.keywords.clone(), precedence));
         let name = self.render(file_argument(entry)?, &level)?;
         Ok((
-            find_task_file(&self.project.overlays, &name.to_string(), None, parent, entry.origin.as_ref())?,
+            find_task_file(&self.playbooks.overlays, &name.to_string(), None, parent, entry.origin.as_ref())?,
             level,
         ))
     }
@@ -176,11 +176,11 @@ impl Reader<'_> {
     pub fn import_role(&mut self, mut entry: Entry, parent: &Arc<Level>) -> Result<Vec<Step>> {
         refuse_loop(&entry, "include_role")?;
         self.check_role_options(&mut entry, &["apply", "rescuable"])?;
-        let level = Arc::new(self.level(parent.child(), entry.keywords, Rung::BlockVars));
+        let level = Arc::new(self.level(parent.child(), entry.keywords, Precedence::BlockVars));
         let arguments =
             entry.action.arguments.iter().map(|(key, value)| Ok((key, self.render(value, &level)?)));
         let arguments = arguments.collect::<Result<Map>>()?;
-        let public = !self.project.settings.private_role_vars;
+        let public = !self.playbooks.settings.private_role_vars;
         let request = RoleRequest::from_task(&arguments, &level.keywords, public)?;
         self.role_in_tasks(request, &level).map_err(|error| error.at(entry.origin.as_ref()))
     }
@@ -263,9 +263,9 @@ fn file_argument(entry: &Entry) -> Result<&Value> {
 }
 
 fn refuse_loop(entry: &Entry, instead: &str) -> Result<()> {
-    let Some(repeat) = &entry.repeat else { return Ok(()) };
+    let Some(loop_) = &entry.loop_ else { return Ok(()) };
     Err(Diagnostic::syntax("an import is read before the run, so it cannot loop")
-        .at(repeat.origin.as_ref())
+        .at(loop_.origin.as_ref())
         .hint(format!("use `{instead}`")))
 }
 

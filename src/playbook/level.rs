@@ -9,7 +9,7 @@ use super::{Keyword, Role, Setting};
 use crate::config::SearchPath;
 use crate::overlay::Guard;
 use crate::value::{Map, Text};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
 /// One enclosing entry. A task's own keywords are its innermost level.
 #[derive(Clone)]
@@ -75,9 +75,9 @@ impl Level {
         Self { folder, depth: self.depth + 1, ..self.child() }
     }
 
-    pub(super) fn add_variables(&mut self, rung: Rung, variables: Arc<Map>) {
+    pub(super) fn add_variables(&mut self, precedence: Precedence, variables: Arc<Map>) {
         if !variables.is_empty() {
-            self.variables.push(Layer::new(rung, variables));
+            self.variables.push(Layer::new(precedence, variables));
         }
     }
 

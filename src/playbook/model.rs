@@ -96,8 +96,8 @@ pub struct Task {
     /// Not yet templated. Free-form text is under `_raw_params`.
     pub arguments: Arc<Map>,
     /// `args: "{{ mapping }}"`, which `arguments` override.
-    pub spread: Option<Text>,
-    pub repeat: Option<Loop>,
+    pub templated_args: Option<Text>,
+    pub loop_: Option<Loop>,
     pub is_handler: bool,
     /// The task's own keywords and variables, and through its parents the inherited ones.
     pub level: Arc<Level>,

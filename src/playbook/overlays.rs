@@ -4,15 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::keywords::Keywords;
-use super::project::Reader;
-use super::{Keyword, Level, Play, Playbook, Project, Role, Step, TaskKind};
+use super::loader::Reader;
+use super::{Keyword, Level, Play, Playbook, PlaybookLoader, Role, Step, TaskKind};
 use crate::diagnostic::{Diagnostic, Note, Result};
 use crate::overlay::{Patch, Piece, Showing, TaskPlace};
 use crate::template::Site;
 use crate::value::{Map, Value};
-use crate::vars::{Layer, Rung, Variables};
+use crate::vars::{Layer, Precedence, Variables};
 
-impl Project {
+impl PlaybookLoader {
     /// Adds the variables that overlays set only for some roles or hosts.
     pub(super) fn with_overlay_variables(
         &self,
@@ -25,7 +25,7 @@ impl Project {
                 .overlays
                 .sets_variables(patch, &roles, || self.templar.context(Arc::new(variables.clone())))?
             {
-                variables.push(Layer::new(Rung::Overlay, Arc::clone(values)));
+                variables.push(Layer::new(Precedence::Overlay, Arc::clone(values)));
             }
         }
         Ok(variables)
@@ -126,15 +126,15 @@ fn loose_tasks(plays: &[&Play]) -> Option<Vec<Note>> {
 impl Reader<'_> {
     /// A file of the installer, as the overlays change it.
     pub fn yaml(&self, path: &Path, level: &Level) -> Result<Value> {
-        let project = self.project;
+        let playbooks = self.playbooks;
         let decide = |patch: &Patch| {
-            let verdict = project.holds_for_play(patch, level, &self.roles);
+            let verdict = playbooks.holds_for_play(patch, level, &self.roles);
             verdict.map_err(|error| {
                 error.note(format!("this is decided when {} is loaded", path.display()), None)
             })
         };
-        let showing = Showing::new(project.settings.diff, project.settings.no_log);
-        project.overlays.yaml(path, &decide, &showing)?.map_or_else(|| project.loader.yaml(path), Ok)
+        let showing = Showing::new(playbooks.settings.diff, playbooks.settings.no_log);
+        playbooks.overlays.yaml(path, &decide, &showing)?.map_or_else(|| playbooks.loader.yaml(path), Ok)
     }
 
     /// The steps of a task or a block, with the patches from the index `first` on.
@@ -143,7 +143,7 @@ impl Reader<'_> {
             role: level.role.as_ref().map(|role| role.path.as_path()),
             is_handler: self.reading_handlers,
         };
-        let Some(pieces) = self.project.overlays.splice(entry, place, first)? else {
+        let Some(pieces) = self.playbooks.overlays.splice(entry, place, first)? else {
             return self.entry(entry, level);
         };
         let mut steps = Vec::new();
@@ -168,6 +168,6 @@ impl Reader<'_> {
                 .into_iter()
                 .for_each(|tags| keywords.set(Keyword::Tags, tags, matched.key_origin("tags")));
         }
-        Arc::new(Level { guard: Some(guard.clone()), ..self.level(level, keywords, Rung::BlockVars) })
+        Arc::new(Level { guard: Some(guard.clone()), ..self.level(level, keywords, Precedence::BlockVars) })
     }
 }

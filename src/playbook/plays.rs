@@ -6,16 +6,17 @@ use std::sync::Arc;
 use super::entries::{entries_of, mapping_of};
 use super::includes::add_inline_variables;
 use super::keywords::{Keywords, Place};
-use super::project::{Reader, check_depth};
+use super::loader::{Reader, check_depth};
 use super::{
-    FREE_FORM, Keyword, Level, Loaded, Play, Playbook, Project, Step, Task, builtin_name, parse_key_values,
+    FREE_FORM, Keyword, Level, Loaded, Play, Playbook, PlaybookLoader, Step, Task, builtin_name,
+    parse_key_values,
 };
 use crate::config::{ControllerPath, split_name};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::value::{Map, Origin, Value};
-use crate::vars::Rung;
+use crate::vars::Precedence;
 
-impl Project {
+impl PlaybookLoader {
     /// Loads a playbook file, or a collection's playbook by its qualified name.
     pub fn playbook(&self, path: &Path) -> Loaded<Playbook> {
         let mut reader = Reader::new(self);
@@ -66,7 +67,7 @@ impl Reader<'_> {
         origin: Option<&Origin>,
     ) -> Result<Vec<Play>> {
         check_depth(parent, origin)?;
-        path.parent().into_iter().for_each(|folder| self.project.overlays.add_playbook_folder(folder));
+        path.parent().into_iter().for_each(|folder| self.playbooks.overlays.add_playbook_folder(folder));
         let document = self.yaml(path, parent).map_err(|error| error.at(origin))?;
         let entries = entries_of(&document, "plays", origin)?;
         if entries.is_empty() {
@@ -79,8 +80,8 @@ impl Reader<'_> {
         if let Some(collection) = collection {
             level.keywords.set(Keyword::Collections, collection, None);
         }
-        self.project.collections.add_playbook_dir(&level.folder);
-        (self.project.on_folder)(&level.folder);
+        self.playbooks.collections.add_playbook_dir(&level.folder);
+        (self.playbooks.on_folder)(&level.folder);
         let level = Arc::new(level);
         let mut plays = Vec::new();
         for entry in entries {
@@ -125,10 +126,10 @@ impl Reader<'_> {
         self.roles.clear();
         let level = Arc::new(Level {
             imports_playbook: true,
-            ..self.level(parent.child(), keywords, Rung::PlayVars)
+            ..self.level(parent.child(), keywords, Precedence::PlayVars)
         });
         let name = self.render(&name, &level)?.to_string();
-        let (path, collection) = self.project.locate_playbook(name.trim(), &level.folder);
+        let (path, collection) = self.playbooks.locate_playbook(name.trim(), &level.folder);
         self.playbook_file(&path, collection, &level, origin)
     }
 
@@ -137,7 +138,7 @@ impl Reader<'_> {
             |keyword| matches!(keyword, Keyword::Name | Keyword::Tags | Keyword::Vars | Keyword::When);
         for setting in written.iter().filter(|setting| !has_effect(setting.keyword)) {
             let message = format!("`{}` has no effect on an imported playbook", setting.keyword.name());
-            self.project.policy.events.warn(Diagnostic::new(message).at(setting.origin.as_ref()));
+            self.playbooks.policy.events.warn(Diagnostic::new(message).at(setting.origin.as_ref()));
         }
         written.only(has_effect)
     }
@@ -183,7 +184,7 @@ impl Reader<'_> {
                 .at(entry.key_origin("hosts").or(entry.origin.as_ref()))
                 .hint("for a file of tasks, write a play that imports it"));
         }
-        let mut level = self.level(parent.child(), keywords, Rung::PlayVars);
+        let mut level = self.level(parent.child(), keywords, Precedence::PlayVars);
         // What an import sets wins over the play's own `vars`, and the outermost import wins over all.
         level.variables.extend(parent.innermost_first().flat_map(|level| level.variables.iter().cloned()));
         Ok(Arc::new(level))
@@ -231,7 +232,7 @@ impl Reader<'_> {
         let paths = ["meta.yml", "meta.yaml"].map(|extension| file.with_extension(extension));
         let [usual, _] = &paths;
         let path = paths.iter().find(|path| path.is_file()).unwrap_or(usual);
-        let document = self.project.loader.yaml(path).map_err(|error| error.at(origin))?;
+        let document = self.playbooks.loader.yaml(path).map_err(|error| error.at(origin))?;
         let specification =
             document.get("argument_specs").and_then(|all| all.get(&name)).ok_or_else(|| {
                 Diagnostic::syntax(format!("{} has no argument specification named `{name}`", path.display()))

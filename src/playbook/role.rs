@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::keywords::Keywords;
 use crate::value::{Map, Text, Value};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
 pub struct Role {
     pub name: String,
@@ -51,8 +51,8 @@ impl Role {
         let mut layers = Vec::new();
         for role in roles.iter().filter(|role| role.public) {
             for role in role.all_dependencies().into_iter().chain([role]) {
-                push(&mut layers, Rung::OtherRoleDefaults, &role.defaults);
-                push(&mut layers, Rung::OtherRoleVars, &role.variables);
+                push(&mut layers, Precedence::OtherRoleDefaults, &role.defaults);
+                push(&mut layers, Precedence::OtherRoleVars, &role.variables);
             }
         }
         layers
@@ -62,21 +62,21 @@ impl Role {
     pub(super) fn add_own_layers(&self, outer: &[&Arc<Role>], layers: &mut Vec<Layer>) {
         let dependencies = self.all_dependencies();
         for role in dependencies.iter().chain(outer.iter().rev()) {
-            push(layers, Rung::RoleDefaults, &role.defaults);
+            push(layers, Precedence::RoleDefaults, &role.defaults);
         }
         for role in outer.iter().rev() {
-            push(layers, Rung::RoleVars, &role.entry_variables);
-            push(layers, Rung::RoleVars, &role.variables);
-            push(layers, Rung::RoleParameters, &role.parameters);
+            push(layers, Precedence::RoleVars, &role.entry_variables);
+            push(layers, Precedence::RoleVars, &role.variables);
+            push(layers, Precedence::RoleParameters, &role.parameters);
         }
         for role in dependencies {
-            push(layers, Rung::RoleVars, &role.variables);
+            push(layers, Precedence::RoleVars, &role.variables);
         }
-        push(layers, Rung::RoleDefaults, &self.defaults);
-        push(layers, Rung::RoleVars, &self.variables);
-        push(layers, Rung::RoleVars, &self.entry_variables);
-        push(layers, Rung::RoleParameters, &self.parameters);
-        layers.push(Layer::new(Rung::Magic, Arc::new(self.magic_variables(outer))));
+        push(layers, Precedence::RoleDefaults, &self.defaults);
+        push(layers, Precedence::RoleVars, &self.variables);
+        push(layers, Precedence::RoleVars, &self.entry_variables);
+        push(layers, Precedence::RoleParameters, &self.parameters);
+        layers.push(Layer::new(Precedence::Magic, Arc::new(self.magic_variables(outer))));
     }
 
     fn magic_variables(&self, outer: &[&Arc<Role>]) -> Map {
@@ -104,8 +104,8 @@ impl Role {
     }
 }
 
-fn push(layers: &mut Vec<Layer>, rung: Rung, variables: &Arc<Map>) {
+fn push(layers: &mut Vec<Layer>, precedence: Precedence, variables: &Arc<Map>) {
     if !variables.is_empty() {
-        layers.push(Layer::new(rung, Arc::clone(variables)));
+        layers.push(Layer::new(precedence, Arc::clone(variables)));
     }
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use super::entries::{entries_of, mapping_of};
 use super::keywords::{Keywords, Place};
-use super::project::Reader;
+use super::loader::Reader;
 use super::{Keyword, Level, Role};
 use crate::config::{ControllerPath, split_name};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::value::{Map, Text, Value};
-use crate::vars::Rung;
+use crate::vars::Precedence;
 
 const EXTENSIONS: [&str; 3] = [".yml", ".yaml", ".json"];
 
@@ -81,7 +81,7 @@ struct Location {
 impl Reader<'_> {
     /// Reads `- name` or `- {role: name, ...}`, where any key that is not a keyword is a parameter.
     pub fn role_entry(&mut self, entry: &Value) -> Result<RoleRequest> {
-        let public = !self.project.settings.private_role_vars;
+        let public = !self.playbooks.settings.private_role_vars;
         if matches!(entry, Value::Text(_) | Value::Int(_)) {
             return Ok(RoleRequest { name: entry.to_text().into(), public, ..RoleRequest::default() });
         }
@@ -101,7 +101,7 @@ impl Reader<'_> {
     ) -> Result<Arc<Role>> {
         let entry_variables = self.variables_of(&request.keywords);
         let mut naming = level.child();
-        naming.add_variables(Rung::RoleVars, Arc::clone(&entry_variables));
+        naming.add_variables(Precedence::RoleVars, Arc::clone(&entry_variables));
         let name = self.render(&request.name, &naming)?.to_string();
         let origin = request.name.origin();
         let location =
@@ -109,10 +109,10 @@ impl Reader<'_> {
         if dependents.iter().any(|role| role.path == location.path) {
             return Err(Diagnostic::new(format!("the role `{name}` depends on itself")).at(origin));
         }
-        (self.project.on_folder)(&location.path);
+        (self.playbooks.on_folder)(&location.path);
         let collection =
             location.collection.iter().map(|collection| format!("{collection}.{}", location.name));
-        collection.chain([name]).for_each(|name| self.project.overlays.add_role(&name, &location.path));
+        collection.chain([name]).for_each(|name| self.playbooks.overlays.add_role(&name, &location.path));
         let metadata = self.role_mapping(&location.path, "meta", None, level)?;
         let mut role = self.assemble(location, request, &metadata, entry_variables, level)?;
         let listed = metadata.get("dependencies").unwrap_or(&Value::Null);
@@ -140,7 +140,7 @@ impl Reader<'_> {
             Some(options) => options.get("allow_duplicates").unwrap_or(&Value::Bool(true)),
             None => metadata.get("allow_duplicates").unwrap_or(&Value::Null),
         };
-        let is_file = |path: &Path| path.is_file() || self.project.overlays.adds(path);
+        let is_file = |path: &Path| path.is_file() || self.playbooks.overlays.adds(path);
         Ok(Role {
             collections: collection
                 .iter()
@@ -197,7 +197,7 @@ impl Reader<'_> {
         entry_point: Option<&str>,
         level: &Level,
     ) -> Result<Arc<Map>> {
-        let exists = |path: &Path| path.exists() || self.project.overlays.adds(path);
+        let exists = |path: &Path| path.exists() || self.playbooks.overlays.adds(path);
         let Some(path) = find_role_file(role, folder, entry_point, &exists)? else {
             return Ok(Arc::default());
         };
@@ -205,7 +205,7 @@ impl Reader<'_> {
         for file in files_under(path)? {
             match self.yaml(&file, level)? {
                 Value::Map(map) if merged.is_empty() => merged = map,
-                Value::Map(map) => self.project.variables.combine(Arc::make_mut(&mut merged), &map),
+                Value::Map(map) => self.playbooks.variables.combine(Arc::make_mut(&mut merged), &map),
                 empty if !empty.is_truthy() => {}
                 other => {
                     let message =
@@ -228,7 +228,7 @@ impl Reader<'_> {
         }
         let beside = dependent.or(level.role.as_deref()).and_then(|role| role.path.parent());
         let mut folders = vec![level.playbook_dir.join("roles")];
-        folders.extend(self.project.settings.roles_path.iter().cloned());
+        folders.extend(self.playbooks.settings.roles_path.iter().cloned());
         folders.extend(beside.into_iter().chain([&*level.playbook_dir]).map(Path::to_path_buf));
         if let Some(path) =
             folders.iter().map(|folder| ControllerPath::new(folder.join(name))).find(|path| path.is_dir())
@@ -251,7 +251,7 @@ impl Reader<'_> {
         split_name(name).into_iter().chain(by_keyword).filter(|_| !name.contains('/')).find_map(
             |(collection, name)| {
                 let path =
-                    self.project.collections.root(collection)?.join("roles").join(name.replace('.', "/"));
+                    self.playbooks.collections.root(collection)?.join("roles").join(name.replace('.', "/"));
                 path.is_dir().then(|| Location {
                     name: name.to_owned(),
                     collection: Some(collection.to_owned()),

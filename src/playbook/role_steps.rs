@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::project::Reader;
+use super::loader::Reader;
 use super::role_files::RoleRequest;
 use super::{Level, Role, Step, Task};
 use crate::diagnostic::Result;
 use crate::value::{Map, Value};
-use crate::vars::Rung;
+use crate::vars::Precedence;
 
 impl Reader<'_> {
     /// The steps of `import_role` and `include_role`.
@@ -20,7 +20,7 @@ impl Reader<'_> {
 
     pub fn role_steps(&mut self, role: &Arc<Role>, parent: &Arc<Level>) -> Result<Vec<Step>> {
         let inside = Level { role: Some(Arc::clone(role)), depth: parent.depth + 1, ..parent.child() };
-        let level = Arc::new(self.level(inside, role.keywords.clone(), Rung::RoleVars));
+        let level = Arc::new(self.level(inside, role.keywords.clone(), Precedence::RoleVars));
         let mut steps = Vec::new();
         for dependency in &role.dependencies {
             steps.extend(self.role_steps(dependency, &level)?);

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::action::{Action, read_action};
 use super::entries::{entries_of, mapping_of};
 use super::keywords::{Keywords, Place};
-use super::project::Reader;
+use super::loader::Reader;
 use super::{Block, HandlerGroup, Keyword, Level, Loop, Step, Task, TaskKind, builtin_name};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Map, Origin, Text, Value};
-use crate::vars::{Rung, check_variable_name};
+use crate::vars::{Precedence, check_variable_name};
 
 const LOOP_CONTROLS: [&str; 7] =
     ["break_when", "extended", "extended_allitems", "index_var", "label", "loop_var", "pause"];
@@ -19,7 +19,7 @@ pub(super) struct Entry {
     pub origin: Option<Origin>,
     pub keywords: Keywords,
     pub action: Action,
-    pub repeat: Option<Loop>,
+    pub loop_: Option<Loop>,
     /// The old `static` keyword.
     pub is_static: Option<bool>,
 }
@@ -101,7 +101,7 @@ impl Reader<'_> {
         if is_empty(Keyword::Block) && !(is_empty(Keyword::Rescue) && is_empty(Keyword::Always)) {
             return Err(Diagnostic::syntax("`rescue` and `always` need a `block`").at(entry.origin.as_ref()));
         }
-        let level = Arc::new(self.level(parent.child(), keywords, Rung::BlockVars));
+        let level = Arc::new(self.level(parent.child(), keywords, Precedence::BlockVars));
         let [steps, rescue, always] = [Keyword::Block, Keyword::Rescue, Keyword::Always]
             .map(|keyword| self.section(&level.keywords, keyword, &level));
         Ok(Step::Block(Block { steps, rescue, always }))
@@ -109,17 +109,17 @@ impl Reader<'_> {
 
     pub fn task(&mut self, entry: Entry, kind: TaskKind, parent: &Arc<Level>) -> Arc<Task> {
         let is_include = matches!(kind, TaskKind::IncludeTasks | TaskKind::IncludeRole);
-        let rung = if is_include { Rung::IncludeParameters } else { Rung::TaskVars };
+        let precedence = if is_include { Precedence::IncludeParameters } else { Precedence::TaskVars };
         Arc::new(Task {
             id: Self::next_task_id(),
             origin: entry.origin,
             kind,
             action: entry.action.name,
             arguments: Arc::new(entry.action.arguments),
-            spread: entry.action.spread,
-            repeat: entry.repeat,
+            templated_args: entry.action.templated_args,
+            loop_: entry.loop_,
             is_handler: self.reading_handlers,
-            level: Arc::new(self.level(parent.child(), entry.keywords, rung)),
+            level: Arc::new(self.level(parent.child(), entry.keywords, precedence)),
         })
     }
 
@@ -136,8 +136,8 @@ impl Reader<'_> {
         keywords.set(Keyword::Name, name, None);
         keywords.set(Keyword::Tags, always.then_some("always"), None);
         let origin = arguments.origin.clone();
-        let action = Action { name: module.into(), arguments, spread: None, is_local: false };
-        self.task(Entry { origin, keywords, action, repeat: None, is_static: None }, TaskKind::Module, level)
+        let action = Action { name: module.into(), arguments, templated_args: None, is_local: false };
+        self.task(Entry { origin, keywords, action, loop_: None, is_static: None }, TaskKind::Module, level)
     }
 
     fn part(&mut self, entry: &Map) -> Result<Entry> {
@@ -154,7 +154,7 @@ impl Reader<'_> {
             value.to_switch().unwrap_or_default()
         });
         let alternatives = others.take("first_available_file");
-        let mut repeat = take_loop(&keywords, &mut others)?;
+        let mut loop_ = take_loop(&keywords, &mut others)?;
         let parameters = take_include_parameters(&mut others);
         let mut action = read_action(entry, &others, keywords.value(Keyword::Args))?;
         action.arguments.update(&parameters);
@@ -163,13 +163,13 @@ impl Reader<'_> {
             let modern = "write `with_first_found` and `src: \"{{ item }}\"`";
             self.old_syntax(origin, "`first_available_file` was removed from Ansible", modern);
             action.arguments.set("src", Text::trusted("{{ item }}"));
-            repeat = Some(Loop { lookup: Some("first_found".into()), source, origin: origin.cloned() });
+            loop_ = Some(Loop { lookup: Some("first_found".into()), source, origin: origin.cloned() });
         }
         if action.is_local {
             keywords.set(Keyword::DelegateTo, "localhost", origin.as_ref());
         }
         self.check_task_keywords(&keywords)?;
-        Ok(Entry { origin, keywords, action, repeat, is_static })
+        Ok(Entry { origin, keywords, action, loop_, is_static })
     }
 
     fn check_task_keywords(&self, keywords: &Keywords) -> Result<()> {

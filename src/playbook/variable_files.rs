@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::entries::{REMOVE_DASHES, merged};
-use super::{Keyword, Level, Project};
+use super::{Keyword, Level, PlaybookLoader};
 use crate::config::SearchPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::overlay::{Patch, Showing};
 use crate::value::Value;
-use crate::vars::{Layer, Rung, Variables};
+use crate::vars::{Layer, Precedence, Variables};
 
-impl Project {
+impl PlaybookLoader {
     /// Adds what depends on the host: the play's files, then the variables of overlays.
     pub fn with_variable_files(&self, level: &Level, variables: Variables) -> Result<Variables> {
         self.with_overlay_variables(level, self.with_play_files(level, variables)?)
@@ -29,12 +29,12 @@ impl Project {
                 .map_or_else(|| self.loader.yaml(&path), Ok)
                 .map_err(|error| error.at(entry.origin()))?
             {
-                Value::Map(map) => variables.push(Layer::new(Rung::VarsFiles, map)),
+                Value::Map(map) => variables.push(Layer::new(Precedence::VarsFiles, map)),
                 Value::Null => {}
                 Value::List(maps) if maps.iter().all(|map| map.as_map().is_some()) => {
                     let (what, modern) = ("these variables are written as a list", REMOVE_DASHES);
                     self.policy.old_syntax(maps.origin.as_ref(), what, modern)?;
-                    variables.push(Layer::new(Rung::VarsFiles, merged(&maps)));
+                    variables.push(Layer::new(Precedence::VarsFiles, merged(&maps)));
                 }
                 other => {
                     let message = format!("{} holds a {}, not variables", path.display(), other.type_name());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::config::default_color;
-use crate::event::Status;
+use crate::event::{Status, TaskReport};
 
 /// What a piece of text means, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,11 +44,11 @@ impl Tone {
     }
 }
 
-impl From<Status> for Tone {
-    fn from(status: Status) -> Self {
-        match status {
+impl Tone {
+    pub fn of(result: &TaskReport) -> Self {
+        match result.status {
+            Status::Ok if result.changed => Self::Changed,
             Status::Ok => Self::Ok,
-            Status::Changed => Self::Changed,
             Status::Skipped => Self::Skip,
             Status::Failed => Self::Error,
             Status::Unreachable => Self::Unreachable,

@@ -7,12 +7,12 @@ use super::colour::Tone;
 use super::console::{Console, Stream};
 use super::{Options, matching, values};
 use crate::config::ResultFormat;
-use crate::event::{Diff, Status, TaskResult};
+use crate::event::{Diff, Status, TaskReport};
 use crate::value::Value;
 
 /// The diffs of a result, as coloured pieces. A loop's are shown with its items.
-pub fn pieces(result: &TaskResult, options: &Options) -> Vec<(Tone, String)> {
-    if result.status != Status::Changed || result.sums_up_loop {
+pub fn pieces(result: &TaskReport, options: &Options) -> Vec<(Tone, String)> {
+    if result.status != Status::Ok || !result.changed || result.sums_up_loop {
         return Vec::new();
     }
     result.diff.iter().flat_map(|diff| render(diff, options)).collect()

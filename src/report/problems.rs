@@ -7,7 +7,7 @@ use super::Observer;
 use super::console::Console;
 use super::diagnostics::{self, Severity};
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::event::{Event, Status, TaskResult};
+use crate::event::{Event, Status, TaskReport};
 use crate::value::{Map, Origin, Value};
 
 const HOSTS_NAMED: usize = 5;
@@ -37,7 +37,7 @@ impl Problems {
         }
     }
 
-    fn collect(&mut self, result: &TaskResult) {
+    fn collect(&mut self, result: &TaskReport) {
         let Some(error) = explain(result) else { return };
         let task = result.task.id;
         if let Some(known) = self.pending.iter_mut().find(|it| it.task == task && it.error == error) {
@@ -86,7 +86,7 @@ fn with_hosts(message: &str, hosts: &[Arc<str>]) -> String {
 }
 
 /// What to say about a result beyond its line in the output, if anything.
-fn explain(result: &TaskResult) -> Option<Diagnostic> {
+fn explain(result: &TaskReport) -> Option<Diagnostic> {
     let failed = matches!(result.status, Status::Failed | Status::Unreachable);
     // A playbook that forgives a failure expects it, but hardly means a misspelt variable.
     // A traceback is there only if `-vvv` asked for it.

@@ -9,7 +9,7 @@ use super::console::Console;
 use super::diagnostics::Severity;
 use super::{Observer, values};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Event, Status, TaskInfo, TaskResult};
+use crate::event::{Event, Status, TaskInfo, TaskReport};
 use crate::value::{Map, Origin, Value};
 
 /// Raised when a field is removed or changes its meaning, not when one is added.
@@ -98,10 +98,10 @@ fn of_task(task: &TaskInfo) -> Map {
     Map::new().with("task", described)
 }
 
-fn of_result(result: &TaskResult) -> Map {
+fn of_result(result: &TaskReport) -> Map {
     let status = match result.status {
+        Status::Ok if result.changed => "changed",
         Status::Ok => "ok",
-        Status::Changed => "changed",
         Status::Skipped => "skipped",
         Status::Failed => "failed",
         Status::Unreachable => "unreachable",

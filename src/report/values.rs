@@ -2,7 +2,7 @@
 
 use super::Options;
 use crate::config::{Display, ResultFormat};
-use crate::event::{TaskInfo, TaskResult};
+use crate::event::{TaskInfo, TaskReport};
 use crate::value::{Map, Value};
 use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions};
@@ -42,7 +42,7 @@ pub fn without_status(values: &Map) -> Map {
 }
 
 /// As `cleaned`, and `debug` shows nothing but what it was asked to.
-pub fn shown(result: &TaskResult, verbosity: u8) -> Map {
+pub fn shown(result: &TaskReport, verbosity: u8) -> Map {
     let values = cleaned(&result.values, verbosity);
     match module(&result.task) {
         "debug" if values.contains_key("msg") => without(&values, |key| key != "msg"),

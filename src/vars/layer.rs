@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::value::Map;
 
-/// Lowest first. Of two layers on one rung, the one added later wins.
+/// Lowest first. Of two layers of one precedence, the one added later wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rung {
+pub enum Precedence {
     ConnectionDefaults,
     OtherRoleDefaults,
     RoleDefaults,
@@ -32,12 +32,12 @@ pub enum Rung {
 
 #[derive(Clone, Debug)]
 pub struct Layer {
-    pub rung: Rung,
+    pub precedence: Precedence,
     pub variables: Arc<Map>,
 }
 
 impl Layer {
-    pub fn new(rung: Rung, variables: impl Into<Arc<Map>>) -> Self {
-        Self { rung, variables: variables.into() }
+    pub fn new(precedence: Precedence, variables: impl Into<Arc<Map>>) -> Self {
+        Self { precedence, variables: variables.into() }
     }
 }

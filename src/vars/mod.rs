@@ -3,11 +3,11 @@
 mod fact_cache;
 mod facts;
 mod layer;
-mod store;
+mod manager;
 mod variables;
 
-pub use layer::{Layer, Rung};
-pub use store::Store;
+pub use layer::{Layer, Precedence};
+pub use manager::VariableManager;
 pub use variables::Variables;
 
 use crate::diagnostic::{Diagnostic, Result};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{Layer, Rung, Store};
+use super::{Layer, Precedence, VariableManager};
 use crate::template::{HostScopes, Scope, Site, Variable};
 use crate::value::{Map, Origin, Text, Value};
 
@@ -12,22 +12,23 @@ use crate::value::{Map, Origin, Text, Value};
 #[derive(Clone)]
 pub struct Variables {
     layers: Vec<Layer>,
-    store: Arc<Store>,
+    store: Arc<VariableManager>,
     site: Site,
     /// One host's entry in `hostvars` does not list `hostvars` again.
     lists_hosts: bool,
 }
 
 impl Variables {
-    pub(super) fn new(store: &Arc<Store>, mut layers: Vec<Layer>, site: Site) -> Self {
-        layers.sort_by_key(|layer| layer.rung);
+    pub(super) fn new(store: &Arc<VariableManager>, mut layers: Vec<Layer>, site: Site) -> Self {
+        layers.sort_by_key(|layer| layer.precedence);
         Self { layers, store: Arc::clone(store), site, lists_hosts: true }
     }
 
-    /// Adds a layer above the others of its rung.
+    /// Adds a layer above the others of its precedence.
     pub fn push(&mut self, layer: Layer) {
         if !layer.variables.is_empty() {
-            self.layers.insert(self.layers.partition_point(|below| below.rung <= layer.rung), layer);
+            self.layers
+                .insert(self.layers.partition_point(|below| below.precedence <= layer.precedence), layer);
         }
     }
 
@@ -36,11 +37,11 @@ impl Variables {
         self
     }
 
-    /// Sets variables in the top layer of a rung, for this scope only.
-    pub fn update(&mut self, rung: Rung, more: &Map) {
-        match self.layers.iter_mut().rfind(|layer| layer.rung == rung) {
+    /// Sets variables in the top layer of a precedence, for this scope only.
+    pub fn update(&mut self, precedence: Precedence, more: &Map) {
+        match self.layers.iter_mut().rfind(|layer| layer.precedence == precedence) {
             Some(layer) => Arc::make_mut(&mut layer.variables).update(more),
-            None => self.push(Layer::new(rung, more.clone())),
+            None => self.push(Layer::new(precedence, more.clone())),
         }
     }
 
@@ -50,7 +51,7 @@ impl Variables {
         let mut all = self.raw("ansible_facts").and_then(|known| known.as_map().cloned()).unwrap_or_default();
         all.update(layer.get("ansible_facts").and_then(Value::as_map).unwrap_or(&Map::new()));
         layer.set("ansible_facts", all);
-        self.update(Rung::Facts, &layer);
+        self.update(Precedence::Facts, &layer);
     }
 
     /// Lowest first.
@@ -101,7 +102,7 @@ impl Scope for Variables {
 }
 
 struct HostsView {
-    store: Arc<Store>,
+    store: Arc<VariableManager>,
     site: Site,
 }
 

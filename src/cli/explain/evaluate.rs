@@ -14,9 +14,9 @@ const HIDDEN: &str = "(vaulted)";
 impl Query<'_> {
     /// A scope in which no lookup but `env` runs: `password` writes files, and `pipe` can do anything.
     pub(super) fn context(&self, scope: Arc<dyn Scope>) -> Context {
-        let project = &self.workspace.project;
-        let plugins = Arc::new(OnlyEnvironment(Arc::clone(&project.templar)));
-        Templar::new(&project.settings, project.policy.clone(), Arc::clone(&project.loader), plugins)
+        let playbooks = &self.project.playbooks;
+        let plugins = Arc::new(OnlyEnvironment(Arc::clone(&playbooks.templar)));
+        Templar::new(&playbooks.settings, playbooks.policy.clone(), Arc::clone(&playbooks.loader), plugins)
             .context(scope)
     }
 

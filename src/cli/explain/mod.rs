@@ -16,8 +16,8 @@ use super::flags::ReadFlags;
 use super::{exit_code, plain_events, run};
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::executor::Workspace;
 use crate::playbook::Playbook;
+use crate::project::Project;
 use crate::report;
 
 #[derive(Args)]
@@ -36,7 +36,7 @@ pub struct Flags {
 
 /// What is asked.
 struct Query<'a> {
-    workspace: &'a Workspace,
+    project: &'a Project,
     name: &'a str,
     shows_vaulted: bool,
 }
@@ -50,10 +50,10 @@ impl Flags {
         let vault = reading.apply(&mut settings)?;
         let outcome = run::on_runtime(async move {
             let (events, extra_vars) = (plain_events(&settings), settings.extra_vars.clone());
-            let workspace = Workspace::open(settings, vault, &events, &extra_vars, &playbooks)?;
-            let loaded = playbooks.iter().map(|path| workspace.project.playbook(path).into_result());
+            let project = Project::open(settings, vault, &events, &extra_vars, &playbooks)?;
+            let loaded = playbooks.iter().map(|path| project.playbooks.playbook(path).into_result());
             let playbooks: Vec<_> = loaded.collect::<Result<_, _>>()?;
-            Ok(Query { workspace: &workspace, name: &variable, shows_vaulted: show_vaulted }
+            Ok(Query { project: &project, name: &variable, shows_vaulted: show_vaulted }
                 .answer(&playbooks)?)
         });
         Ok(match outcome {
@@ -75,7 +75,7 @@ impl Query<'_> {
         let (mut sections, mut others, mut has_hosts) = (Vec::new(), Vec::new(), false);
         for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
             let mut alike: IndexMap<String, Vec<Arc<str>>> = IndexMap::new();
-            for host in self.workspace.hosts_of(&self.workspace.play_pattern(play, &[])?)? {
+            for host in self.project.hosts_of(&self.project.play_pattern(play, &[])?)? {
                 has_hosts = true;
                 let survey = Survey::of(self, play, &host)?;
                 if survey.is_empty() {
@@ -84,7 +84,7 @@ impl Query<'_> {
                     alike.entry(text::describe(&survey, self.name)).or_default().push(host);
                 }
             }
-            let name = self.workspace.play_name(play, &[])?;
+            let name = self.project.play_name(play, &[])?;
             let heading = |hosts: &[Arc<str>]| format!("Play \"{name}\" on {}", hosts.join(", "));
             sections.extend(alike.iter().map(|(body, hosts)| format!("{}\n{body}", heading(hosts))));
         }

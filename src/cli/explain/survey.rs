@@ -9,7 +9,7 @@ use crate::inventory;
 use crate::playbook::{FREE_FORM, Keyword, Level, Play, Role, Step, Task, TaskKind, builtin_name};
 use crate::template::{Scope, Site};
 use crate::value::{Origin, Text, Value};
-use crate::vars::{Layer, Rung, Variables};
+use crate::vars::{Layer, Precedence, Variables};
 
 /// Includes that include themselves would otherwise be followed to the loader's limit, in every branch.
 const DEEPEST_INCLUDE: usize = 12;
@@ -57,7 +57,7 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     pub fn of(query: &'a Query<'a>, play: &Play, host: &'a Arc<str>) -> Result<Self> {
         let folders = [play.level.playbook_dir.to_path_buf()];
-        let of_inventory = query.workspace.store().inventory().host_layers(host, &folders)?;
+        let of_inventory = query.project.variables.inventory().host_layers(host, &folders)?;
         let (open, views, setters, unfollowed) = Default::default();
         let roles = play.roles.clone();
         let mut survey =
@@ -65,7 +65,7 @@ impl<'a> Survey<'a> {
         let variables = survey.variables(&play.level)?;
         for prompt in play.level.keywords.values(Keyword::VarsPrompt) {
             if prompt.get("name").and_then(Value::as_str) == Some(query.name) {
-                survey.add_setter("vars_prompt".into(), prompt.origin(), Rung::Prompt, &variables);
+                survey.add_setter("vars_prompt".into(), prompt.origin(), Precedence::Prompt, &variables);
             }
         }
         for task in play.tasks() {
@@ -87,10 +87,10 @@ impl<'a> Survey<'a> {
     }
 
     fn variables(&self, level: &Level) -> Result<Variables> {
-        let workspace = self.query.workspace;
+        let project = self.query.project;
         let site = Site { search: level.search_path(), ..Site::default() };
         let layers = [Role::public_layers(&self.roles), level.layers()].concat();
-        workspace.project.with_variable_files(level, workspace.store().for_host(self.host, layers, site)?)
+        project.playbooks.with_variable_files(level, project.variables.for_host(self.host, layers, site)?)
     }
 
     fn visit(&mut self, task: &Arc<Task>) -> Result<()> {
@@ -116,17 +116,17 @@ impl<'a> Survey<'a> {
     }
 
     fn included(&mut self, task: &Task, variables: &Variables) -> Option<Vec<Step>> {
-        let (project, no_item) = (&self.query.workspace.project, Arc::default());
+        let (playbooks, no_item) = (&self.query.project.playbooks, Arc::default());
         let mut given = task.arguments.as_ref().clone();
         given.take("apply");
         let arguments = self.render(&given.into(), variables)?;
         let loaded = if task.kind == TaskKind::IncludeRole {
-            project.include_role(task, arguments.as_map()?, &no_item, &self.roles)
+            playbooks.include_role(task, arguments.as_map()?, &no_item, &self.roles)
         } else {
             let name = arguments.get(FREE_FORM).or(arguments.get("file"))?;
-            project.include_tasks(
+            playbooks.include_tasks(
                 task,
-                &project.find_included(task, name.as_str()?).ok()?,
+                &playbooks.find_included(task, name.as_str()?).ok()?,
                 &no_item,
                 &self.roles,
             )
@@ -157,7 +157,7 @@ impl<'a> Survey<'a> {
         let (key, value) = layer.variables.get_key_value(self.query.name)?;
         let level = match self.of_inventory.iter().find(|it| Arc::ptr_eq(&it.variables, &layer.variables)) {
             Some(source) => format!("{} {}", source.kind, source.owner),
-            None => level_name(layer.rung).into(),
+            None => level_name(layer.precedence).into(),
         };
         let origin = key.origin().or(value.origin()).cloned();
         Some(Definition { level, written: self.query.written(key, value), origin })
@@ -170,32 +170,30 @@ impl<'a> Survey<'a> {
             .own(Keyword::Register)
             .is_some_and(|it| it.value.as_str() == Some(name) || it.value.get(name).is_some())
         {
-            found.push(("register", task.origin.clone(), Rung::SetFact));
+            found.push(("register", task.origin.clone(), Precedence::SetFact));
         }
         let loop_variable = task.own(Keyword::LoopControl).and_then(|control| control.value.get("loop_var"));
-        if task.repeat.is_some() && loop_variable.and_then(Value::as_str).unwrap_or("item") == name {
-            found.push(("loop", task.origin.clone(), Rung::Item));
+        if task.loop_.is_some() && loop_variable.and_then(Value::as_str).unwrap_or("item") == name {
+            found.push(("loop", task.origin.clone(), Precedence::Item));
         }
         match builtin_name(&task.action) {
             "set_fact" => {
                 let is_it =
                     |key: &&Value| self.render(key, variables).is_some_and(|key| key.as_str() == Some(name));
                 let key = task.arguments.keys().find(is_it);
-                found.extend(
-                    key.map(|key| {
-                        ("set_fact", key.origin().or(task.origin.as_ref()).cloned(), Rung::SetFact)
-                    }),
-                );
+                found.extend(key.map(|key| {
+                    ("set_fact", key.origin().or(task.origin.as_ref()).cloned(), Precedence::SetFact)
+                }));
             }
             "include_vars" => {
                 let origin = self.included_definition(task, variables, &task.level.search_path());
-                found.extend(origin.map(|(how, origin)| (how, origin, Rung::IncludeVars)));
+                found.extend(origin.map(|(how, origin)| (how, origin, Precedence::IncludeVars)));
             }
             _ => {}
         }
-        for (how, origin, rung) in found {
+        for (how, origin, precedence) in found {
             let title = task.title(task.name().as_deref());
-            self.add_setter(format!("{how} in \"{title}\""), origin.as_ref(), rung, variables);
+            self.add_setter(format!("{how} in \"{title}\""), origin.as_ref(), precedence, variables);
         }
     }
 
@@ -212,7 +210,7 @@ impl<'a> Survey<'a> {
         }
         let file = argument(FREE_FORM).or_else(|| argument("file"));
         let path = file.and_then(|file| search.find("vars", file.as_str()?.trim_end()).ok());
-        match path.and_then(|path| self.query.workspace.project.loader.yaml(&path).ok()) {
+        match path.and_then(|path| self.query.project.loader.yaml(&path).ok()) {
             Some(loaded) => {
                 let (key, _) = loaded.as_map()?.get_key_value(self.query.name)?;
                 Some(("include_vars", key.origin().cloned()))
@@ -221,8 +219,15 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn add_setter(&mut self, how: String, origin: Option<&Origin>, rung: Rung, variables: &Variables) {
-        let defines = |layer: &Layer| layer.rung > rung && layer.variables.contains_key(self.query.name);
+    fn add_setter(
+        &mut self,
+        how: String,
+        origin: Option<&Origin>,
+        precedence: Precedence,
+        variables: &Variables,
+    ) {
+        let defines =
+            |layer: &Layer| layer.precedence > precedence && layer.variables.contains_key(self.query.name);
         let setter =
             Setter { how, origin: origin.cloned(), is_overruled: variables.layers().iter().any(defines) };
         if !self.setters.contains(&setter) {
@@ -231,24 +236,24 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn level_name(rung: Rung) -> &'static str {
-    match rung {
-        Rung::ConnectionDefaults => "setting",
-        Rung::OtherRoleDefaults | Rung::RoleDefaults => "role defaults",
-        Rung::Inventory => "inventory",
-        Rung::Facts => "cached fact",
-        Rung::PlayVars => "play vars",
-        Rung::Prompt => "vars_prompt",
-        Rung::VarsFiles => "vars_files",
-        Rung::OtherRoleVars | Rung::RoleVars => "role vars",
-        Rung::BlockVars => "block vars",
-        Rung::TaskVars => "task vars",
-        Rung::IncludeVars => "include_vars",
-        Rung::SetFact => "set_fact",
-        Rung::RoleParameters => "role parameter",
-        Rung::IncludeParameters => "include parameter",
-        Rung::Overlay => "overlay",
-        Rung::Extra => "extra vars",
-        Rung::Magic | Rung::Item => "magic variable",
+fn level_name(precedence: Precedence) -> &'static str {
+    match precedence {
+        Precedence::ConnectionDefaults => "setting",
+        Precedence::OtherRoleDefaults | Precedence::RoleDefaults => "role defaults",
+        Precedence::Inventory => "inventory",
+        Precedence::Facts => "cached fact",
+        Precedence::PlayVars => "play vars",
+        Precedence::Prompt => "vars_prompt",
+        Precedence::VarsFiles => "vars_files",
+        Precedence::OtherRoleVars | Precedence::RoleVars => "role vars",
+        Precedence::BlockVars => "block vars",
+        Precedence::TaskVars => "task vars",
+        Precedence::IncludeVars => "include_vars",
+        Precedence::SetFact => "set_fact",
+        Precedence::RoleParameters => "role parameter",
+        Precedence::IncludeParameters => "include parameter",
+        Precedence::Overlay => "overlay",
+        Precedence::Extra => "extra vars",
+        Precedence::Magic | Precedence::Item => "magic variable",
     }
 }

@@ -12,8 +12,8 @@ use super::flags::{InventoryFlags, VaultFlags, Verbosity, absolute, replace};
 use super::{plain_events, secrets, usage};
 use crate::config::{Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::executor::Workspace;
 use crate::inventory::ALL;
+use crate::project::Project;
 use crate::report;
 
 #[derive(Args)]
@@ -64,13 +64,13 @@ impl Flags {
         self.inventory.apply(&mut settings);
         self.verbosity.apply(&mut settings);
         replace(&mut settings.playbook_dir, self.playbook_dir.as_ref().map(|folder| Some(absolute(folder))));
-        let workspace = open(settings, &self.inventory, &self.vault)?;
-        let (inventory, settings) = (workspace.store().inventory(), &workspace.settings);
+        let project = open(settings, &self.inventory, &self.vault)?;
+        let (inventory, settings) = (project.variables.inventory(), &project.settings);
         let export = self.export || settings.inventory_export;
         // As for an ad-hoc command, the current folder stands for the playbook's.
         let folder = settings.playbook_dir.clone().or_else(|| (!export).then(|| absolute(".")));
         let view = View { inventory: &inventory, folders: folder.as_slice(), export };
-        let text = self.describe(&view, &workspace.project.loader)?;
+        let text = self.describe(&view, &project.loader)?;
         match &self.output {
             Some(path) => {
                 std::fs::write(path, text).map_err(|error| Diagnostic::io("write", path, &error))?
@@ -100,9 +100,9 @@ impl Flags {
 }
 
 /// The inventory with its plugins, for a command that is not a run.
-pub fn open(settings: Settings, inventory: &InventoryFlags, vault: &VaultFlags) -> Result<Workspace> {
+pub fn open(settings: Settings, inventory: &InventoryFlags, vault: &VaultFlags) -> Result<Project> {
     let (events, vault) = (plain_events(&settings), secrets::vault(&settings, vault)?);
-    Workspace::open(settings, vault, &events, &inventory.extra_vars, &[]).map_err(|mut errors| {
+    Project::open(settings, vault, &events, &inventory.extra_vars, &[]).map_err(|mut errors| {
         let last = errors.pop().unwrap_or_else(|| Diagnostic::new("the inventory does not load"));
         errors.iter().for_each(report::diagnostic);
         last

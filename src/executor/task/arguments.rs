@@ -1,20 +1,20 @@
 //! A module's arguments and environment, gathered from every place that gives them and templated.
 
-use super::Assignment;
+use super::TaskExecutor;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::modules::ModuleDefaults;
 use crate::playbook::{FREE_FORM, Keyword, builtin_name};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 
-impl Assignment {
+impl TaskExecutor {
     /// `module_defaults`, then `args`, then the task's own arguments, not yet templated.
     pub(super) fn gather_arguments(&self, module: &str, takes_text: bool, context: &Context) -> Result<Map> {
         let task = self.task();
         let mut arguments =
             self.defaults_of(module, &self.prepared.collections, context)?.at(task.arguments.origin.clone());
-        if let Some(spread) = &task.spread {
-            arguments.update(&mapping(&spread.into(), "`args`", context)?);
+        if let Some(templated_args) = &task.templated_args {
+            arguments.update(&mapping(&templated_args.into(), "`args`", context)?);
         }
         let mut own = Map::clone(&task.arguments);
         // `module: "{{ mapping }}"` gives all the arguments at once.
@@ -30,8 +30,8 @@ impl Assignment {
 
     /// Not yet templated.
     fn defaults_of(&self, module: &str, collections: &[Text], context: &Context) -> Result<Map> {
-        let (catalog, mut arguments) = (&self.batch().run.workspace.catalog, Map::new());
-        for entry in catalog.defaults_for(module, collections, &self.module_defaults()) {
+        let (plugins, mut arguments) = (&self.batch().run.project.plugins, Map::new());
+        for entry in plugins.defaults_for(module, collections, &self.module_defaults()) {
             arguments.update(&mapping(&entry, "`module_defaults`", context)?);
         }
         Ok(arguments)
@@ -89,7 +89,7 @@ impl Assignment {
                     _ => {
                         let warning =
                             Diagnostic::new("`environment` must be a mapping, so this sets nothing");
-                        self.batch().run.workspace.events.warn_in_result(warning.at(setting.origin.as_ref()));
+                        self.batch().run.project.events.warn_in_result(warning.at(setting.origin.as_ref()));
                     }
                 }
             }
@@ -102,7 +102,7 @@ impl Assignment {
     }
 }
 
-impl ModuleDefaults for Assignment {
+impl ModuleDefaults for TaskExecutor {
     fn under(&self, module: &str, given: Map, context: &Context) -> Result<Map> {
         let mut defaults = self.defaults_of(module, &[], context)?;
         defaults.retain(|name, _| !given.contains_key(name));

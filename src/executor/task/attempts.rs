@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::item::{ItemOutcome, Pass};
-use super::{Assignment, result};
+use super::item::{ItemContext, ItemOutcome};
+use super::{TaskExecutor, result};
 use crate::diagnostic::Result;
 use crate::event::{Event, notices};
 use crate::playbook::Keyword;
@@ -12,8 +12,8 @@ use crate::template::Context;
 const DEFAULT_RETRIES: u64 = 3;
 const DEFAULT_DELAY_SECONDS: f64 = 5.0;
 
-impl Assignment {
-    pub(super) async fn run_attempts(&self, pass: &Pass<'_>) -> Result<ItemOutcome> {
+impl TaskExecutor {
+    pub(super) async fn run_attempts(&self, pass: &ItemContext<'_>) -> Result<ItemOutcome> {
         let keywords = self.keywords(&pass.context);
         let until = self
             .task()
@@ -58,7 +58,7 @@ impl Assignment {
         }
     }
 
-    fn report_retry(&self, mut outcome: ItemOutcome, pass: &Pass<'_>, retries: u64, attempt: u64) {
+    fn report_retry(&self, mut outcome: ItemOutcome, pass: &ItemContext<'_>, retries: u64, attempt: u64) {
         outcome.values.set("retries", retries + 1);
         let result =
             self.report(&ItemOutcome { no_log: pass.no_log, delegate: pass.delegate.clone(), ..outcome });
@@ -67,7 +67,7 @@ impl Assignment {
         self.emit(Event::Retrying { result, retries_left: retries - attempt + upcoming });
     }
 
-    fn judge(&self, outcome: &mut ItemOutcome, pass: &Pass<'_>) {
+    fn judge(&self, outcome: &mut ItemOutcome, pass: &ItemContext<'_>) {
         if outcome.values.flag("skipped") {
             return;
         }
@@ -99,7 +99,7 @@ impl Assignment {
         }
     }
 
-    fn context_after(&self, outcome: &ItemOutcome, pass: &Pass<'_>) -> Context {
+    fn context_after(&self, outcome: &ItemOutcome, pass: &ItemContext<'_>) -> Context {
         self.context(
             self.with_effects(self.with_result(pass.variables, &outcome.values, None), &outcome.effects),
         )

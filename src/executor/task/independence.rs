@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::Assignment;
+use super::TaskExecutor;
 use crate::modules;
 use crate::playbook::{Keyword, builtin_name};
 use crate::value::Value;
@@ -15,12 +15,12 @@ const DIALOGUES: [Keyword; 5] =
 /// Through these a template can read a variable without naming it.
 const BACK_DOORS: [&str; 7] = ["vars", "hostvars", "lookup", "query", "q", "include", "import"];
 
-impl Assignment {
+impl TaskExecutor {
     /// Whether no item's request can depend on an earlier item's result. In doubt it can.
     pub(super) fn items_are_independent(&self, variables: &Variables) -> bool {
         let task = self.task();
         let module = builtin_name(&task.action);
-        if !modules::find(module).is_some_and(|module| module.declaration().sets_no_variables)
+        if !modules::find(module).is_some_and(|module| module.spec().sets_no_variables)
             || self.prepared.reads_task
             || DIALOGUES.iter().any(|keyword| task.level.settings(*keyword).next().is_some())
             || self.may_read_a_host(variables)
@@ -46,7 +46,7 @@ impl Assignment {
         let (task, mut search) = (self.task(), Search { name: "lookup", variables, seen: HashSet::new() });
         let verdicts = [Keyword::ChangedWhen, Keyword::FailedWhen].into_iter().filter_map(|it| task.own(it));
         let mut expressions = verdicts.map(|verdict| &verdict.value).chain(task.conditions());
-        self.batch().run.workspace.settings.read_from_target
+        self.batch().run.project.settings.read_from_target
             || task.arguments.values().any(|value| search.reaches(value, false))
             || expressions.any(|expression| search.reaches(expression, true))
     }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::item::{ItemOutcome, Pass};
-use super::{Assignment, result};
+use super::item::{ItemContext, ItemOutcome};
+use super::{TaskExecutor, result};
+use crate::bridge::{self, Deadline};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
 use crate::executor::wrong_machine::Watch;
 use crate::host::note_disturbance;
-use crate::modules::{self, Outcome, TaskContext};
+use crate::modules::{self, ModuleContext, TaskResult};
 use crate::playbook::{FREE_FORM, Keyword, builtin_name};
-use crate::python::{self, Deadline, External, Resolved};
+use crate::plugins::{External, Resolved};
 use crate::value::{Map, Value};
 
 /// A job is first asked sooner than `poll` says, since asking costs little.
@@ -23,8 +24,8 @@ pub struct Call {
     name: String,
     module: Resolved,
     arguments: Map,
-    keywords: python::Keywords,
-    task: TaskContext,
+    keywords: bridge::Keywords,
+    task: ModuleContext,
     timeout: u64,
     poll: u64,
     delegate_facts: bool,
@@ -36,24 +37,24 @@ impl Call {
         if let (true, Resolved::Builtin(builtin)) = (self.task.shows_invocation, &self.module) {
             result
                 .entry("invocation".into())
-                .or_insert_with(|| builtin.declaration().invocation(&self.arguments).into());
+                .or_insert_with(|| builtin.spec().invocation(&self.arguments).into());
         }
     }
 }
 
-impl Assignment {
-    pub(super) fn call(&self, pass: &Pass<'_>) -> Result<Call> {
+impl TaskExecutor {
+    pub(super) fn call(&self, pass: &ItemContext<'_>) -> Result<Call> {
         let (run, context) = (&self.batch().run, &pass.context);
-        let (workspace, keywords) = (&run.workspace, self.keywords(context));
+        let (project, keywords) = (&run.project, self.keywords(context));
         let name = context.render(&(&self.task().action).into())?.to_string();
-        let module = workspace.catalog.resolve_module(&name, &self.prepared.collections);
+        let module = project.plugins.resolve_module(&name, &self.prepared.collections);
         let builtin = match &module {
             Resolved::Builtin(builtin) => Some(*builtin),
             Resolved::External(_) => None,
             Resolved::Unknown { why } => return Err(why.clone().at(self.task().action.origin())),
         };
         // By name, since a project's own `shell` is written as the built-in is.
-        let takes_text = modules::find(builtin_name(&name)).is_some_and(|it| it.declaration().takes_text);
+        let takes_text = modules::find(builtin_name(&name)).is_some_and(|it| it.spec().takes_text);
         let raw = self.gather_arguments(&name, takes_text, context)?;
         if raw.contains_key(FREE_FORM)
             && builtin.is_some_and(|builtin| !builtin.takes_free_form())
@@ -64,7 +65,7 @@ impl Assignment {
             ))
             .hint("put a value that has spaces in quotes"));
         }
-        let timeout = keywords.count(Keyword::Timeout)?.unwrap_or(workspace.settings.task_timeout);
+        let timeout = keywords.count(Keyword::Timeout)?.unwrap_or(project.settings.task_timeout);
         let is_raw = |name: &str| builtin.is_some_and(|builtin| builtin.is_raw(name));
         let arguments =
             Deadline::after(timeout).limits(|| self.render_arguments(raw.clone(), context, is_raw))?;
@@ -73,11 +74,11 @@ impl Assignment {
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()))
             .collect();
-        let needs_host = builtin.is_none_or(|builtin| !builtin.declaration().controller);
+        let needs_host = builtin.is_none_or(|builtin| !builtin.spec().controller);
         let target = if needs_host { self.target(pass)? } else { self.controller() };
         let outlook = (needs_host && pass.delegate.is_none())
             .then(|| self.outlook.get_or_init(|| self.outlook(pass.variables)).clone());
-        let task = TaskContext {
+        let task = ModuleContext {
             host: run
                 .connections
                 .host(&target)
@@ -85,18 +86,18 @@ impl Assignment {
                 .with_outlook(outlook.flatten()),
             host_name: Arc::clone(&self.host),
             template: context.clone(),
-            loader: Arc::clone(&workspace.project.loader),
-            settings: Arc::clone(&workspace.settings),
-            policy: workspace.project.policy.clone(),
-            events: workspace.events.clone(),
-            check_mode: keywords.flag(Keyword::CheckMode)?.unwrap_or(workspace.settings.check),
-            diff: keywords.flag(Keyword::Diff)?.unwrap_or(workspace.settings.diff),
+            loader: Arc::clone(&project.loader),
+            settings: Arc::clone(&project.settings),
+            policy: project.policy.clone(),
+            events: project.events.clone(),
+            check_mode: keywords.flag(Keyword::CheckMode)?.unwrap_or(project.settings.check),
+            diff: keywords.flag(Keyword::Diff)?.unwrap_or(project.settings.diff),
             no_log: pass.no_log,
-            verbosity: workspace.settings.verbosity,
-            shows_invocation: needs_host && workspace.shows_invocation(self.task(), context)?,
+            verbosity: project.settings.verbosity,
+            shows_invocation: needs_host && project.shows_invocation(self.task(), context)?,
             result_is_used: self.prepared.reads_task
                 || self.task().own(Keyword::Register).is_some()
-                || workspace.settings.verbosity > 0,
+                || project.settings.verbosity > 0,
             async_limit: keywords.count(Keyword::Async)?.filter(|seconds| *seconds > 0),
             origin: self.task().origin.clone(),
             raw_args: raw.into(),
@@ -106,12 +107,12 @@ impl Assignment {
         };
         Ok(Call {
             timeout,
-            poll: keywords.count(Keyword::Poll)?.unwrap_or(workspace.settings.poll_interval),
+            poll: keywords.count(Keyword::Poll)?.unwrap_or(project.settings.poll_interval),
             delegate_facts: keywords.flag(Keyword::DelegateFacts)?.unwrap_or_default(),
             name,
             module,
             arguments,
-            keywords: python::Keywords {
+            keywords: bridge::Keywords {
                 delegate_to: pass.delegate.as_ref().map(|delegate| Arc::clone(&delegate.name).into()),
                 machine: pass.delegate.as_ref().map_or(context, |delegate| &delegate.context).clone(),
                 environment,
@@ -121,7 +122,7 @@ impl Assignment {
     }
 
     /// An error here is final: `failed_when` and `until` do not see it.
-    pub(super) async fn invoke(&self, call: &Call, pass: &Pass<'_>) -> Result<ItemOutcome> {
+    pub(super) async fn invoke(&self, call: &Call, pass: &ItemContext<'_>) -> Result<ItemOutcome> {
         let deadline = Deadline::after(call.timeout);
         let running = deadline.limits_future(self.run_watched(call));
         let returned = match call.timeout {
@@ -141,12 +142,12 @@ impl Assignment {
         };
         for effect in &returned.effects {
             if let Some(changed) = self.batch().change_inventory(effect, &self.host)? {
-                returned.result.set("changed", changed);
+                returned.changed = changed;
             }
         }
         let owner = pass.delegate.as_ref().filter(|_| call.delegate_facts).map(|delegate| &delegate.name);
         Ok(ItemOutcome {
-            values: result::of_module(returned.result),
+            values: result::of_module(returned.to_values()),
             diff: if call.task.diff { returned.diff } else { Vec::new() },
             always_show: returned.always_show,
             is_final: returned.is_final,
@@ -156,7 +157,7 @@ impl Assignment {
     }
 
     /// Runs the module, keeping track of which machine has which file.
-    async fn run_watched(&self, call: &Call) -> Result<Outcome> {
+    async fn run_watched(&self, call: &Call) -> Result<TaskResult> {
         let watch = Watch::start(self, &call.name, &call.arguments, &call.task).await?;
         let arguments = watch.borrowed_source().map(|source| call.arguments.clone().with("src", source));
         let redirected = arguments.map(|arguments| Box::new(Call { arguments, ..call.clone() }));
@@ -164,37 +165,35 @@ impl Assignment {
         watch.finish(outcome).await
     }
 
-    async fn run_module(&self, call: &Call) -> Result<Outcome> {
+    async fn run_module(&self, call: &Call) -> Result<TaskResult> {
         let Some(limit) = call.task.async_limit else { return self.run_once(call, &call.module).await };
         if call.task.check_mode {
             return Err(Diagnostic::new("check mode and async cannot be used on same task."));
         }
         let starter = match &call.module {
-            Resolved::Builtin(builtin) if builtin.declaration().controller => {
+            Resolved::Builtin(builtin) if builtin.spec().controller => {
                 return Err(Diagnostic::new(format!(
                     "`{}` runs on the controller, so it cannot be `async`",
                     call.name
                 )));
             }
-            Resolved::Builtin(builtin) if !builtin.declaration().starts_jobs => {
-                match self.python_twin(call) {
-                    Ok(twin) => Resolved::External(twin),
-                    Err(missing) => {
-                        return Err(missing.note(format!("`async` on `{}` needs Python", call.name), None));
-                    }
+            Resolved::Builtin(builtin) if !builtin.spec().starts_jobs => match self.python_fallback(call) {
+                Ok(twin) => Resolved::External(twin),
+                Err(missing) => {
+                    return Err(missing.note(format!("`async` on `{}` needs Python", call.name), None));
                 }
-            }
+            },
             module => module.clone(),
         };
         let started = self.run_once(call, &starter).await?;
-        match started.result.get("ansible_job_id") {
+        match started.fields.get("ansible_job_id") {
             Some(job) if call.poll > 0 && !started.is_failed() => self.await_job(job, limit, call).await,
             _ => Ok(started),
         }
     }
 
-    async fn await_job(&self, job: &Value, limit: u64, call: &Call) -> Result<Outcome> {
-        let task = TaskContext { async_limit: None, ..call.task.clone() };
+    async fn await_job(&self, job: &Value, limit: u64, call: &Call) -> Result<TaskResult> {
+        let task = ModuleContext { async_limit: None, ..call.task.clone() };
         let status =
             modules::find("async_status").ok_or_else(|| Diagnostic::new("`async_status` is missing"))?;
         let ask = |mode: &str| status.run(Map::new().with("jid", job).with("mode", mode), &task);
@@ -203,12 +202,12 @@ impl Assignment {
         let outcome = loop {
             tokio::time::sleep(pause).await;
             let outcome = ask("status").await?;
-            if outcome.result.flag("finished") || outcome.is_failed() {
+            if outcome.fields.flag("finished") || outcome.is_failed() {
                 ask("cleanup").await?;
                 break outcome;
             }
             if started.elapsed().as_secs() > limit {
-                break Outcome::failed(format!(
+                break TaskResult::failed(format!(
                     "async task did not complete within the requested time - {limit}s"
                 ));
             }
@@ -216,7 +215,7 @@ impl Assignment {
                 self.emit(Event::AsyncPolled {
                     host: Arc::clone(&self.host),
                     job: job.to_string(),
-                    result: outcome.result,
+                    result: outcome.to_values(),
                 });
             }
             pause = interval.min(pause * 2);
@@ -230,27 +229,27 @@ impl Assignment {
     }
 
     /// A built-in that lacks a parameter hands the task to the real module.
-    async fn run_once(&self, call: &Call, module: &Resolved) -> Result<Outcome> {
+    async fn run_once(&self, call: &Call, module: &Resolved) -> Result<TaskResult> {
         let external = match module {
             Resolved::Unknown { why } => return Err(why.clone()),
             Resolved::External(external) => Arc::clone(external),
             Resolved::Builtin(builtin) => match builtin.run(call.arguments.clone(), &call.task).await {
                 Err(error) if error.kind == Kind::Unsupported => {
-                    self.python_twin(call).map_err(|missing| error.note(&missing.message, None))?
+                    self.python_fallback(call).map_err(|missing| error.note(&missing.message, None))?
                 }
                 outcome => return outcome,
             },
         };
-        let bridge = &self.batch().run.workspace.bridge;
+        let bridge = &self.batch().run.project.bridge;
         let outcome = bridge.run_module(&external, call.arguments.clone(), &call.task, &call.keywords).await;
         // An action plugin may have done anything on the controller.
         note_disturbance();
         outcome
     }
 
-    fn python_twin(&self, call: &Call) -> Result<Arc<External>> {
-        let workspace = &self.batch().run.workspace;
-        let twin = workspace.catalog.python_twin(&call.name, &self.prepared.collections);
-        workspace.bridge.missing(&twin).map_or(Ok(twin), Err)
+    fn python_fallback(&self, call: &Call) -> Result<Arc<External>> {
+        let project = &self.batch().run.project;
+        let twin = project.plugins.python_fallback(&call.name, &self.prepared.collections);
+        project.bridge.missing(&twin).map_or(Ok(twin), Err)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::reporting::CENSORED_LABEL;
 use super::target::Delegate;
-use super::{Assignment, result};
+use super::{TaskExecutor, result};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Diff, notices};
 use crate::executor::HostName;
@@ -13,7 +13,7 @@ use crate::modules::Effect;
 use crate::playbook::Keyword;
 use crate::template::Context;
 use crate::value::{Map, Text};
-use crate::vars::{Rung, Variables};
+use crate::vars::{Precedence, Variables};
 
 #[derive(Default)]
 pub struct ItemOutcome {
@@ -54,14 +54,14 @@ impl ItemOutcome {
 }
 
 /// One item's variables, and where it runs.
-pub struct Pass<'a> {
+pub struct ItemContext<'a> {
     pub variables: &'a Variables,
     pub context: Context,
     pub delegate: Option<Delegate>,
     pub no_log: bool,
 }
 
-impl Assignment {
+impl TaskExecutor {
     pub(super) async fn run_item(&self, variables: Variables, item: Arc<Map>) -> ItemOutcome {
         notices::gathering(self.run_pass(variables, item)).await
     }
@@ -72,8 +72,12 @@ impl Assignment {
             Err(error) => (None, Some(error)),
         };
         let variables = self.with_connection_defaults(variables, delegate.as_ref());
-        let mut pass =
-            Pass { context: self.context(variables.clone()), variables: &variables, delegate, no_log: true };
+        let mut pass = ItemContext {
+            context: self.context(variables.clone()),
+            variables: &variables,
+            delegate,
+            no_log: true,
+        };
         let outcome = self.run_if_wanted(&mut pass, item, undelegated).await;
         let mut outcome = self.conclude(outcome.unwrap_or_else(ItemOutcome::failure), pass);
         notices::add_to(&mut outcome.values);
@@ -81,13 +85,13 @@ impl Assignment {
     }
 
     pub(super) fn no_log(&self, context: &Context) -> Result<bool> {
-        Ok(self.keywords(context).flag(Keyword::NoLog)?.unwrap_or(self.batch().run.workspace.settings.no_log))
+        Ok(self.keywords(context).flag(Keyword::NoLog)?.unwrap_or(self.batch().run.project.settings.no_log))
     }
 
     /// `undelegated` is why `delegate_to` could not be templated.
     async fn run_if_wanted(
         &self,
-        pass: &mut Pass<'_>,
+        pass: &mut ItemContext<'_>,
         item: Arc<Map>,
         undelegated: Option<Diagnostic>,
     ) -> Result<ItemOutcome> {
@@ -130,7 +134,7 @@ impl Assignment {
         }))
     }
 
-    fn request_include(&self, pass: &Pass<'_>, item_variables: Arc<Map>) -> Result<ItemOutcome> {
+    fn request_include(&self, pass: &ItemContext<'_>, item_variables: Arc<Map>) -> Result<ItemOutcome> {
         // What is applied is templated later, by each task that it reaches.
         let arguments =
             self.render_arguments(Map::clone(&self.task().arguments), &pass.context, |name| name == "apply")?;
@@ -139,7 +143,7 @@ impl Assignment {
         Ok(ItemOutcome { values: result::plain(), includes: vec![request], ..ItemOutcome::default() })
     }
 
-    pub(super) fn conclude(&self, mut outcome: ItemOutcome, pass: Pass<'_>) -> ItemOutcome {
+    pub(super) fn conclude(&self, mut outcome: ItemOutcome, pass: ItemContext<'_>) -> ItemOutcome {
         self.forgive(&mut outcome, &pass.context);
         ItemOutcome { delegate: pass.delegate, no_log: pass.no_log, ..outcome }
     }
@@ -168,8 +172,8 @@ impl Assignment {
         for (_, effect) in effects.iter().filter(|(delegate, _)| delegate.is_none()) {
             match effect {
                 Effect::Facts(facts) => variables.add_facts(facts),
-                Effect::SetFacts { variables: set, .. } => variables.update(Rung::SetFact, set),
-                Effect::IncludeVars(included) => variables.update(Rung::IncludeVars, included),
+                Effect::SetFacts { variables: set, .. } => variables.update(Precedence::SetFact, set),
+                Effect::IncludeVars(included) => variables.update(Precedence::IncludeVars, included),
                 _ => {}
             }
         }

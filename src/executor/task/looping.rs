@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::item::{ItemOutcome, Pass};
+use super::item::{ItemContext, ItemOutcome};
 use super::reporting::CENSORED_LABEL;
-use super::{Assignment, result};
+use super::{TaskExecutor, result};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Item};
 use crate::executor::HostName;
@@ -16,7 +16,7 @@ use crate::host;
 use crate::playbook::{Keyword, Loop};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
-use crate::vars::{Layer, Rung, Variables, check_variable_name};
+use crate::vars::{Layer, Precedence, Variables, check_variable_name};
 use crate::yaml;
 
 struct Control {
@@ -39,12 +39,12 @@ struct Tally {
     first_machine: Option<HostName>,
 }
 
-impl Assignment {
-    pub(super) async fn run_loop(&self, repeat: &Loop, mut variables: Variables) -> ItemOutcome {
+impl TaskExecutor {
+    pub(super) async fn run_loop(&self, loop_: &Loop, mut variables: Variables) -> ItemOutcome {
         let context = self.context(self.with_connection_defaults(variables.clone(), None));
-        let control = match self.control(repeat, &context) {
+        let control = match self.control(loop_, &context) {
             Ok(control) => control,
-            Err(error) => return self.without_items(error.at(repeat.origin.as_ref()), &variables, context),
+            Err(error) => return self.without_items(error.at(loop_.origin.as_ref()), &variables, context),
         };
         let no_log = self.prepared.may_hide && self.no_log(&context).unwrap_or(control.items.is_truthy());
         drop(context);
@@ -75,7 +75,8 @@ impl Assignment {
     /// An undefined list is forgiven when the conditions do not hold.
     fn without_items(&self, error: Diagnostic, variables: &Variables, context: Context) -> ItemOutcome {
         let skipped = self.skipped(&context).ok().flatten().filter(|_| error.kind == Kind::Undefined);
-        let pass = Pass { variables, no_log: self.no_log(&context).unwrap_or(true), context, delegate: None };
+        let pass =
+            ItemContext { variables, no_log: self.no_log(&context).unwrap_or(true), context, delegate: None };
         let mut outcome = self.conclude(skipped.unwrap_or_else(|| ItemOutcome::failure(error)), pass);
         self.register(&mut outcome, variables, None);
         outcome
@@ -119,7 +120,7 @@ impl Assignment {
         let Some(conditions) = &control.break_when else { return false };
         let variables = self
             .after(variables, &outcome.values, tally)
-            .with(Layer::new(Rung::Item, control.variables_of(index)));
+            .with(Layer::new(Precedence::Item, control.variables_of(index)));
         match self.all_hold(conditions, &self.context(variables)) {
             Ok(holds) => {
                 outcome.values.set("break_when_result", holds);
@@ -135,7 +136,7 @@ impl Assignment {
     /// Runs one item, and gives its label too.
     async fn pass(&self, index: usize, control: &Control, variables: &Variables) -> (ItemOutcome, Value) {
         let item = Arc::new(control.variables_of(index));
-        let variables = variables.clone().with(Layer::new(Rung::Item, Arc::clone(&item)));
+        let variables = variables.clone().with(Layer::new(Precedence::Item, Arc::clone(&item)));
         let mut outcome = self.run_item(variables.clone(), Arc::clone(&item)).await;
         outcome.values.update(&item);
         let label = match &control.label {
@@ -171,7 +172,7 @@ impl Assignment {
         whole.notify.append(&mut outcome.notify);
     }
 
-    fn control(&self, repeat: &Loop, context: &Context) -> Result<Control> {
+    fn control(&self, loop_: &Loop, context: &Context) -> Result<Control> {
         let written = |option| {
             self.task().own(Keyword::LoopControl)?.value.get(option).filter(|value| !value.is_null())
         };
@@ -183,7 +184,7 @@ impl Assignment {
         let pause = option("pause")?.as_ref().and_then(to_number).unwrap_or_default();
         let with_all_items = switch("extended_allitems")?.unwrap_or(true);
         Ok(Control {
-            items: items(repeat, context)?,
+            items: items(loop_, context)?,
             variable: name(option("loop_var")?)?.unwrap_or_else(|| "item".into()),
             index: name(option("index_var")?)?,
             label: written("label").cloned(),
@@ -227,20 +228,20 @@ impl Control {
 }
 
 /// Always a list.
-fn items(repeat: &Loop, context: &Context) -> Result<Value> {
-    if let Some(lookup) = &repeat.lookup {
-        return context.lookup(lookup, &repeat.source).map(Value::from);
+fn items(loop_: &Loop, context: &Context) -> Result<Value> {
+    if let Some(lookup) = &loop_.lookup {
+        return context.lookup(lookup, &loop_.source).map(Value::from);
     }
-    let items = context.render(&repeat.source)?;
+    let items = context.render(&loop_.source)?;
     if items.as_list().is_some() {
         return Ok(items);
     }
-    let was_templated = repeat.source.as_text().is_some_and(Text::is_template);
+    let was_templated = loop_.source.as_text().is_some_and(Text::is_template);
     if let Some(list @ Value::List(_)) =
         items.as_str().filter(|text| was_templated && text.starts_with('[')).and_then(yaml::literal::parse)
     {
         let what = "this loop is text that is shaped like a list";
-        let (origin, modern) = (repeat.origin.as_ref(), "build a list, or add `| from_yaml`");
+        let (origin, modern) = (loop_.origin.as_ref(), "build a list, or add `| from_yaml`");
         context.policy().old_syntax_in(context.site().forgiven, origin, what, modern)?;
         return Ok(list);
     }

@@ -15,31 +15,31 @@ mod target;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-pub use prepared::Prepared;
+pub use prepared::PreparedTask;
 
 use self::item::ItemOutcome;
 use super::HostName;
-use super::batch::Batch;
+use super::batch::SerialBatch;
 use super::includes::IncludeRequest;
 use super::keywords::Keywords;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Event, Status, TaskResult, under_no_log};
+use crate::event::{Event, Status, TaskReport, under_no_log};
 use crate::host::Outlook;
 use crate::modules::Effect;
 use crate::playbook::{Keyword, Task};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
-use crate::vars::{Layer, Rung, Variables};
+use crate::vars::{Layer, Precedence, Variables};
 
 /// One task on one host. Lookups and file hooks find it in their `Site`.
 #[derive(Clone)]
-pub struct Assignment {
-    pub prepared: Arc<Prepared>,
+pub struct TaskExecutor {
+    pub prepared: Arc<PreparedTask>,
     pub host: HostName,
     outlook: Arc<OnceLock<Option<Arc<Outlook>>>>,
 }
 
-/// What became of an assignment.
+/// What became of an executor.
 pub struct Completion {
     pub host: HostName,
     pub status: Status,
@@ -52,7 +52,7 @@ pub struct Completion {
     pub notify: Vec<Text>,
     pub includes: Vec<IncludeRequest>,
     /// Emitted once the notifications are known to be sound.
-    pub report: Option<Box<TaskResult>>,
+    pub report: Option<Box<TaskReport>>,
 }
 
 impl Completion {
@@ -61,8 +61,8 @@ impl Completion {
     }
 }
 
-impl Assignment {
-    pub fn new(prepared: &Arc<Prepared>, host: &HostName) -> Self {
+impl TaskExecutor {
+    pub fn new(prepared: &Arc<PreparedTask>, host: &HostName) -> Self {
         Self { prepared: Arc::clone(prepared), host: Arc::clone(host), outlook: Arc::default() }
     }
 
@@ -92,8 +92,8 @@ impl Assignment {
     }
 
     async fn run_with(&self, variables: Variables) -> ItemOutcome {
-        match &self.task().repeat {
-            Some(repeat) => self.run_loop(repeat, variables).await,
+        match &self.task().loop_ {
+            Some(loop_) => self.run_loop(loop_, variables).await,
             None => {
                 let mut outcome = self.run_item(variables.clone(), Arc::default()).await;
                 result::sort_fields(&mut outcome.values, &[]);
@@ -110,21 +110,21 @@ impl Assignment {
             return Ok(true);
         }
         let values = result::skipped(otherwise);
-        self.batch().run.workspace.events.say(2, format!("META: {otherwise}"));
+        self.batch().run.project.events.say(2, format!("META: {otherwise}"));
         self.emit(Event::Finished(self.report(&ItemOutcome { values, ..ItemOutcome::default() })));
         Ok(false)
     }
 
     /// Reports a failure that came after the task had run, such as that of the file it includes.
     pub fn report_failure(
-        batch: &Arc<Batch>,
+        batch: &Arc<SerialBatch>,
         task: &Arc<Task>,
         host: &HostName,
         error: Diagnostic,
     ) -> Result<()> {
-        let (prepared, _) = Prepared::new(batch, task, host)?;
-        let assignment = Self::new(&prepared, host);
-        assignment.emit(Event::Finished(assignment.report(&ItemOutcome::failure(error))));
+        let (prepared, _) = PreparedTask::new(batch, task, host)?;
+        let executor = Self::new(&prepared, host);
+        executor.emit(Event::Finished(executor.report(&ItemOutcome::failure(error))));
         Ok(())
     }
 
@@ -132,25 +132,25 @@ impl Assignment {
         &self.prepared.task
     }
 
-    pub fn batch(&self) -> &Arc<Batch> {
+    pub fn batch(&self) -> &Arc<SerialBatch> {
         &self.prepared.batch
     }
 
     fn emit(&self, event: Event) {
-        self.batch().run.workspace.events.emit(event);
+        self.batch().run.project.events.emit(event);
     }
 
     /// The task's variables as `host` has them, which is this host or its delegate.
     pub fn variables(&self, host: &HostName) -> Result<Variables> {
         let mut site = self.prepared.site.clone();
         site.task = Some(Arc::new(self.clone()));
-        let workspace = &self.batch().run.workspace;
-        let variables = workspace.store().for_host(host, self.prepared.layers.clone(), site)?;
-        workspace.project.with_variable_files(&self.task().level, variables)
+        let project = &self.batch().run.project;
+        let variables = project.variables.for_host(host, self.prepared.layers.clone(), site)?;
+        project.playbooks.with_variable_files(&self.task().level, variables)
     }
 
     pub fn context(&self, variables: Variables) -> Context {
-        self.batch().run.workspace.project.templar.context(Arc::new(variables))
+        self.batch().run.project.templar.context(Arc::new(variables))
     }
 
     fn keywords<'a>(&'a self, context: &'a Context) -> Keywords<'a> {
@@ -194,7 +194,7 @@ impl Assignment {
             task.extend(loop_result.map(|_| ("loop_result".into(), whole())));
             layer.set("_task", task);
         }
-        variables.clone().with(Layer::new(Rung::Item, layer))
+        variables.clone().with(Layer::new(Precedence::Item, layer))
     }
 
     /// Fills in what `register` sets. `last_item` is given when the outcome sums up a loop.

@@ -5,14 +5,14 @@
 
 use std::sync::Arc;
 
-use super::Assignment;
+use super::TaskExecutor;
 use crate::event::notices;
 use crate::host::{Look, Outlook};
 use crate::modules::{self, Builtin};
 use crate::playbook::{Keyword, Task};
 use crate::template::{Context, Site};
 use crate::value::{Map, Value};
-use crate::vars::{Layer, Rung, Variables};
+use crate::vars::{Layer, Precedence, Variables};
 
 /// The most items of a loop that are looked ahead to.
 const ITEMS: usize = 16;
@@ -25,23 +25,24 @@ enum Expectation {
     Unknown,
 }
 
-impl Assignment {
+impl TaskExecutor {
     /// One for all the items and attempts of the task.
     pub(super) fn outlook(&self, variables: &Variables) -> Option<Arc<Outlook>> {
         if self.prepared.upcoming.is_empty() {
             return None;
         }
         // Reading these files again could have effects, and the play's tasks all share them.
-        let is_from_a_file = |layer: &&Layer| matches!(layer.rung, Rung::VarsFiles | Rung::Overlay);
+        let is_from_a_file =
+            |layer: &&Layer| matches!(layer.precedence, Precedence::VarsFiles | Precedence::Overlay);
         let files: Vec<_> = variables.layers().iter().filter(is_from_a_file).cloned().collect();
-        let assignment = Self::new(&self.prepared, &self.host);
+        let executor = Self::new(&self.prepared, &self.host);
         Some(Arc::new(Outlook::new(self.prepared.is_alone, move |reach| {
-            notices::apart(|| assignment.looks(reach, &files))
+            notices::apart(|| executor.looks(reach, &files))
         })))
     }
 
     fn looks(&self, reach: usize, files: &[Layer]) -> Vec<Look> {
-        let tags = self.batch().run.workspace.tags();
+        let tags = self.batch().run.project.tags();
         let mut looks = Vec::new();
         let mut is_current = !sets_variables(self.task());
         for task in self.prepared.upcoming.iter().filter(|task| tags.selects(&task.level.tags)) {
@@ -61,7 +62,7 @@ impl Assignment {
     /// `is_current` says that the task will see the variables as they are now.
     fn expectation(&self, task: &Task, files: &[Layer], is_current: bool) -> Expectation {
         let Some(module) = module_of(task) else { return Expectation::Unknown };
-        if module.declaration().controller || task.level.settings(Keyword::DelegateTo).next().is_some() {
+        if module.spec().controller || task.level.settings(Keyword::DelegateTo).next().is_some() {
             return Expectation::Nothing;
         }
         // Each attempt has to see the host anew.
@@ -89,32 +90,32 @@ impl Assignment {
 
     /// The variables of the task, or of each of its first items.
     fn passes(&self, task: &Task, files: &[Layer]) -> Option<Vec<Context>> {
-        let workspace = &self.batch().run.workspace;
+        let project = &self.batch().run.project;
         let mut layers = [&self.batch().play_layers()[..], &task.level.layers(), files].concat();
-        layers.sort_by_key(|layer| layer.rung);
+        layers.sort_by_key(|layer| layer.precedence);
         let site = Site { search: self.prepared.site.search.clone(), ..Site::default() };
-        let variables = workspace.store().for_host(&self.host, layers, site).ok()?;
-        let context = workspace.inert_templar().context(Arc::new(variables));
-        let Some(repeat) = &task.repeat else { return Some(vec![context]) };
-        if repeat.lookup.as_ref().is_some_and(|lookup| lookup.as_str() != "items") {
+        let variables = project.variables.for_host(&self.host, layers, site).ok()?;
+        let context = project.inert_templar().context(Arc::new(variables));
+        let Some(loop_) = &task.loop_ else { return Some(vec![context]) };
+        if loop_.lookup.as_ref().is_some_and(|lookup| lookup.as_str() != "items") {
             return None;
         }
         let name = task.own(Keyword::LoopControl).and_then(|control| control.value.get("loop_var"));
         let name = name.and_then(Value::as_str).unwrap_or("item");
-        let items = context.render(&repeat.source).ok()?;
+        let items = context.render(&loop_.source).ok()?;
         let items = items.one_or_many().iter().take(ITEMS);
         Some(items.map(|item| context.with_variables(Map::new().with(name, item))).collect())
     }
 }
 
-/// By its name alone, as asking the catalog may warn or start Python.
+/// By its name alone, as asking the plugins may warn or start Python.
 fn module_of(task: &Task) -> Option<&'static Builtin> {
     task.action.rsplit('.').next().and_then(modules::find)
 }
 
 fn sets_variables(task: &Task) -> bool {
     task.own(Keyword::Register).is_some()
-        || module_of(task).is_none_or(|module| !module.declaration().sets_no_variables)
+        || module_of(task).is_none_or(|module| !module.spec().sets_no_variables)
 }
 
 /// Those arguments that can be rendered already.

@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use super::Assignment;
+use super::TaskExecutor;
 use crate::diagnostic::Result;
 use crate::event::TaskInfo;
 use crate::executor::HostName;
-use crate::executor::batch::Batch;
+use crate::executor::batch::SerialBatch;
 use crate::executor::title::render_name;
 use crate::executor::wrong_machine::Hook;
 use crate::overlay::Showing;
 use crate::playbook::{Keyword, Place, Task};
 use crate::template::{Context, Site};
 use crate::value::{Map, Text, Trust, Value};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 
-pub struct Prepared {
-    pub batch: Arc<Batch>,
+pub struct PreparedTask {
+    pub batch: Arc<SerialBatch>,
     pub task: Arc<Task>,
     pub info: Arc<TaskInfo>,
     /// The name alone, templated; empty if the task has none.
@@ -34,24 +34,24 @@ pub struct Prepared {
     pub(super) site: Site,
 }
 
-impl Prepared {
+impl PreparedTask {
     /// Also gives the variables of `first`, the host that the name is templated for.
-    pub fn new(batch: &Arc<Batch>, task: &Arc<Task>, first: &HostName) -> Result<(Arc<Self>, Context)> {
+    pub fn new(batch: &Arc<SerialBatch>, task: &Arc<Task>, first: &HostName) -> Result<(Arc<Self>, Context)> {
         Self::before(Vec::new(), batch, task, first)
     }
 
     /// As `new`, for a task that these will follow.
     pub fn before(
         upcoming: Vec<Arc<Task>>,
-        batch: &Arc<Batch>,
+        batch: &Arc<SerialBatch>,
         task: &Arc<Task>,
         first: &HostName,
     ) -> Result<(Arc<Self>, Context)> {
         let unnamed = Arc::new(Self::unnamed(batch, task));
-        let assignment = Assignment::new(&unnamed, first);
-        let context = assignment.context(assignment.variables(first)?);
+        let executor = TaskExecutor::new(&unnamed, first);
+        let context = executor.context(executor.variables(first)?);
         let name = task.name().map(|name| render_name(&name, &context)).unwrap_or_default();
-        let check_mode = assignment.keywords(&context).flag(Keyword::CheckMode).ok().flatten();
+        let check_mode = executor.keywords(&context).flag(Keyword::CheckMode).ok().flatten();
         let info = TaskInfo {
             id: task.id,
             title: task.title(Some(name.as_str()).filter(|name| !name.is_empty())),
@@ -62,7 +62,7 @@ impl Prepared {
             origin: task.origin.clone(),
             is_handler: task.is_handler,
             is_include: task.is_include(),
-            check_mode: check_mode.unwrap_or(batch.run.workspace.settings.check),
+            check_mode: check_mode.unwrap_or(batch.run.project.settings.check),
             arguments: if unnamed.may_hide { Value::Null } else { Arc::clone(&task.arguments).into() },
         };
         let named = Self {
@@ -79,7 +79,7 @@ impl Prepared {
         Ok((Arc::new(named), context))
     }
 
-    fn unnamed(batch: &Arc<Batch>, task: &Arc<Task>) -> Self {
+    fn unnamed(batch: &Arc<SerialBatch>, task: &Arc<Task>) -> Self {
         let level = &task.level;
         let search = level.search_path();
         let folders = search
@@ -90,27 +90,26 @@ impl Prepared {
             level.outermost_first().into_iter().flat_map(|level| level.keywords.values(Keyword::Environment));
         let mut layers = [&batch.play_layers()[..], &level.layers()].concat();
         layers.push(Layer::new(
-            Rung::Magic,
+            Precedence::Magic,
             Map::new().with("ansible_search_path", Value::list(folders.map(|folder| folder.as_path()))),
         ));
         layers.push(Layer::new(
-            Rung::ConnectionDefaults,
+            Precedence::ConnectionDefaults,
             Map::new().with("environment", Value::list(environment)),
         ));
-        layers.sort_by_key(|layer| layer.rung);
+        layers.sort_by_key(|layer| layer.precedence);
         let no_log =
             level.settings(Keyword::NoLog).next().map(|setting| setting.value.to_switch() != Some(false));
         let forgiven = level
             .settings(Keyword::IgnoreErrors)
             .next()
             .is_some_and(|setting| setting.value.to_switch() == Some(true));
-        let workspace = &batch.run.workspace;
-        let may_hide = no_log.unwrap_or(workspace.settings.no_log);
+        let project = &batch.run.project;
+        let may_hide = no_log.unwrap_or(project.settings.no_log);
         let diff =
             level.settings(Keyword::Diff).next().map(|setting| setting.value.to_switch() == Some(true));
-        let showing = Showing::new(diff.unwrap_or(workspace.settings.diff), may_hide);
-        let hooks =
-            workspace.project.overlays.hook(showing).into_iter().chain([Arc::new(Hook) as _]).collect();
+        let showing = Showing::new(diff.unwrap_or(project.settings.diff), may_hide);
+        let hooks = project.overlays.hook(showing).into_iter().chain([Arc::new(Hook) as _]).collect();
         let own_values = level.keywords.iter().map(|setting| &setting.value).chain(task.arguments.values());
         Self {
             batch: Arc::clone(batch),

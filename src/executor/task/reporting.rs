@@ -4,23 +4,24 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::item::ItemOutcome;
-use super::{Assignment, result};
+use super::{TaskExecutor, result};
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::event::{Status, TaskResult};
+use crate::event::{Status, TaskReport};
 use crate::value::{Map, Origin, Value};
 
 const CENSORED: &str =
     "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
 pub const CENSORED_LABEL: &str = "(censored due to no_log)";
 
-impl Assignment {
-    pub(super) fn report(&self, outcome: &ItemOutcome) -> Box<TaskResult> {
+impl TaskExecutor {
+    pub(super) fn report(&self, outcome: &ItemOutcome) -> Box<TaskReport> {
         let status = result::status(&outcome.values);
-        let mut report = Box::new(TaskResult {
+        let mut report = Box::new(TaskReport {
             task: Arc::clone(&self.prepared.info),
             host: Arc::clone(&self.host),
             delegate: outcome.delegate.as_ref().map(|delegate| delegate.label(status != Status::Unreachable)),
             status,
+            changed: outcome.values.flag("changed"),
             item: None,
             sums_up_loop: outcome.sums_up_loop,
             values: outcome.values.clone(),

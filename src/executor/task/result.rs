@@ -90,12 +90,8 @@ pub fn suppress_failure(values: &mut Map) {
 }
 
 pub fn status(values: &Map) -> Status {
-    let flags = [
-        ("unreachable", Status::Unreachable),
-        ("failed", Status::Failed),
-        ("skipped", Status::Skipped),
-        ("changed", Status::Changed),
-    ];
+    let flags =
+        [("unreachable", Status::Unreachable), ("failed", Status::Failed), ("skipped", Status::Skipped)];
     flags.into_iter().find(|(flag, _)| values.flag(flag)).map_or(Status::Ok, |(_, status)| status)
 }
 

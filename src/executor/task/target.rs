@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Assignment;
-use super::item::Pass;
+use super::TaskExecutor;
+use super::item::ItemContext;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::HostName;
@@ -14,7 +14,7 @@ use crate::host::{
 use crate::playbook::Keyword;
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
-use crate::vars::{Layer, Rung, Variables};
+use crate::vars::{Layer, Precedence, Variables};
 
 // Of two spellings that are both set, the first here wins.
 const ADDRESS: &[&str] = &["ansible_ssh_host", "ansible_host"];
@@ -49,7 +49,7 @@ struct Options<'a> {
     settings: &'a Settings,
 }
 
-impl Assignment {
+impl TaskExecutor {
     pub(super) fn delegate(&self, own: &Variables, item: &Arc<Map>) -> Result<Option<Delegate>> {
         if self.task().is_include() || self.task().level.settings(Keyword::DelegateTo).next().is_none() {
             return Ok(None);
@@ -57,13 +57,13 @@ impl Assignment {
         let context = self.context(self.with_connection_defaults(own.clone(), None));
         let Some(name) = self.delegate_to(&context)? else { return Ok(None) };
         let known =
-            self.batch().run.workspace.store().known_name(&name).unwrap_or_else(|| name.as_str().into());
+            self.batch().run.project.variables.known_name(&name).unwrap_or_else(|| name.as_str().into());
         if known == self.host {
             return Ok(None);
         }
         // As in Ansible, the delegate's own variables still see the task's host under this name.
         let item = Map::clone(item).with("inventory_hostname", &self.host);
-        let variables = self.variables(&known)?.with(Layer::new(Rung::Item, item));
+        let variables = self.variables(&known)?.with(Layer::new(Precedence::Item, item));
         Ok(Some(Delegate { name: known, written: name, context: self.context(variables) }))
     }
 
@@ -71,7 +71,7 @@ impl Assignment {
         self.keywords(context).text(Keyword::DelegateTo)
     }
 
-    pub(super) fn target(&self, pass: &Pass<'_>) -> Result<Target> {
+    pub(super) fn target(&self, pass: &ItemContext<'_>) -> Result<Target> {
         let delegate = pass.delegate.as_ref();
         let (name, variables) =
             delegate.map_or((&self.host, &pass.context), |delegate| (&delegate.name, &delegate.context));
@@ -80,11 +80,8 @@ impl Assignment {
 
     /// `variables` are those of the host to reach; `own` those of the task's host, for the keywords.
     pub fn target_of(&self, name: &HostName, variables: &Context, own: &Context) -> Result<Target> {
-        let options = Options {
-            variables,
-            keywords: self.keywords(own),
-            settings: &self.batch().run.workspace.settings,
-        };
+        let options =
+            Options { variables, keywords: self.keywords(own), settings: &self.batch().run.project.settings };
         let connection = options.text(&["ansible_connection"], Some(Keyword::Connection))?;
         let connection = connection.as_deref().unwrap_or(&options.settings.connection);
         let user =
@@ -102,15 +99,15 @@ impl Assignment {
                     .hint("rplay has `ssh`, `local`, `docker`, `podman` and `kubectl`"));
             }
         };
-        let is_needed = |escalation: &Become| {
-            options.settings.become_allow_same_user || user.as_ref() != Some(&escalation.user)
+        let is_needed = |become_: &Become| {
+            options.settings.become_allow_same_user || user.as_ref() != Some(&become_.user)
         };
-        Ok(Target { name: Arc::clone(name), transport, escalation: options.escalation()?.filter(is_needed) })
+        Ok(Target { name: Arc::clone(name), transport, become_: options.become_()?.filter(is_needed) })
     }
 
     pub(super) fn controller(&self) -> Target {
         let folder = Some(self.task().level.playbook_dir.to_path_buf());
-        Target { name: Arc::clone(&self.host), transport: Transport::Local { folder }, escalation: None }
+        Target { name: Arc::clone(&self.host), transport: Transport::Local { folder }, become_: None }
     }
 
     /// Templates may read `ansible_user` and the like even where only a keyword or a flag sets them.
@@ -119,7 +116,7 @@ impl Assignment {
         variables: Variables,
         delegate: Option<&Delegate>,
     ) -> Variables {
-        let settings = &self.batch().run.workspace.settings;
+        let settings = &self.batch().run.project.settings;
         let keyword = |keyword| {
             self.task().level.settings(keyword).next()?;
             self.keywords(&self.context(variables.clone())).value(keyword).ok().flatten()
@@ -150,7 +147,7 @@ impl Assignment {
         offer(USER, keyword(Keyword::RemoteUser).or_else(|| settings.remote_user.as_ref().map(Value::from)));
         offer(PORT, keyword(Keyword::Port).or_else(|| settings.remote_port.map(Value::from)));
         offer(KEY, settings.private_key_file.as_deref().map(Value::from));
-        variables.with(Layer::new(Rung::ConnectionDefaults, defaults))
+        variables.with(Layer::new(Precedence::ConnectionDefaults, defaults))
     }
 }
 
@@ -258,7 +255,7 @@ impl Options<'_> {
         }))
     }
 
-    fn escalation(&self) -> Result<Option<Become>> {
+    fn become_(&self) -> Result<Option<Become>> {
         let settings = self.settings;
         if !self
             .typed(&["ansible_become"], Some(Keyword::Become), Value::to_switch)?

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::read::Read;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::executor::task::Assignment;
+use crate::executor::task::TaskExecutor;
 use crate::host::{FileInfo, FileKind, Host, HostPath, Inspect, Walk};
 use crate::template::{Context, FileContents, FileHook, FileRead, PathKind, PathQuestion};
 use crate::value::Trust;
@@ -25,8 +25,8 @@ impl FileHook for Hook {
         found: Result<FileContents>,
         context: &Context,
     ) -> Result<FileContents> {
-        let read = assignment(context)
-            .and_then(|task| Read::new(task, request.reader, request.name, request.origin));
+        let read =
+            executor(context).and_then(|task| Read::new(task, request.reader, request.name, request.origin));
         let Some(read) = read else { return found };
         if let Some(entry) = read.supplier(found.is_ok())?
             && let Some(bytes) = wait(content(&entry.host, &read.path))?
@@ -43,7 +43,7 @@ impl FileHook for Hook {
             Ok(contents) => wait(read.check_freshness(&contents.path)).map(|()| contents),
             Err(error) if request.optional => Err(error),
             Err(error) => Err(wait(
-                read.explain(error, || reach(read.assignment, Some(&read.assignment.host), context).ok()),
+                read.explain(error, || reach(read.executor, Some(&read.executor.host), context).ok()),
             )),
         }
     }
@@ -73,7 +73,7 @@ impl FileHook for Hook {
     }
 
     fn read_on_host(&self, host: Option<&str>, path: &str, context: &Context) -> Option<Result<Vec<u8>>> {
-        Some(reach(assignment(context)?, host, context).and_then(|host| {
+        Some(reach(executor(context)?, host, context).and_then(|host| {
             let missing = || {
                 Diagnostic::of(Kind::FileNotFound, format!("{path} does not exist on {}", host.target().name))
             };
@@ -89,7 +89,7 @@ fn ask<T>(
     look: impl AsyncFnOnce(&Host, HostPath) -> Result<Option<T>>,
 ) -> Result<Option<T>> {
     let read =
-        assignment(context).and_then(|task| Read::new(task, question.reader, question.path, question.origin));
+        executor(context).and_then(|task| Read::new(task, question.reader, question.path, question.origin));
     let Some(read) = read else { return Ok(None) };
     let Some(entry) = read.supplier(question.controller_has_it)? else { return Ok(None) };
     let answer = wait(async { look(&entry.host, entry.host.expand_path(&read.path).await?).await });
@@ -97,12 +97,12 @@ fn ask<T>(
     Ok(answer.inspect(|_| read.announce(entry)))
 }
 
-fn assignment(context: &Context) -> Option<&Assignment> {
+fn executor(context: &Context) -> Option<&TaskExecutor> {
     context.site().task.as_ref()?.downcast_ref()
 }
 
 /// A named host, or else the one that the task runs on, under the task's become settings.
-pub fn reach(task: &Assignment, name: Option<&str>, context: &Context) -> Result<Host> {
+pub fn reach(task: &TaskExecutor, name: Option<&str>, context: &Context) -> Result<Host> {
     if REACHING.replace(true) {
         return Err(Diagnostic::new(
             "how a host is reached cannot depend on a file that is read from a host",
@@ -113,17 +113,17 @@ pub fn reach(task: &Assignment, name: Option<&str>, context: &Context) -> Result
     host
 }
 
-fn connect(task: &Assignment, name: Option<&str>, context: &Context) -> Result<Host> {
+fn connect(task: &TaskExecutor, name: Option<&str>, context: &Context) -> Result<Host> {
     let run = &task.batch().run;
     let name = match name {
-        Some(name) => run.workspace.store().known_name(name).ok_or_else(|| {
-            let names = run.workspace.store().host_names();
+        Some(name) => run.project.variables.known_name(name).ok_or_else(|| {
+            let names = run.project.variables.host_names();
             Diagnostic::new(format!("the inventory has no host `{name}`"))
                 .suggest(name, names.iter().map(|name| &**name))
         })?,
         None => task.delegate_to(context)?.map_or_else(
             || Arc::clone(&task.host),
-            |name| run.workspace.store().known_name(&name).unwrap_or_else(|| name.into()),
+            |name| run.project.variables.known_name(&name).unwrap_or_else(|| name.into()),
         ),
     };
     let theirs = if name == task.host { context.clone() } else { task.context(task.variables(&name)?) };

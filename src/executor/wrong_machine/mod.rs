@@ -4,7 +4,7 @@
 //! so a correct playbook pays no round trip.
 
 mod hook;
-mod ledger;
+mod path_log;
 mod read;
 
 use std::io::Read as _;
@@ -12,25 +12,25 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 pub use hook::Hook;
-pub use ledger::Ledger;
+pub use path_log::PathLog;
 
-use self::ledger::Entry;
+use self::path_log::Entry;
 use self::read::Read;
-use super::task::Assignment;
+use super::task::TaskExecutor;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::footprint::{Footprint, paths, short_name};
 use crate::host::{Download, FileKind, Inspect};
-use crate::modules::{Outcome, TaskContext};
+use crate::modules::{ModuleContext, TaskResult};
 use crate::scratch::Scratch;
 use crate::value::Map;
 
 /// One call of a module, seen from before it runs until after.
 pub struct Watch<'a> {
-    assignment: &'a Assignment,
+    executor: &'a TaskExecutor,
     module: &'a str,
     arguments: &'a Map,
-    task: &'a TaskContext,
+    task: &'a ModuleContext,
     footprint: Footprint,
     /// Holds a host's file while the module reads it as if it were the controller's.
     borrowed: Option<(Scratch, ControllerPath)>,
@@ -39,13 +39,13 @@ pub struct Watch<'a> {
 impl<'a> Watch<'a> {
     /// Under `--read-from-target`, this may copy the module's source from a host.
     pub async fn start(
-        assignment: &'a Assignment,
+        executor: &'a TaskExecutor,
         module: &'a str,
         arguments: &'a Map,
-        task: &'a TaskContext,
+        task: &'a ModuleContext,
     ) -> Result<Self> {
         let footprint = Footprint::of(module, arguments);
-        let mut watch = Self { assignment, module, arguments, task, footprint, borrowed: None };
+        let mut watch = Self { executor, module, arguments, task, footprint, borrowed: None };
         // The template module reads through the hook.
         let Some(read) = watch.read().filter(|read| read.reader != "template") else { return Ok(watch) };
         let local = ControllerPath::new(&read.path);
@@ -69,12 +69,12 @@ impl<'a> Watch<'a> {
         self.borrowed.as_ref().map(|(_, copy)| &**copy)
     }
 
-    pub async fn finish(self, outcome: Result<Outcome>) -> Result<Outcome> {
+    pub async fn finish(self, outcome: Result<TaskResult>) -> Result<TaskResult> {
         match outcome {
             Ok(outcome) if outcome.is_failed() => Ok(self.explain_failure(outcome).await),
             Ok(outcome) => {
                 // A script that `creates` held back counts as skipped, and its file is there all the same.
-                self.assignment.batch().run.ledger.record(&self, &outcome.result);
+                self.executor.batch().run.path_log.record(&self, &outcome.fields);
                 Ok(outcome)
             }
             Err(error) => Err(self.explain(error).await),
@@ -83,22 +83,22 @@ impl<'a> Watch<'a> {
 
     fn read(&self) -> Option<Read<'_>> {
         let input = self.footprint.controller_input.as_ref()?;
-        Read::new(self.assignment, short_name(self.module), &input.path, input.origin.as_ref())
+        Read::new(self.executor, short_name(self.module), &input.path, input.origin.as_ref())
     }
 
     async fn explain(&self, error: Diagnostic) -> Diagnostic {
         let is_missing = |read: &Read| error.hint.is_none() && !ControllerPath::new(&read.path).exists();
         let Some(read) = self.read().filter(is_missing) else { return error };
         let own = || match self.task.host.is_local() {
-            true => hook::reach(self.assignment, Some(&self.assignment.host), &self.task.template).ok(),
+            true => hook::reach(self.executor, Some(&self.executor.host), &self.task.template).ok(),
             false => Some(self.task.host.clone()),
         };
         Box::pin(read.explain(error, own)).await
     }
 
     /// For a module that reports a missing file in its result, as `include_vars` does.
-    async fn explain_failure(&self, outcome: Outcome) -> Outcome {
-        let message = outcome.result.get("msg").map(ToString::to_string).unwrap_or_default();
+    async fn explain_failure(&self, outcome: TaskResult) -> TaskResult {
+        let message = outcome.fields.get("msg").map(ToString::to_string).unwrap_or_default();
         let error = self.explain(Diagnostic::of(Kind::FileNotFound, message)).await;
         if error.hint.is_none() || self.task.no_log {
             return outcome;

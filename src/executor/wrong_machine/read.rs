@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::ledger::{Entry, Sighting, key};
+use super::path_log::{Entry, Sighting, key};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::executor::task::Assignment;
+use crate::executor::task::TaskExecutor;
 use crate::footprint::{Touch, remedy};
 use crate::host::{Algorithm, Host, Inspect};
 use crate::value::Origin;
@@ -16,7 +16,7 @@ const DATA_READERS: [&str; 8] =
 const COMPARED_IN_FULL: u64 = 1 << 20;
 
 pub struct Read<'a> {
-    pub assignment: &'a Assignment,
+    pub executor: &'a TaskExecutor,
     pub reader: &'a str,
     pub path: String,
     origin: Option<&'a Origin>,
@@ -26,27 +26,21 @@ pub struct Read<'a> {
 impl<'a> Read<'a> {
     /// `None` for a relative name, which means one of the project's files.
     pub fn new(
-        assignment: &'a Assignment,
+        executor: &'a TaskExecutor,
         reader: &'a str,
         name: &str,
         origin: Option<&'a Origin>,
     ) -> Option<Self> {
         let path = key(name)?;
-        let sighting = assignment.batch().run.ledger.find(&path, &assignment.host);
-        Some(Self {
-            assignment,
-            reader,
-            path,
-            origin: origin.or(assignment.task().origin.as_ref()),
-            sighting,
-        })
+        let sighting = executor.batch().run.path_log.find(&path, &executor.host);
+        Some(Self { executor, reader, path, origin: origin.or(executor.task().origin.as_ref()), sighting })
     }
 
     /// The host that `--read-from-target` takes the file from, if any.
     ///
     /// Only a path that the playbook itself named on the host can hide a file that the controller has.
     pub fn supplier(&self, controller_has_it: bool) -> Result<Option<&Entry>> {
-        let allowed = self.assignment.batch().run.workspace.settings.read_from_target
+        let allowed = self.executor.batch().run.project.settings.read_from_target
             && DATA_READERS.contains(&self.reader);
         match self.sighting.as_ref().filter(|sighting| allowed && (sighting.is_exact || !controller_has_it)) {
             Some(Sighting { entry, rival: Some(rival), .. }) => {
@@ -67,20 +61,20 @@ impl<'a> Read<'a> {
             self.shown(),
             entry.name
         );
-        self.assignment.batch().run.workspace.events.warn(self.with_maker(self.problem(message), entry));
+        self.executor.batch().run.project.events.warn(self.with_maker(self.problem(message), entry));
     }
 
     /// After a read that succeeded: warns if this run wrote other content at that path on a host.
     pub async fn check_freshness(&self, local: &Path) -> Result<()> {
-        let run = &self.assignment.batch().run;
-        run.ledger.note_read(&self.path, self.assignment.task().id);
+        let run = &self.executor.batch().run;
+        run.path_log.note_read(&self.path, self.executor.task().id);
         let written = self.sighting.as_ref().filter(|it| it.is_exact && it.entry.touch == Touch::Writes);
         let Some(Sighting { entry, .. }) = written else { return Ok(()) };
-        let differs = match run.ledger.comparison(&self.path, &entry.name) {
+        let differs = match run.path_log.comparison(&self.path, &entry.name) {
             Some(known) => known,
             None => self.differs(&entry.host, local).await.unwrap_or(false),
         };
-        run.ledger.note_comparison(&self.path, &entry.name, differs);
+        run.path_log.note_comparison(&self.path, &entry.name, differs);
         if !differs {
             return Ok(());
         }
@@ -90,7 +84,7 @@ impl<'a> Read<'a> {
             entry.name
         );
         let problem = self.with_maker(self.problem(message), entry);
-        run.workspace.project.policy.tolerate(problem.hint(remedy(self.reader, self.shown())))
+        run.project.policy.tolerate(problem.hint(remedy(self.reader, self.shown())))
     }
 
     /// `None` where that cannot be told, as for a folder or a file that has since been removed.
@@ -101,7 +95,7 @@ impl<'a> Read<'a> {
         let theirs = host.request(inspect).await.ok()??;
         if let Some(content) = &theirs.content {
             // The `file` lookup drops the last line break, so a copy made with it has none.
-            let ours = self.assignment.batch().run.workspace.project.loader.read(local).ok()?;
+            let ours = self.executor.batch().run.project.loader.read(local).ok()?;
             return Some(content.trim_ascii_end() != ours.trim_ascii_end());
         }
         Some(theirs.checksum? != Algorithm::Sha1.of_stream(&mut std::fs::File::open(local).ok()?).ok()?)
@@ -122,7 +116,7 @@ impl<'a> Read<'a> {
         let error =
             entry.into_iter().fold(error.at(self.origin), |error, entry| self.with_maker(error, entry));
         let flag_helps = entry.is_some() && DATA_READERS.contains(&self.reader);
-        let error = match (self.assignment.batch().run.workspace.settings.read_from_target, flag_helps) {
+        let error = match (self.executor.batch().run.project.settings.read_from_target, flag_helps) {
             (false, true) => {
                 error.note("`--read-from-target` reads it from there, with no change to the playbook", None)
             }
@@ -145,6 +139,6 @@ impl<'a> Read<'a> {
     }
 
     pub fn shown(&self) -> &str {
-        if self.assignment.prepared.may_hide { "a file" } else { &self.path }
+        if self.executor.prepared.may_hide { "a file" } else { &self.path }
     }
 }

@@ -34,7 +34,7 @@ impl Rig {
             }
         };
         let connections = Connections::new(Events::default());
-        let host = connections.host(&Target { name: "test".into(), transport, escalation: None });
+        let host = connections.host(&Target { name: "test".into(), transport, become_: None });
         Some(Self { kind, host, connections, scratch })
     }
 

@@ -20,7 +20,7 @@ pub enum Refusal {
 pub struct Startup {
     /// Starts each marker that the far end prints.
     marker: String,
-    pub escalation: Option<Become>,
+    pub become_: Option<Become>,
     pub terminal: bool,
     pub logged_in: bool,
     answered: bool,
@@ -44,10 +44,10 @@ enum Question {
 }
 
 impl Startup {
-    pub fn new(escalation: Option<Become>, terminal: bool) -> Result<Self> {
+    pub fn new(become_: Option<Become>, terminal: bool) -> Result<Self> {
         Ok(Self {
             marker: format!("rplay-{}", random_name()?),
-            escalation,
+            become_,
             terminal,
             logged_in: false,
             answered: false,
@@ -58,14 +58,14 @@ impl Startup {
     /// Under `NOPASSWD`, a password sent unasked would be run as a command.
     pub fn is_lockstep(&self) -> bool {
         let may_prompt = |it: &Become| it.password.is_some() || it.method == BecomeMethod::Su;
-        self.terminal || self.escalation.as_ref().is_some_and(may_prompt)
+        self.terminal || self.become_.as_ref().is_some_and(may_prompt)
     }
 
     /// The line before which the shell drops its input, so that a password which was sent in answer to
     /// something that only looked like a question is never run.
     pub fn gate(&self) -> Option<String> {
         let may_guess = |it: &Become| it.password.is_some() && it.method != BecomeMethod::Sudo;
-        self.escalation.as_ref().is_some_and(may_guess).then(|| format!("{}-go", self.marker))
+        self.become_.as_ref().is_some_and(may_guess).then(|| format!("{}-go", self.marker))
     }
 
     /// A line that any login shell accepts, fish and csh included.
@@ -84,8 +84,8 @@ impl Startup {
         let shell =
             if self.terminal { format!("cat | {{ {shell}; kill 0; }}") } else { format!("exec {shell}") };
         let shell = format!("{raw}echo {marker}-ready; {shell}");
-        let Some(escalation) = &self.escalation else { return Ok(format!("echo {marker}-login; {shell}")) };
-        let words = escalation_words(escalation, &format!("{marker}-password:"), shell)?;
+        let Some(become_) = &self.become_ else { return Ok(format!("echo {marker}-login; {shell}")) };
+        let words = escalation_words(become_, &format!("{marker}-password:"), shell)?;
         let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
         Ok(format!("{raw}echo {marker}-login; exec {}", words.join(" ")))
     }
@@ -108,10 +108,10 @@ impl Startup {
         if self.pass(output, "ready") {
             return Move::Ready;
         }
-        let Some(escalation) = self.escalation.as_ref().filter(|_| self.is_lockstep()) else {
+        let Some(become_) = self.become_.as_ref().filter(|_| self.is_lockstep()) else {
             return Move::Wait;
         };
-        let questions = [output, errors].map(|stream| (self.question(escalation, stream.unread()), stream));
+        let questions = [output, errors].map(|stream| (self.question(become_, stream.unread()), stream));
         let asking = match questions.into_iter().max_by_key(|(question, _)| *question) {
             Some((Question::Certain, stream)) => stream,
             Some((Question::Possible, stream)) if is_quiet => stream,
@@ -119,20 +119,20 @@ impl Startup {
             _ => return Move::Wait,
         };
         asking.skip(asking.unread().len());
-        match &escalation.password {
+        match &become_.password {
             Some(password) if !std::mem::replace(&mut self.answered, true) => {
                 Move::Answer(format!("{}\n", password.0))
             }
-            Some(_) => Move::Fail(Refusal::Other(incorrect_password(escalation))),
-            None => Move::Fail(Refusal::Other(missing_password(escalation))),
+            Some(_) => Move::Fail(Refusal::Other(incorrect_password(become_))),
+            None => Move::Fail(Refusal::Other(missing_password(become_))),
         }
     }
 
     /// Whether the output ends by asking for a password.
-    fn question(&self, escalation: &Become, said: &[u8]) -> Question {
+    fn question(&self, become_: &Become, said: &[u8]) -> Question {
         let said = String::from_utf8_lossy(said);
         let line = said.rsplit('\n').next().unwrap_or_default().trim_end().to_lowercase();
-        match escalation.method {
+        match become_.method {
             BecomeMethod::Sudo if said.contains(&format!("{}-password:", self.marker)) => Question::Certain,
             BecomeMethod::Sudo => Question::None,
             // The others ask in the host's language, and a login script's `ls: ` has the same shape.
@@ -147,18 +147,18 @@ impl Startup {
         if !self.logged_in {
             return Refusal::NoLogin(said);
         }
-        let Some(escalation) = &self.escalation else {
+        let Some(become_) = &self.become_ else {
             return Refusal::Other(Diagnostic::new(format!("cannot start /bin/sh on the host: {said}")));
         };
-        let (method, user) = (escalation.method.name(), &escalation.user);
+        let (method, user) = (become_.method.name(), &become_.user);
         let failure = Diagnostic::new(format!("cannot become {user} with {method}: {said}"));
         let mentions = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
         if mentions(&["password is required", "authentication required", "authentication is required"]) {
-            Refusal::Other(missing_password(escalation))
+            Refusal::Other(missing_password(become_))
         } else if self.answered
             && mentions(&["authentication fail", "incorrect password", "sorry, try", "su: sorry"])
         {
-            Refusal::Other(incorrect_password(escalation))
+            Refusal::Other(incorrect_password(become_))
         } else if !self.terminal && mentions(&["tty", "terminal"]) {
             Refusal::NeedsTerminal(failure)
         } else {
@@ -170,30 +170,29 @@ impl Startup {
         if !self.logged_in {
             return Refusal::LoginTimedOut;
         }
-        let what = self.escalation.as_ref().map_or("the shell", |it| it.method.name());
+        let what = self.become_.as_ref().map_or("the shell", |it| it.method.name());
         Refusal::Other(Diagnostic::new(format!(
             "Timeout waiting for {what} on the host, which said: {said:?}"
         )))
     }
 }
 
-fn missing_password(escalation: &Become) -> Diagnostic {
-    Diagnostic::new(format!("Missing {} password", escalation.method.name()))
+fn missing_password(become_: &Become) -> Diagnostic {
+    Diagnostic::new(format!("Missing {} password", become_.method.name()))
         .hint("pass --ask-become-pass, or set `ansible_become_password`")
 }
 
-fn incorrect_password(escalation: &Become) -> Diagnostic {
-    Diagnostic::new(format!("Incorrect {} password", escalation.method.name()))
+fn incorrect_password(become_: &Become) -> Diagnostic {
+    Diagnostic::new(format!("Incorrect {} password", become_.method.name()))
 }
 
-fn escalation_words(escalation: &Become, prompt: &str, shell: String) -> Result<Vec<String>> {
-    let program =
-        escalation.executable.as_deref().filter(|it| !it.is_empty()).unwrap_or(escalation.method.name());
-    let default_flags = if escalation.method == BecomeMethod::Sudo { "-H -S -n" } else { "" };
+fn escalation_words(become_: &Become, prompt: &str, shell: String) -> Result<Vec<String>> {
+    let program = become_.executable.as_deref().filter(|it| !it.is_empty()).unwrap_or(become_.method.name());
+    let default_flags = if become_.method == BecomeMethod::Sudo { "-H -S -n" } else { "" };
     let mut words = split_words(program)?;
-    let mut flags = split_words(escalation.flags.as_deref().unwrap_or(default_flags))?;
-    let user = escalation.user.as_str();
-    let rest = match (escalation.method, &escalation.password) {
+    let mut flags = split_words(become_.flags.as_deref().unwrap_or(default_flags))?;
+    let user = become_.user.as_str();
+    let rest = match (become_.method, &become_.password) {
         (BecomeMethod::Sudo, Some(_)) => {
             flags = flags.into_iter().filter_map(allow_prompting).collect();
             vec!["-S", "-p", prompt, "-u", user, "/bin/sh", "-c", &shell]

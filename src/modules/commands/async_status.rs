@@ -20,9 +20,9 @@ choices! {
 }
 
 impl Module for AsyncStatus {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let (job, state) = task.host.job_state(&self.jid).await?;
-        let silent = Outcome::ok().with("stdout", "").with("stderr", "");
+        let silent = TaskResult::ok().with("stdout", "").with("stderr", "");
         Ok(match state {
             JobState::Unknown => job_outcome(silent.fail("could not find job"), &job, true),
             _ if self.mode == Request::Cleanup => {
@@ -35,8 +35,8 @@ impl Module for AsyncStatus {
             JobState::Running => job_outcome(silent, &job, false),
             JobState::TimedOut => job_outcome(silent.fail("Timeout exceeded"), &job, true),
             JobState::Finished { output, note, .. } if note == MODULE_JOB => {
-                let mut outcome = Outcome::from_printed(&output, task);
-                outcome.result = silent.with_all(&outcome.result).result;
+                let mut outcome = TaskResult::from_printed(&output, task);
+                outcome.fields = silent.with_all(&outcome.fields).fields;
                 job_outcome(outcome, &job, true)
             }
             JobState::Finished { output, note, started, ended } => {

@@ -17,7 +17,7 @@ parameters! {
 }
 
 impl Module for Command {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if let Some(executable) = self.executable.filter(|name| !name.is_empty()) {
             task.warn(format!("`executable` is no longer supported by `command`, which does not use `{executable}`; `shell` would"));
         }
@@ -31,7 +31,7 @@ impl Module for Command {
                 *word = task.host.expand(word).await?;
             }
         }
-        self.execution.run(words, shown, task).await
+        Ok(self.execution.run(words, shown, task).await?)
     }
 
     fn foresee(self) -> Vec<Look> {

@@ -45,9 +45,9 @@ impl Execution {
     }
 
     /// Runs `words`. `shown` is the result's `cmd`.
-    pub async fn run(&self, words: Vec<String>, shown: Value, task: &TaskContext) -> Result<Outcome> {
+    pub async fn run(&self, words: Vec<String>, shown: Value, task: &ModuleContext) -> Result<TaskResult> {
         if self.line().trim().is_empty() && self.argv.as_ref().is_none_or(Vec::is_empty) {
-            return Ok(Outcome::failed("no command given").with("rc", 256));
+            return Ok(TaskResult::failed("no command given").with("rc", 256));
         }
         let given = |path: &Option<HostPath>| path.clone().filter(|path| !path.is_empty());
         let newline = if self.stdin_add_newline { "\n" } else { "" };
@@ -68,7 +68,7 @@ impl Execution {
         let plan = Plan::new(&command, shown, self.strip_empty_ends);
         if let Some(limit) = task.async_limit.filter(|_| !task.check_mode) {
             let job = task.host.start_job(command, Duration::from_secs(limit), &plan.to_note()?).await?;
-            return Ok(job_outcome(Outcome::changed(true), &job, false));
+            return Ok(job_outcome(TaskResult::changed(true), &job, false));
         }
         let started = Timestamp::now();
         let output = task.host.last_request(command).await?;
@@ -76,7 +76,7 @@ impl Execution {
     }
 }
 
-pub fn job_outcome(outcome: Outcome, job: &Job, finished: bool) -> Outcome {
+pub fn job_outcome(outcome: TaskResult, job: &Job, finished: bool) -> TaskResult {
     outcome
         .with("started", true)
         .with("finished", finished)
@@ -111,19 +111,19 @@ impl Plan {
         output: &Output,
         started: Timestamp,
         ended: Timestamp,
-        task: &TaskContext,
-    ) -> Outcome {
+        task: &ModuleContext,
+    ) -> TaskResult {
         let mut outcome =
-            Outcome::ok().with("stdout", "").with("stderr", "").with("rc", 0).with("cmd", self.get("cmd"));
+            TaskResult::ok().with("stdout", "").with("stderr", "").with("rc", 0).with("cmd", self.get("cmd"));
         if let Some(reason) = output.not_run {
             for key in ["start", "end", "delta"] {
-                outcome.result.set(key, Value::Null);
+                outcome.fields.set(key, Value::Null);
             }
             return self.not_run(outcome, reason, task.check_mode);
         }
         let ends: &[char] = if self.0.flag("strip") { &['\r', '\n'] } else { &[] };
         let outcome = outcome
-            .with("changed", true)
+            .with_changed(true)
             .with("stdout", text_of(&output.stdout, task).trim_end_matches(ends))
             .with("stderr", text_of(&output.stderr, task).trim_end_matches(ends))
             .with("rc", output.signal.map_or(output.status, |signal| -signal))
@@ -137,8 +137,8 @@ impl Plan {
         }
     }
 
-    fn not_run(&self, outcome: Outcome, reason: NotRun, check_mode: bool) -> Outcome {
-        let guarded = |outcome: Outcome, glob: Value, fact: &str| {
+    fn not_run(&self, outcome: TaskResult, reason: NotRun, check_mode: bool) -> TaskResult {
+        let guarded = |outcome: TaskResult, glob: Value, fact: &str| {
             let verb = if check_mode { "Would" } else { "Did" };
             outcome
                 .with("stdout", format!("skipped, since {glob} {fact}"))
@@ -149,8 +149,8 @@ impl Plan {
             NotRun::Removed => guarded(outcome, self.get("removes"), "does not exist"),
             NotRun::DryRun => {
                 let has_guard = self.0.flag("creates") || self.0.flag("removes");
-                let verdict = if has_guard { "changed" } else { "skipped" };
-                outcome.with(verdict, true).with("msg", "Command would have run if not in check mode")
+                let outcome = if has_guard { outcome.with_changed(true) } else { outcome.skip() };
+                outcome.with("msg", "Command would have run if not in check mode")
             }
             NotRun::NoFolder => {
                 outcome.with("rc", Value::Null).fail("Unable to change directory before execution.")
@@ -161,8 +161,8 @@ impl Plan {
     }
 
     /// Ansible gives the system's error number as `rc`.
-    fn unstartable(&self, error_number: i32) -> Outcome {
-        let outcome = Outcome::failed("Error executing command.")
+    fn unstartable(&self, error_number: i32) -> TaskResult {
+        let outcome = TaskResult::failed("Error executing command.")
             .with("rc", error_number)
             .with("cmd", self.get("line"));
         outcome.with("stdout", "").with("stderr", "")
@@ -173,7 +173,7 @@ fn clock_text(time: Timestamp) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S%.6f").to_string()
 }
 
-pub fn text_of(bytes: &[u8], task: &TaskContext) -> String {
+pub fn text_of(bytes: &[u8], task: &ModuleContext) -> String {
     let text = String::from_utf8_lossy(bytes);
     if matches!(text, std::borrow::Cow::Owned(_)) {
         task.warn("the command printed bytes that are not UTF-8, and they were replaced");

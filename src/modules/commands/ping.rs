@@ -10,11 +10,11 @@ parameters! {
 }
 
 impl Module for Ping {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.data == "crash" {
-            return Err(Diagnostic::new("Task failed: Module failed: boom"));
+            return Err(Diagnostic::new("Task failed: Module failed: boom").into());
         }
         task.host.last_request(Inspect::new("/")).await?;
-        Ok(Outcome::ok().with("ping", self.data))
+        Ok(TaskResult::ok().with("ping", self.data))
     }
 }

@@ -19,14 +19,14 @@ parameters! {
 }
 
 impl Module for Raw {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         terminal::refuse_async("raw", task)?;
         task.warn_unused("raw", &self.others);
         if task.check_mode {
-            return Ok(Outcome::ok().with("skipped", true));
+            return Ok(TaskResult::ok().skip());
         }
         let target = task.host.target();
-        let logs_in = matches!(target.transport, Transport::Ssh(_)) && target.escalation.is_none();
+        let logs_in = matches!(target.transport, Transport::Ssh(_)) && target.become_.is_none();
         let shell = self
             .executable
             .unwrap_or_else(|| if logs_in { String::new() } else { task.settings.executable.clone() });

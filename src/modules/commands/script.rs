@@ -38,12 +38,12 @@ exec </dev/null
 set --"#;
 
 impl Module for Script {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         terminal::refuse_async("script", task)?;
         let given = |path: &Option<HostPath>| path.clone().filter(|path| !path.is_empty());
         let (creates, removes) = (given(&self.creates), given(&self.removes));
         if task.check_mode && creates.is_none() && removes.is_none() {
-            return Ok(Outcome::skipped("Check mode is not supported for this task."));
+            return Ok(TaskResult::skipped("Check mode is not supported for this task."));
         }
         let literally = |path: &Option<HostPath>| path.as_deref().map(glob::Pattern::escape);
         let guards =
@@ -59,19 +59,19 @@ impl Module for Script {
             .await?;
         match (output.not_run, creates, removes) {
             (Some(NotRun::Created), Some(path), _) => {
-                Ok(Outcome::skipped(format!("{path} exists, matching creates option")))
+                Ok(TaskResult::skipped(format!("{path} exists, matching creates option")))
             }
             (Some(NotRun::Removed), _, Some(path)) => {
-                Ok(Outcome::skipped(format!("{path} does not exist, matching removes option")))
+                Ok(TaskResult::skipped(format!("{path} does not exist, matching removes option")))
             }
-            (Some(NotRun::DryRun), ..) => fault.map_or(Ok(Outcome::changed(true)), Err),
+            (Some(NotRun::DryRun), ..) => Ok(fault.map_or(Ok(TaskResult::changed(true)), Err)?),
             _ => Ok(terminal::outcome(&output, task)),
         }
     }
 }
 
 impl Script {
-    async fn command(&self, task: &TaskContext) -> Result<Command> {
+    async fn command(&self, task: &ModuleContext) -> Result<Command> {
         let (name, arguments) =
             split_off_name(self.free_form.as_deref().or(self.cmd.as_deref()).unwrap_or_default())?;
         let path = task.find_file("files", &name)?;

@@ -16,7 +16,7 @@ parameters! {
 }
 
 impl Module for Shell {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let (line, shown) = match &self.execution.argv {
             Some(words) => {
                 (words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "), Value::list(words))
@@ -25,7 +25,7 @@ impl Module for Shell {
         };
         let shell =
             self.executable.as_deref().filter(|name| !name.is_empty()).unwrap_or(&task.settings.executable);
-        self.execution.run(vec![shell.into(), "-c".into(), line], shown, task).await
+        Ok(self.execution.run(vec![shell.into(), "-c".into(), line], shown, task).await?)
     }
 
     fn foresee(self) -> Vec<Look> {

@@ -5,7 +5,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Adds a host to the inventory for the rest of the run.
     #[controller]
-    #[acts_for_all]
+    #[bypass_host_loop]
     pub struct AddHost {
         /// The host, with `:port` if it needs one. `hostname` and `host` are other names for this.
         name: Option<String>,
@@ -18,13 +18,13 @@ parameters! {
 }
 
 impl Module for AddHost {
-    async fn run(self, _: &TaskContext) -> Result<Outcome> {
+    async fn run(self, _: &ModuleContext) -> ModuleResult<TaskResult> {
         let mut variables = self.variables;
         // Not plain aliases: Ansible reads `host` and `group`, and keeps them as variables too.
         let name =
             variables.take("hostname").or(variables.get("host").cloned()).filter(|name| !name.is_null());
         let Some(address) = self.name.or(name.map(|name| name.to_string())) else {
-            return Err(Diagnostic::new("name, host or hostname needs to be provided"));
+            return Err(Diagnostic::new("name, host or hostname needs to be provided").into());
         };
         let groups = variables.take("groupname").or(self.groups).or(variables.get("group").cloned());
         let groups = group_names(&groups.unwrap_or_default())?;
@@ -37,7 +37,7 @@ impl Module for AddHost {
             .with("groups", Value::list(&groups))
             .with("host_vars", variables.clone());
         let effect = Effect::AddHost { name: name.to_owned(), groups, variables };
-        Ok(Outcome::changed(true).with("add_host", added).with_effect(effect))
+        Ok(TaskResult::changed(true).with("add_host", added).with_effect(effect))
     }
 }
 

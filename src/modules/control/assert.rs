@@ -36,21 +36,21 @@ impl Parameter for Message {
 }
 
 impl Module for Assert {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        let mut outcome = Outcome::ok().with("msg", self.success_msg.0);
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
+        let mut outcome = TaskResult::ok().with("msg", self.success_msg.0);
         for condition in conditions(&self.that, task) {
             if let Some(unmet) = task.template.unmet(&condition)? {
                 outcome =
-                    Outcome::failed(self.fail_msg.0).with("evaluated_to", false).with("assertion", unmet);
+                    TaskResult::failed(self.fail_msg.0).with("evaluated_to", false).with("assertion", unmet);
                 break;
             }
         }
-        Ok(Outcome { always_show: !self.quiet, ..outcome })
+        Ok(TaskResult { always_show: !self.quiet, ..outcome })
     }
 }
 
 /// `that` may be a template that gives the list. Any other template is the condition itself.
-fn conditions(that: &Value, task: &TaskContext) -> Vec<Value> {
+fn conditions(that: &Value, task: &ModuleContext) -> Vec<Value> {
     let inside = that.as_str().and_then(|text| text.strip_prefix("{{")?.strip_suffix("}}"));
     // A variable's conditions are taken as written, so that none is rendered before its turn.
     let listed = inside.and_then(|inside| match task.template.scope().get(inside.trim()) {

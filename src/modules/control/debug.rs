@@ -18,22 +18,22 @@ parameters! {
 }
 
 impl Module for Debug {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.verbosity > i64::from(task.verbosity) {
-            return Ok(Outcome::ok()
-                .with("skipped_reason", "Verbosity threshold not met.")
-                .with("skipped", true));
+            return Ok(TaskResult::ok().with("skipped_reason", "Verbosity threshold not met.").skip());
         }
         let outcome = match self.var.as_ref().map(|var| expression(var, task)).transpose()?.flatten() {
             Some(expression) => evaluate(&expression, self.var.as_ref().and_then(Value::as_text), task)?,
-            None => Outcome::default().with_some("msg", Some(self.msg).filter(|message| !message.is_null())),
+            None => {
+                TaskResult::default().with_some("msg", Some(self.msg).filter(|message| !message.is_null()))
+            }
         };
-        Ok(Outcome { always_show: true, ..outcome.with("failed", false).with("changed", false) })
+        Ok(TaskResult { always_show: true, ..outcome })
     }
 }
 
 /// The expression that `var` gives, directly or through a template.
-fn expression(var: &Value, task: &TaskContext) -> Result<Option<Text>> {
+fn expression(var: &Value, task: &ModuleContext) -> Result<Option<Text>> {
     match task.template.render(var)? {
         Value::Null | Value::Omit => Ok(None),
         Value::Text(text) => Ok(Some(text).filter(|text| !text.is_empty())),
@@ -46,7 +46,7 @@ fn expression(var: &Value, task: &TaskContext) -> Result<Option<Text>> {
     }
 }
 
-fn evaluate(expression: &Text, written: Option<&Text>, task: &TaskContext) -> Result<Outcome> {
+fn evaluate(expression: &Text, written: Option<&Text>, task: &ModuleContext) -> Result<TaskResult> {
     let inspected = match written.filter(|written| written.is_template() && !expression.is_trusted()) {
         Some(written) => task.template.inspect_spliced(written)?,
         None => task.template.inspect(expression)?,
@@ -63,7 +63,9 @@ fn evaluate(expression: &Text, written: Option<&Text>, task: &TaskContext) -> Re
     for problem in missing {
         task.events.warn(problem.at(expression.origin()));
     }
-    Ok(Outcome::default().with(expression, value))
+    // A variable that has the name of a status must not become the task's status.
+    let is_status = matches!(expression.as_str(), "changed" | "failed");
+    Ok(TaskResult::ok().with_some(expression, (!is_status).then_some(value)))
 }
 
 /// Puts a numbered placeholder wherever the value is undefined.

@@ -10,7 +10,7 @@ parameters! {
 }
 
 impl Module for Fail {
-    async fn run(self, _: &TaskContext) -> Result<Outcome> {
-        Ok(Outcome::failed(if self.msg.is_null() { "Unknown error.".into() } else { self.msg }))
+    async fn run(self, _: &ModuleContext) -> ModuleResult<TaskResult> {
+        Ok(TaskResult::failed(if self.msg.is_null() { "Unknown error.".into() } else { self.msg }))
     }
 }

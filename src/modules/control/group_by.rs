@@ -13,10 +13,10 @@ parameters! {
 }
 
 impl Module for GroupBy {
-    async fn run(self, _: &TaskContext) -> Result<Outcome> {
+    async fn run(self, _: &ModuleContext) -> ModuleResult<TaskResult> {
         let parents: Vec<_> =
             self.parents.one_or_many().iter().map(|it| it.to_string().replace(' ', "-")).collect();
-        let outcome = Outcome::changed(true)
+        let outcome = TaskResult::changed(true)
             .with("add_group", self.key.replace(' ', "-"))
             .with("parent_groups", Value::list(&parents));
         Ok(outcome.with_effect(Effect::GroupBy { group: self.key, parents }))

@@ -47,7 +47,7 @@ struct Loaded {
 }
 
 impl Loaded {
-    fn read(&mut self, path: &Path, task: &TaskContext) -> Result<()> {
+    fn read(&mut self, path: &Path, task: &ModuleContext) -> Result<()> {
         match task.loader.yaml(path)? {
             Value::Null => {}
             Value::Map(map) if task.settings.hash_behaviour == HashBehaviour::Merge => {
@@ -67,7 +67,7 @@ impl Loaded {
 }
 
 impl Module for IncludeVars {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let selection = self.selection()?;
         let mut loaded = Loaded::default();
         let files = match &self.dir {
@@ -76,9 +76,9 @@ impl Module for IncludeVars {
         };
         match files.and_then(|files| files.iter().try_for_each(|file| loaded.read(file, task))) {
             Ok(()) => Ok(self.outcome(loaded, task)),
-            Err(error) if error.kind == Kind::Syntax => Err(error),
+            Err(error) if error.kind == Kind::Syntax => Err(error.into()),
             // Playbooks read the reason from `message`.
-            Err(error) => Ok(Outcome::failed(&error.message)
+            Err(error) => Ok(TaskResult::failed(&error.message)
                 .with("message", &error.message)
                 .with("ansible_included_var_files", loaded.files)
                 .with("ansible_facts", Map::new())),
@@ -87,7 +87,7 @@ impl Module for IncludeVars {
 }
 
 impl IncludeVars {
-    fn single_file(&self, task: &TaskContext) -> Result<PathBuf> {
+    fn single_file(&self, task: &ModuleContext) -> Result<PathBuf> {
         let name = self.file.as_deref().or(self.free_form.as_deref().map(|text| text.trim_end_matches('\n')));
         let name = name.ok_or_else(|| Diagnostic::new("Could not find file: none is named"))?;
         Ok(task.find_file("vars", name)?.to_path_buf())
@@ -116,21 +116,21 @@ impl IncludeVars {
         })
     }
 
-    fn outcome(&self, Loaded { mut variables, files }: Loaded, task: &TaskContext) -> Outcome {
+    fn outcome(&self, Loaded { mut variables, files }: Loaded, task: &ModuleContext) -> TaskResult {
         if let Some(name) = self.name.as_ref().filter(|name| !name.is_empty()) {
             variables = Map::new().with(Text::from(name.as_str()).at(task.origin.clone()), variables);
         }
         if self.hash_behaviour == Some(Combining::Merge) {
             variables = merged_with_existing(&variables, task);
         }
-        Outcome::ok()
+        TaskResult::ok()
             .with("ansible_included_var_files", files)
             .with("ansible_facts", variables.clone())
             .with_effect(Effect::IncludeVars(variables))
     }
 }
 
-fn merged_with_existing(variables: &Map, task: &TaskContext) -> Map {
+fn merged_with_existing(variables: &Map, task: &ModuleContext) -> Map {
     let existing = |name: &Value| match task.template.scope().get(name.as_str()?)? {
         Variable::Value(value) => Some((name.clone(), value)),
         _ => None,
@@ -161,7 +161,7 @@ struct Selection {
 }
 
 impl Selection {
-    fn files_in(&self, dir: &str, task: &TaskContext) -> Result<Vec<PathBuf>> {
+    fn files_in(&self, dir: &str, task: &ModuleContext) -> Result<Vec<PathBuf>> {
         let role = task.template.variable("role_path")?.filter(|_| task.info.role.is_some());
         let role = role.map(|path| PathBuf::from(path.to_string()));
         let root = locate(dir, role.as_deref(), task);
@@ -197,7 +197,7 @@ impl Selection {
     }
 }
 
-fn locate(dir: &str, role: Option<&Path>, task: &TaskContext) -> ControllerPath {
+fn locate(dir: &str, role: Option<&Path>, task: &ModuleContext) -> ControllerPath {
     let task_folder = task.origin.as_ref().and_then(|origin| origin.source.path.parent());
     ControllerPath::new(match role {
         _ if dir.starts_with(['/', '~']) => dir.into(),

@@ -16,7 +16,7 @@ use crate::modules::prelude::*;
 use crate::vars::check_variable_name;
 
 /// Renders the name of a variable that a task sets, and refuses one that no template could use.
-fn variable_name(key: &Value, task: &TaskContext) -> Result<Value> {
+fn variable_name(key: &Value, task: &ModuleContext) -> Result<Value> {
     let name = task.template.render(key)?;
     check_variable_name(&name).map_err(|mut error| {
         error.message = format!("Invalid variable name {}.", name.repr());

@@ -7,7 +7,7 @@ parameters! {
     /// Waits for a time, or for a line of input.
     #[controller]
     #[exclusive("minutes", "seconds")]
-    #[acts_for_all]
+    #[bypass_host_loop]
     pub struct Pause {
         /// How many minutes to wait.
         minutes: Option<f64>,
@@ -21,7 +21,7 @@ parameters! {
 }
 
 impl Module for Pause {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let (start, started) = (clock(), Instant::now());
         // Ansible drops fractions, and waits for a second at least.
         let seconds = self
@@ -35,7 +35,7 @@ impl Module for Pause {
         let elapsed = started.elapsed();
         let (unit, length) = if self.seconds.is_some() { ("seconds", 1.0) } else { ("minutes", 60.0) };
         let amount = Value::from((elapsed.as_secs_f64() / length * 100.0).round() / 100.0);
-        Ok(Outcome::ok()
+        Ok(TaskResult::ok()
             .with("rc", 0)
             .with("stderr", "")
             .with("stdout", format!("Paused for {amount} {unit}"))
@@ -52,7 +52,7 @@ impl Pause {
         if self.echo { "" } else { " (output is hidden)" }
     }
 
-    async fn wait(&self, seconds: u64, task: &TaskContext) -> Result<()> {
+    async fn wait(&self, seconds: u64, task: &ModuleContext) -> Result<()> {
         task.events.say(0, format!("Pausing for {seconds} seconds{}", self.echo_note()));
         if self.prompt.is_some() {
             task.events.say(0, "(ctrl+C then 'C' = continue early, ctrl+C then 'A' = abort)");
@@ -63,7 +63,7 @@ impl Pause {
         }
     }
 
-    async fn ask(&self, task: &TaskContext) -> String {
+    async fn ask(&self, task: &ModuleContext) -> String {
         let text = self.prompt.as_deref().unwrap_or("Press enter to continue, Ctrl+C to interrupt");
         let prompt = format!("[{}]\n{text}{}:\n", task.info.title, self.echo_note());
         task.events.ask(Question { prompt, echo: self.echo }).await.unwrap_or_else(|| {

@@ -17,11 +17,12 @@ parameters! {
 }
 
 impl Module for SetFact {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.variables.is_empty() {
             return Err(Diagnostic::new(
                 "No key/value pairs provided, at least one is required for this action to succeed",
-            ));
+            )
+            .into());
         }
         let mut variables = Map::new();
         for (key, value) in self.variables {
@@ -29,7 +30,7 @@ impl Module for SetFact {
             let value = with_old_booleans(&name, value, &task.policy);
             variables.set(name, value);
         }
-        let outcome = Outcome::default().with("ansible_facts", variables.clone()).with("changed", false);
+        let outcome = TaskResult::ok().with("ansible_facts", variables.clone());
         Ok(outcome.with_effect(Effect::SetFacts { variables, cacheable: self.cacheable }))
     }
 }

@@ -16,11 +16,13 @@ parameters! {
 }
 
 impl Module for SetStats {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let (per_host, aggregate) = (switch(&self.per_host, task), switch(&self.aggregate, task));
         let given = self.data.unwrap_or_else(|| Map::new().into());
         let Some(given) = given.as_map() else {
-            return Err(Diagnostic::new("The 'data' option needs to be a dictionary/hash").at(given.origin()));
+            return Err(Diagnostic::new("The 'data' option needs to be a dictionary/hash")
+                .at(given.origin())
+                .into());
         };
         let data = given
             .iter()
@@ -28,7 +30,7 @@ impl Module for SetStats {
             .collect::<Result<Map>>()?;
         let stats =
             Map::new().with("data", data.clone()).with("per_host", per_host).with("aggregate", aggregate);
-        Ok(Outcome::ok().with("ansible_stats", stats).with_effect(Effect::Stats {
+        Ok(TaskResult::ok().with("ansible_stats", stats).with_effect(Effect::Stats {
             data,
             per_host,
             aggregate,
@@ -37,7 +39,7 @@ impl Module for SetStats {
 }
 
 /// Here alone, Ansible takes anything that is not a boolean for false.
-fn switch(value: &Value, task: &TaskContext) -> bool {
+fn switch(value: &Value, task: &ModuleContext) -> bool {
     value.to_switch().unwrap_or_else(|| {
         task.warn(format!("{} is not a boolean, so it counts as false", value.repr()));
         false

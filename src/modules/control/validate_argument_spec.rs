@@ -15,7 +15,7 @@ parameters! {
 }
 
 impl Module for ValidateArgumentSpec {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let mut arguments = self.provided_arguments.unwrap_or_default();
         for name in self.argument_spec.keys() {
             if !arguments.contains_key(name)
@@ -27,9 +27,9 @@ impl Module for ValidateArgumentSpec {
         }
         let problems = argument_spec::problems(&self.argument_spec, arguments);
         let outcome = if problems.is_empty() {
-            Outcome::ok().with("msg", "The arg spec validation passed")
+            TaskResult::ok().with("msg", "The arg spec validation passed")
         } else {
-            Outcome::failed(format!("Validation of arguments failed:\n{}", problems.join("\n")))
+            TaskResult::failed(format!("Validation of arguments failed:\n{}", problems.join("\n")))
                 .with("argument_spec_data", self.argument_spec)
                 .with("argument_errors", Value::list(problems))
         };

@@ -1,5 +1,5 @@
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, Procedure, checked, refuse, tool};
+use crate::modules::tools::{Options, checked, refuse, tool};
 
 parameters! {
     /// Reads one of the host's name databases into the fact `getent_DATABASE`.
@@ -20,8 +20,8 @@ parameters! {
 
 const MISSING: &str = "One or more supplied key could not be found in the database.";
 
-impl Procedure for Getent {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Getent {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.split.as_deref() == Some("") {
             return refuse("Invalid split value. The value must be a non-empty string");
         }
@@ -31,9 +31,9 @@ impl Procedure for Getent {
         let (outcome, entries) = match output.status {
             1 => return refuse("Missing arguments, or database unknown."),
             2 if self.fail_key => return refuse(MISSING),
-            2 => (Outcome::ok().with("msg", MISSING), Map::new().with(self.key.clone(), Value::Null)),
+            2 => (TaskResult::ok().with("msg", MISSING), Map::new().with(self.key.clone(), Value::Null)),
             3 => return refuse("Enumeration not supported on this database."),
-            _ => (Outcome::ok(), self.entries(&checked(output)?.stdout_text())),
+            _ => (TaskResult::ok(), self.entries(&checked(output)?.stdout_text())),
         };
         Ok(outcome.with_facts(Map::new().with(format!("getent_{}", self.database), entries)))
     }

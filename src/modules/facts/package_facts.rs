@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 
 use crate::modules::packages::{apt, rpm};
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, not_built_in, refuse, script, tool};
+use crate::modules::tools::{not_built_in, refuse, script, tool};
 
 choices! {
     enum Strategy { First = "first", All = "all" }
@@ -24,8 +24,8 @@ const MANAGERS: [(&str, &str); 4] =
     [("apk", "apk"), ("apt", "dpkg-query"), ("pacman", "pacman"), ("rpm", "rpm")];
 const NOT_BUILT_IN: [&str; 6] = ["pkg", "pkg5", "pkgng", "pkg_info", "openbsd_pkg", "portage"];
 
-impl Procedure for PackageFacts {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for PackageFacts {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let wanted = self.managers()?;
         let probe = script(r#"for name; do ! has "$name" || echo "$name"; done"#);
         let programs = task.query(probe.args(MANAGERS.map(|(_, program)| program))).await?;
@@ -47,7 +47,7 @@ impl Procedure for PackageFacts {
                 self.manager.join(", ")
             ));
         }
-        Ok(Outcome::ok().with_facts(Map::new().with("packages", by_name.into_iter().collect::<Map>())))
+        Ok(TaskResult::ok().with_facts(Map::new().with("packages", by_name.into_iter().collect::<Map>())))
     }
 }
 
@@ -71,7 +71,7 @@ impl PackageFacts {
     }
 }
 
-async fn list(task: &TaskContext, manager: &str) -> Attempt<Vec<Map>> {
+async fn list(task: &ModuleContext, manager: &str) -> ModuleResult<Vec<Map>> {
     Ok(match manager {
         "apt" => apt::installed_packages(task).await?,
         "rpm" => rpm::installed(task, None).await?.iter().map(rpm::Package::fields).collect(),

@@ -1,5 +1,5 @@
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, script, tool};
+use crate::modules::tools::{script, tool};
 
 parameters! {
     /// Lists the host's services in the fact `services`.
@@ -18,8 +18,8 @@ done"#;
 /// The states of a unit that say more than whether it is enabled.
 const TROUBLE: [&str; 3] = ["not-found", "masked", "failed"];
 
-impl Procedure for ServiceFacts {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for ServiceFacts {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let systemctl = |verb| {
             script(r#"[ -d /run/systemd/system ] && systemctl "$1" --type=service --all --plain --no-legend --full"#).arg(verb)
         };
@@ -31,16 +31,16 @@ impl Procedure for ServiceFacts {
         let (units, files) = (units.stdout_text(), files.stdout_text());
         services.update(&from_systemd(&units, &files, &alias_states(task, &files).await?));
         if services.is_empty() {
-            return Ok(Outcome::skipped(
+            return Ok(TaskResult::skipped(
                 "Failed to find any services. This can be due to privileges or some other configuration issue.",
             ));
         }
-        Ok(Outcome::ok().with_facts(Map::new().with("services", services)))
+        Ok(TaskResult::ok().with_facts(Map::new().with("services", services)))
     }
 }
 
 /// An alias is not listed among the units, although the unit behind it may be active.
-async fn alias_states(task: &TaskContext, files: &str) -> Result<Map> {
+async fn alias_states(task: &ModuleContext, files: &str) -> Result<Map> {
     let alias = |row: Vec<_>| match row[..] {
         [name, "alias", ..] if !str::contains(name, "@.") => Some(String::from(name)),
         _ => None,

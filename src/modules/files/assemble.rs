@@ -31,7 +31,7 @@ parameters! {
 }
 
 impl Module for Assemble {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let fragments = if self.remote_src { self.read_on_host(task).await? } else { self.read_here(task)? };
         let content =
             Content::Bytes(join(&fragments, &unescape(self.delimiter.as_deref().unwrap_or_default())).into());
@@ -53,7 +53,7 @@ impl Module for Assemble {
 
 impl Assemble {
     /// A file that takes the place of a link gets the attributes of what the link led to.
-    async fn inherited_options(&self, task: &TaskContext) -> Result<SaveOptions> {
+    async fn inherited_options(&self, task: &ModuleContext) -> Result<SaveOptions> {
         let wanted = &self.options.attributes;
         let old = task.host.request(Inspect::new(&self.dest).following()).await?;
         let attributes =
@@ -76,7 +76,7 @@ impl Assemble {
         Diagnostic::new(format!("Source ({}) is not a directory", self.src))
     }
 
-    async fn read_on_host(&self, task: &TaskContext) -> Result<Vec<Arc<[u8]>>> {
+    async fn read_on_host(&self, task: &ModuleContext) -> Result<Vec<Arc<[u8]>>> {
         let folder = task.host.expand_path(&self.src).await?;
         let walk = Walk { path: folder.clone(), depth: Some(1), ..Walk::default() };
         let tree = task.host.request(walk).await?.ok_or_else(|| self.not_a_folder())?;
@@ -98,7 +98,7 @@ impl Assemble {
         Ok(fragments)
     }
 
-    fn read_here(&self, task: &TaskContext) -> Result<Vec<Arc<[u8]>>> {
+    fn read_here(&self, task: &ModuleContext) -> Result<Vec<Arc<[u8]>>> {
         let folder = task.find_file("files", &self.src)?;
         if !folder.is_dir() {
             return Err(self.not_a_folder());

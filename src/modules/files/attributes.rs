@@ -98,7 +98,7 @@ line=$(getent group "$2" || awk -F: -v name="$2" '$1 == name' /etc/group)
 line=${line#*:*:}
 echo "${line%%:*}""#;
 
-impl TaskContext {
+impl ModuleContext {
     pub async fn umask(&self) -> Result<u32> {
         Ok(self.host.platform().await?.umask)
     }

@@ -41,7 +41,7 @@ parameters! {
 }
 
 impl Module for Blockinfile {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
         let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await?;
         Ok(edited.outcome_with_diffs(task, "backup_file"))
@@ -60,7 +60,7 @@ impl Blockinfile {
         Ok(match old {
             None if !self.create => missing("Path", &self.path),
             None if self.state == Presence::Absent => {
-                Decision::Stop(Outcome::ok().with("msg", format!("File {} not present", self.path)))
+                Decision::Stop(TaskResult::ok().with("msg", format!("File {} not present", self.path)))
             }
             None => Decision::Write(new, said("File created")),
             Some(old) if old == new => Decision::Keep(said("")),

@@ -18,7 +18,7 @@ pub fn each_path(words: &[&str], paths: &[HostPath]) -> Command {
 }
 
 /// What a command printed, or an error that starts with `failure`.
-pub async fn succeed(task: &TaskContext, command: Command, failure: &str) -> Result<String> {
+pub async fn succeed(task: &ModuleContext, command: Command, failure: &str) -> Result<String> {
     let program = command.words.first().cloned().unwrap_or_default();
     let output = task.host.run(command).await?;
     match output.not_run {
@@ -32,7 +32,7 @@ pub async fn succeed(task: &TaskContext, command: Command, failure: &str) -> Res
 
 /// Gives every file the attributes, following no link. Returns whether any changed, or would.
 pub async fn settle_all(
-    task: &TaskContext,
+    task: &ModuleContext,
     files: &[(HostPath, FileInfo)],
     wanted: &FileAttributes,
 ) -> Result<bool> {

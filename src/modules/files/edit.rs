@@ -71,15 +71,15 @@ pub fn content_of(path: &HostPath, file: &FileInfo) -> Result<Arc<[u8]>> {
 /// What a module makes of a file's text.
 pub enum Decision {
     /// Report this, and touch nothing.
-    Stop(Outcome),
+    Stop(TaskResult),
     /// Keep the content, settle the attributes, and report these fields.
     Keep(Map),
     Write(String, Map),
 }
 
-/// An edit that `TaskContext::edit` has carried out.
+/// An edit that `ModuleContext::edit` has carried out.
 pub enum Edited {
-    Stopped(Outcome),
+    Stopped(TaskResult),
     Saved(Box<Saved>, Map),
 }
 
@@ -90,7 +90,7 @@ fn met_link(saved: &Saved) -> bool {
 
 /// The failure for a file that must exist.
 pub fn missing(noun: &str, path: &HostPath) -> Decision {
-    Decision::Stop(Outcome::failed(format!("{noun} {path} does not exist !")).with("rc", 257))
+    Decision::Stop(TaskResult::failed(format!("{noun} {path} does not exist !")).with("rc", 257))
 }
 
 /// Reads line ends as Python's text mode does.
@@ -98,7 +98,7 @@ pub fn universal_newlines(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-impl TaskContext {
+impl ModuleContext {
     /// Reads a UTF-8 file, following links.
     pub async fn read_text(&self, path: &HostPath) -> Result<TextFile> {
         let found = self.host.request(Inspect::new(path).following().with_content()).await?;
@@ -134,7 +134,7 @@ impl TaskContext {
         for _ in 0..ATTEMPTS {
             if found.as_ref().is_some_and(|file| file.kind == FileKind::Folder) {
                 return Ok(Edited::Stopped(
-                    Outcome::failed(format!("Path {path} is a directory !")).with("rc", 256),
+                    TaskResult::failed(format!("Path {path} is a directory !")).with("rc", 256),
                 ));
             }
             let file = TextFile::found(subject, found)?;
@@ -227,7 +227,7 @@ impl TaskContext {
 
 impl Edited {
     /// As `outcome`, with the list of two diffs that `lineinfile` and `blockinfile` always return.
-    pub fn outcome_with_diffs(self, task: &TaskContext, backup_key: &str) -> Outcome {
+    pub fn outcome_with_diffs(self, task: &ModuleContext, backup_key: &str) -> TaskResult {
         let diffs = match &self {
             Self::Saved(saved, _) => {
                 Some(Value::list([saved.content_field(), saved.difference.field(&saved.path)]))
@@ -238,7 +238,7 @@ impl Edited {
     }
 
     /// The result that `lineinfile` and its kin share. `backup_key` is each one's name for the backup.
-    pub fn outcome(self, task: &TaskContext, backup_key: &str) -> Outcome {
+    pub fn outcome(self, task: &ModuleContext, backup_key: &str) -> TaskResult {
         let (saved, mut fields) = match self {
             Self::Stopped(outcome) => return outcome,
             Self::Saved(saved, fields) => (saved, fields),

@@ -28,22 +28,22 @@ parameters! {
 }
 
 impl Module for Fetch {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         task.warn_unused("fetch", &self.others);
         if task.check_mode {
-            return Ok(Outcome::skipped("check mode not (yet) supported for this module"));
+            return Ok(TaskResult::skipped("check mode not (yet) supported for this module"));
         }
         let to = self.destination(&task.template.site().search.playbook_dir, &task.host_name)?;
         let unless_checksum = to.is_file().then(|| checksum(&to, Algorithm::Sha1)).transpose()?;
         // Ansible uses sftp, which keeps the mode, unless it has to become another user.
-        let keep_mode = !task.host.is_local() && task.host.target().escalation.is_none();
+        let keep_mode = !task.host.is_local() && task.host.target().become_.is_none();
         let download = Download { path: self.src.clone(), to: to.clone(), unless_checksum, keep_mode };
         let change = match task.host.request(download).await {
             Ok(change) if change.declined.is_some() => return Ok(self.missed(&change)),
             Ok(change) => change,
-            Err(error) => return self.unreadable(error, task).await,
+            Err(error) => return Ok(self.unreadable(error, task).await?),
         };
-        let outcome = Outcome::changed(change.replaced)
+        let outcome = TaskResult::changed(change.replaced)
             .with("md5sum", md5_of(&Content::Upload(to.clone()), task))
             .with("file", self.src.as_str())
             .with("dest", &*to)
@@ -82,7 +82,7 @@ impl Fetch {
         Ok(ControllerPath::new(base.join(names)))
     }
 
-    fn missed(&self, change: &Change) -> Outcome {
+    fn missed(&self, change: &Change) -> TaskResult {
         let is_folder =
             change.before.as_ref().or(change.after.as_ref()).is_some_and(|it| it.kind == FileKind::Folder);
         self.tolerated(match change.declined {
@@ -94,7 +94,7 @@ impl Fetch {
         })
     }
 
-    async fn unreadable(&self, error: Diagnostic, task: &TaskContext) -> Result<Outcome> {
+    async fn unreadable(&self, error: Diagnostic, task: &ModuleContext) -> Result<TaskResult> {
         if self.fail_on_missing || error.kind == crate::diagnostic::Kind::Unreachable {
             return Err(error);
         }
@@ -104,11 +104,11 @@ impl Fetch {
         }
     }
 
-    fn tolerated(&self, problem: &str) -> Outcome {
+    fn tolerated(&self, problem: &str) -> TaskResult {
         if self.fail_on_missing {
-            return Outcome::failed(format!("{problem}: {}", self.src));
+            return TaskResult::failed(format!("{problem}: {}", self.src));
         }
-        Outcome::ok()
+        TaskResult::ok()
             .with("file", self.src.as_str())
             .with("msg", format!("{problem}, not transferring, ignored"))
     }

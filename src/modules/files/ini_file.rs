@@ -93,11 +93,12 @@ fn setting<'a>(line: &'a str, option: &str) -> Option<Setting<'a>> {
 }
 
 impl Module for IniFile {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.state == Presence::Present && !self.allow_no_value && self.values().is_empty() {
             return Err(Diagnostic::new(
                 "Parameter 'value(s)' must be defined if state=present and allow_no_value=False.",
-            ));
+            )
+            .into());
         }
         let subject = Subject { path: &self.path, encoding: Encoding::Utf8, follow: self.follow };
         let attributes = self.attributes.with_mode(self.attributes.mode.clone());

@@ -52,7 +52,7 @@ impl Labels {
     /// Returns whether any of the paths changed, or would.
     pub async fn settle(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         paths: &[HostPath],
         seen: &mut Difference,
     ) -> Result<bool> {
@@ -70,7 +70,7 @@ impl Labels {
 
     async fn settle_contexts(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         paths: &[HostPath],
         seen: &mut Difference,
     ) -> Result<bool> {
@@ -114,7 +114,7 @@ fn merged_context(current: &str, default: &str, wanted: [Option<&str>; 4]) -> St
 }
 
 async fn settle_flags(
-    task: &TaskContext,
+    task: &ModuleContext,
     path: &HostPath,
     flags: &str,
     seen: &mut Difference,

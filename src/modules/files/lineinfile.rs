@@ -42,7 +42,7 @@ parameters! {
 }
 
 impl Module for Lineinfile {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.check(task)?;
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
         let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await?;
@@ -55,7 +55,7 @@ impl Module for Lineinfile {
 }
 
 impl Lineinfile {
-    fn check(&self, task: &TaskContext) -> Result<()> {
+    fn check(&self, task: &ModuleContext) -> Result<()> {
         let pattern = self.regexp.as_ref().map(PythonRegex::as_str).or(self.search_string.as_deref());
         if pattern == Some("") {
             task.warn("an empty `regexp` or `search_string` matches every line");
@@ -76,7 +76,7 @@ impl Lineinfile {
     fn decide(&self, text: Option<&str>) -> Result<Decision> {
         let text = match (text, self.state) {
             (None, Presence::Absent) => {
-                return Ok(Decision::Stop(Outcome::ok().with("msg", "file not present")));
+                return Ok(Decision::Stop(TaskResult::ok().with("msg", "file not present")));
             }
             (None, _) if !self.create => return Ok(missing("Destination", &self.path)),
             _ => universal_newlines(text.unwrap_or_default()),

@@ -29,7 +29,7 @@ parameters! {
 }
 
 impl Module for Replace {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let regexp =
             PythonRegex::with_flags(&self.regexp, RegexFlags { multiline: true, ..RegexFlags::default() })?;
         // A bad replacement is a fault even where nothing matches.
@@ -61,7 +61,7 @@ impl Replace {
         let Some(section) = self.section(&text)? else {
             let message =
                 format!("Pattern for before/after params did not match the given file: {}", self.bounds());
-            return Ok(Decision::Stop(Outcome::ok().with_all(&said(&message))));
+            return Ok(Decision::Stop(TaskResult::ok().with_all(&said(&message))));
         };
         let old = text.get(section.clone()).unwrap_or_default();
         let (new, count) = regexp.replace(old, &self.replace, 0)?;

@@ -52,7 +52,7 @@ impl SaveOptions {
     }
 
     /// Adds the backup and the validation to a write.
-    pub(super) async fn guard(&self, task: &TaskContext, write: &mut Write) -> Result<()> {
+    pub(super) async fn guard(&self, task: &ModuleContext, write: &mut Write) -> Result<()> {
         write.backup = self.backup.then(|| write.path.backup_name());
         write.unsafe_writes = self.attributes.unsafe_writes;
         for word in self.validate.iter().flat_map(|validator| &validator.0) {
@@ -81,7 +81,7 @@ impl Side {
     }
 }
 
-impl TaskContext {
+impl ModuleContext {
     /// Carries out a write with these options, or in check mode foresees it. A guard's refusal is in the answer.
     pub async fn put(&self, write: Write, options: &SaveOptions) -> Result<Saved> {
         self.put_then(write, options, false).await

@@ -2,8 +2,8 @@
 
 use crate::event::Diff;
 use crate::host::{Change, Declined, FileInfo, FileKind};
-use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
+use crate::modules::result::diff_field;
 
 pub struct Saved {
     pub path: HostPath,
@@ -149,9 +149,11 @@ impl Saved {
     }
 
     /// `changed` and the diff, or the failure.
-    pub fn outcome(&self) -> Outcome {
-        self.refusal()
-            .map_or_else(|| Outcome::changed(self.changed).with_diff(self.diff.clone()), Outcome::failed)
+    pub fn outcome(&self) -> TaskResult {
+        self.refusal().map_or_else(
+            || TaskResult::changed(self.changed).with_diff(self.diff.clone()),
+            TaskResult::failed,
+        )
     }
 }
 

@@ -20,17 +20,19 @@ parameters! {
 }
 
 impl Module for Slurp {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let path = &self.src;
         let bytes = read(path, task).await?;
         let (content, encoding) = match std::str::from_utf8(&bytes) {
             _ if self.armor => (base64::engine::general_purpose::STANDARD.encode(&bytes), "base64"),
             Ok(text) => (text.to_owned(), "utf-8"),
             Err(_) => {
-                return Err(Diagnostic::new(format!("{path} is not UTF-8 text")).hint("leave `armor` on"));
+                return Err(Diagnostic::new(format!("{path} is not UTF-8 text"))
+                    .hint("leave `armor` on")
+                    .into());
             }
         };
-        Ok(Outcome::ok().with("content", content).with("source", path.as_str()).with("encoding", encoding))
+        Ok(TaskResult::ok().with("content", content).with("source", path.as_str()).with("encoding", encoding))
     }
 
     fn foresee(self) -> Vec<Look> {
@@ -38,7 +40,7 @@ impl Module for Slurp {
     }
 }
 
-async fn read(path: &HostPath, task: &TaskContext) -> Result<Arc<[u8]>> {
+async fn read(path: &HostPath, task: &ModuleContext) -> Result<Arc<[u8]>> {
     let problem = match task.host.last_request(Inspect::new(path).following().with_content()).await {
         Ok(Some(file)) if file.kind == FileKind::Folder => "Source is a directory and must be a file",
         Ok(Some(file)) => return content_of(path, &file),

@@ -11,7 +11,7 @@ use crate::modules::prelude::*;
 /// A larger file is streamed, and only if the host's copy differs.
 const LARGEST_IN_MEMORY: u64 = 64 << 10;
 
-impl TaskContext {
+impl ModuleContext {
     /// Finds a file as Ansible does: `folder` is a role's subfolder, such as `files`.
     pub fn find_file(&self, folder: &str, name: &str) -> Result<ControllerPath> {
         self.template.stand_in(&self.template.find_file(folder, name)?)
@@ -46,7 +46,7 @@ pub fn checksum(path: &ControllerPath, algorithm: Algorithm) -> Result<String> {
 }
 
 /// The `md5sum` of a result. That of a large file costs as much as the transfer, so it is null unless it may be read.
-pub fn md5_of(content: &Content, task: &TaskContext) -> Option<String> {
+pub fn md5_of(content: &Content, task: &ModuleContext) -> Option<String> {
     const LARGEST: u64 = 32 << 20;
     match content {
         Content::Bytes(bytes) => Some(Algorithm::Md5.of(bytes)),

@@ -66,7 +66,7 @@ const FLAG_NAMES: [(char, &str); 19] = [
 ];
 
 impl Module for Stat {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.get_md5.is_some() {
             let modern = "write `checksum_algorithm: md5`, and read `checksum`";
             task.policy.old_syntax(
@@ -90,9 +90,10 @@ impl Module for Stat {
         let Some(file) = file else {
             if extra.stdout.starts_with(b"blocked") {
                 return Err(Diagnostic::new("Not a directory")
-                    .note(format!("a file is in the way of {}", self.path), None));
+                    .note(format!("a file is in the way of {}", self.path), None)
+                    .into());
             }
-            return Ok(Outcome::ok().with("stat", Map::new().with("exists", false)));
+            return Ok(TaskResult::ok().with("stat", Map::new().with("exists", false)));
         };
         let mut stat = self.basics(&file);
         if let Some(md5) =
@@ -101,7 +102,7 @@ impl Module for Stat {
             stat.set("md5", md5);
         }
         self.add_extras(&mut stat, &extra.stdout_text());
-        Ok(Outcome::ok().with("stat", stat))
+        Ok(TaskResult::ok().with("stat", stat))
     }
 
     fn foresee(self) -> Vec<Look> {

@@ -22,18 +22,19 @@ choices! {
 }
 
 impl Module for Tempfile {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         for (name, part) in [("prefix", &self.prefix), ("suffix", &self.suffix)] {
             if part.contains('/') {
                 return Err(Diagnostic::new(format!(
                     "{name} must be a valid file name component, got '{part}'"
-                )));
+                ))
+                .into());
             }
         }
         let folder = self.state == State::Directory;
         let request = MakeTemporary { within: self.path, prefix: self.prefix, suffix: self.suffix, folder };
         let path = task.host.request(request).await?;
         let made = task.host.last_request(Inspect::new(&path)).await?;
-        Ok(Outcome::changed(true).with("path", path.as_str()).with_all(&file_fields(made.as_ref())))
+        Ok(TaskResult::changed(true).with("path", path.as_str()).with_all(&file_fields(made.as_ref())))
     }
 }

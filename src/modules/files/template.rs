@@ -1,5 +1,5 @@
 use super::Encoding;
-use super::copy::{Delivery, Parcel};
+use super::copy::{CopyOptions, CopySource};
 use super::source::{mode_of, name_of};
 use crate::host::Content;
 use crate::modules::prelude::*;
@@ -12,7 +12,7 @@ parameters! {
     pub struct Template {
         /// The template, looked for under `templates`.
         src: String,
-        delivery: Delivery,
+        delivery: CopyOptions,
         /// The line end to write.
         newline_sequence: Newline = "\\n",
         /// The encoding of the file that is written.
@@ -45,7 +45,7 @@ choices! {
 }
 
 impl Module for Template {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.remote_src || !self.decrypt {
             task.warn("`template` does nothing with `remote_src` or `decrypt`");
         }
@@ -64,13 +64,13 @@ impl Module for Template {
             ..FileOptions::default()
         };
         let text = task.template.render_file(&path, &options)?;
-        let parcel = Parcel {
+        let source = CopySource {
             content: Content::Bytes(self.output_encoding.encode(&text)?.into()),
             name: Some(name_of(&path)),
-            source: path.display().to_string(),
+            shown: path.display().to_string(),
             mode: mode_of(&path)?,
         };
-        self.delivery.deliver(parcel, task).await
+        Ok(self.delivery.deliver(source, task).await?)
     }
 
     fn foresee(self) -> Vec<Look> {

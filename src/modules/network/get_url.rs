@@ -4,7 +4,7 @@ use super::http::{Client, Request, Scratch};
 use crate::host::{Algorithm, Content, FileInfo, FileKind, Inspect, Touch, Write};
 use crate::modules::files::{FileAttributes, SaveOptions};
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, not_built_in, refuse};
+use crate::modules::tools::{not_built_in, refuse};
 
 parameters! {
     /// Has the host download a file.
@@ -37,8 +37,8 @@ struct Digest {
     hex: String,
 }
 
-impl Procedure for GetUrl {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for GetUrl {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.client.check(task)?;
         let digest = self.digest(task).await?;
         let look = Inspect {
@@ -73,7 +73,7 @@ impl GetUrl {
         request
     }
 
-    async fn digest(&self, task: &TaskContext) -> Attempt<Option<Digest>> {
+    async fn digest(&self, task: &ModuleContext) -> ModuleResult<Option<Digest>> {
         let (name, mut hex) = match (&self.sha256sum, self.checksum.split_once(':')) {
             (Some(hex), _) if !hex.is_empty() => {
                 let modern = "write `checksum: sha256:DIGEST`";
@@ -112,12 +112,12 @@ impl GetUrl {
 
     async fn download(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         temporary: &HostPath,
         existing: Option<FileInfo>,
         digest: Option<Digest>,
         fields: Map,
-    ) -> Attempt<Outcome> {
+    ) -> ModuleResult<TaskResult> {
         let into_folder = existing.as_ref().is_some_and(|file| file.kind == FileKind::Folder);
         let file = existing.filter(|_| !into_folder);
         let mut request = self.request(&self.url);
@@ -126,7 +126,7 @@ impl GetUrl {
         request.method = if task.check_mode { "HEAD" } else { "GET" }.into();
         let start = Instant::now();
         let response = request.send(task).await?;
-        let outcome = Outcome::from(fields).with("changed", false).with("elapsed", start.elapsed().as_secs());
+        let outcome = TaskResult::ok().with_all(&fields).with("elapsed", start.elapsed().as_secs());
         let outcome = outcome.with_some("status_code", response.status).with("msg", response.message());
         match response.status {
             Some(304) => return Ok(outcome.with_all(&crate::modules::files::file_fields(file.as_ref()))),
@@ -141,7 +141,7 @@ impl GetUrl {
         if task.check_mode {
             let missing = format!("Destination {} does not exist", dest.parent());
             return Ok(if task.is_folder(&dest.parent()).await? {
-                outcome.with("changed", true)
+                outcome.with_changed(true)
             } else {
                 outcome.fail(missing)
             });
@@ -151,12 +151,12 @@ impl GetUrl {
 
     async fn install(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         temporary: &HostPath,
         dest: &HostPath,
         digest: Option<Digest>,
-        outcome: Outcome,
-    ) -> Attempt<Outcome> {
+        outcome: TaskResult,
+    ) -> ModuleResult<TaskResult> {
         let sum = |path, algorithm| Inspect { checksum: Some(algorithm), ..Inspect::new(path).following() };
         let mut batch = task.host.batch();
         // Older versions of `curl` make no file for an empty body.
@@ -179,7 +179,7 @@ impl GetUrl {
         let options = SaveOptions { backup: self.backup, ..attributes.into() };
         let saved =
             task.put(Write::new(dest, Content::Copy(temporary.clone())), &options).await?.accepted()?;
-        let outcome = outcome.with("changed", saved.changed).with_all(&saved.fields());
+        let outcome = outcome.with_changed(saved.changed).with_all(&saved.fields());
         let outcome = outcome.with("checksum_src", saved.change.checksum).with("checksum_dest", old?);
         Ok(outcome.with("md5sum", md5.ok().flatten()).with_some("backup_file", saved.backup.as_deref()))
     }

@@ -1,6 +1,6 @@
 use crate::host::Command;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, Procedure, tool};
+use crate::modules::tools::{Options, tool};
 
 choices! {
     enum State { Present = "present" | "installed", Absent = "absent" | "removed", Latest = "latest" }
@@ -44,22 +44,22 @@ fn touched(said: &str) -> Vec<&str> {
         .collect()
 }
 
-impl Procedure for Apk {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Apk {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.update_cache {
             task.apply(vec![self.apk("update")]).await?;
             if self.name.is_empty() && !self.upgrade {
-                return Ok(Outcome::changed(true).with("msg", "updated repository indexes"));
+                return Ok(TaskResult::changed(true).with("msg", "updated repository indexes"));
             }
         }
         let Some((command, is_certain)) = self.plan(task).await? else {
             let state = if self.state == State::Absent { "removed" } else { "installed" };
-            return Ok(Outcome::ok().with("msg", format!("package(s) already {state}")));
+            return Ok(TaskResult::ok().with("msg", format!("package(s) already {state}")));
         };
         let output = task.require(command.flag("--simulate", task.check_mode)).await?;
         let said = output.stdout_text();
         let packages = touched(&said);
-        let outcome = Outcome::changed(is_certain || !packages.is_empty()).with_streams(&output);
+        let outcome = TaskResult::changed(is_certain || !packages.is_empty()).with_streams(&output);
         Ok(outcome.with("packages", Value::list(packages)))
     }
 }
@@ -76,7 +76,7 @@ impl Apk {
     }
 
     /// The command, and whether it is sure to change something.
-    async fn plan(&self, task: &TaskContext) -> Attempt<Option<(Command, bool)>> {
+    async fn plan(&self, task: &ModuleContext) -> ModuleResult<Option<(Command, bool)>> {
         if self.upgrade {
             return Ok(Some((self.apk("upgrade").flag("--available", self.available), false)));
         }

@@ -2,7 +2,7 @@ use crate::host::Command;
 use crate::modules::network::http;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Options, Procedure, refuse, script, tool};
+use crate::modules::tools::{Options, refuse, script, tool};
 
 parameters! {
     /// Adds or removes a key that apt trusts.
@@ -46,8 +46,8 @@ fn last(count: usize, id: &str) -> &str {
     id.get(id.len().saturating_sub(count)..).unwrap_or(id)
 }
 
-impl Procedure for AptKey {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for AptKey {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let mut key = None;
         let id = match self.id.as_deref().filter(|id| !id.is_empty()) {
             Some(id) => id.to_uppercase().trim_start_matches("0X").replace(' ', ""),
@@ -68,12 +68,12 @@ impl Procedure for AptKey {
             ids.iter().any(|it| it.ends_with(last(16, &id))) == (self.state == Presence::Present)
         };
         let before = self.trusted(task).await?;
-        let outcome = Outcome::changed(!is_settled(&before))
+        let outcome = TaskResult::changed(!is_settled(&before))
             .with("id", &id)
             .with("key_id", &id)
             .with("short_id", last(8, &id));
         let outcome = outcome.with("fp", last(16, &id)).with("before", Value::list(&before));
-        if !outcome.is_changed() || task.check_mode {
+        if !outcome.changed || task.check_mode {
             return Ok(outcome);
         }
         let command = match (self.state, &self.keyserver, key) {
@@ -103,11 +103,11 @@ impl AptKey {
             .env("APT_KEY_DONT_WARN_ON_DANGEROUS_USAGE", "1")
     }
 
-    async fn trusted(&self, task: &TaskContext) -> Attempt<Vec<String>> {
+    async fn trusted(&self, task: &ModuleContext) -> ModuleResult<Vec<String>> {
         Ok(ids(&task.query(self.apt_key().args(["adv", "--list-public-keys", "--with-colons"])).await?))
     }
 
-    async fn content(&self, task: &TaskContext) -> Attempt<Vec<u8>> {
+    async fn content(&self, task: &ModuleContext) -> ModuleResult<Vec<u8>> {
         match (&self.data, &self.url, &self.file) {
             (Some(data), ..) => Ok(data.clone().into()),
             (_, Some(url), _) => http::bytes(task, url, self.validate_certs).await,

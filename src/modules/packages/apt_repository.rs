@@ -4,7 +4,7 @@ use crate::host::Remove;
 use crate::modules::files::{FileAttributes, Mode};
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Procedure, not_built_in, refuse, script};
+use crate::modules::tools::{not_built_in, refuse, script};
 
 parameters! {
     /// Adds or removes a line in apt's `.list` files.
@@ -92,8 +92,8 @@ struct Edit {
     after: Option<String>,
 }
 
-impl Procedure for AptRepository {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for AptRepository {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.repo.starts_with("ppa:") {
             return Err(not_built_in("a `ppa:` repository").into());
         }
@@ -107,7 +107,7 @@ impl Procedure for AptRepository {
             self.carry_out(task, &edits).await?;
         }
         let paths = |test: fn(&&Edit) -> bool| Value::list(edits.iter().filter(test).map(|edit| &*edit.path));
-        let outcome = Outcome::changed(!edits.is_empty())
+        let outcome = TaskResult::changed(!edits.is_empty())
             .with("repo", &self.repo)
             .with("state", self.state)
             .with("sources_added", paths(|edit| edit.before.is_none()))
@@ -119,7 +119,7 @@ impl Procedure for AptRepository {
 }
 
 impl AptRepository {
-    async fn edits(&self, task: &TaskContext, wanted: &Line<'_>) -> Attempt<Vec<Edit>> {
+    async fn edits(&self, task: &ModuleContext, wanted: &Line<'_>) -> ModuleResult<Vec<Edit>> {
         let (mut edits, mut is_listed) = (Vec::new(), false);
         for path in task.query(script(SEARCH).arg(wanted.url())).await?.lines().map(HostPath::from) {
             let before = task.read_text(&path).await?.text.unwrap_or_default();
@@ -152,7 +152,7 @@ impl AptRepository {
         Ok(edits)
     }
 
-    async fn carry_out(&self, task: &TaskContext, edits: &[Edit]) -> Attempt<()> {
+    async fn carry_out(&self, task: &ModuleContext, edits: &[Edit]) -> ModuleResult<()> {
         for edit in edits {
             let mode = self.mode.clone().or(edit.before.is_none().then_some(Mode::Octal(0o644)));
             store(task, &edit.path, edit.after.as_deref(), mode).await?;
@@ -165,7 +165,7 @@ impl AptRepository {
     }
 }
 
-async fn store(task: &TaskContext, path: &HostPath, text: Option<&str>, mode: Option<Mode>) -> Result<()> {
+async fn store(task: &ModuleContext, path: &HostPath, text: Option<&str>, mode: Option<Mode>) -> Result<()> {
     let Some(text) = text else { return task.host.request(Remove { path: path.clone() }).await.map(drop) };
     let options = FileAttributes::none().with_mode(mode).into();
     task.save(&task.read_text(path).await?, text, &options).await.map(drop)

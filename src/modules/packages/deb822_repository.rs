@@ -6,7 +6,6 @@ use crate::modules::files::{FileAttributes, Mode, Saved};
 use crate::modules::network::http;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Procedure};
 
 choices! {
     enum Type { Binary = "deb", Source = "deb-src" }
@@ -87,11 +86,11 @@ fn key_file(stem: &str, ending: &str) -> HostPath {
     format!("{KEYRINGS}/{stem}.{ending}").into()
 }
 
-impl Procedure for Deb822Repository {
-    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Deb822Repository {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let stem = self.stem(task).await?;
         let path = sources_file(&stem);
-        let outcome = Outcome::ok().with("dest", &*path);
+        let outcome = TaskResult::ok().with("dest", &*path);
         if self.state == Presence::Absent {
             let mut key = None;
             for file in ["asc", "gpg"].map(|ending| key_file(&stem, ending)) {
@@ -99,7 +98,7 @@ impl Procedure for Deb822Repository {
             }
             let changed = remove(task, path).await? || key.is_some();
             return Ok(outcome
-                .with("changed", changed)
+                .with_changed(changed)
                 .with("repo", Value::Null)
                 .with("key_filename", key.as_deref()));
         }
@@ -108,16 +107,16 @@ impl Procedure for Deb822Repository {
         self.signed_by = key_path.clone().or(self.signed_by);
         let text = self.stanza();
         let saved = put(task, Write::bytes(&path, text.as_bytes()), self.mode).await?;
-        let outcome = outcome.with("changed", saved.changed || key.is_some_and(|key| key.changed));
+        let outcome = outcome.with_changed(saved.changed || key.is_some_and(|key| key.changed));
         Ok(outcome.with_all(&saved.fields()).with("repo", text).with("key_filename", key_path))
     }
 }
 
-async fn put(task: &TaskContext, write: Write, mode: Mode) -> Result<Saved> {
+async fn put(task: &ModuleContext, write: Write, mode: Mode) -> Result<Saved> {
     task.put(write, &FileAttributes::none().with_mode(Some(mode)).into()).await?.accepted()
 }
 
-async fn remove(task: &TaskContext, path: HostPath) -> Result<bool> {
+async fn remove(task: &ModuleContext, path: HostPath) -> Result<bool> {
     if task.check_mode {
         return Ok(task.host.request(Inspect::new(path)).await?.is_some());
     }
@@ -126,7 +125,7 @@ async fn remove(task: &TaskContext, path: HostPath) -> Result<bool> {
 
 impl Deb822Repository {
     /// What the files are called. One that an older Ansible named keeps its name.
-    async fn stem(&self, task: &TaskContext) -> Result<String> {
+    async fn stem(&self, task: &ModuleContext) -> Result<String> {
         let lower = self.name.to_lowercase();
         let words = lower
             .split(|letter: char| letter == '_' || letter.is_whitespace())
@@ -145,7 +144,7 @@ impl Deb822Repository {
         Ok(stem)
     }
 
-    async fn download_key(&self, task: &TaskContext, stem: &str) -> Attempt<Option<Saved>> {
+    async fn download_key(&self, task: &ModuleContext, stem: &str) -> ModuleResult<Option<Saved>> {
         let Some(url) = self.signed_by.as_ref().filter(|text| text.contains("://") && !text.contains('\n'))
         else {
             return Ok(None);

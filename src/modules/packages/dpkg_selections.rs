@@ -1,5 +1,5 @@
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, refuse, tool};
+use crate::modules::tools::{refuse, tool};
 
 choices! {
     enum Selection { Install = "install", Hold = "hold", Deinstall = "deinstall", Purge = "purge" }
@@ -16,8 +16,8 @@ parameters! {
     }
 }
 
-impl Procedure for DpkgSelections {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for DpkgSelections {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let Self { name, selection } = self;
         let line = task.query(tool(["dpkg", "--get-selections", "--", &name])).await?;
         let Some(before) = line.split_whitespace().nth(1) else {
@@ -28,6 +28,6 @@ impl Procedure for DpkgSelections {
             let input = format!("{name} {selection}\n").into_bytes();
             task.apply(vec![tool(["dpkg", "--set-selections"]).stdin(input)]).await?;
         }
-        Ok(Outcome::changed(changed).with("before", before).with("after", selection))
+        Ok(TaskResult::changed(changed).with("before", before).with("after", selection))
     }
 }

@@ -15,7 +15,7 @@ parameters! {
 }
 
 impl Module for Package {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let named =
             if self.r#use == "auto" { task.host_setting("ansible_package_use")? } else { Some(self.r#use) };
         let manager = match named {
@@ -25,11 +25,11 @@ impl Module for Package {
         let short =
             manager.rsplit('.').next().filter(|name| ["apt", "dnf", "dnf5", "yum", "apk"].contains(name));
         match short.and_then(crate::modules::find) {
-            Some(module) => module.run(task.with_defaults_of(&manager, self.arguments)?, task).await,
-            None if manager == "unknown" => {
-                Err(Diagnostic::new("Could not detect a package manager").hint("name its module with `use`"))
-            }
-            None => Err(not_built_in(format_args!("the package manager `{manager}`"))),
+            Some(module) => Ok(module.run(task.with_defaults_of(&manager, self.arguments)?, task).await?),
+            None if manager == "unknown" => Err(Diagnostic::new("Could not detect a package manager")
+                .hint("name its module with `use`")
+                .into()),
+            None => Err(not_built_in(format_args!("the package manager `{manager}`")).into()),
         }
     }
 }

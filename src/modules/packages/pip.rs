@@ -4,7 +4,7 @@ use super::umask::Umask;
 use crate::host::{Command, Inspect, split_words};
 use crate::modules::facts::setup::named_interpreter;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, Procedure, failure, refuse, script, spelled, tool};
+use crate::modules::tools::{Options, failure, refuse, script, spelled, tool};
 
 choices! {
     enum State { Present = "present", Absent = "absent", Latest = "latest", Reinstall = "forcereinstall" }
@@ -57,18 +57,18 @@ need pip3; exec pip3 "$@""#;
 
 const OPERATORS: [char; 5] = ['<', '>', '=', '!', '~'];
 
-impl Procedure for Pip {
-    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Pip {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let packages = self.packages()?;
         self.virtualenv =
             self.virtualenv.take().map(|path| self.chdir.clone().unwrap_or_default().join(&path));
         let made = self.provide_environment(task).await?;
         if made && task.check_mode {
-            return Ok(Outcome::changed(true));
+            return Ok(TaskResult::changed(true));
         }
         if packages.is_empty() && self.requirements.is_none() {
             task.warn("No valid name or requirements file found.");
-            return Ok(Outcome::changed(made));
+            return Ok(TaskResult::changed(made));
         }
         let list = || self.pip(task).args(["list", "--format=freeze"]);
         if task.check_mode {
@@ -78,7 +78,7 @@ impl Procedure for Pip {
             let installed = if is_unknowable { String::new() } else { task.query(list()).await? };
             let differs =
                 |package: &String| is_installed(package, &installed) == (self.state == State::Absent);
-            return Ok(Outcome::changed(is_unknowable || packages.iter().any(differs)));
+            return Ok(TaskResult::changed(is_unknowable || packages.iter().any(differs)));
         }
         // pip reinstalls what comes from a URL or a folder each time, so its word is no guide there.
         let compares = self.requirements.is_some() || packages.iter().any(|package| package.contains("://"));
@@ -98,7 +98,7 @@ impl Procedure for Pip {
                 .iter()
                 .any(|it| output.stdout_text().contains(it)),
         };
-        let outcome = Outcome::changed(changed || made)
+        let outcome = TaskResult::changed(changed || made)
             .with("cmd", shown)
             .with_streams(&output)
             .with("state", self.state);
@@ -111,7 +111,7 @@ impl Procedure for Pip {
 
 impl Pip {
     /// A list given as text was cut at every comma, also those within `a>1,<2` and `a[b,c]`.
-    fn packages(&self) -> Attempt<Vec<String>> {
+    fn packages(&self) -> ModuleResult<Vec<String>> {
         let mut packages: Vec<String> = Vec::new();
         for piece in
             self.name.iter().flat_map(|name| name.split(',')).map(str::trim).filter(|piece| !piece.is_empty())
@@ -140,7 +140,7 @@ impl Pip {
         if self.break_system_packages { command.env("PIP_BREAK_SYSTEM_PACKAGES", "1") } else { command }
     }
 
-    fn pip(&self, task: &TaskContext) -> Command {
+    fn pip(&self, task: &ModuleContext) -> Command {
         self.placed(match (&self.virtualenv, &self.executable) {
             (Some(folder), _) => {
                 script(r#"PATH=${1%/*}:$PATH; need "$1"; exec "$@""#).arg(&*folder.join("bin/pip"))
@@ -153,7 +153,7 @@ impl Pip {
         })
     }
 
-    fn command(&self, task: &TaskContext, packages: &[String]) -> Result<Command> {
+    fn command(&self, task: &ModuleContext, packages: &[String]) -> Result<Command> {
         let verb: &[_] = match self.state {
             State::Present => &["install"],
             State::Absent => &["uninstall", "-y"],
@@ -171,7 +171,7 @@ impl Pip {
     }
 
     /// Says whether the virtual environment had to be made.
-    async fn provide_environment(&self, task: &TaskContext) -> Attempt<bool> {
+    async fn provide_environment(&self, task: &ModuleContext) -> ModuleResult<bool> {
         let Some(folder) = &self.virtualenv else { return Ok(false) };
         if task.host.request(Inspect::new(folder.join("bin/activate"))).await?.is_some() {
             return Ok(false);

@@ -2,7 +2,7 @@
 
 use crate::host::Command;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, matches_pattern, tool};
+use crate::modules::tools::{Options, matches_pattern, tool};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Package {
@@ -17,7 +17,7 @@ fn query() -> Command {
     tool(["rpm", "-q", "--qf", r"%{NAME} %{EPOCH} %{VERSION} %{RELEASE} %{ARCH}\n"])
 }
 
-pub async fn installed(task: &TaskContext, root: Option<&str>) -> Attempt<Vec<Package>> {
+pub async fn installed(task: &ModuleContext, root: Option<&str>) -> ModuleResult<Vec<Package>> {
     Ok(task
         .query(query().option("--root", root).arg("-a"))
         .await?
@@ -26,7 +26,7 @@ pub async fn installed(task: &TaskContext, root: Option<&str>) -> Attempt<Vec<Pa
         .collect())
 }
 
-pub async fn in_file(task: &TaskContext, path: &str) -> Attempt<Option<Package>> {
+pub async fn in_file(task: &ModuleContext, path: &str) -> ModuleResult<Option<Package>> {
     Ok(Package::parse(task.query(query().args(["--nosignature", "-p", path])).await?.trim_end()))
 }
 

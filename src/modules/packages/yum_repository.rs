@@ -128,10 +128,10 @@ parameters! {
 type Repositories = indexmap::IndexMap<String, Section>;
 
 impl Module for YumRepository {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let wanted = (self.state == Presence::Present).then(|| self.section()).transpose()?;
         if !task.is_folder(&self.reposdir).await? {
-            return Err(Diagnostic::new(format!("Repo directory '{}' does not exist.", self.reposdir)));
+            return Err(Diagnostic::new(format!("Repo directory '{}' does not exist.", self.reposdir)).into());
         }
         let path = self.reposdir.join(&format!("{}.repo", self.file.as_ref().unwrap_or(&self.name)));
         let file = task.read_text(&path).await?;
@@ -143,10 +143,10 @@ impl Module for YumRepository {
             repositories.extend(wanted.map(|section| (self.name.clone(), section)));
         }
         let (after, text) = (render(&repositories, "\n"), render(&repositories, "\n\t"));
-        let mut outcome = Outcome::changed(changed);
+        let mut outcome = TaskResult::changed(changed);
         if !repositories.is_empty() {
             let text = file.text.as_ref().filter(|_| !changed).unwrap_or(&text);
-            outcome = Outcome::changed(task.save(&file, text, &self.attributes.into()).await?.changed);
+            outcome = TaskResult::changed(task.save(&file, text, &self.attributes.into()).await?.changed);
         } else if changed && !task.check_mode {
             task.host.request(Remove { path: path.clone() }).await?;
         }

@@ -1,6 +1,6 @@
 //! Matches a task's arguments to the declared parameters.
 
-use super::{Declaration, FREE_FORM, Parameter, Spec};
+use super::{FREE_FORM, ModuleSpec, Parameter, ParameterSpec};
 use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::host::Host;
@@ -12,7 +12,7 @@ pub struct Arguments<'a> {
 }
 
 pub struct Argument<'a> {
-    spec: &'a Spec,
+    spec: &'a ParameterSpec,
     pub(super) value: Option<Value>,
     origin: Option<Origin>,
 }
@@ -31,7 +31,7 @@ impl Argument<'_> {
 
 impl<'a> Arguments<'a> {
     /// Resolves aliases, refuses what is not declared, checks the rules and fills in defaults.
-    pub fn new(module: &str, declaration: &'a Declaration, given: Map, policy: &Policy) -> Result<Self> {
+    pub fn new(module: &str, declaration: &'a ModuleSpec, given: Map, policy: &Policy) -> Result<Self> {
         let blank = |spec| Argument { spec, value: None, origin: None };
         let mut arguments: Vec<_> = declaration.parameters.iter().map(blank).collect();
         let mut rest = Map::new();
@@ -94,14 +94,14 @@ impl<'a> Arguments<'a> {
     }
 }
 
-impl Spec {
+impl ParameterSpec {
     pub fn answers_to(&self, name: &str) -> bool {
         !self.rest && (self.name == name || self.aliases.contains(&name) || self.formerly.contains(&name))
     }
 }
 
-impl Declaration {
-    pub fn parameter(&self, name: &str) -> Option<&Spec> {
+impl ModuleSpec {
+    pub fn parameter(&self, name: &str) -> Option<&ParameterSpec> {
         self.parameters.iter().find(|spec| spec.answers_to(name))
     }
 
@@ -144,8 +144,8 @@ impl Declaration {
     }
 }
 
-fn missing(specs: &[&Spec]) -> Diagnostic {
-    let describe = |Spec { name, summary, choices, .. }: &Spec| match choices.as_slice() {
+fn missing(specs: &[&ParameterSpec]) -> Diagnostic {
+    let describe = |ParameterSpec { name, summary, choices, .. }: &ParameterSpec| match choices.as_slice() {
         [] => format!("`{name}`: {}", summary.trim()),
         words => format!("`{name}`: one of {}.", words.join(", ")),
     };
@@ -154,7 +154,7 @@ fn missing(specs: &[&Spec]) -> Diagnostic {
         .hint(format!("add {}", hints.join(" ")))
 }
 
-fn check_rules(declaration: &Declaration, arguments: &[Argument<'_>]) -> Result<()> {
+fn check_rules(declaration: &ModuleSpec, arguments: &[Argument<'_>]) -> Result<()> {
     let absent: Vec<_> =
         arguments.iter().filter(|it| it.spec.required && it.value.is_none()).map(|it| it.spec).collect();
     if !absent.is_empty() {

@@ -1,10 +1,10 @@
 //! A module's arguments as `invocation` lists them.
 
-use super::{Declaration, FREE_FORM, Parameter, Spec};
+use super::{FREE_FORM, ModuleSpec, Parameter, ParameterSpec};
 use crate::modules::secrets;
 use crate::value::{Map, Value};
 
-impl Declaration {
+impl ModuleSpec {
     /// What was given, in the parameters' types, and then every other parameter with its default.
     pub fn invocation(&self, given: &Map) -> Map {
         let mut listed = given.clone();
@@ -22,7 +22,7 @@ impl Declaration {
     }
 }
 
-impl Spec {
+impl ParameterSpec {
     fn listed(&self, value: &Value) -> Value {
         let converted = match self.kind.as_str() {
             _ if value.is_null() => Ok(Value::Null),

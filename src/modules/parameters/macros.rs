@@ -11,7 +11,7 @@
 /// | `#[unsupported("a", "b")]`, `#[removed("warn")]` | `#[aliases("dest")]`, `#[formerly("thirsty")]` |
 /// | `#[exclusive("a", "b")]`, `#[one_of(..)]`, `#[together(..)]` | `#[free_form]`, `#[rest]` |
 /// | `#[controller]`, `#[no_check_mode]`, `#[starts_jobs]` | `#[secret]`, `#[raw]` |
-/// | `#[takes_text]`, `#[acts_for_all]`, `#[sets_no_variables]`, `#[runs("stat")]` | `#[unlisted]` |
+/// | `#[takes_text]`, `#[bypass_host_loop]`, `#[sets_no_variables]`, `#[runs("stat")]` | `#[unlisted]` |
 macro_rules! parameters {
     (
         $(#[$($about:tt)*])*
@@ -24,12 +24,12 @@ macro_rules! parameters {
         }
 
         const _: () = {
-            use $crate::modules::parameters::{Arguments, Declaration, Field, Parameters, Spec};
+            use $crate::modules::parameters::{Arguments, ModuleSpec, Field, Parameters, ParameterSpec};
 
             impl Parameters for $name {
-                fn declare(_declaration: &mut Declaration) {
+                fn declare(_declaration: &mut ModuleSpec) {
                     $({
-                        let spec = &mut Spec::default();
+                        let spec = &mut ParameterSpec::default();
                         spec.name = stringify!($field).trim_start_matches("r#");
                         $(spec.default = Some($default.into());)?
                         $($crate::modules::parameters::attribute!(spec, $($option)*);)*
@@ -44,9 +44,9 @@ macro_rules! parameters {
                     Ok(Self { $($field: Field::read_field(_arguments)?),* })
                 }
 
-                fn declaration() -> &'static Declaration {
-                    static DECLARATION: std::sync::LazyLock<Declaration> = std::sync::LazyLock::new(|| {
-                        let mut declaration = Declaration::default();
+                fn spec() -> &'static ModuleSpec {
+                    static DECLARATION: std::sync::LazyLock<ModuleSpec> = std::sync::LazyLock::new(|| {
+                        let mut declaration = ModuleSpec::default();
                         <$name as Parameters>::declare(&mut declaration);
                         declaration
                     });
@@ -55,7 +55,7 @@ macro_rules! parameters {
             }
 
             impl Field for $name {
-                fn declare_field(_: Spec, declaration: &mut Declaration) {
+                fn declare_field(_: ParameterSpec, declaration: &mut ModuleSpec) {
                     <Self as Parameters>::declare(declaration);
                 }
 
@@ -67,7 +67,7 @@ macro_rules! parameters {
     };
 }
 
-/// Applies one attribute of `parameters!` to a `Declaration` or a `Spec`.
+/// Applies one attribute of `parameters!` to a `ModuleSpec` or a `ParameterSpec`.
 macro_rules! attribute {
     ($to:ident, doc = $line:literal) => { $to.summary.push_str($line) };
     ($to:ident, free_form) => { $to.name = $crate::modules::parameters::FREE_FORM };

@@ -17,9 +17,9 @@ pub const FREE_FORM: &str = "_raw_params";
 
 /// Everything that `parameters!` was told about a module.
 #[derive(Default)]
-pub struct Declaration {
+pub struct ModuleSpec {
     pub summary: String,
-    pub parameters: Vec<Spec>,
+    pub parameters: Vec<ParameterSpec>,
     /// What the target must have, besides `sh` and the POSIX utilities.
     pub needs: &'static str,
     /// Documented parameters that are not built in.
@@ -45,12 +45,12 @@ pub struct Declaration {
     /// Its free-form text stays text, where another module's template may give a mapping of arguments.
     pub takes_text: bool,
     /// It runs once for all of a task's hosts.
-    pub acts_for_all: bool,
+    pub bypass_host_loop: bool,
 }
 
 /// One parameter.
 #[derive(Default)]
-pub struct Spec {
+pub struct ParameterSpec {
     pub name: &'static str,
     pub summary: String,
     /// Ansible's name for the type.
@@ -73,26 +73,31 @@ pub struct Spec {
 
 /// A struct made by `parameters!`.
 pub trait Parameters: Sized {
-    fn declare(declaration: &mut Declaration);
+    fn declare(declaration: &mut ModuleSpec);
 
     /// Reads the fields, in the order of their declaration.
     fn read(arguments: &mut Arguments<'_>) -> Result<Self>;
 
-    fn declaration() -> &'static Declaration;
+    fn spec() -> &'static ModuleSpec;
 }
 
 /// What a field of such a struct can be: a parameter, an optional one, or another struct, whose
 /// parameters are then taken as its own.
 pub trait Field: Sized {
-    fn declare_field(spec: Spec, declaration: &mut Declaration);
+    fn declare_field(spec: ParameterSpec, declaration: &mut ModuleSpec);
 
     fn read_field(arguments: &mut Arguments<'_>) -> Result<Self>;
 }
 
 impl<T: Parameter> Field for T {
-    fn declare_field(spec: Spec, declaration: &mut Declaration) {
+    fn declare_field(spec: ParameterSpec, declaration: &mut ModuleSpec) {
         let required = spec.default.is_none() && !spec.rest && T::when_absent().is_none();
-        declaration.parameters.push(Spec { kind: T::kind(), choices: T::choices(), required, ..spec });
+        declaration.parameters.push(ParameterSpec {
+            kind: T::kind(),
+            choices: T::choices(),
+            required,
+            ..spec
+        });
     }
 
     fn read_field(arguments: &mut Arguments<'_>) -> Result<Self> {

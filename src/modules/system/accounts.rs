@@ -80,7 +80,7 @@ impl Group {
 
 /// The programs that manage accounts on a host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Suite {
+pub enum AccountTools {
     /// `useradd` and its kin.
     #[default]
     Shadow,
@@ -88,7 +88,7 @@ pub enum Suite {
     BusyBox,
 }
 
-impl Suite {
+impl AccountTools {
     pub fn query() -> Command {
         script(
             "[ -d /proc/self ] || exit; if has useradd; then echo shadow; elif has adduser; then echo busybox; fi",

@@ -6,7 +6,7 @@ use crate::modules::files::{FileAttributes, Mode};
 use crate::modules::network::http;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Procedure, checked, refuse};
+use crate::modules::tools::{checked, refuse};
 
 parameters! {
     /// Adds or removes keys in a user's `authorized_keys`.
@@ -87,8 +87,8 @@ impl fmt::Display for Key {
     }
 }
 
-impl Procedure for AuthorizedKey {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for AuthorizedKey {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let wanted = self.wanted(task).await?;
         let read = with_home(READ).args([&self.user, self.path.as_deref().unwrap_or_default()]);
         let [account, content] = task.run_all([Account::query(&self.user), read]).await?;
@@ -105,19 +105,19 @@ impl Procedure for AuthorizedKey {
         };
         let before = String::from_utf8(checked(content)?.stdout)
             .map_err(|_| Diagnostic::new(format!("{path} is not valid UTF-8")))?;
-        let mut outcome = Outcome::ok();
+        let mut outcome = TaskResult::ok();
         if let Some(after) = self.edit(&before, &wanted) {
             if let Some(account) = account.filter(|_| !task.check_mode) {
                 self.write(task, &path, &account, &after).await?;
             }
-            outcome = Outcome::changed(true).with_diff(task.diff_of(&path, &before, &after));
+            outcome = TaskResult::changed(true).with_diff(task.diff_of(&path, &before, &after));
         }
         Ok(outcome.with("keyfile", &*path).with_all(&self.into_fields()))
     }
 }
 
 impl AuthorizedKey {
-    async fn wanted(&self, task: &TaskContext) -> Attempt<Vec<Key>> {
+    async fn wanted(&self, task: &ModuleContext) -> ModuleResult<Vec<Key>> {
         let is_url = ["http://", "https://", "file://"].iter().any(|scheme| self.key.starts_with(scheme));
         let text = if is_url {
             http::bytes(task, &self.key, self.validate_certs).await?
@@ -162,7 +162,13 @@ impl AuthorizedKey {
         (changed || lines.len() < count).then(|| lines.iter().map(spell).collect())
     }
 
-    async fn write(&self, task: &TaskContext, path: &HostPath, account: &Account, text: &str) -> Result<()> {
+    async fn write(
+        &self,
+        task: &ModuleContext,
+        path: &HostPath,
+        account: &Account,
+        text: &str,
+    ) -> Result<()> {
         let (owner, group) = (Some(account.uid.to_string()), Some(account.gid.to_string()));
         if self.manage_dir {
             let attributes = Attributes { owner: owner.clone(), group: group.clone(), mode: Some(0o700) };

@@ -2,7 +2,7 @@ use crate::host::{Command, MakeTemporary, Remove, Write};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Procedure, checked, script};
+use crate::modules::tools::{checked, script};
 
 choices! {
     enum SpecialTime {
@@ -63,8 +63,8 @@ parameters! {
 
 const MARK: &str = "#Ansible: ";
 
-impl Procedure for Cron {
-    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Cron {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.modernize(task)?;
         self.check(task)?;
         let path = self.cron_file.as_ref().map(|file| HostPath::new("/etc/cron.d").join(file));
@@ -88,7 +88,7 @@ impl Procedure for Cron {
         let variables =
             lines.iter().filter_map(|line| Some(line.split(char::is_whitespace).next()?.split_once('=')?.0));
         let mut outcome =
-            Outcome::changed(changed).with("jobs", Value::list(jobs)).with("envs", Value::list(variables));
+            TaskResult::changed(changed).with("jobs", Value::list(jobs)).with("envs", Value::list(variables));
         if changed && !task.check_mode {
             outcome = outcome.with_some("backup_file", self.back_up(task, &before).await?.as_deref());
             self.store(task, path.as_ref(), &after).await?;
@@ -102,7 +102,7 @@ impl Procedure for Cron {
 }
 
 impl Cron {
-    fn modernize(&mut self, task: &TaskContext) -> Result<()> {
+    fn modernize(&mut self, task: &ModuleContext) -> Result<()> {
         let origin = task.origin.as_ref();
         if let Some(reboot) = self.reboot {
             task.policy.old_syntax(
@@ -129,7 +129,7 @@ impl Cron {
         [&self.minute, &self.hour, &self.day, &self.month, &self.weekday]
     }
 
-    fn check(&self, task: &TaskContext) -> Result<()> {
+    fn check(&self, task: &ModuleContext) -> Result<()> {
         let adds = self.state == Presence::Present;
         let is_placed = self.insertafter.is_some() || self.insertbefore.is_some();
         let faults = [
@@ -224,7 +224,7 @@ impl Cron {
             .args([self.user.as_deref().unwrap_or_default(), argument])
     }
 
-    async fn read_table(&self, task: &TaskContext) -> Attempt<String> {
+    async fn read_table(&self, task: &ModuleContext) -> ModuleResult<String> {
         let output = task.host.run(self.crontab("-l")).await?;
         // Status 1 says that the user has no table.
         let table =
@@ -236,7 +236,7 @@ impl Cron {
         Ok(table.split_inclusive('\n').skip_while(is_header).collect())
     }
 
-    async fn back_up(&self, task: &TaskContext, table: &str) -> Result<Option<HostPath>> {
+    async fn back_up(&self, task: &ModuleContext, table: &str) -> Result<Option<HostPath>> {
         if !self.backup {
             return Ok(None);
         }
@@ -246,7 +246,7 @@ impl Cron {
         Ok(Some(path))
     }
 
-    async fn store(&self, task: &TaskContext, path: Option<&HostPath>, table: &str) -> Attempt<()> {
+    async fn store(&self, task: &ModuleContext, path: Option<&HostPath>, table: &str) -> ModuleResult<()> {
         match path {
             None => drop(task.require(self.crontab("-").stdin(table.as_bytes())).await?),
             Some(path) if table.trim().is_empty() && !self.env => {

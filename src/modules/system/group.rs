@@ -1,8 +1,8 @@
-use super::accounts::{self, Suite, look_up};
+use super::accounts::{self, AccountTools, look_up};
 use crate::host::Command;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Options, Procedure, not_built_in, refuse, script, tool};
+use crate::modules::tools::{Options, not_built_in, refuse, script, tool};
 
 parameters! {
     /// Adds, renumbers or removes a group.
@@ -33,8 +33,8 @@ parameters! {
 const RENUMBER: &str = r#"awk -F: -v OFS=: -v name="$1" -v gid="$2" '$1 == name { $3 = gid } 1' /etc/group >/etc/group+ &&
 chmod 644 /etc/group+ && mv /etc/group+ /etc/group"#;
 
-impl Procedure for Group {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Group {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.local {
             return Err(not_built_in("`local: true`").into());
         }
@@ -44,10 +44,10 @@ impl Procedure for Group {
         let query = || look_up("group", [self.name.as_str()]);
         let gid_in =
             |output| accounts::Group::all(&output).iter().find(|it| it.name == self.name).map(|it| it.gid);
-        let [suite, found] = task.run_all([Suite::query(), query()]).await?;
+        let [tools, found] = task.run_all([AccountTools::query(), query()]).await?;
         let mut gid = gid_in(found);
-        let change = self.change(Suite::of(&suite)?, gid);
-        let outcome = Outcome::changed(change.is_some());
+        let change = self.change(AccountTools::of(&tools)?, gid);
+        let outcome = TaskResult::changed(change.is_some());
         if let Some(command) = change {
             if task.check_mode && (gid.is_none() || self.state == Presence::Absent) {
                 return Ok(outcome);
@@ -63,21 +63,27 @@ impl Procedure for Group {
 }
 
 impl Group {
-    fn change(&self, suite: Suite, current: Option<u32>) -> Option<Command> {
-        let command = match (self.state, current, suite) {
+    fn change(&self, tools: AccountTools, current: Option<u32>) -> Option<Command> {
+        let command = match (self.state, current, tools) {
             (Presence::Absent, None, _) => return None,
-            (Presence::Absent, _, Suite::Shadow) => tool(["groupdel"]).flag("-f", self.force),
-            (Presence::Absent, _, Suite::BusyBox) => tool(["delgroup"]),
-            (_, None, Suite::Shadow) => tool(["groupadd"])
+            (Presence::Absent, _, AccountTools::Shadow) => tool(["groupdel"]).flag("-f", self.force),
+            (Presence::Absent, _, AccountTools::BusyBox) => tool(["delgroup"]),
+            (_, None, AccountTools::Shadow) => tool(["groupadd"])
                 .option("-g", self.gid)
                 .flag("-o", self.non_unique)
                 .flag("-r", self.system)
                 .option("-K", self.gid_min.map(|gid| format!("GID_MIN={gid}")))
                 .option("-K", self.gid_max.map(|gid| format!("GID_MAX={gid}"))),
-            (_, None, Suite::BusyBox) => tool(["addgroup"]).option("-g", self.gid).flag("-S", self.system),
+            (_, None, AccountTools::BusyBox) => {
+                tool(["addgroup"]).option("-g", self.gid).flag("-S", self.system)
+            }
             _ if self.gid.is_none() || self.gid == current => return None,
-            (.., Suite::Shadow) => tool(["groupmod"]).option("-g", self.gid).flag("-o", self.non_unique),
-            (.., Suite::BusyBox) => return Some(script(RENUMBER).arg(&self.name).arg(self.gid?.to_string())),
+            (.., AccountTools::Shadow) => {
+                tool(["groupmod"]).option("-g", self.gid).flag("-o", self.non_unique)
+            }
+            (.., AccountTools::BusyBox) => {
+                return Some(script(RENUMBER).arg(&self.name).arg(self.gid?.to_string()));
+            }
         };
         Some(command.args(["--", &self.name]))
     }

@@ -2,7 +2,7 @@ use crate::event::Diff;
 use crate::host::Command;
 use crate::modules::facts::setup;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, not_built_in, refuse, script};
+use crate::modules::tools::{not_built_in, refuse, script};
 
 choices! {
     enum Strategy {
@@ -28,7 +28,7 @@ parameters! {
 const LONGEST: usize = 64;
 
 impl Strategy {
-    async fn detect(task: &TaskContext) -> Result<Self> {
+    async fn detect(task: &ModuleContext) -> Result<Self> {
         let probe =
             "if [ -d /run/systemd/system ] && has hostnamectl; then exit 10; elif has scutil; then exit 11
             elif [ -e /etc/hostname ] || [ -e /etc/alpine-release ]; then exit 12; fi";
@@ -62,8 +62,8 @@ impl Strategy {
     }
 }
 
-impl Procedure for Hostname {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Hostname {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.name.len() > LONGEST {
             return refuse(format!("name cannot be longer than {LONGEST} characters"));
         }
@@ -73,12 +73,12 @@ impl Procedure for Hostname {
         };
         let [show, set] = strategy.commands()?;
         let names = task.query(show).await?;
-        let mut outcome = Outcome::ok();
+        let mut outcome = TaskResult::ok();
         if let Some(old) = names.lines().rev().map(str::trim).find(|name| *name != self.name) {
             task.apply(vec![set.arg(&self.name)]).await?;
             let [before, after] = [old, &self.name].map(|name| format!("hostname = {name}\n").into());
             let diff = Diff::Compared { before, after, before_header: None, after_header: None };
-            outcome = Outcome::changed(true).with_diff(task.diff.then_some(diff));
+            outcome = TaskResult::changed(true).with_diff(task.diff.then_some(diff));
         }
         let platform = setup::gather(task, "platform").await?;
         let facts = Map::new()

@@ -3,9 +3,9 @@ use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 
 use crate::modules::files::{FileAttributes, text_diff};
-use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
+use crate::modules::result::diff_field;
 use crate::modules::tools::matches_pattern;
 
 parameters! {
@@ -68,7 +68,7 @@ fn hashed(host: &str, salt: &[u8]) -> Option<String> {
 }
 
 impl Module for KnownHosts {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let host = self.name.to_lowercase();
         let wanted = self.wanted(&host)?;
         let file = task.read_text(&self.path).await?;
@@ -76,16 +76,17 @@ impl Module for KnownHosts {
         let after = edit(before, &host, &wanted, self.state);
         let old_name = if file.text.is_some() { &self.path } else { "/dev/null" };
         let diff = text_diff(before, after.as_deref().unwrap_or(before), old_name, &self.path);
-        let mut outcome = Outcome::ok()
+        let mut outcome = TaskResult::ok()
             .with("state", self.state.to_string())
             .with_all(&crate::modules::files::file_fields(file.info.as_ref()));
         if let Some(after) = after {
             if file.text.is_none() && !task.check_mode && !task.is_folder(&self.path.parent()).await? {
-                return Err(Diagnostic::new(format!("the folder {} does not exist", self.path.parent())));
+                return Err(
+                    Diagnostic::new(format!("the folder {} does not exist", self.path.parent())).into()
+                );
             }
             let saved = task.save(&file, &after, &FileAttributes::none().into()).await?;
-            outcome =
-                outcome.with("changed", saved.changed).with_all(&saved.fields()).with_diff(diff.clone());
+            outcome = outcome.with_changed(saved.changed).with_all(&saved.fields()).with_diff(diff.clone());
         }
         let outcome = outcome.with("diff", diff_field(&diff)).with("name", self.name).with("key", self.key);
         Ok(outcome.with("path", &*self.path).with("hash_host", self.hash_host))

@@ -4,7 +4,7 @@ use super::wait_for_connection::{Retry, seconds};
 use crate::diagnostic::Kind;
 use crate::host::Command;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, complaint, script};
+use crate::modules::tools::{complaint, script};
 
 parameters! {
     /// Reboots the host and waits for it to come back. Tested only against a stand-in for `shutdown`.
@@ -43,16 +43,16 @@ for name in $names; do
 done
 echo "Unable to find command \"$names\" in search paths: $*" >&2; exit 1"#;
 
-impl Procedure for Reboot {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Reboot {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let not_rebooted =
-            |message: String| Outcome::failed(message).with("rebooted", false).with("elapsed", 0);
+            |message: String| TaskResult::failed(message).with("rebooted", false).with("elapsed", 0);
         if task.host.is_local() {
             return Ok(not_rebooted(
                 "Running reboot with local connection would reboot the control node.".into(),
             ));
         }
-        let rebooted = Outcome::changed(true).with("rebooted", true);
+        let rebooted = TaskResult::changed(true).with("rebooted", true);
         if task.check_mode {
             return Ok(rebooted.with("elapsed", 0));
         }
@@ -85,7 +85,7 @@ impl Procedure for Reboot {
             Err(problem) => {
                 let message =
                     format!("Timed out waiting for the host (timeout={}): {problem}", self.reboot_timeout);
-                Outcome::failed(message).with("rebooted", true)
+                TaskResult::failed(message).with("rebooted", true)
             }
         };
         Ok(outcome.with("elapsed", start.elapsed().as_secs()))
@@ -93,7 +93,7 @@ impl Procedure for Reboot {
 }
 
 impl Reboot {
-    async fn command(&self, task: &TaskContext) -> Attempt<Command> {
+    async fn command(&self, task: &ModuleContext) -> ModuleResult<Command> {
         let own = self
             .reboot_command
             .as_deref()

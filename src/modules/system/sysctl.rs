@@ -4,7 +4,7 @@ use crate::host::Output;
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Options, Procedure, failure, not_built_in, refuse, script, tool};
+use crate::modules::tools::{Options, failure, not_built_in, refuse, script, tool};
 
 parameters! {
     /// Sets a kernel parameter in a configuration file, and in the running Linux kernel. The latter is
@@ -30,8 +30,8 @@ parameters! {
     }
 }
 
-impl Procedure for Sysctl {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Sysctl {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let name = self.name.trim();
         let value = self.value.as_deref().map(spelled_for_kernel).filter(|_| self.state == Presence::Present);
         if name.is_empty() || self.state == Presence::Present && value.is_none_or(str::is_empty) {
@@ -51,7 +51,7 @@ impl Procedure for Sysctl {
         if changed && self.reload {
             accepted(task.apply(vec![sysctl().args(["-p", &self.sysctl_file])]).await?)?;
         }
-        Ok(Outcome::changed(changed))
+        Ok(TaskResult::changed(changed))
     }
 }
 
@@ -59,7 +59,7 @@ fn spelled_for_kernel(value: &str) -> &str {
     Value::from(value).to_switch().map_or(value.trim(), |is_on| if is_on { "1" } else { "0" })
 }
 
-async fn differs_in_kernel(task: &TaskContext, name: &str, value: Option<&str>) -> Result<bool> {
+async fn differs_in_kernel(task: &ModuleContext, name: &str, value: Option<&str>) -> Result<bool> {
     let [linux, live] =
         task.run_all([script("[ -d /proc/self ]"), tool(["sysctl", "-e", "-n", name])]).await?;
     if !linux.succeeded() {
@@ -69,7 +69,7 @@ async fn differs_in_kernel(task: &TaskContext, name: &str, value: Option<&str>) 
 }
 
 /// Some versions of `sysctl` exit with 0 after the kernel has refused a value.
-fn accepted(outputs: Vec<Output>) -> Attempt<()> {
+fn accepted(outputs: Vec<Output>) -> ModuleResult<()> {
     let is_refusal = |line: &str| line.contains("setting key") && !line.contains("ignoring");
     let refused = outputs.iter().find(|output| output.stderr_text().lines().any(is_refusal));
     refused.map_or(Ok(()), |output| Err(failure(&*output.stderr_text(), output)))

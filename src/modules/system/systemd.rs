@@ -1,7 +1,7 @@
 use super::service::State;
 use crate::host::{Command, Output};
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, Procedure, complaint, failure, refuse, script};
+use crate::modules::tools::{Options, complaint, failure, refuse, script};
 
 choices! {
     enum Scope { System = "system", User = "user", Global = "global" }
@@ -95,8 +95,8 @@ fn properties(text: &str) -> Map {
     properties
 }
 
-impl Procedure for Systemd {
-    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Systemd {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.check(task)?;
         for (verb, wanted) in [("daemon-reload", self.daemon_reload), ("daemon-reexec", self.daemon_reexec)] {
             if wanted && !task.check_mode {
@@ -110,7 +110,7 @@ impl Procedure for Systemd {
                 }
             }
         }
-        let outcome = Outcome::ok().with("name", self.name.clone());
+        let outcome = TaskResult::ok().with("name", self.name.clone());
         let Some(name) = self.name.as_deref().filter(|name| !name.is_empty()) else {
             return Ok(outcome.with("status", Map::new()));
         };
@@ -131,13 +131,13 @@ impl Procedure for Systemd {
                 ));
             }
         }
-        let outcome = outcome.with("changed", !verbs.is_empty()).with("status", unit.properties);
+        let outcome = outcome.with_changed(!verbs.is_empty()).with("status", unit.properties);
         Ok(outcome.with_some("enabled", self.enabled).with_some("state", self.state.map(State::afterwards)))
     }
 }
 
 impl Systemd {
-    fn check(&mut self, task: &TaskContext) -> Attempt<()> {
+    fn check(&mut self, task: &ModuleContext) -> ModuleResult<()> {
         if let Some(is_user) = self.user {
             task.policy.old_syntax(
                 task.origin.as_ref(),
@@ -167,7 +167,7 @@ impl Systemd {
     }
 
     /// What to ask of `systemctl`, in order.
-    fn decide(&self, task: &TaskContext, name: &str, unit: &Unit) -> Attempt<Vec<&'static str>> {
+    fn decide(&self, task: &ModuleContext, name: &str, unit: &Unit) -> ModuleResult<Vec<&'static str>> {
         if !unit.exists() && (self.enabled.is_some() || self.state.is_some()) {
             return refuse(format!("Could not find the requested service {name}: host"));
         }

@@ -35,7 +35,7 @@ impl Retry {
     /// If the time runs out, the error is why the last try failed.
     pub async fn until(
         mut self,
-        task: &TaskContext,
+        task: &ModuleContext,
         command: &Command,
         accept: &(dyn Fn(&Output) -> bool + Sync),
     ) -> std::result::Result<(), String> {
@@ -61,7 +61,7 @@ impl Retry {
 }
 
 impl Module for WaitForConnection {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let start = Instant::now();
         tokio::time::sleep(seconds(self.delay)).await;
         // A connection from before a reboot may look alive.
@@ -72,8 +72,8 @@ impl Module for WaitForConnection {
             patience: seconds(self.connect_timeout),
         };
         let outcome = match retry.until(task, &Command::script(":"), &|_| true).await {
-            Ok(()) => Outcome::ok(),
-            Err(problem) => Outcome::failed(format!("timed out waiting for ping module test: {problem}")),
+            Ok(()) => TaskResult::ok(),
+            Err(problem) => TaskResult::failed(format!("timed out waiting for ping module test: {problem}")),
         };
         Ok(outcome.with("elapsed", start.elapsed().as_secs()))
     }

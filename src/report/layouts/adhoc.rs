@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Layout;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Event, Status, TaskResult};
+use crate::event::{Event, Status, TaskReport};
+use crate::report::colour::Tone;
 use crate::report::console::Console;
 use crate::report::diagnostics::Severity;
 use crate::report::{Observer, Options, diff, values};
@@ -17,7 +18,7 @@ impl Adhoc {
         Self(options.clone())
     }
 
-    fn minimal(&self, result: &TaskResult) -> String {
+    fn minimal(&self, result: &TaskReport) -> String {
         let shown = values::shown(result, self.0.verbosity);
         if !shows_plain_output(result) {
             return format!("{} => {}", heading(result), values::dump(shown, true, &self.0));
@@ -26,7 +27,7 @@ impl Adhoc {
         format!("{} >>\n{output}\n", command_heading(result))
     }
 
-    fn one_line(&self, result: &TaskResult) -> String {
+    fn one_line(&self, result: &TaskReport) -> String {
         let shown = values::cleaned(&result.values, self.0.verbosity);
         if result.status == Status::Unreachable {
             return format!("{}: {}", heading(result), text(&shown, "msg"));
@@ -59,20 +60,20 @@ impl Observer for Adhoc {
             _ if self.0.display.layout == Layout::OneLine => self.one_line(result),
             _ => self.minimal(result),
         };
-        console.line(result.status.into(), &line);
+        console.line(Tone::of(result), &line);
     }
 }
 
-fn shows_plain_output(result: &TaskResult) -> bool {
+fn shows_plain_output(result: &TaskReport) -> bool {
     matches!(values::module(&result.task), "command" | "shell" | "raw")
         && result.status != Status::Unreachable
         && !result.values.contains_key("ansible_job_id")
 }
 
-fn heading(result: &TaskResult) -> String {
+fn heading(result: &TaskReport) -> String {
     let word = match result.status {
+        Status::Ok if result.changed => "CHANGED",
         Status::Ok => "SUCCESS",
-        Status::Changed => "CHANGED",
         Status::Skipped => "SKIPPED",
         Status::Failed => "FAILED!",
         Status::Unreachable => "UNREACHABLE!",
@@ -80,7 +81,7 @@ fn heading(result: &TaskResult) -> String {
     format!("{} | {word}", result.host)
 }
 
-fn command_heading(result: &TaskResult) -> String {
+fn command_heading(result: &TaskReport) -> String {
     let code = result.values.get("rc").cloned().unwrap_or(Value::Int(-1));
     format!("{} | rc={code}", heading(result).trim_end_matches('!'))
 }

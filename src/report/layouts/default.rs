@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{path_of, recap};
-use crate::event::{Event, Status, TaskInfo, TaskResult};
+use crate::event::{Event, Status, TaskInfo, TaskReport};
 use crate::report::colour::Tone;
 use crate::report::console::{Console, Stream};
 use crate::report::{Observer, Options, diff, values};
@@ -105,7 +105,7 @@ impl DefaultLayout {
         }
     }
 
-    fn finished(&mut self, result: &TaskResult, console: &mut Console) {
+    fn finished(&mut self, result: &TaskReport, console: &mut Console) {
         let display = &self.options.display;
         match result.status {
             Status::Failed | Status::Unreachable => self.failed(result, console),
@@ -113,31 +113,31 @@ impl DefaultLayout {
             Status::Skipped => {}
             _ if result.task.is_include => self.announce(&result.task, console),
             Status::Ok if !display.ok_hosts => {}
-            Status::Ok | Status::Changed => self.succeeded(result, console),
+            Status::Ok => self.succeeded(result, console),
         }
     }
 
-    fn succeeded(&mut self, result: &TaskResult, console: &mut Console) {
+    fn succeeded(&mut self, result: &TaskReport, console: &mut Console) {
         self.announce(&result.task, console);
         if result.sums_up_loop {
             return;
         }
         diff::show(&diff::pieces(result, &self.options), console);
-        let word = if result.status == Status::Changed { "changed" } else { "ok" };
+        let word = if result.changed { "changed" } else { "ok" };
         let item = result.item.as_ref().map(|item| format!(" => (item={})", item.label)).unwrap_or_default();
         let gathers_facts = matches!(values::module(&result.task), "setup" | "gather_facts");
         let details = if gathers_facts { String::new() } else { self.details_if_verbose(result) };
-        console.line(result.status.into(), &format!("{word}: [{}]{item}{details}", host_label(result)));
+        console.line(Tone::of(result), &format!("{word}: [{}]{item}{details}", host_label(result)));
     }
 
-    fn skipped(&mut self, result: &TaskResult, console: &mut Console) {
+    fn skipped(&mut self, result: &TaskReport, console: &mut Console) {
         self.announce(&result.task, console);
         let item = result.item.as_ref().map(|item| format!(" => (item={}) ", item.label)).unwrap_or_default();
         let details = self.details_if_verbose(result);
         console.line(Tone::Skip, &format!("skipping: [{}]{item}{details}", result.host));
     }
 
-    fn failed(&mut self, result: &TaskResult, console: &mut Console) {
+    fn failed(&mut self, result: &TaskReport, console: &mut Console) {
         self.announce(&result.task, console);
         let Options { display, verbosity, .. } = &self.options;
         let stream = if display.failed_stderr { Stream::Error } else { Stream::Out };
@@ -154,14 +154,14 @@ impl DefaultLayout {
             }
             let word = if unreachable { "UNREACHABLE" } else { "FAILED" };
             let line = format!("fatal: [{host}]: {word}! => {}", self.dump(result));
-            console.line_on(stream, result.status.into(), &line);
+            console.line_on(stream, Tone::of(result), &line);
         }
         if result.ignored {
             console.line(Tone::Skip, "...ignoring");
         }
     }
 
-    fn retrying(&self, result: &TaskResult, retries_left: u64, console: &mut Console) {
+    fn retrying(&self, result: &TaskReport, retries_left: u64, console: &mut Console) {
         let (host, title) = (host_label(result), &result.task.title);
         let mut line = format!("FAILED - RETRYING: [{host}]: {title} ({retries_left} retries left).");
         if self.options.verbosity > 2 || is_the_point(result) {
@@ -174,12 +174,12 @@ impl DefaultLayout {
         console.line(Tone::Debug, &line);
     }
 
-    fn details_if_verbose(&self, result: &TaskResult) -> String {
+    fn details_if_verbose(&self, result: &TaskReport) -> String {
         let wanted = self.options.verbosity > 0 || is_the_point(result);
         if wanted { format!(" => {}", self.dump(result)) } else { String::new() }
     }
 
-    fn dump(&self, result: &TaskResult) -> String {
+    fn dump(&self, result: &TaskReport) -> String {
         let mut shown = values::shown(result, self.options.verbosity);
         if result.sums_up_loop && result.status == Status::Skipped {
             shown.take("results");
@@ -188,11 +188,11 @@ impl DefaultLayout {
     }
 }
 
-fn is_the_point(result: &TaskResult) -> bool {
+fn is_the_point(result: &TaskReport) -> bool {
     result.always_show && !result.no_log && !result.sums_up_loop && result.status != Status::Skipped
 }
 
-fn host_label(result: &TaskResult) -> String {
+fn host_label(result: &TaskReport) -> String {
     match &result.delegate {
         Some(delegate) => format!("{} -> {delegate}", result.host),
         None => result.host.to_string(),

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::path_of;
 use super::recap::WHOLE_RUN;
-use crate::event::{Event, HostStats, Status, TaskInfo, TaskResult};
+use crate::event::{Event, HostStats, Status, TaskInfo, TaskReport};
 use crate::report::colour::Tone;
 use crate::report::console::Console;
 use crate::report::{Observer, Options, values};
@@ -59,7 +59,7 @@ impl Document {
         }
     }
 
-    fn record(&mut self, result: &TaskResult) {
+    fn record(&mut self, result: &TaskReport) {
         let Some(play) = self.plays.last_mut() else { return };
         let Some((_, heading, hosts)) = play.tasks.iter_mut().rfind(|(id, ..)| *id == result.task.id) else {
             return;

@@ -17,7 +17,7 @@ use super::default::DefaultLayout;
 use super::path_of;
 use super::recap::WHOLE_RUN;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Event, HostStats, Status, TaskInfo, TaskResult};
+use crate::event::{Event, HostStats, Status, TaskInfo, TaskReport};
 use crate::report::console::{Console, Stream};
 use crate::report::diagnostics::Severity;
 use crate::report::{Observer, Options, values};
@@ -133,7 +133,7 @@ impl Runner {
         data
     }
 
-    fn of_result(&self, result: &TaskResult) -> Map {
+    fn of_result(&self, result: &TaskReport) -> Map {
         let end = Timestamp::now();
         let data = (self.of_task(&result.task).with("host", &result.host).with("remote_addr", &result.host))
             .with("res", values::cleaned(&result.values, u8::MAX).with("_ansible_no_log", result.no_log))
@@ -186,12 +186,12 @@ fn marker(fields: Map) -> String {
     format!("\x1b[K{}\x1b[K", encoded.as_bytes().chunks(MARKER_COLUMNS).map(erased).collect::<String>())
 }
 
-fn result_name(result: &TaskResult) -> &'static str {
+fn result_name(result: &TaskReport) -> &'static str {
     match (result.item.is_some(), result.status) {
-        (true, Status::Ok | Status::Changed) => "runner_item_on_ok",
+        (true, Status::Ok) => "runner_item_on_ok",
         (true, Status::Skipped) => "runner_item_on_skipped",
         (true, Status::Failed | Status::Unreachable) => "runner_item_on_failed",
-        (false, Status::Ok | Status::Changed) => "runner_on_ok",
+        (false, Status::Ok) => "runner_on_ok",
         (false, Status::Skipped) => "runner_on_skipped",
         (false, Status::Failed) => "runner_on_failed",
         (false, Status::Unreachable) => "runner_on_unreachable",

@@ -58,31 +58,31 @@ parameters! {
 }
 
 impl Module for GatherFacts {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let modules = task.host_variable("ansible_facts_modules")?;
         let modules = modules.unwrap_or_else(|| Value::list(&task.settings.facts_modules));
         let is_setup = |name: &Value| matches!(name.to_text().rsplit('.').next(), Some("smart" | "setup"));
         match modules.one_or_many().iter().find(|name| !is_setup(name)) {
-            Some(other) => Err(not_built_in(format_args!("gathering facts with `{other}`"))),
+            Some(other) => Err(not_built_in(format_args!("gathering facts with `{other}`")).into()),
             None => {
                 let given = task.with_defaults_of("setup", self.arguments)?;
-                let mut arguments = Arguments::new("setup", Setup::declaration(), given, &task.policy)?;
+                let mut arguments = Arguments::new("setup", Setup::spec(), given, &task.policy)?;
                 arguments.expand_paths(&task.host).await?;
                 let facts = Setup::read(&mut arguments)?.facts(task).await?;
-                Ok(Outcome::ok().with_facts(facts.with("_ansible_facts_gathered", true)))
+                Ok(TaskResult::ok().with_facts(facts.with("_ansible_facts_gathered", true)))
             }
         }
     }
 }
 
 impl Module for Setup {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
-        Ok(Outcome::ok().with_facts(self.facts(task).await?))
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
+        Ok(TaskResult::ok().with_facts(self.facts(task).await?))
     }
 }
 
 /// The Python that the inventory or the configuration names for the host.
-pub fn named_interpreter(task: &TaskContext) -> Option<String> {
+pub fn named_interpreter(task: &ModuleContext) -> Option<String> {
     // It may be written in terms of a Python on the controller, which rplay need not have.
     let variable = task.host_setting("ansible_python_interpreter").ok()?;
     variable
@@ -92,7 +92,7 @@ pub fn named_interpreter(task: &TaskContext) -> Option<String> {
 
 impl Setup {
     /// As the module returns them.
-    async fn facts(&self, task: &TaskContext) -> Result<Map> {
+    async fn facts(&self, task: &ModuleContext) -> Result<Map> {
         let gathered = self.gather(task).await?;
         let interpreter = gathered.get("python").and_then(|python| python.get("executable")).cloned();
         let mut facts: Map =
@@ -115,7 +115,7 @@ impl Setup {
     }
 
     /// The facts, without their prefix.
-    async fn gather(&self, task: &TaskContext) -> Result<Map> {
+    async fn gather(&self, task: &ModuleContext) -> Result<Map> {
         let chosen = collectors::select(&self.gather_subset)?;
         let names: Vec<_> = chosen.iter().map(|collector| collector.name()).collect();
         let marker = uuid::Uuid::new_v4().simple().to_string();
@@ -144,7 +144,7 @@ impl Setup {
 }
 
 /// The facts of one subset, fresh from the host and without their prefix.
-pub async fn gather(task: &TaskContext, subset: &str) -> Result<Map> {
+pub async fn gather(task: &ModuleContext, subset: &str) -> Result<Map> {
     let gather_subset = vec!["!min".into(), subset.into()];
     Setup { gather_subset, gather_timeout: 10, filter: Vec::new(), fact_path: HostPath::default() }
         .gather(task)
@@ -152,7 +152,7 @@ pub async fn gather(task: &TaskContext, subset: &str) -> Result<Map> {
 }
 
 /// A fact that is also the name of a subset, such as `pkg_mgr`. The host is asked only if it is not known.
-pub async fn fact(task: &TaskContext, name: &str) -> Result<String> {
+pub async fn fact(task: &ModuleContext, name: &str) -> Result<String> {
     let known = task.host_variable("ansible_facts")?.and_then(|facts| facts.get(name).cloned());
     let value = match known {
         Some(value) => value,

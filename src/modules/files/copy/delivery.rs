@@ -7,11 +7,11 @@ use crate::host::{
 use crate::modules::files::bulk::succeed;
 use crate::modules::files::source::md5_of;
 use crate::modules::files::{Mode, SaveOptions, Saved, file_fields};
-use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
+use crate::modules::result::diff_field;
 
 parameters! {
-    pub struct Delivery {
+    pub struct CopyOptions {
         /// Where it goes. If this is a folder or ends with `/`, it goes inside.
         pub dest: HostPath,
         /// Replace a file that exists with other content.
@@ -27,24 +27,24 @@ parameters! {
     }
 }
 
-pub struct Parcel {
+pub struct CopySource {
     pub content: Content,
     /// Its name inside a folder; bare content has none.
     pub name: Option<String>,
     /// Where it comes from, for the result and the diff.
-    pub source: String,
+    pub shown: String,
     /// The source's mode, for `mode: preserve`.
     pub mode: u32,
 }
 
-impl Delivery {
+impl CopyOptions {
     pub fn foresee(self) -> Vec<Look> {
         vec![Look::at(self.dest)]
     }
 
-    pub async fn deliver(&self, parcel: Parcel, task: &TaskContext) -> Result<Outcome> {
-        let saved = self.place(&parcel, &self.options_for(parcel.mode), task).await?;
-        Ok(Self::outcome(&parcel, &saved, task))
+    pub async fn deliver(&self, source: CopySource, task: &ModuleContext) -> Result<TaskResult> {
+        let saved = self.place(&source, &self.options_for(source.mode), task).await?;
+        Ok(Self::outcome(&source, &saved, task))
     }
 
     /// Ansible keeps nothing of a file that it replaces in this way: the mode is the source's, and the
@@ -53,11 +53,11 @@ impl Delivery {
         &self,
         src: &HostPath,
         file: &FileInfo,
-        task: &TaskContext,
-    ) -> Result<Outcome> {
+        task: &ModuleContext,
+    ) -> Result<TaskResult> {
         let content = Content::Copy(src.clone());
-        let parcel =
-            Parcel { content, name: Some(src.name().into()), source: src.to_string(), mode: file.mode };
+        let source =
+            CopySource { content, name: Some(src.name().into()), shown: src.to_string(), mode: file.mode };
         let mut options = self.options_for(file.mode);
         if self.would_replace(src.name(), file, task).await? {
             let gid = succeed(task, Command::new(["id", "-g"]), "cannot learn the user's group").await?;
@@ -66,16 +66,16 @@ impl Delivery {
         }
         let look = Inspect { checksum: Some(Algorithm::Md5), ..Inspect::new(src).following() };
         // A host in FIPS mode refuses MD5, and Ansible then gives null too.
-        let source =
+        let summed =
             if task.result_is_used { task.host.request(look).await.unwrap_or_default() } else { None };
-        let mut outcome = Self::outcome(&parcel, &self.place(&parcel, &options, task).await?, task);
-        if let Some(md5) = outcome.result.get_mut("md5sum") {
-            *md5 = source.and_then(|file| file.checksum).into();
+        let mut outcome = Self::outcome(&source, &self.place(&source, &options, task).await?, task);
+        if let Some(md5) = outcome.fields.get_mut("md5sum") {
+            *md5 = summed.and_then(|file| file.checksum).into();
         }
         Ok(outcome)
     }
 
-    async fn would_replace(&self, name: &str, source: &FileInfo, task: &TaskContext) -> Result<bool> {
+    async fn would_replace(&self, name: &str, source: &FileInfo, task: &ModuleContext) -> Result<bool> {
         let look = |path| Inspect { checksum: Some(Algorithm::Sha1), ..Inspect::new(path).following() };
         let mut found = task.host.request(look(self.dest.clone())).await?;
         if found.as_ref().is_some_and(|file| file.kind == FileKind::Folder) {
@@ -95,7 +95,7 @@ impl Delivery {
     }
 
     /// The request that makes a folder for the files.
-    pub async fn folder(&self, path: HostPath, task: &TaskContext) -> Result<MakeFolder> {
+    pub async fn folder(&self, path: HostPath, task: &ModuleContext) -> Result<MakeFolder> {
         let attributes = self.options.attributes.with_mode(self.directory_mode.clone());
         Ok(MakeFolder { path, attributes: attributes.for_new(FileKind::Folder, task.umask().await?) })
     }
@@ -105,10 +105,10 @@ impl Delivery {
         Write { follow: self.follow, expect, ..Write::new(path, content.clone()) }
     }
 
-    async fn place(&self, parcel: &Parcel, options: &SaveOptions, task: &TaskContext) -> Result<Saved> {
-        self.verify(parcel, task).await?;
+    async fn place(&self, source: &CopySource, options: &SaveOptions, task: &ModuleContext) -> Result<Saved> {
+        self.verify(source, task).await?;
         if !self.dest.ends_with('/') {
-            let write = Write { follow: false, ..self.write(self.followed(task).await?, &parcel.content) };
+            let write = Write { follow: false, ..self.write(self.followed(task).await?, &source.content) };
             let saved = task.put_then(write, options, true).await?;
             let in_the_way = saved.change.before.as_ref().filter(|_| saved.change.declined.is_some());
             match in_the_way.map(|file| file.kind) {
@@ -123,14 +123,14 @@ impl Delivery {
                 _ => return Ok(saved),
             }
         }
-        let Some(name) = &parcel.name else {
+        let Some(name) = &source.name else {
             return Err(Diagnostic::new("can not use content with a dir as dest"));
         };
-        self.place_below(name, parcel, options, task).await
+        self.place_below(name, source, options, task).await
     }
 
     /// `dest`, or with `follow` the file that it is a link to.
-    async fn followed(&self, task: &TaskContext) -> Result<HostPath> {
+    async fn followed(&self, task: &ModuleContext) -> Result<HostPath> {
         if !self.follow {
             return Ok(self.dest.clone());
         }
@@ -146,11 +146,11 @@ impl Delivery {
     pub async fn place_below(
         &self,
         name: &str,
-        parcel: &Parcel,
+        source: &CopySource,
         options: &SaveOptions,
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<Saved> {
-        let write = self.write(self.dest.join(name), &parcel.content);
+        let write = self.write(self.dest.join(name), &source.content);
         let saved = task.put(write.clone(), options).await?;
         if saved.change.declined != Some(Declined::NoParent) {
             return Ok(saved);
@@ -160,11 +160,11 @@ impl Delivery {
         task.put(write, options).await
     }
 
-    async fn verify(&self, parcel: &Parcel, task: &TaskContext) -> Result<()> {
+    async fn verify(&self, source: &CopySource, task: &ModuleContext) -> Result<()> {
         let Some(expected) = self.checksum.as_ref().filter(|checksum| !checksum.is_empty()) else {
             return Ok(());
         };
-        match task.checksum_of(&parcel.content).await? {
+        match task.checksum_of(&source.content).await? {
             Some(actual) if actual != *expected => Err(Diagnostic::new(format!(
                 "Copied file does not match the expected checksum: it has {actual}, not {expected}"
             ))),
@@ -172,15 +172,16 @@ impl Delivery {
         }
     }
 
-    pub fn outcome(parcel: &Parcel, saved: &Saved, task: &TaskContext) -> Outcome {
-        let on_host = matches!(parcel.content, Content::Copy(_));
-        let named = |outcome: Outcome| outcome.with("dest", saved.path.as_str()).with("src", &parcel.source);
+    pub fn outcome(source: &CopySource, saved: &Saved, task: &ModuleContext) -> TaskResult {
+        let on_host = matches!(source.content, Content::Copy(_));
+        let named =
+            |outcome: TaskResult| outcome.with("dest", saved.path.as_str()).with("src", &source.shown);
         let outcome = saved.outcome().with_some("checksum", saved.change.checksum.clone());
         match &saved.change.declined {
-            Some(Declined::Stale) if on_host => named(Outcome::ok())
+            Some(Declined::Stale) if on_host => named(TaskResult::ok())
                 .with("msg", "file already exists")
                 .with_all(&file_fields(saved.change.before.as_ref())),
-            Some(Declined::Stale) => named(Outcome::ok()),
+            Some(Declined::Stale) => named(TaskResult::ok()),
             Some(Declined::Invalid(output)) if output.not_run.is_none() => outcome
                 .with("msg", "failed to validate")
                 .with("exit_status", output.status)
@@ -188,15 +189,18 @@ impl Delivery {
                 .with("stderr", output.stderr_text().as_ref()),
             Some(_) => outcome,
             None if saved.change.replaced || on_host => {
-                let mut outcome = named(outcome).with("md5sum", md5_of(&parcel.content, task));
-                for diff in outcome.diff.iter_mut().filter(|_| parcel.name.is_some()) {
+                let mut outcome = named(outcome).with("md5sum", md5_of(&source.content, task));
+                for diff in outcome.diff.iter_mut().filter(|_| source.name.is_some()) {
                     if let Diff::Compared { after_header, .. } = diff {
-                        *after_header = Some(parcel.source.clone());
+                        *after_header = Some(source.shown.clone());
                     }
                 }
                 let diffs = (!on_host).then(|| Value::list(outcome.diff.iter().map(diff_field)));
                 if task.check_mode && !on_host {
-                    return Outcome { diff: outcome.diff, ..Outcome::changed(true).with_some("diff", diffs) };
+                    return TaskResult {
+                        diff: outcome.diff,
+                        ..TaskResult::changed(true).with_some("diff", diffs)
+                    };
                 }
                 let outcome =
                     outcome.with_some("diff", diffs).with_some("backup_file", saved.backup.as_deref());

@@ -40,7 +40,7 @@ pub enum Item {
 struct Scan<'a> {
     follow: bool,
     decrypt: bool,
-    task: &'a TaskContext,
+    task: &'a ModuleContext,
     /// The real paths of the folders that lead here, to notice a link that goes in a circle.
     above: Vec<PathBuf>,
     held: usize,
@@ -53,14 +53,14 @@ impl Listing {
         top: &str,
         follow: bool,
         decrypt: bool,
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<Self> {
         let mut scan = Scan { follow, decrypt, task, above: Vec::new(), held: 0, entries: Vec::new() };
         scan.folder(path, top)?;
         Ok(Self { top: top.into(), entries: scan.entries, follows: follow })
     }
 
-    pub async fn of_host(path: &HostPath, top: &str, follow: bool, task: &TaskContext) -> Result<Self> {
+    pub async fn of_host(path: &HostPath, top: &str, follow: bool, task: &ModuleContext) -> Result<Self> {
         let walk = Walk { path: path.clone(), follow, checksum: Some(Algorithm::Sha1), ..Walk::default() };
         let tree = task.host.request(walk).await?.unwrap_or_default();
         if let Some(problem) = tree.problems.first() {

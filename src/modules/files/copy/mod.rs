@@ -5,7 +5,7 @@ mod delivery;
 mod listing;
 mod tree;
 
-pub use delivery::{Delivery, Parcel};
+pub use delivery::{CopyOptions, CopySource};
 use listing::Listing;
 
 use super::source::{mode_of, name_of};
@@ -23,7 +23,7 @@ parameters! {
         /// The content, instead of `src`. A list or a mapping is written as JSON.
         #[unlisted]
         content: Option<Value>,
-        delivery: Delivery,
+        delivery: CopyOptions,
         /// `src` is on the host.
         remote_src: bool = false,
         /// Copy what the links in a source folder lead to. On by default, except with `remote_src`.
@@ -34,19 +34,20 @@ parameters! {
 }
 
 impl Module for Copy {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         match (self.src.as_deref().filter(|src| !src.is_empty()), &self.content) {
-            (Some(_), Some(_)) => Err(Diagnostic::new("src and content are mutually exclusive")),
-            (None, None) => Err(Diagnostic::new("src (or content) is required")),
+            (Some(_), Some(_)) => Err(Diagnostic::new("src and content are mutually exclusive").into()),
+            (None, None) => Err(Diagnostic::new("src (or content) is required").into()),
             (Some(src), None) if self.remote_src => {
-                self.copy_on_host(task.host.expand_path(src).await?, task).await
+                Ok(self.copy_on_host(task.host.expand_path(src).await?, task).await?)
             }
-            (Some(src), None) => self.send(src, task).await,
+            (Some(src), None) => Ok(self.send(src, task).await?),
             (None, Some(content)) => {
                 let content = Content::Bytes(bytes_of(content)?.into());
-                self.delivery
-                    .deliver(Parcel { content, name: None, source: String::new(), mode: 0o600 }, task)
-                    .await
+                Ok(self
+                    .delivery
+                    .deliver(CopySource { content, name: None, shown: String::new(), mode: 0o600 }, task)
+                    .await?)
             }
         }
     }
@@ -70,14 +71,14 @@ fn top_name<'a>(src: &str, name: &'a str) -> &'a str {
 }
 
 impl Copy {
-    async fn send(&self, src: &str, task: &TaskContext) -> Result<Outcome> {
+    async fn send(&self, src: &str, task: &ModuleContext) -> Result<TaskResult> {
         let path = task.find_file("files", src)?;
         let (name, source) = (name_of(&path), path.display().to_string());
         if !path.is_dir() {
             let content = task.content_of(&path, self.decrypt)?;
             return self
                 .delivery
-                .deliver(Parcel { content, name: Some(name), source, mode: mode_of(&path)? }, task)
+                .deliver(CopySource { content, name: Some(name), shown: source, mode: mode_of(&path)? }, task)
                 .await;
         }
         let follow = self.local_follow.unwrap_or(true);
@@ -85,7 +86,7 @@ impl Copy {
         tree::send(&listing, &source, &self.delivery, task).await
     }
 
-    async fn copy_on_host(&self, src: HostPath, task: &TaskContext) -> Result<Outcome> {
+    async fn copy_on_host(&self, src: HostPath, task: &ModuleContext) -> Result<TaskResult> {
         let look = Inspect { checksum: Some(Algorithm::Sha1), ..Inspect::new(&src).following() };
         match task.host.request(look).await? {
             None => Err(Diagnostic::new(format!("Source {src} not found"))),

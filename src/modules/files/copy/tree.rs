@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::bundle;
 use super::listing::{Entry, Item, Listing};
-use super::{Delivery, Parcel};
+use super::{CopyOptions, CopySource};
 use crate::host::{
     Algorithm, Answers, Batch, Change, FileInfo, FileKind, Inspect, MakeFolder, MakeLink, Request,
     SetAttributes, Walk,
@@ -20,10 +20,10 @@ pub type Found = HashMap<String, FileInfo>;
 pub async fn send(
     listing: &Listing,
     source: &str,
-    delivery: &Delivery,
-    task: &TaskContext,
-) -> Result<Outcome> {
-    let mut outcome = Outcome::ok().with("dest", delivery.dest.join("").as_str()).with("src", source);
+    delivery: &CopyOptions,
+    task: &ModuleContext,
+) -> Result<TaskResult> {
+    let mut outcome = TaskResult::ok().with("dest", delivery.dest.join("").as_str()).with("src", source);
     let mut entries: Vec<_> = listing.entries.iter().collect();
     let mut files = entries.iter().enumerate().filter(|(_, entry)| matches!(entry.item, Item::File { .. }));
     // Of a lone file, Ansible returns the fields and shows the diff.
@@ -33,17 +33,17 @@ pub async fn send(
         let (name, mode) = (Some(entry.name.clone()), entry.mode);
         let within = entry.name.strip_prefix(&listing.top).unwrap_or(&entry.name).trim_start_matches('/');
         let source = std::path::Path::new(source).join(within).display().to_string();
-        let parcel = Parcel { content: content.clone(), name, source, mode };
-        let saved = delivery.place_below(&entry.name, &parcel, &delivery.options_for(mode), task).await?;
-        outcome = Delivery::outcome(&parcel, &saved, task);
+        let source = CopySource { content: content.clone(), name, shown: source, mode };
+        let saved = delivery.place_below(&entry.name, &source, &delivery.options_for(mode), task).await?;
+        outcome = CopyOptions::outcome(&source, &saved, task);
         entries.remove(index);
     }
     if entries.is_empty() || outcome.is_failed() {
         return Ok(outcome);
     }
     let copier = Copier { listing, delivery, task, keeps_modes: false };
-    let changed = copier.copy(&entries).await? || outcome.is_changed();
-    Ok(outcome.with("changed", changed))
+    let changed = copier.copy(&entries).await? || outcome.changed;
+    Ok(outcome.with_changed(changed))
 }
 
 /// From another folder on the host. Ansible keeps the source's modes and gives everything the owner,
@@ -51,12 +51,12 @@ pub async fn send(
 pub async fn mirror(
     listing: &Listing,
     src: &HostPath,
-    delivery: &Delivery,
-    task: &TaskContext,
-) -> Result<Outcome> {
+    delivery: &CopyOptions,
+    task: &ModuleContext,
+) -> Result<TaskResult> {
     let is_new = !task.is_folder(&delivery.dest).await?;
     let dest = if is_new { delivery.dest.clone() } else { delivery.dest.join(&listing.top) };
-    let outcome = Outcome::ok().with("dest", dest.as_str()).with("src", src.as_str());
+    let outcome = TaskResult::ok().with("dest", dest.as_str()).with("src", src.as_str());
     if !delivery.force
         && let Some(file) = task.host.request(Inspect::new(&dest)).await?
     {
@@ -79,14 +79,14 @@ pub async fn mirror(
         wanted.mode = delivery.directory_mode.clone().or(wanted.mode).or(of_source);
     }
     let saved = task.settle(&dest, true, &wanted).await?;
-    let outcome = outcome.with("changed", changed || saved.changed).with_all(&saved.fields());
+    let outcome = outcome.with_changed(changed || saved.changed).with_all(&saved.fields());
     Ok(outcome.with("checksum", Value::Null).with("md5sum", Value::Null))
 }
 
 pub struct Copier<'a> {
     pub listing: &'a Listing,
-    pub delivery: &'a Delivery,
-    pub task: &'a TaskContext,
+    pub delivery: &'a CopyOptions,
+    pub task: &'a ModuleContext,
     keeps_modes: bool,
 }
 

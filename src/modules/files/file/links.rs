@@ -17,8 +17,8 @@ impl File {
     pub(super) async fn link_without_looking(
         &self,
         src: &HostPath,
-        task: &TaskContext,
-    ) -> Result<Option<Outcome>> {
+        task: &ModuleContext,
+    ) -> Result<Option<TaskResult>> {
         if !self.attributes.is_empty() {
             return Ok(None);
         }
@@ -27,7 +27,7 @@ impl File {
         Ok(self.outcome_of("dest", change, task).map(|outcome| outcome.with("src", src.as_str())))
     }
 
-    pub(super) async fn symbolic_link(&self, found: Found, task: &TaskContext) -> Result<Outcome> {
+    pub(super) async fn symbolic_link(&self, found: Found, task: &ModuleContext) -> Result<TaskResult> {
         let current = found.itself.as_ref().and_then(|file| file.link_target.clone());
         let Some(src) = self.src.as_ref().map(HostPath::to_string).or(current.clone()) else {
             return Err(Diagnostic::new("src is required for creating new symlinks"));
@@ -78,7 +78,7 @@ impl File {
         &self,
         src: &str,
         existing: &Option<FileInfo>,
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<Option<FileInfo>> {
         if existing.as_ref().is_some_and(|file| file.kind == FileKind::Folder) {
             let failure = format!("the directory {} is not empty, refusing to convert it", self.path);
@@ -93,7 +93,7 @@ impl File {
         &self,
         link: Option<FileInfo>,
         target: Option<FileInfo>,
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<Saved> {
         let subject = if self.follow { target } else { link.clone() };
         let Some(subject) = subject.filter(|_| link.is_some()) else {
@@ -112,10 +112,10 @@ impl File {
         Ok(saved)
     }
 
-    pub(super) async fn hard_link(&self, found: Found, task: &TaskContext) -> Result<Outcome> {
+    pub(super) async fn hard_link(&self, found: Found, task: &ModuleContext) -> Result<TaskResult> {
         let (existing, src) = (found.itself, self.src.as_deref());
         let fail = |message: &str| {
-            let outcome = Outcome::failed(message).with("dest", self.path.as_str()).with("src", src);
+            let outcome = TaskResult::failed(message).with("dest", self.path.as_str()).with("src", src);
             Ok(outcome.with_all(&file_fields(existing.as_ref())))
         };
         let state = state_of(existing.as_ref());

@@ -10,8 +10,8 @@ use super::saved::state_of;
 use super::{FileAttributes, Saved, file_fields};
 use crate::diagnostic::Kind;
 use crate::host::{Change, FileInfo, FileKind, Inspect, MakeFolder, Remove, SetAttributes, Touch, Walk};
-use crate::modules::outcome::diff_field;
 use crate::modules::prelude::*;
+use crate::modules::result::diff_field;
 
 parameters! {
     /// Makes or removes a folder, a link or an empty file, or sets the attributes of a path.
@@ -55,7 +55,7 @@ struct Found {
 }
 
 impl Module for File {
-    async fn run(mut self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.attributes.check()?;
         self.src = self.src.filter(|src| !src.is_empty());
         if self.src.is_some() && self.state.is_some_and(|state| !matches!(state, State::Link | State::Hard)) {
@@ -84,12 +84,12 @@ impl Module for File {
         });
         self.check_parameters(state)?;
         match state {
-            State::Absent => self.remove(found.itself, task).await,
-            State::Directory => self.folder(found, task).await,
-            State::File => self.plain_file(found, task).await,
-            State::Touch => self.touch(found, task).await,
-            State::Link => self.symbolic_link(found, task).await,
-            State::Hard => self.hard_link(found, task).await,
+            State::Absent => Ok(self.remove(found.itself, task).await?),
+            State::Directory => Ok(self.folder(found, task).await?),
+            State::File => Ok(self.plain_file(found, task).await?),
+            State::Touch => Ok(self.touch(found, task).await?),
+            State::Link => Ok(self.symbolic_link(found, task).await?),
+            State::Hard => Ok(self.hard_link(found, task).await?),
         }
     }
 
@@ -111,7 +111,7 @@ impl File {
     }
 
     /// Removing `link/` would empty the folder that it leads to, and leave the link.
-    async fn refuse_link_with_slash(&self, task: &TaskContext) -> Result<()> {
+    async fn refuse_link_with_slash(&self, task: &ModuleContext) -> Result<()> {
         let found = task.host.request(Inspect::new(self.path.trim_end_matches('/'))).await?;
         if found.is_some_and(|file| file.kind == FileKind::Link) {
             return Err(Diagnostic::new(format!("{} is a link, not a folder", self.path))
@@ -120,7 +120,7 @@ impl File {
         Ok(())
     }
 
-    async fn look(&self, task: &TaskContext) -> Result<Found> {
+    async fn look(&self, task: &ModuleContext) -> Result<Found> {
         let itself = task.host.request(Inspect::new(&self.path)).await?;
         let target = match &itself {
             Some(file) if file.kind == FileKind::Link && self.state != Some(State::Absent) => {
@@ -134,7 +134,7 @@ impl File {
     }
 
     /// The common requests, which the host can judge for itself in one round trip.
-    async fn without_looking(&self, task: &TaskContext) -> Result<Option<Outcome>> {
+    async fn without_looking(&self, task: &ModuleContext) -> Result<Option<TaskResult>> {
         let (path, wanted) = (self.path.clone(), &self.attributes);
         if task.check_mode || task.diff || self.recurse || self.times.is_given() || !wanted.labels.is_empty()
         {
@@ -162,18 +162,18 @@ impl File {
     }
 
     /// Ansible takes a path that the user cannot even look at to be absent.
-    async fn unseen(&self, error: Diagnostic, task: &TaskContext) -> Result<Outcome> {
+    async fn unseen(&self, error: Diagnostic, task: &ModuleContext) -> Result<TaskResult> {
         let hidden = error.message.contains("Permission denied")
             && task.host.request(Inspect::new(&self.path)).await.is_err();
         if error.kind == Kind::Unreachable || !hidden {
             return Err(error);
         }
         task.warn(format!("{} is taken to be absent, because the user cannot access its folder", self.path));
-        Ok(Outcome::ok().with("path", self.path.as_str()).with("state", "absent"))
+        Ok(TaskResult::ok().with("path", self.path.as_str()).with("state", "absent"))
     }
 
     /// The result of a request that the host judged for itself, unless it declined.
-    fn outcome_of(&self, key: &str, change: Change, task: &TaskContext) -> Option<Outcome> {
+    fn outcome_of(&self, key: &str, change: Change, task: &ModuleContext) -> Option<TaskResult> {
         let mut saved = Saved::new(&self.path, change).accepted().ok()?;
         let [before, after] = [&saved.change.before, &saved.change.after].map(|file| state_of(file.as_ref()));
         saved.difference.note("state", before, after);
@@ -181,7 +181,7 @@ impl File {
     }
 
     /// `key` is what the result calls the path.
-    fn outcome(&self, key: &str, saved: &Saved, task: &TaskContext) -> Outcome {
+    fn outcome(&self, key: &str, saved: &Saved, task: &ModuleContext) -> TaskResult {
         let outcome = saved.outcome().with(key, saved.path.as_str()).with_all(&saved.fields());
         let diff = saved.difference.with_path(&self.path);
         // Older releases returned it even without `--diff`.
@@ -191,8 +191,8 @@ impl File {
         outcome.with_diff((task.diff && saved.changed).then_some(diff))
     }
 
-    fn refuse(path: &HostPath, file: Option<&FileInfo>, message: String) -> Outcome {
-        Outcome::failed(message).with("path", path.as_str()).with_all(&file_fields(file))
+    fn refuse(path: &HostPath, file: Option<&FileInfo>, message: String) -> TaskResult {
+        TaskResult::failed(message).with("path", path.as_str()).with_all(&file_fields(file))
     }
 
     /// The path and file that the attributes are for.
@@ -211,7 +211,7 @@ impl File {
         path: &HostPath,
         file: FileInfo,
         touching: bool,
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<Saved> {
         let mut saved = task.settle_known(path, file, &self.attributes).await?;
         self.times.settle(&mut saved, touching, task).await?;
@@ -223,7 +223,7 @@ impl File {
         Saved::new(&self.path, Change { replaced: true, ..Change::default() })
     }
 
-    async fn remove(&self, file: Option<FileInfo>, task: &TaskContext) -> Result<Outcome> {
+    async fn remove(&self, file: Option<FileInfo>, task: &ModuleContext) -> Result<TaskResult> {
         let mut saved = Saved { changed: file.is_some(), ..self.foreseen() };
         saved.difference.note("state", state_of(file.as_ref()), "absent");
         if task.diff && file.as_ref().is_some_and(|file| file.kind == FileKind::Folder) {
@@ -252,7 +252,7 @@ impl File {
         Ok(outcome)
     }
 
-    async fn folder(&self, found: Found, task: &TaskContext) -> Result<Outcome> {
+    async fn folder(&self, found: Found, task: &ModuleContext) -> Result<TaskResult> {
         let saved = match self.subject(found) {
             (path, Some(file)) if file.kind == FileKind::Folder => {
                 let mut saved = self.settle(&path, file, false, task).await?;
@@ -270,7 +270,7 @@ impl File {
         Ok(self.outcome("path", &saved, task))
     }
 
-    async fn new_folder(&self, path: &HostPath, task: &TaskContext) -> Result<Saved> {
+    async fn new_folder(&self, path: &HostPath, task: &ModuleContext) -> Result<Saved> {
         let mut saved = self.foreseen();
         if !task.check_mode {
             let attributes = self.attributes.for_new(FileKind::Folder, task.umask().await?);
@@ -283,7 +283,7 @@ impl File {
         Ok(saved)
     }
 
-    async fn plain_file(&self, found: Found, task: &TaskContext) -> Result<Outcome> {
+    async fn plain_file(&self, found: Found, task: &ModuleContext) -> Result<TaskResult> {
         match self.subject(found) {
             (path, Some(file)) if !matches!(file.kind, FileKind::Folder | FileKind::Link) => {
                 Ok(self.outcome("path", &self.settle(&path, file, false, task).await?, task))
@@ -296,13 +296,13 @@ impl File {
         }
     }
 
-    async fn touch(&self, found: Found, task: &TaskContext) -> Result<Outcome> {
+    async fn touch(&self, found: Found, task: &ModuleContext) -> Result<TaskResult> {
         let state = state_of(found.itself.as_ref());
         let link = found.itself.clone().filter(|file| self.follow && file.kind == FileKind::Link);
         let (path, existing) = self.subject(found);
         let is_new = existing.is_none();
         let file = match existing {
-            None if task.check_mode => return Ok(Outcome::changed(true).with("dest", self.path.as_str())),
+            None if task.check_mode => return Ok(TaskResult::changed(true).with("dest", self.path.as_str())),
             None => {
                 let change =
                     task.host.request(Touch { path: path.clone(), create: true, ..Touch::default() }).await?;

@@ -8,7 +8,7 @@ use crate::modules::files::bulk::settle_all;
 use crate::modules::prelude::*;
 
 /// Sets the attributes of everything below a folder. Returns whether any changed, or would.
-pub async fn settle_below(top: &HostPath, file: &File, task: &TaskContext) -> Result<bool> {
+pub async fn settle_below(top: &HostPath, file: &File, task: &ModuleContext) -> Result<bool> {
     if file.attributes.is_empty() && !file.times.is_given() {
         return Ok(false);
     }
@@ -38,7 +38,7 @@ pub async fn settle_below(top: &HostPath, file: &File, task: &TaskContext) -> Re
 
 async fn targets_of(
     links: &[&(HostPath, FileInfo)],
-    task: &TaskContext,
+    task: &ModuleContext,
 ) -> Result<Vec<(HostPath, FileInfo)>> {
     if links.is_empty() {
         return Ok(Vec::new());

@@ -27,7 +27,7 @@ impl Times {
     }
 
     /// A request for the times that are wanted, without its path.
-    async fn wanted(&self, touching: bool, task: &TaskContext) -> Result<Touch> {
+    async fn wanted(&self, touching: bool, task: &ModuleContext) -> Result<Touch> {
         let default = if touching { "now" } else { "preserve" };
         let accessed =
             time_of(self.access_time.as_deref().unwrap_or(default), &self.access_time_format, task).await?;
@@ -36,7 +36,7 @@ impl Times {
         Ok(Touch { accessed, modified, ..Touch::default() })
     }
 
-    pub async fn settle(&self, saved: &mut Saved, touching: bool, task: &TaskContext) -> Result<()> {
+    pub async fn settle(&self, saved: &mut Saved, touching: bool, task: &ModuleContext) -> Result<()> {
         let wanted = self.wanted(touching, task).await?;
         let Some(file) = saved.change.after.clone().filter(|file| differs(&wanted, file)) else {
             return Ok(());
@@ -57,7 +57,7 @@ impl Times {
     }
 
     /// Returns whether any of the files changed, or would.
-    pub async fn settle_all(&self, files: &[(HostPath, FileInfo)], task: &TaskContext) -> Result<bool> {
+    pub async fn settle_all(&self, files: &[(HostPath, FileInfo)], task: &ModuleContext) -> Result<bool> {
         let wanted = self.wanted(false, task).await?;
         let stale = files.iter().filter(|(_, file)| file.kind != FileKind::Link && differs(&wanted, file));
         let mut batch = task.host.batch();
@@ -79,7 +79,7 @@ fn differs(wanted: &Touch, file: &FileInfo) -> bool {
     differs(wanted.accessed, file.accessed) || differs(wanted.modified, file.modified)
 }
 
-async fn time_of(text: &str, format: &str, task: &TaskContext) -> Result<Option<Time>> {
+async fn time_of(text: &str, format: &str, task: &ModuleContext) -> Result<Option<Time>> {
     match text {
         "preserve" => return Ok(None),
         "now" => return Ok(Some(Time::Now)),

@@ -90,7 +90,7 @@ pub fn name_glob(pattern: &str) -> glob::Pattern {
         .unwrap_or_default()
 }
 
-pub struct Sieve<'a> {
+pub struct FindFilter<'a> {
     filters: &'a Filters,
     patterns: Vec<Name>,
     excludes: Vec<Name>,
@@ -99,7 +99,7 @@ pub struct Sieve<'a> {
     mode: Option<u32>,
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> FindFilter<'a> {
     pub fn new(filters: &'a Filters) -> Result<Self> {
         let names = |patterns: &[String]| {
             patterns.iter().map(|it| Name::new(it, filters.use_regex)).collect::<Result<_>>()

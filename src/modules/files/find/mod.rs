@@ -5,7 +5,7 @@ mod filters;
 use std::collections::HashMap;
 
 pub use filters::name_glob;
-use filters::{FileType, Filters, Sieve};
+use filters::{FileType, Filters, FindFilter};
 
 use super::Encoding;
 use super::edit::{content_of, universal_newlines};
@@ -56,19 +56,19 @@ struct Findings {
 }
 
 impl Module for Find {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let paths =
             self.paths.as_ref().ok_or_else(|| Diagnostic::new("missing required arguments: paths"))?;
         if self.limit == Some(0) {
-            return Err(Diagnostic::new("limit cannot be 0").hint("leave it out for no limit"));
+            return Err(Diagnostic::new("limit cannot be 0").hint("leave it out for no limit").into());
         }
         self.encoding()?;
-        let sieve = Sieve::new(&self.filters)?;
+        let filter = FindFilter::new(&self.filters)?;
         let mut findings = Findings::default();
         let limit = self.limit.unwrap_or(usize::MAX);
         for path in paths {
             if findings.files.len() < limit {
-                self.search(path, &sieve, &mut findings, task).await?;
+                self.search(path, &filter, &mut findings, task).await?;
             }
         }
         for (path, reason) in findings.skipped.iter() {
@@ -82,7 +82,7 @@ impl Module for Find {
         };
         let matched = findings.files.len();
         let outcome =
-            Outcome::ok().with("msg", message).with("files", findings.files).with("matched", matched);
+            TaskResult::ok().with("msg", message).with("files", findings.files).with("matched", matched);
         Ok(outcome.with("examined", findings.examined).with("skipped_paths", findings.skipped))
     }
 }
@@ -99,11 +99,11 @@ impl Find {
     async fn search(
         &self,
         root: &HostPath,
-        sieve: &Sieve<'_>,
+        filter: &FindFilter<'_>,
         findings: &mut Findings,
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<()> {
-        let (tree, now) = self.walk(root, sieve.needs_clock(), task).await?;
+        let (tree, now) = self.walk(root, filter.needs_clock(), task).await?;
         let Some(mut tree) = tree else {
             findings.skipped.set(root.as_str(), format!("'{root}' is not a directory"));
             return Ok(());
@@ -125,7 +125,7 @@ impl Find {
         let mut matches = Vec::new();
         for (name, file) in tree.entries {
             let is_in_reach = self.deepest().is_none_or(|depth| name.matches('/').count() < depth as usize);
-            if is_in_reach && sieve.passes(name.rsplit('/').next().unwrap_or_default(), &file, now)? {
+            if is_in_reach && filter.passes(name.rsplit('/').next().unwrap_or_default(), &file, now)? {
                 matches.push((name, file));
             }
         }
@@ -150,7 +150,7 @@ impl Find {
         &self,
         root: &HostPath,
         with_clock: bool,
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<(Option<Tree>, f64)> {
         // Ansible lists, and counts as examined, one level more than it takes.
         let depth = self.deepest().map(|depth| depth.saturating_add(self.recurse.into()));
@@ -172,7 +172,7 @@ impl Find {
         &self,
         root: &HostPath,
         matches: &[Entry],
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<HashMap<String, FileInfo>> {
         if !self.get_checksum || matches.is_empty() {
             return Ok(HashMap::new());
@@ -189,7 +189,7 @@ impl Find {
         root: &HostPath,
         candidates: Vec<Entry>,
         findings: &mut Findings,
-        task: &TaskContext,
+        task: &ModuleContext,
     ) -> Result<Vec<Entry>> {
         let mut matches = Vec::new();
         let mut candidates = candidates.into_iter().peekable();

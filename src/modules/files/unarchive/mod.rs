@@ -61,7 +61,7 @@ else
 fi"#;
 
 impl Module for Unarchive {
-    async fn run(self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.attributes.check()?;
         let mut batch = task.host.batch();
         let creates = self.creates.as_ref().filter(|path| !path.is_empty());
@@ -69,22 +69,22 @@ impl Module for Unarchive {
         let dest = batch.add(Inspect::new(&self.dest).following());
         let mut answers = batch.send().await?;
         if let Some((path, Ok(Some(_)))) = guard.map(|(path, ticket)| (path, answers.take(ticket))) {
-            return Ok(Outcome::skipped(format!("skipped, since {path} exists")));
+            return Ok(TaskResult::skipped(format!("skipped, since {path} exists")));
         }
         if answers.take(dest)?.is_none_or(|dest| dest.kind != FileKind::Folder) {
-            return Err(Diagnostic::new(format!("dest '{}' must be an existing dir", self.dest)));
+            return Err(Diagnostic::new(format!("dest '{}' must be an existing dir", self.dest)).into());
         }
         let scratch = MakeTemporary { prefix: "rplay-".into(), folder: true, ..MakeTemporary::default() };
         let scratch = task.host.request(scratch).await?;
         let outcome = self.unpack(&scratch, task).await;
         let removed = task.host.request(Remove { path: scratch }).await;
-        outcome.and_then(|outcome| removed.map(|_| outcome))
+        Ok(outcome.and_then(|outcome| removed.map(|_| outcome))?)
     }
 }
 
 impl Unarchive {
     /// Where the archive is on the host, once it is there.
-    async fn fetch(&self, scratch: &HostPath, task: &TaskContext) -> Result<HostPath> {
+    async fn fetch(&self, scratch: &HostPath, task: &ModuleContext) -> Result<HostPath> {
         let path = scratch.join("source");
         if !self.remote_src && self.copy {
             let content = task.content_of(&task.find_file("files", &self.src)?, self.decrypt)?;
@@ -104,26 +104,26 @@ impl Unarchive {
         Ok(path)
     }
 
-    async fn unpack(&self, scratch: &HostPath, task: &TaskContext) -> Result<Outcome> {
+    async fn unpack(&self, scratch: &HostPath, task: &ModuleContext) -> Result<TaskResult> {
         let archive = self.fetch(scratch, task).await?;
         let unpacker = Unpacker::for_archive(self, &archive, task).await?;
         if task.check_mode && !unpacker.is_zip() {
-            return Ok(Outcome::skipped(
+            return Ok(TaskResult::skipped(
                 "remote module (unarchive) does not support check mode when using gtar",
             ));
         }
         let members = unpacker.members().await?;
         let verdict = comparison::compare(&unpacker, &members, scratch).await?;
         let mut outcome =
-            Outcome::changed(!verdict.differences.is_empty()).with("handler", unpacker.handler());
+            TaskResult::changed(!verdict.differences.is_empty()).with("handler", unpacker.handler());
         outcome = outcome.with("dest", self.dest.as_str()).with("src", archive.as_str());
-        if outcome.is_changed() && !task.check_mode {
+        if outcome.changed && !task.check_mode {
             let results = unpacker.extract(&self.dest, &verdict.newer).await?;
             let failed = results.flag("rc");
             outcome = outcome.with("extract_results", results);
             if failed {
                 return Ok(outcome
-                    .with("changed", false)
+                    .with_changed(false)
                     .fail(format!("failed to unpack {} to {}", self.src, self.dest)));
             }
         }
@@ -137,7 +137,7 @@ impl Unarchive {
             if members.iter().any(|member| relative(member).is_some_and(|name| name.is_empty())) {
                 changed |= task.settle(&self.dest, true, &self.attributes).await?.changed;
             }
-            outcome = outcome.with_some("changed", changed.then_some(true));
+            outcome.changed |= changed;
         }
         let dest = task.host.request(Inspect::new(&self.dest)).await?;
         Ok(outcome
@@ -165,7 +165,7 @@ async fn survey(
     folder: &HostPath,
     names: Vec<String>,
     sums: bool,
-    task: &TaskContext,
+    task: &ModuleContext,
 ) -> Result<Vec<(String, FileInfo)>> {
     let checksum = sums.then_some(crate::host::Algorithm::Sha1);
     let walk = Walk { path: folder.clone(), only: Some(names), checksum, ..Walk::default() };

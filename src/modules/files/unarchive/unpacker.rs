@@ -24,7 +24,7 @@ enum Format {
 
 pub struct Unpacker<'a> {
     pub module: &'a Unarchive,
-    pub task: &'a TaskContext,
+    pub task: &'a ModuleContext,
     archive: String,
     format: Format,
     gnu_tar: Option<String>,
@@ -34,7 +34,7 @@ impl<'a> Unpacker<'a> {
     pub async fn for_archive(
         module: &'a Unarchive,
         archive: &HostPath,
-        task: &'a TaskContext,
+        task: &'a ModuleContext,
     ) -> Result<Self> {
         // Neither program may take the name for an option, nor tar for `host:file`.
         let archive = HostPath::new(".").join(archive).to_string();

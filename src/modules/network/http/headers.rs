@@ -10,7 +10,7 @@ pub struct Headers {
 }
 
 impl Headers {
-    pub fn check_spelling(&self, task: &TaskContext) -> Result<()> {
+    pub fn check_spelling(&self, task: &ModuleContext) -> Result<()> {
         match self.is_one_line {
             true => task.old_usage("`headers` is written as text", "write a mapping of names to values"),
             false => Ok(()),

@@ -13,7 +13,7 @@ pub use response::{Response, cookie_line};
 
 use crate::host::{FileInfo, MakeTemporary, Remove};
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, not_built_in, refuse};
+use crate::modules::tools::{not_built_in, refuse};
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -75,7 +75,7 @@ impl Client {
         }
     }
 
-    pub fn check(&self, task: &TaskContext) -> Result<()> {
+    pub fn check(&self, task: &ModuleContext) -> Result<()> {
         self.headers.iter().try_for_each(|headers| headers.check_spelling(task))
     }
 
@@ -151,7 +151,7 @@ impl Request<'_> {
     }
 
     /// A server that cannot be reached is a response too, without a status.
-    pub async fn send(mut self, task: &TaskContext) -> Result<Response> {
+    pub async fn send(mut self, task: &ModuleContext) -> Result<Response> {
         if self.client.use_gssapi {
             return Err(not_built_in("`use_gssapi: true`"));
         }
@@ -199,7 +199,7 @@ impl Request<'_> {
     }
 
     /// Sends a request that has to succeed.
-    pub async fn fetch(self, task: &TaskContext) -> Attempt<Response> {
+    pub async fn fetch(self, task: &ModuleContext) -> ModuleResult<Response> {
         let response = self.send(task).await?;
         if response.succeeded() {
             Ok(response)
@@ -210,7 +210,7 @@ impl Request<'_> {
 }
 
 /// What a URL holds.
-pub async fn bytes(task: &TaskContext, url: &str, validate_certs: bool) -> Attempt<Vec<u8>> {
+pub async fn bytes(task: &ModuleContext, url: &str, validate_certs: bool) -> ModuleResult<Vec<u8>> {
     Ok(Client::plain(validate_certs).get(url).fetch(task).await?.body)
 }
 
@@ -218,7 +218,7 @@ pub async fn bytes(task: &TaskContext, url: &str, validate_certs: bool) -> Attem
 pub struct Scratch(pub HostPath);
 
 impl Scratch {
-    pub async fn new(task: &TaskContext, within: Option<HostPath>) -> Result<Self> {
+    pub async fn new(task: &ModuleContext, within: Option<HostPath>) -> Result<Self> {
         let folder = MakeTemporary {
             within,
             prefix: "rplay-download.".into(),
@@ -231,18 +231,18 @@ impl Scratch {
     /// Saves what a URL holds under this name.
     pub async fn download(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         url: &str,
         name: &str,
         validate_certs: bool,
-    ) -> Attempt<HostPath> {
+    ) -> ModuleResult<HostPath> {
         let (client, path) = (Client::plain(validate_certs), self.0.join(name));
         Request { output: Some(path.clone()), ..client.get(url) }.fetch(task).await?;
         Ok(path)
     }
 
     /// Removes the folder, and passes on the result of the work that was done in it.
-    pub async fn close<T>(self, task: &TaskContext, result: Attempt<T>) -> Attempt<T> {
+    pub async fn close<T>(self, task: &ModuleContext, result: ModuleResult<T>) -> ModuleResult<T> {
         let removed = task.host.request(Remove { path: self.0 }).await;
         result.and_then(|value| Ok(removed.map(|_| value)?))
     }

@@ -33,7 +33,7 @@ exit $status"#;
 const NO_PROGRAM: i32 = 127;
 const UNKNOWN_ENCODING: i32 = 61;
 
-pub async fn exchange(task: &TaskContext, request: &Request<'_>, cookies: &Map) -> Result<Response> {
+pub async fn exchange(task: &ModuleContext, request: &Request<'_>, cookies: &Map) -> Result<Response> {
     let mut decompress = request.client.decompress;
     loop {
         let mut command = script(EXCHANGE).env("RPLAY_CURL", settings(request, cookies, decompress)?);

@@ -32,7 +32,7 @@ impl BodyFormat {
     /// The bytes to send, if any, and their `Content-Type`. `on_host` says where a form's files are.
     pub async fn encode(
         self,
-        task: &TaskContext,
+        task: &ModuleContext,
         body: Option<&Value>,
         on_host: bool,
     ) -> Result<(Option<Vec<u8>>, Option<String>)> {
@@ -80,7 +80,7 @@ fn form<'a>(fields: &'a Value) -> Result<String> {
 }
 
 /// A file to send.
-pub async fn read(task: &TaskContext, name: &str, on_host: bool) -> Result<Vec<u8>> {
+pub async fn read(task: &ModuleContext, name: &str, on_host: bool) -> Result<Vec<u8>> {
     if !on_host {
         return task.loader.read(&task.find_file("files", name)?);
     }
@@ -91,7 +91,7 @@ pub async fn read(task: &TaskContext, name: &str, on_host: bool) -> Result<Vec<u
 }
 
 async fn multipart(
-    task: &TaskContext,
+    task: &ModuleContext,
     body: Option<&Value>,
     boundary: &str,
     on_host: bool,
@@ -110,7 +110,7 @@ async fn multipart(
     Ok(bytes)
 }
 
-async fn part(task: &TaskContext, name: &str, field: &Value, on_host: bool) -> Result<(String, Vec<u8>)> {
+async fn part(task: &ModuleContext, name: &str, field: &Value, on_host: bool) -> Result<(String, Vec<u8>)> {
     let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace(['\r', '\n'], " ");
     let setting = |key| field.get(key).filter(|value| value.is_truthy()).map(Value::to_string);
     let file = setting("filename");

@@ -10,7 +10,7 @@ use super::http::{Body, Client, Redirects, Request, Response, Scratch, cookie_li
 use crate::host::{Content, FileKind, Inspect, Touch, Write};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, refuse};
+use crate::modules::tools::refuse;
 use crate::yaml::json;
 
 parameters! {
@@ -57,14 +57,14 @@ parameters! {
     }
 }
 
-impl Procedure for Uri {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Uri {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.client.check(task)?;
         let guards = [(&self.creates, true, "exists"), (&self.removes, false, "does not exist")];
         for (path, skips_if_there, why) in guards {
             let Some(path) = path else { continue };
             if task.host.request(Inspect::new(path).following()).await?.is_some() == skips_if_there {
-                return Ok(Outcome::ok().with("stdout", format!("skipped, since '{path}' {why}")));
+                return Ok(TaskResult::ok().with("stdout", format!("skipped, since '{path}' {why}")));
             }
         }
         let request = self.request(task).await?;
@@ -88,7 +88,7 @@ fn is_json(response: &Response) -> bool {
 }
 
 impl Uri {
-    async fn request(&self, task: &TaskContext) -> Attempt<Request<'_>> {
+    async fn request(&self, task: &ModuleContext) -> ModuleResult<Request<'_>> {
         let mut request = self.client.get(&self.url);
         request.method = self.method.to_uppercase();
         if request.method.is_empty() || !request.method.chars().all(|letter| letter.is_ascii_uppercase()) {
@@ -117,11 +117,11 @@ impl Uri {
 
     async fn save(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         mut request: Request<'_>,
         temporary: &HostPath,
         dest: &HostPath,
-    ) -> Attempt<Outcome> {
+    ) -> ModuleResult<TaskResult> {
         let existing = task.host.request(Inspect::new(dest).following()).await?;
         let into_folder = existing.as_ref().is_some_and(|file| file.kind == FileKind::Folder);
         request.refreshing(existing.as_ref().filter(|_| !into_folder), self.force);
@@ -139,24 +139,24 @@ impl Uri {
         let options = self.attributes.with_mode(self.attributes.mode.clone()).into();
         let saved =
             task.put(Write::new(&path, Content::Copy(temporary.clone())), &options).await?.accepted()?;
-        Ok(outcome.with_all(&saved.fields()).with("changed", true))
+        Ok(outcome.with_all(&saved.fields()).with_changed(true))
     }
 
-    fn describe(&self, response: &Response) -> Outcome {
+    fn describe(&self, response: &Response) -> TaskResult {
         let (status, is_wanted) = self.status_of(response);
         let mut fields: Map =
             response.headers.iter().map(|(name, value)| (name.replace('-', "_"), value)).collect();
         // A header must not pass for the task's verdict.
         fields.retain(|name, _| {
             !name.as_str().is_some_and(|it| {
-                ["failed", "skipped", "unreachable"].contains(&it) || it.contains("ansible_")
+                ["changed", "failed", "skipped", "unreachable"].contains(&it) || it.contains("ansible_")
             })
         });
         let charset = response.parameter("content-type", "charset").unwrap_or("utf-8");
         let encoding = encoding_rs::Encoding::for_label(charset.as_bytes()).unwrap_or(encoding_rs::UTF_8);
         let content = encoding.decode_without_bom_handling(&response.body).0;
-        let mut outcome = Outcome::from(fields)
-            .with("changed", false)
+        let mut outcome = TaskResult::ok()
+            .with_all(&fields)
             .with("redirected", response.url != self.url)
             .with("url", response.shown_url())
             .with("status", status)

@@ -9,7 +9,7 @@ use crate::modules::tools::{not_built_in, script};
 /// In the order of the kernel's numbers for them, from 1.
 const STATES: [&str; 6] = ["ESTABLISHED", "SYN_SENT", "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2", "TIME_WAIT"];
 
-pub async fn any_active(task: &TaskContext, wait: &WaitFor, port: u16) -> Result<bool> {
+pub async fn any_active(task: &ModuleContext, wait: &WaitFor, port: u16) -> Result<bool> {
     if let Some(state) = wait.active_connection_states.iter().find(|state| !STATES.contains(&state.as_str()))
     {
         return Err(Diagnostic::new(format!("unknown active_connection_state ({state}) defined"))

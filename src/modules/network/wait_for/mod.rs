@@ -75,7 +75,7 @@ fn search(pattern: Option<&PythonRegex>, text: &[u8]) -> Result<Option<Groups>> 
 }
 
 impl Module for WaitFor {
-    async fn run(mut self, task: &TaskContext) -> Result<Outcome> {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.port = self.port.filter(|port| *port != 0);
         self.path = self.path.filter(|path| !path.is_empty());
         self.check()?;
@@ -86,7 +86,7 @@ impl Module for WaitFor {
         tokio::time::sleep(seconds(self.delay)).await;
         let outcome = match self.wait(task, pattern.as_ref(), start).await? {
             Some(outcome) => outcome,
-            None => Outcome::failed(self.msg.clone().unwrap_or_else(|| self.complaint())),
+            None => TaskResult::failed(self.msg.clone().unwrap_or_else(|| self.complaint())),
         };
         Ok(outcome.with("elapsed", start.elapsed().as_secs()))
     }
@@ -116,10 +116,10 @@ impl WaitFor {
     /// The result, or `None` if the time runs out.
     async fn wait(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         pattern: Option<&PythonRegex>,
         start: Instant,
-    ) -> Result<Option<Outcome>> {
+    ) -> Result<Option<TaskResult>> {
         let mut listen = 1;
         loop {
             let (found, file) = match (&self.path, self.port) {
@@ -150,7 +150,7 @@ impl WaitFor {
 
     async fn look_at_port(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         port: u16,
         pattern: Option<&PythonRegex>,
         listen: u64,
@@ -181,8 +181,8 @@ impl WaitFor {
         }
     }
 
-    fn success(&self, Groups(numbered, named): Groups) -> Outcome {
-        Outcome::ok()
+    fn success(&self, Groups(numbered, named): Groups) -> TaskResult {
+        TaskResult::ok()
             .with("state", self.state)
             .with("port", self.port)
             .with("path", self.path.as_deref())

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use crate::host::Command;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, checked, script, tool};
+use crate::modules::tools::{Options, checked, script, tool};
 
 /// A package that dpkg knows.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +30,7 @@ const LIST: &str = r#"need dpkg-query; dpkg --print-architecture
 dpkg-query -W -f '${Status}\t${Package}\t${Version}\t${Architecture}\t${Section}\n'"#;
 
 impl Database {
-    pub async fn read(task: &TaskContext) -> Attempt<Self> {
+    pub async fn read(task: &ModuleContext) -> ModuleResult<Self> {
         let [list, marks] =
             task.run_all([script(LIST), Command::new(["cat", "/var/lib/apt/extended_states"])]).await?;
         Ok(Self::parse(&checked(list)?.stdout_text(), &marks.stdout_text()))
@@ -95,10 +95,10 @@ pub struct Offer {
 }
 
 pub async fn offers(
-    task: &TaskContext,
+    task: &ModuleContext,
     names: &[&str],
     release: Option<&str>,
-) -> Attempt<HashMap<String, Offer>> {
+) -> ModuleResult<HashMap<String, Offer>> {
     if names.is_empty() {
         return Ok(HashMap::new());
     }
@@ -130,14 +130,14 @@ fn parse_offers(text: &str) -> HashMap<String, Offer> {
 }
 
 /// The packages that provide a virtual one.
-pub async fn providers(task: &TaskContext, name: &str) -> Attempt<indexmap::IndexSet<String>> {
+pub async fn providers(task: &ModuleContext, name: &str) -> ModuleResult<indexmap::IndexSet<String>> {
     let text = task.query(tool(["apt-cache", "showpkg", name])).await?;
     let lines = text.lines().skip_while(|line| !line.starts_with("Reverse Provides")).skip(1);
     Ok(lines.filter_map(|line| line.split_whitespace().next()).map(String::from).collect())
 }
 
 /// The entries for `package_facts`.
-pub async fn installed_packages(task: &TaskContext) -> Attempt<Vec<Map>> {
+pub async fn installed_packages(task: &ModuleContext) -> ModuleResult<Vec<Map>> {
     let database = Database::read(task).await?;
     let installed = || database.packages.iter().filter(|(_, local)| local.is_installed);
     let offers = offers(task, &installed().map(|(name, _)| name.as_str()).collect::<Vec<_>>(), None).await?;

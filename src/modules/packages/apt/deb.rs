@@ -5,13 +5,13 @@ use super::{Apt, State, report, transact};
 use crate::modules::network::http::Scratch;
 use crate::modules::packages::versions;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, refuse, script, tool};
+use crate::modules::tools::{Options, refuse, script, tool};
 
 /// `apt-get` knows a file by its path and its ending.
 const LINK: &str = r#"case $1 in /*) ln -s "$1" "$2" ;; *) ln -s "$PWD/$1" "$2" ;; esac"#;
 
 impl Apt {
-    pub(super) async fn install_files(&self, task: &TaskContext) -> Attempt<Outcome> {
+    pub(super) async fn install_files(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.state != State::Present {
             return refuse("deb only supports state=present");
         }
@@ -20,7 +20,7 @@ impl Apt {
         scratch.close(task, outcome).await
     }
 
-    async fn install_through(&self, task: &TaskContext, scratch: &Scratch) -> Attempt<Outcome> {
+    async fn install_through(&self, task: &ModuleContext, scratch: &Scratch) -> ModuleResult<TaskResult> {
         let database = Database::read(task).await?;
         let (mut files, mut has_dependencies) = (Vec::new(), false);
         for (index, source) in self.deb.iter().flat_map(|sources| sources.split(',')).enumerate() {
@@ -39,7 +39,7 @@ impl Apt {
             }
         }
         if files.is_empty() {
-            return Ok(Outcome::ok().with("stdout", "").with("stderr", ""));
+            return Ok(TaskResult::ok().with("stdout", "").with("stderr", ""));
         }
         let command = if has_dependencies && !self.force {
             let apt_get =
@@ -52,7 +52,7 @@ impl Apt {
         Ok(report(task, &transact(task, command.args(files)).await?, true))
     }
 
-    fn is_wanted(&self, control: &str, database: &Database) -> Attempt<bool> {
+    fn is_wanted(&self, control: &str, database: &Database) -> ModuleResult<bool> {
         let [name, version, architecture] =
             ["Package", "Version", "Architecture"].map(|it| field(control, it).unwrap_or_default());
         match database

@@ -11,7 +11,7 @@ pub use update::Refresh;
 use crate::event::Diff;
 use crate::host::{Command, Output};
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, Procedure, complaint, failure, refuse, script, spelled, tool};
+use crate::modules::tools::{Options, complaint, failure, refuse, script, spelled, tool};
 
 choices! {
     enum State {
@@ -107,8 +107,8 @@ chmod 755 $policy
 
 const NOTHING_DONE: &str = "\n0 upgraded, 0 newly installed, 0 to remove";
 
-impl Procedure for Apt {
-    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Apt {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.normalize(task)?;
         let has_work = !self.name.is_empty() || self.deb.is_some() || self.upgrade != Upgrade::No;
         if self.clean {
@@ -127,14 +127,14 @@ impl Procedure for Apt {
             State::Absent if has_work => return self.remove(task).await,
             State::Fixed => self.install(task).await?,
             _ if has_work => self.install(task).await?,
-            _ => Outcome::changed(self.clean || lists.flag("cache_updated")),
+            _ => TaskResult::changed(self.clean || lists.flag("cache_updated")),
         };
         Ok(outcome.with_all(&lists))
     }
 }
 
 impl Apt {
-    fn normalize(&mut self, task: &TaskContext) -> Attempt<()> {
+    fn normalize(&mut self, task: &ModuleContext) -> ModuleResult<()> {
         for (old, modern) in [(State::Installed, State::Present), (State::Removed, State::Absent)] {
             if self.state == old {
                 let what = format!("`apt` no longer takes `state: {old}`");
@@ -172,7 +172,7 @@ impl Apt {
         locale.env("DEBIAN_FRONTEND", "noninteractive").env("DEBIAN_PRIORITY", "critical")
     }
 
-    fn apt_get(&self, task: &TaskContext) -> Command {
+    fn apt_get(&self, task: &ModuleContext) -> Command {
         self.installer("apt-get")
             .args(["-y", "-o", &format!("DPkg::Lock::Timeout={}", self.lock_timeout)])
             .args(self.dpkg_flags().flat_map(|flag| ["-o".into(), format!("Dpkg::Options::={flag}")]))
@@ -189,9 +189,9 @@ impl Apt {
             .flag("--allow-change-held-packages", self.allow_change_held_packages)
     }
 
-    async fn install(&self, task: &TaskContext) -> Attempt<Outcome> {
+    async fn install(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let choice = self.choose_to_install(task).await?;
-        let mut outcome = Outcome::ok();
+        let mut outcome = TaskResult::ok();
         if !choice.packages.is_empty() || self.state == State::Fixed {
             let verb = if self.state == State::BuildDep { "build-dep" } else { "install" };
             let command = self.apt_get(task).flag("--only-upgrade", self.only_upgrade);
@@ -209,23 +209,23 @@ impl Apt {
         Ok(outcome)
     }
 
-    async fn remove(&self, task: &TaskContext) -> Attempt<Outcome> {
+    async fn remove(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let packages = self.choose_to_remove(task).await?;
         if packages.is_empty() {
-            return Ok(Outcome::ok());
+            return Ok(TaskResult::ok());
         }
         let output = transact(task, self.apt_get(task).args(["-q", "remove"]).args(packages)).await?;
         Ok(report(task, &output, true))
     }
 
-    async fn upgrade_all(&self, task: &TaskContext) -> Attempt<Outcome> {
+    async fn upgrade_all(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let verb: &[_] =
             if self.upgrade == Upgrade::Full { &["dist-upgrade"] } else { &["upgrade", "--with-new-pkgs"] };
         let output = transact(task, self.apt_get(task).args(verb.iter().copied())).await?;
         Ok(report(task, &output, did_something(&output)).with("msg", &*output.stdout_text()))
     }
 
-    async fn tidy(&self, task: &TaskContext) -> Attempt<Outcome> {
+    async fn tidy(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.autoclean && self.autoremove {
             task.warn(
                 "as in Ansible, `autoremove` does nothing beside `autoclean`: give it a task of its own",
@@ -238,7 +238,7 @@ impl Apt {
     }
 }
 
-async fn transact(task: &TaskContext, command: Command) -> Attempt<Output> {
+async fn transact(task: &ModuleContext, command: Command) -> ModuleResult<Output> {
     let shown = spelled(&command);
     let output = task.host.run(command).await?;
     if output.succeeded() {
@@ -253,13 +253,13 @@ fn did_something(output: &Output) -> bool {
 }
 
 /// The diff is apt's own account of what it is about to do.
-fn report(task: &TaskContext, output: &Output, changed: bool) -> Outcome {
+fn report(task: &ModuleContext, output: &Output, changed: bool) -> TaskResult {
     let text = output.stdout_text();
     let start =
         text.lines().position(|line| line.starts_with("Reading state information")).map_or(0, |at| at + 1);
     let end = text.lines().position(|line| line.contains(" upgraded, ")).map_or(usize::MAX, |at| at + 1);
     let account = text.lines().take(end).skip(start).collect::<Vec<_>>().join("\n");
-    Outcome::changed(changed)
+    TaskResult::changed(changed)
         .with_streams(output)
         .with_diff((task.diff && changed).then_some(Diff::Prepared(account)))
 }

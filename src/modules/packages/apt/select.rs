@@ -4,7 +4,7 @@ use super::catalog::{self, Database, Local, Offer};
 use super::{Apt, State};
 use crate::modules::packages::versions;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, matches_pattern, refuse, tool};
+use crate::modules::tools::{matches_pattern, refuse, tool};
 
 #[derive(Clone, Debug)]
 struct Wish {
@@ -50,7 +50,7 @@ pub struct Choice {
 
 impl Apt {
     /// The named packages, with patterns expanded.
-    async fn wishes(&self, task: &TaskContext) -> Attempt<Vec<Wish>> {
+    async fn wishes(&self, task: &ModuleContext) -> ModuleResult<Vec<Wish>> {
         let is_pattern = |wish: &Wish| wish.name.contains(['*', '?', '[']);
         let named: Vec<_> = self.name.iter().map(|text| Wish::parse(text)).collect();
         if !named.iter().any(is_pattern) {
@@ -68,7 +68,7 @@ impl Apt {
         Ok(wishes)
     }
 
-    pub(super) async fn choose_to_remove(&self, task: &TaskContext) -> Attempt<Vec<String>> {
+    pub(super) async fn choose_to_remove(&self, task: &ModuleContext) -> ModuleResult<Vec<String>> {
         let database = Database::read(task).await?;
         let is_there = |wish: &Wish| {
             let local = database.packages.get(database.key(&wish.name));
@@ -77,7 +77,7 @@ impl Apt {
         Ok(self.wishes(task).await?.into_iter().filter(is_there).map(|wish| wish.name).collect())
     }
 
-    pub(super) async fn choose_to_install(&self, task: &TaskContext) -> Attempt<Choice> {
+    pub(super) async fn choose_to_install(&self, task: &ModuleContext) -> ModuleResult<Choice> {
         if self.state == State::BuildDep {
             return Ok(Choice { packages: self.name.clone(), ..Choice::default() });
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, complaint, refuse, script, tool};
+use crate::modules::tools::{complaint, refuse, script, tool};
 
 parameters! {
     /// How hard to try to fetch the lists.
@@ -28,7 +28,7 @@ struct Age {
 }
 
 impl Age {
-    async fn read(task: &TaskContext) -> Attempt<Self> {
+    async fn read(task: &ModuleContext) -> ModuleResult<Self> {
         let text = task.query(script(AGE)).await?;
         let mut words = text.splitn(3, ['\n', ' ']);
         let mut number = || words.next().and_then(|word| word.parse().ok()).unwrap_or_default();
@@ -38,7 +38,7 @@ impl Age {
 
 impl Refresh {
     /// Updates lists that are at least `lifetime` seconds old, and gives the result's fields about them.
-    pub(super) async fn if_stale(&self, task: &TaskContext, lifetime: Option<u32>) -> Attempt<Map> {
+    pub(super) async fn if_stale(&self, task: &ModuleContext, lifetime: Option<u32>) -> ModuleResult<Map> {
         let mut age = Age::read(task).await?;
         let mut updated = lifetime
             .is_some_and(|seconds| seconds == 0 || age.now.saturating_sub(age.updated) >= seconds.into());
@@ -50,7 +50,7 @@ impl Refresh {
         Ok(Map::new().with("cache_updated", updated).with("cache_update_time", age.updated))
     }
 
-    pub async fn update(&self, task: &TaskContext) -> Attempt<()> {
+    pub async fn update(&self, task: &ModuleContext) -> ModuleResult<()> {
         let mut tries = 0;
         loop {
             let output = task.host.run(tool(["apt-get", "-q", "update"])).await?;

@@ -9,7 +9,7 @@ use super::versions;
 use crate::host::{Command, Output};
 use crate::modules::network::http::Scratch;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, Procedure, Stop, complaint, failure, refuse};
+use crate::modules::tools::{Options, complaint, failure, refuse};
 
 choices! {
     enum State { Present = "present" | "installed", Absent = "absent" | "removed", Latest = "latest" }
@@ -50,8 +50,8 @@ parameters! {
     }
 }
 
-impl Procedure for Dnf {
-    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Dnf {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let names = self.name.iter().flat_map(|names| names.split(',')).map(str::trim);
         self.name = names.filter(|name| !name.is_empty()).map(String::from).collect();
         let is_several = |name: &str| name.contains(' ') && !name.contains(['@', '>', '<', '=', '/', '(']);
@@ -78,7 +78,11 @@ impl Dnf {
         self.state.unwrap_or(if self.transaction.autoremove { State::Absent } else { State::Present })
     }
 
-    async fn download_and_transact(&mut self, task: &TaskContext, scratch: &Scratch) -> Attempt<Outcome> {
+    async fn download_and_transact(
+        &mut self,
+        task: &ModuleContext,
+        scratch: &Scratch,
+    ) -> ModuleResult<TaskResult> {
         for (index, name) in self.name.iter_mut().enumerate().filter(|(_, name)| name.contains("://")) {
             *name =
                 scratch.download(task, name, &format!("{index}.rpm"), self.validate_certs).await?.to_string();
@@ -87,7 +91,7 @@ impl Dnf {
     }
 
     /// The database before and after says what changed; in check mode dnf's own forecast does.
-    async fn transact(&self, task: &TaskContext) -> Attempt<Outcome> {
+    async fn transact(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let before = rpm::installed(task, self.transaction.root()).await?;
         let commands = self.plan(task, &before).await?;
         let is_forecast = task.check_mode || self.transaction.download_only;
@@ -114,24 +118,24 @@ impl Dnf {
             (false, true) => "Check mode: No changes made, but would have if not in check mode",
             (false, false) => "",
         };
-        Ok(Outcome::changed(!results.is_empty())
+        Ok(TaskResult::changed(!results.is_empty())
             .with("msg", message)
             .with("rc", 0)
             .with("results", Value::list(results)))
     }
 
-    fn explain(&self, output: &Output) -> Stop {
+    fn explain(&self, output: &Output) -> ModuleError {
         let said = output.stdout_text() + output.stderr_text();
         let missing = said.lines().filter_map(|line| line.strip_prefix("No match for argument: "));
         let missing: Vec<_> = missing.map(|name| format!("No package {name} available.")).collect();
         if missing.is_empty() {
             return failure(complaint(output), output);
         }
-        let outcome = Outcome::failed("Failed to install some of the specified packages").with("rc", 1);
+        let outcome = TaskResult::failed("Failed to install some of the specified packages").with("rc", 1);
         outcome.with("failures", Value::list(missing)).with("results", Vec::new()).into()
     }
 
-    async fn plan(&self, task: &TaskContext, installed: &[Package]) -> Attempt<Vec<Command>> {
+    async fn plan(&self, task: &ModuleContext, installed: &[Package]) -> ModuleResult<Vec<Command>> {
         let mut verbs = indexmap::IndexMap::<&str, Vec<String>>::new();
         for name in &self.name {
             let step = if name.ends_with(".rpm") {

@@ -5,10 +5,10 @@ use crate::host::{Content, Write};
 use crate::modules::files::FileAttributes;
 use crate::modules::network::http::Scratch;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, refuse};
+use crate::modules::tools::{Options, refuse};
 
 impl Checkout<'_> {
-    pub(super) async fn archive(&self, outcome: Outcome) -> Attempt<Outcome> {
+    pub(super) async fn archive(&self, outcome: TaskResult) -> ModuleResult<TaskResult> {
         let Some(path) = self.wanted.archive.as_ref().filter(|_| !outcome.is_failed()) else {
             return Ok(outcome);
         };
@@ -19,12 +19,12 @@ impl Checkout<'_> {
         };
         let scratch = Scratch::new(self.task, None).await?;
         let written = self.write_archive(&scratch.0.join("archive"), format, path).await;
-        let changed = scratch.close(self.task, written).await? || outcome.is_changed();
-        Ok(outcome.with("changed", changed))
+        let changed = scratch.close(self.task, written).await? || outcome.changed;
+        Ok(outcome.with_changed(changed))
     }
 
     /// The same commit gives the same bytes, so an archive that is current stays as it is.
-    async fn write_archive(&self, temporary: &HostPath, format: &str, path: &HostPath) -> Attempt<bool> {
+    async fn write_archive(&self, temporary: &HostPath, format: &str, path: &HostPath) -> ModuleResult<bool> {
         let version = if self.wanted.bare { &self.wanted.version } else { "HEAD" };
         let archive = self.git(["archive", "--format", format, "--output", temporary]);
         self.task

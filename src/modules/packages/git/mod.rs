@@ -10,7 +10,7 @@ use super::umask::Umask;
 use crate::event::Diff;
 use crate::host::{Command, Output};
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, refuse, script, tool};
+use crate::modules::tools::{refuse, script, tool};
 
 parameters! {
     /// Clones a Git repository on the host, and keeps it at a version.
@@ -68,7 +68,7 @@ parameters! {
 
 /// One task's work on one clone.
 struct Checkout<'a> {
-    task: &'a TaskContext,
+    task: &'a ModuleContext,
     wanted: &'a Git,
     dest: HostPath,
 }
@@ -76,8 +76,8 @@ struct Checkout<'a> {
 /// Prints the folder `$1` as an absolute path, and fails unless it is a clone of its own.
 const LOCATE: &str = r#"case $1 in /*) echo "$1" ;; *) echo "$PWD/$1" ;; esac; [ -e "$1/$2" ]"#;
 
-impl Procedure for Git {
-    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Git {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.check(task).await?;
         let sign = if self.bare { "config" } else { ".git" };
         let found =
@@ -93,7 +93,7 @@ impl Procedure for Git {
             (true, true) => checkout.update().await?,
             (true, false) => {
                 let head = checkout.head().await?;
-                Outcome::ok().with("before", &head).with("after", head)
+                TaskResult::ok().with("before", &head).with("after", head)
             }
         };
         checkout.archive(outcome).await
@@ -101,7 +101,7 @@ impl Procedure for Git {
 }
 
 impl Git {
-    async fn check(&mut self, task: &TaskContext) -> Attempt<()> {
+    async fn check(&mut self, task: &ModuleContext) -> ModuleResult<()> {
         if self.dest.is_none() && self.clone {
             return refuse("the destination directory must be specified unless clone=no");
         }
@@ -140,29 +140,29 @@ impl Checkout<'_> {
         self.task.host.run(self.git(words.iter().copied())).await
     }
 
-    async fn ask(&self, words: &[&str]) -> Attempt<String> {
+    async fn ask(&self, words: &[&str]) -> ModuleResult<String> {
         Ok(self.task.query(self.git(words.iter().copied())).await?.trim_end().into())
     }
 
-    async fn head(&self) -> Attempt<String> {
+    async fn head(&self) -> ModuleResult<String> {
         self.ask(&["rev-parse", "HEAD"]).await
     }
 
-    async fn refs(&self) -> Attempt<Refs> {
+    async fn refs(&self) -> ModuleResult<Refs> {
         let listing =
             self.program().args(["ls-remote", &self.wanted.repo, "HEAD", "refs/heads/*", "refs/tags/*"]);
         Ok(Refs::parse(&self.task.query(listing).await?))
     }
 
     /// The result for a clone that is new.
-    fn arrived(&self, after: String) -> Outcome {
-        let outcome = Outcome::changed(true).with("before", Value::Null).with("after", &after);
+    fn arrived(&self, after: String) -> TaskResult {
+        let outcome = TaskResult::changed(true).with("before", Value::Null).with("after", &after);
         outcome.with_diff(self.task.diff.then(|| Diff::Prepared(format!(">> Newly checked out {after}"))))
     }
 
     /// `before` and `after`, and under `--diff` what lies between them.
-    async fn moved(&self, before: &str, after: &str, otherwise_changed: bool) -> Attempt<Outcome> {
-        let outcome = Outcome::changed(otherwise_changed || before != after)
+    async fn moved(&self, before: &str, after: &str, otherwise_changed: bool) -> ModuleResult<TaskResult> {
+        let outcome = TaskResult::changed(otherwise_changed || before != after)
             .with("before", before)
             .with("after", after);
         if !self.task.diff || before == after {

@@ -3,10 +3,10 @@
 use super::Checkout;
 use super::remote::VersionKind;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Options, complaint, failure, not_built_in, refuse};
+use crate::modules::tools::{Options, complaint, failure, not_built_in, refuse};
 
 impl Checkout<'_> {
-    pub(super) async fn create(&self) -> Attempt<Outcome> {
+    pub(super) async fn create(&self) -> ModuleResult<TaskResult> {
         let git = self.wanted;
         let kind = self.refs().await?.kind(&git.version);
         let is_named = matches!(kind, VersionKind::Branch | VersionKind::Tag);
@@ -39,7 +39,7 @@ impl Checkout<'_> {
         Ok(self.arrived(self.head().await?))
     }
 
-    pub(super) async fn update(&self) -> Attempt<Outcome> {
+    pub(super) async fn update(&self) -> ModuleResult<TaskResult> {
         let git = self.wanted;
         if let Some(folder) = &git.separate_git_dir
             && self.ask(&["rev-parse", "--git-dir"]).await? != folder.trim_end_matches('/')
@@ -51,7 +51,7 @@ impl Checkout<'_> {
             !git.bare && !self.ask(&["status", "--porcelain", "--untracked-files=no"]).await?.is_empty();
         if is_modified && !git.force {
             let message = format!("Local modifications exist in the destination: {} (force=no).", self.dest);
-            return Ok(Outcome::failed(message).with("before", before));
+            return Ok(TaskResult::failed(message).with("before", before));
         }
         let refs = self.refs().await?;
         let kind = refs.kind(&git.version);
@@ -76,7 +76,7 @@ impl Checkout<'_> {
     }
 
     /// Says whether the remote had another address.
-    async fn point_at_repository(&self) -> Attempt<bool> {
+    async fn point_at_repository(&self) -> ModuleResult<bool> {
         let (remote, repo) = (&self.wanted.remote, &self.wanted.repo);
         let current = self.attempt(&["config", "--get", &format!("remote.{remote}.url")]).await?;
         let plain = |url: &str| url.trim_end().trim_start_matches("file://").trim_end_matches('/').to_owned();
@@ -89,7 +89,7 @@ impl Checkout<'_> {
     }
 
     /// The branch to be on. For `HEAD` that is the present one, or failing that the remote's default.
-    async fn branch(&self, kind: VersionKind) -> Attempt<Option<String>> {
+    async fn branch(&self, kind: VersionKind) -> ModuleResult<Option<String>> {
         if kind != VersionKind::Head {
             return Ok((kind == VersionKind::Branch).then(|| self.wanted.version.clone()));
         }
@@ -101,7 +101,7 @@ impl Checkout<'_> {
         Ok(listing.split_whitespace().find_map(|word| word.strip_prefix("refs/heads/")).map(String::from))
     }
 
-    async fn fetch(&self, kind: VersionKind, branch: Option<&str>) -> Attempt<()> {
+    async fn fetch(&self, kind: VersionKind, branch: Option<&str>) -> ModuleResult<()> {
         let (git, remote) = (self.wanted, &self.wanted.remote);
         let heads = |name: &str| match git.bare {
             true => format!("+refs/heads/{name}:refs/heads/{name}"),
@@ -132,7 +132,7 @@ impl Checkout<'_> {
     }
 
     /// Checks the version out, and says whether that moved any submodule.
-    async fn switch(&self, branch: Option<&str>) -> Attempt<bool> {
+    async fn switch(&self, branch: Option<&str>) -> ModuleResult<bool> {
         let git = self.wanted;
         let start =
             branch.filter(|_| !git.bare).map(|branch| format!("refs/remotes/{}/{branch}", git.remote));
@@ -165,7 +165,7 @@ impl Checkout<'_> {
         Ok(self.ask(&status).await? != before)
     }
 
-    async fn verify(&self, target: &str) -> Attempt<()> {
+    async fn verify(&self, target: &str) -> ModuleResult<()> {
         let verb = if self.ask(&["cat-file", "-t", target]).await? == "tag" {
             "verify-tag"
         } else {

@@ -6,7 +6,7 @@ use super::systemd::Systemd;
 use crate::modules::Builtin;
 use crate::modules::facts::setup;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, Procedure, not_built_in, refuse, script};
+use crate::modules::tools::{not_built_in, refuse, script};
 
 choices! {
     pub enum State {
@@ -20,7 +20,7 @@ choices! {
 }
 
 impl State {
-    pub fn modernized(self, task: &TaskContext) -> Result<Self> {
+    pub fn modernized(self, task: &ModuleContext) -> Result<Self> {
         if self != Self::Running {
             return Ok(self);
         }
@@ -76,8 +76,8 @@ parameters! {
     }
 }
 
-impl Procedure for Service {
-    async fn perform(mut self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for Service {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.state = self.state.map(|state| state.modernized(task)).transpose()?;
         let manager = match self.r#use.to_lowercase().rsplit('.').next().unwrap_or_default() {
             "auto" => setup::fact(task, "service_mgr").await?,
@@ -113,7 +113,7 @@ impl Procedure for Service {
 }
 
 impl Service {
-    async fn through_systemd(self, module: &str, task: &TaskContext) -> Result<Outcome> {
+    async fn through_systemd(self, module: &str, task: &ModuleContext) -> Result<TaskResult> {
         static SYSTEMD: Builtin = Builtin::of::<Systemd>(&["systemd"]);
         let unused = [
             ("arguments", self.arguments.is_some()),

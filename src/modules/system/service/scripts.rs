@@ -3,7 +3,7 @@
 use super::{Service, State};
 use crate::host::{Command, Output, split_words};
 use crate::modules::prelude::*;
-use crate::modules::tools::{Attempt, complaint, failure, refuse, script, tool};
+use crate::modules::tools::{complaint, failure, refuse, script, tool};
 
 /// Fails unless the service `$1` exists, and prints whether it starts at boot (in OpenRC's runlevel `$2`).
 const SURVEY: &str = r#"[ -f "/etc/init.d/$1" ] || exit 1
@@ -38,10 +38,10 @@ fn report(changed: bool, output: Option<&Output>) -> Map {
 impl Service {
     pub(super) async fn through_script(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         name: &str,
         is_sysvinit: bool,
-    ) -> Attempt<Outcome> {
+    ) -> ModuleResult<TaskResult> {
         let about = |text| script(text).args([name, self.runlevel.as_deref().unwrap_or("default")]);
         let status = match self.pattern {
             Some(_) => script("ps auxww 2>/dev/null || ps"),
@@ -62,7 +62,7 @@ impl Service {
             task.apply(switch.iter().map(|on| about(if *on { ENABLE } else { DISABLE })).collect()).await?;
         let verbs = self.verbs(is_running, is_sysvinit);
         let last = self.drive(task, name, &verbs).await?;
-        let outcome = Outcome::changed(switch.is_some() || !verbs.is_empty()).with("name", name);
+        let outcome = TaskResult::changed(switch.is_some() || !verbs.is_empty()).with("name", name);
         if !is_sysvinit {
             return Ok(outcome
                 .with_some("enabled", self.enabled)
@@ -83,7 +83,7 @@ impl Service {
         }
     }
 
-    async fn drive(&self, task: &TaskContext, name: &str, verbs: &[&str]) -> Attempt<Option<Output>> {
+    async fn drive(&self, task: &ModuleContext, name: &str, verbs: &[&str]) -> ModuleResult<Option<Output>> {
         let arguments = split_words(self.arguments.as_deref().unwrap_or_default())?;
         let mut last = None;
         for verb in verbs.iter().filter(|_| !task.check_mode) {

@@ -2,7 +2,7 @@
 
 use crate::modules::prelude::*;
 use crate::modules::system::accounts::Account;
-use crate::modules::tools::{Attempt, Options, script};
+use crate::modules::tools::{Options, script};
 
 parameters! {
     /// The parameters of `user` for its SSH key.
@@ -45,11 +45,11 @@ const DESCRIBE: &str =
 impl KeyOptions {
     pub async fn provide(
         &self,
-        task: &TaskContext,
+        task: &ModuleContext,
         account: &Account,
         force: bool,
-        outcome: Outcome,
-    ) -> Attempt<Outcome> {
+        outcome: TaskResult,
+    ) -> ModuleResult<TaskResult> {
         if !self.generate_ssh_key {
             return Ok(outcome);
         }
@@ -76,8 +76,8 @@ impl KeyOptions {
         }
         let text = description.stdout_text();
         let mut lines = text.lines();
-        let changed = outcome.is_changed() || is_needed;
-        let outcome = outcome.with("changed", changed).with("ssh_key_file", &*file);
+        let changed = outcome.changed || is_needed;
+        let outcome = outcome.with_changed(changed).with("ssh_key_file", &*file);
         Ok(outcome.with("ssh_fingerprint", lines.next()).with("ssh_public_key", lines.next()))
     }
 }

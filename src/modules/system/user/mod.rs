@@ -9,7 +9,7 @@ use observe::Observed;
 
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Attempt, Procedure, not_built_in};
+use crate::modules::tools::not_built_in;
 
 choices! {
     enum PasswordUpdate { Always = "always", OnCreate = "on_create" }
@@ -88,18 +88,18 @@ parameters! {
 const NOT_HASHED: &str = "The input password appears not to have been hashed. \
     The 'password' argument must be encrypted for this module to work properly.";
 
-impl Procedure for User {
-    async fn perform(self, task: &TaskContext) -> Attempt<Outcome> {
+impl Module for User {
+    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.check(task)?;
         let before = Observed::read(task, &self).await?;
         // Its groups may be ones that earlier tasks would have made.
         if task.check_mode && self.state == Presence::Present && before.account.is_none() {
-            return Ok(Outcome::changed(true));
+            return Ok(TaskResult::changed(true));
         }
         let commands = self.plan(&before)?;
-        let mut outcome = Outcome::changed(!commands.is_empty());
+        let mut outcome = TaskResult::changed(!commands.is_empty());
         let is_absent = self.state == Presence::Absent;
-        if task.check_mode && outcome.is_changed() && is_absent {
+        if task.check_mode && outcome.changed && is_absent {
             return Ok(outcome);
         }
         let outputs = task.apply(commands).await?;
@@ -124,7 +124,7 @@ impl Procedure for User {
 }
 
 impl User {
-    fn check(&self, task: &TaskContext) -> Result<()> {
+    fn check(&self, task: &ModuleContext) -> Result<()> {
         if self.local {
             return Err(not_built_in("`local: true`"));
         }

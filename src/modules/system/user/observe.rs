@@ -2,11 +2,11 @@
 
 use super::User;
 use crate::modules::prelude::*;
-use crate::modules::system::accounts::{Account, Group, Suite, look_up, records, with_home};
+use crate::modules::system::accounts::{Account, AccountTools, Group, look_up, records, with_home};
 
 #[derive(Default)]
 pub struct Observed {
-    pub suite: Suite,
+    pub tools: AccountTools,
     pub account: Option<Account>,
     /// The fields of its line in `/etc/shadow`; none if that cannot be read.
     pub shadow: Vec<String>,
@@ -15,13 +15,13 @@ pub struct Observed {
 }
 
 impl Observed {
-    pub async fn read(task: &TaskContext, user: &User) -> Result<Self> {
+    pub async fn read(task: &ModuleContext, user: &User) -> Result<Self> {
         let name = user.name.as_str();
         // A directory service may answer for a group that it leaves out of the whole list.
         let named = user.other_groups().chain(user.group.as_deref()).chain([name]);
-        let [suite, account, shadow, all_groups, named_groups, home] = task
+        let [tools, account, shadow, all_groups, named_groups, home] = task
             .run_all([
-                Suite::query(),
+                AccountTools::query(),
                 Account::query(name),
                 look_up("shadow", [name]),
                 look_up("group", []),
@@ -31,7 +31,7 @@ impl Observed {
             .await?;
         let shadow = records(&shadow).into_iter().find(|fields| fields.first().is_some_and(|it| it == name));
         Ok(Self {
-            suite: Suite::of(&suite)?,
+            tools: AccountTools::of(&tools)?,
             account: Account::find(&account, name),
             shadow: shadow.unwrap_or_default(),
             groups: [Group::all(&all_groups), Group::all(&named_groups)].concat(),

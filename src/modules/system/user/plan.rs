@@ -5,7 +5,7 @@ use super::{PasswordUpdate, User};
 use crate::host::Command;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::system::accounts::{Account, Suite};
+use crate::modules::system::accounts::{Account, AccountTools};
 use crate::modules::tools::{Options, not_built_in, script, spelled, tool};
 
 /// Fields of a line in `/etc/shadow`.
@@ -37,7 +37,7 @@ impl User {
     pub(super) fn plan(&self, host: &Observed) -> Result<Vec<Command>> {
         let mut commands = match (self.state, &host.account) {
             (Presence::Absent, account) => {
-                return Ok(account.iter().map(|_| self.deletion(host.suite)).collect());
+                return Ok(account.iter().map(|_| self.deletion(host.tools)).collect());
             }
             (Presence::Present, None) => self.creation(host)?,
             (Presence::Present, Some(account)) => self.modification(host, account)?,
@@ -56,10 +56,10 @@ impl User {
         spelled(&command).contains(' ').then(|| self.about_me(command))
     }
 
-    fn deletion(&self, suite: Suite) -> Command {
-        self.about_me(match suite {
-            Suite::Shadow => tool(["userdel"]).flag("-f", self.force).flag("-r", self.remove),
-            Suite::BusyBox => tool(["deluser"]).flag("--remove-home", self.remove),
+    fn deletion(&self, tools: AccountTools) -> Command {
+        self.about_me(match tools {
+            AccountTools::Shadow => tool(["userdel"]).flag("-f", self.force).flag("-r", self.remove),
+            AccountTools::BusyBox => tool(["deluser"]).flag("--remove-home", self.remove),
         })
     }
 
@@ -80,7 +80,7 @@ impl User {
             .filter(|_| self.create_home)
             .map(|home| tool(["mkdir", "-p", "--", &home.parent()]));
         let skeleton = self.skeleton.as_ref().filter(|_| self.create_home);
-        if host.suite == Suite::BusyBox {
+        if host.tools == AccountTools::BusyBox {
             self.check_for_busybox()?;
             let adduser = tool(["adduser", "-D"])
                 .option("-u", self.uid)
@@ -146,7 +146,7 @@ impl User {
         let is_exact = self.groups.is_some() && !self.append;
         let leave: Vec<_> = current.iter().filter(|group| is_exact && !wanted.contains(group)).collect();
         let mut commands = Vec::new();
-        if host.suite == Suite::BusyBox {
+        if host.tools == AccountTools::BusyBox {
             self.check_for_busybox()?;
             commands.extend(self.passwd_edit(fields.map(|(_, value)| value))?);
             commands.extend(join.iter().map(|group| tool(["addgroup", &self.name, group])));
@@ -203,9 +203,9 @@ impl User {
             );
         }
         let lock = self.password_lock.filter(|lock| !is_new && *lock != host.password().starts_with('!'))?;
-        Some(self.about_me(match host.suite {
-            Suite::Shadow => tool(["usermod", if lock { "-L" } else { "-U" }]),
-            Suite::BusyBox => tool(["passwd", if lock { "-l" } else { "-u" }]),
+        Some(self.about_me(match host.tools {
+            AccountTools::Shadow => tool(["usermod", if lock { "-L" } else { "-U" }]),
+            AccountTools::BusyBox => tool(["passwd", if lock { "-l" } else { "-u" }]),
         }))
     }
 

@@ -44,7 +44,7 @@ impl<'a> Call<'a> {
     pub fn make(mut self, kind: &str, request: Map) -> Result<Value> {
         let bridge = self.bridge;
         let python = &bridge.ansible(&self.what)?.python;
-        let folders = Value::list(bridge.catalog.folders().iter().map(|folder| folder.as_path()));
+        let folders = Value::list(bridge.plugins.folders().iter().map(|folder| folder.as_path()));
         let request = request.with("kind", kind).with("folders", folders).into();
         tokio::task::block_in_place(|| {
             let mut worker = bridge.pool.begin(python, &bridge.helper_settings(), &request)?;

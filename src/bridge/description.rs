@@ -4,7 +4,7 @@ use super::{External, Keywords};
 use crate::config::SearchPath;
 use crate::diagnostic::Result;
 use crate::host::{Engine, Target, Transport};
-use crate::modules::TaskContext;
+use crate::modules::ModuleContext;
 use crate::template::Context;
 use crate::value::{Map, Value};
 
@@ -24,7 +24,7 @@ const MODULE_SETTINGS: [&str; 12] = [
     "ansible_system_tmpdirs",
 ];
 
-pub fn of_task(module: &External, arguments: Map, task: &TaskContext, keywords: &Keywords) -> Result<Map> {
+pub fn of_task(module: &External, arguments: Map, task: &ModuleContext, keywords: &Keywords) -> Result<Map> {
     // Ansible's loaders search only the list that they are given.
     let collections = Some(&module.collections).filter(|names| !names.is_empty());
     let collections =
@@ -59,7 +59,7 @@ pub fn of_search(search: &SearchPath) -> Map {
     Map::new().with("playbook_dir", search.playbook_dir.as_path()).with("search_path", Value::list(folders))
 }
 
-fn module_settings(machine: &Context, task: &TaskContext) -> Result<Map> {
+fn module_settings(machine: &Context, task: &ModuleContext) -> Result<Map> {
     let mut settings = Map::new();
     for name in machine.scope().names() {
         let is_interpreter = name.starts_with("ansible_") && name.ends_with("_interpreter");
@@ -102,10 +102,10 @@ fn connection(target: &Target) -> Map {
             options.with("ansible_user", container.user.as_ref())
         }
     };
-    options.set("ansible_become", target.escalation.is_some());
-    if let Some(escalation) = &target.escalation {
-        options.set("ansible_become_user", &escalation.user);
-        options.set("ansible_become_method", escalation.method.name());
+    options.set("ansible_become", target.become_.is_some());
+    if let Some(become_) = &target.become_ {
+        options.set("ansible_become_user", &become_.user);
+        options.set("ansible_become_method", become_.method.name());
     }
     options.retain(|_, value| !value.is_null());
     options

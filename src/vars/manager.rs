@@ -8,7 +8,7 @@ use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::fact_cache::FactCache;
 use super::facts::{facts_layer, without_connection_settings};
-use super::{Layer, Rung, Variables};
+use super::{Layer, Precedence, Variables};
 use crate::config::{HashBehaviour, Settings, VarsRoot};
 use crate::diagnostic::Result;
 use crate::event::Events;
@@ -16,7 +16,7 @@ use crate::inventory::Inventory;
 use crate::template::Site;
 use crate::value::Map;
 
-pub struct Store {
+pub struct VariableManager {
     settings: Arc<Settings>,
     pub(super) events: Events,
     inventory: RwLock<Inventory>,
@@ -43,7 +43,7 @@ struct Learnt {
     set: Arc<Map>,
 }
 
-impl Store {
+impl VariableManager {
     pub fn new(
         settings: &Arc<Settings>,
         events: &Events,
@@ -81,7 +81,9 @@ impl Store {
     }
 
     pub fn is_extra(&self, name: &str) -> bool {
-        self.common.iter().any(|layer| layer.rung == Rung::Extra && layer.variables.contains_key(name))
+        self.common
+            .iter()
+            .any(|layer| layer.precedence == Precedence::Extra && layer.variables.contains_key(name))
     }
 
     pub fn without_host(self: &Arc<Self>, mut layers: Vec<Layer>, site: Site) -> Variables {
@@ -98,11 +100,11 @@ impl Store {
         layers.extend(self.inventory_layers(host, self.variable_folders(&site))?);
         self.with_learnt(host, |learnt| {
             let own = [
-                (Rung::Facts, &learnt.visible_facts),
-                (Rung::IncludeVars, &learnt.included),
-                (Rung::SetFact, &learnt.set),
+                (Precedence::Facts, &learnt.visible_facts),
+                (Precedence::IncludeVars, &learnt.included),
+                (Precedence::SetFact, &learnt.set),
             ];
-            layers.extend(own.map(|(rung, variables)| Layer::new(rung, Arc::clone(variables))));
+            layers.extend(own.map(|(precedence, variables)| Layer::new(precedence, Arc::clone(variables))));
         });
         Ok(self.without_host(layers, site))
     }
@@ -113,7 +115,7 @@ impl Store {
         }
         let layers = self.inventory().host_layers(host, &folders)?;
         let layers: Vec<_> =
-            layers.into_iter().map(|layer| Layer::new(Rung::Inventory, layer.variables)).collect();
+            layers.into_iter().map(|layer| Layer::new(Precedence::Inventory, layer.variables)).collect();
         self.of_inventory.write().insert(Arc::clone(host), Inherited { folders, layers: layers.clone() });
         Ok(layers)
     }

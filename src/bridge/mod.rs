@@ -1,10 +1,9 @@
 //! Runs what exists only as Python, under the user's own ansible-core.
 //!
-//! `Catalog` says what a name means. `Bridge` starts the helper in `helper/` on first need.
+//! `PluginLoader` says what a name means. `Bridge` starts the helper in `helper/` on first need.
 
 mod action;
 mod call;
-mod catalog;
 mod deadline;
 mod description;
 mod inventory;
@@ -13,7 +12,6 @@ mod program;
 mod remote;
 mod scopes;
 mod server;
-mod style;
 mod templating;
 mod wire;
 
@@ -21,7 +19,7 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
-pub use catalog::{Catalog, External, Resolved};
+use crate::plugins::{External, INSTALL_ANSIBLE, PluginLoader};
 pub use deadline::Deadline;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -30,15 +28,12 @@ use crate::config::{Installation, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::inventory::PluginVariables;
-use crate::modules::{Outcome, TRACEBACK_VERBOSITY, TaskContext};
+use crate::modules::{ModuleContext, TRACEBACK_VERBOSITY, TaskResult};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 
 /// The releases of ansible-core 2 that the helper works with.
 const SUPPORTED: RangeInclusive<u32> = 19..=21;
-
-const INSTALL_ANSIBLE: &str = "install it with `python3 -m pip install 'ansible-core>=2.19,<2.22'`, \
-                               or set RPLAY_PYTHON to a Python that has it";
 
 /// What Ansible's plugins want to know of a task, beyond what a built-in module does.
 #[derive(Clone)]
@@ -49,12 +44,12 @@ pub struct Keywords {
     pub environment: Vec<(String, String)>,
 }
 
-/// What vars plugins gave, by the catalog's revision and the question.
+/// What vars plugins gave, by the plugin loader's revision and the question.
 type Answers = HashMap<(usize, String), PluginVariables>;
 
 pub struct Bridge {
     settings: Arc<Settings>,
-    catalog: Arc<Catalog>,
+    plugins: Arc<PluginLoader>,
     loader: Arc<Loader>,
     events: Events,
     version: OnceLock<String>,
@@ -68,13 +63,13 @@ pub struct Bridge {
 impl Bridge {
     pub fn new(
         settings: Arc<Settings>,
-        catalog: Arc<Catalog>,
+        plugins: Arc<PluginLoader>,
         loader: Arc<Loader>,
         events: Events,
     ) -> Arc<Self> {
         Arc::new(Self {
             settings,
-            catalog,
+            plugins,
             loader,
             events,
             version: OnceLock::new(),
@@ -91,7 +86,7 @@ impl Bridge {
             return None;
         }
         let what = format!("`{}`", module.name);
-        self.ansible(&what).err().or_else(|| self.catalog.missing_collection(module.collection?, &what))
+        self.ansible(&what).err().or_else(|| self.plugins.missing_collection(module.collection?, &what))
     }
 
     /// With `async`, this starts a job that the built-in `async_status` reports on.
@@ -99,9 +94,9 @@ impl Bridge {
         self: &'a Arc<Self>,
         module: &'a External,
         arguments: Map,
-        task: &'a TaskContext,
+        task: &'a ModuleContext,
         keywords: &'a Keywords,
-    ) -> BoxFuture<'a, Result<Outcome>> {
+    ) -> BoxFuture<'a, Result<TaskResult>> {
         match &module.program {
             Some((path, style)) => {
                 let program = program::Program { name: &module.name, path, style: *style };
@@ -115,7 +110,7 @@ impl Bridge {
     fn ansible(&self, what: &str) -> Result<&Installation> {
         let needs =
             |but: String| Diagnostic::new(format!("{what} needs ansible-core 2.19 to 2.21, but {but}"));
-        let Some(installation) = self.catalog.collections().installation() else {
+        let Some(installation) = self.plugins.collections().installation() else {
             let but = match Installation::interpreter() {
                 Some(python) => format!("{} does not have it", python.display()),
                 None => "there is no Python".into(),
@@ -136,7 +131,7 @@ impl Bridge {
     fn helper_settings(&self) -> Value {
         let paths = |paths: &[std::path::PathBuf]| Value::list(paths.iter().map(|path| path.as_path()));
         Map::new()
-            .with("collections", paths(&self.catalog.collections().search_path()))
+            .with("collections", paths(&self.plugins.collections().search_path()))
             .with("library", paths(&self.settings.library))
             .with("verbosity", u32::from(self.settings.verbosity))
             .with("tracebacks", self.settings.verbosity >= TRACEBACK_VERBOSITY)

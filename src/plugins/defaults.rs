@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{CORE, Catalog, LEGACY};
+use super::{CORE, LEGACY, PluginLoader};
 use crate::config::split_name;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Map, Text, Value};
@@ -13,7 +13,7 @@ use crate::value::{Map, Text, Value};
 /// The full names of a group's actions.
 pub type Members = Arc<HashSet<Arc<str>>>;
 
-impl Catalog {
+impl PluginLoader {
     /// The values in `defaults` that apply to the module, weakest first: its groups', then its own.
     pub fn defaults_for(&self, name: &str, collections: &[Text], defaults: &Map) -> Vec<Value> {
         if defaults.is_empty() {

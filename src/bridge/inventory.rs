@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::Bridge;
 use super::call::{Call, field};
-use super::catalog::PluginKind;
 use crate::diagnostic::Result;
 use crate::inventory::{Entities, Graph, Group, InventoryPlugins, PRIORITY, PluginVariables};
+use crate::plugins::PluginKind;
 use crate::value::{Map, Value};
 
 impl InventoryPlugins for Bridge {
@@ -30,7 +30,7 @@ impl InventoryPlugins for Bridge {
     fn variables(&self, folder: &Path, entities: Entities, graph: &Graph) -> Result<PluginVariables> {
         let is_built_in = |name: &String| name.rsplit('.').next() == Some("host_group_vars");
         if self.settings.vars_plugins_enabled.iter().all(is_built_in)
-            && !self.catalog.has_project_plugins(PluginKind::Vars)
+            && !self.plugins.has_project_plugins(PluginKind::Vars)
         {
             return Ok(PluginVariables::default());
         }
@@ -52,7 +52,7 @@ impl InventoryPlugins for Bridge {
                 .with("member_of", Value::list(graph.groups_of(name))),
         };
         // Hosts that share their groups ask the same question.
-        let key = (self.catalog.revision(), Value::from(request.clone()).repr());
+        let key = (self.plugins.revision(), Value::from(request.clone()).repr());
         if let Some(known) = self.plugin_variables.lock().get(&key) {
             return Ok(known.clone());
         }

@@ -7,13 +7,13 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Events;
 use crate::playbook::{FREE_FORM, parse_key_values};
 use crate::value::{Map, Origin, Source, Text, Trust, Value};
-use crate::vars::{Layer, Rung};
+use crate::vars::{Layer, Precedence};
 use crate::yaml;
 
 /// One layer for each argument: `@file`, YAML or JSON, or `key=value` words.
 pub fn read_extra_vars(arguments: &[String], loader: &Loader, events: &Events) -> Result<Vec<Layer>> {
     let given = arguments.iter().filter(|argument| !argument.is_empty());
-    given.map(|argument| Ok(Layer::new(Rung::Extra, read_one(argument, loader, events)?))).collect()
+    given.map(|argument| Ok(Layer::new(Precedence::Extra, read_one(argument, loader, events)?))).collect()
 }
 
 fn read_one(argument: &str, loader: &Loader, events: &Events) -> Result<Arc<Map>> {

@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::overlay::Overlays;
 use crate::template::{Context, Site, Templar};
 use crate::value::{Origin, Value};
-use crate::vars::Store;
+use crate::vars::VariableManager;
 
 /// How many files and roles may be nested, which bounds a role that depends on itself.
 const MAX_DEPTH: usize = 200;
@@ -18,13 +18,13 @@ const MAX_DEPTH: usize = 200;
 static NEXT_TASK_ID: AtomicU64 = AtomicU64::new(1);
 
 /// Loads playbooks before the run, and included files and roles during it.
-pub struct Project {
+pub struct PlaybookLoader {
     pub settings: Arc<Settings>,
     pub loader: Arc<Loader>,
     pub policy: Policy,
     pub templar: Arc<Templar>,
     pub collections: Arc<Collections>,
-    pub variables: Arc<Store>,
+    pub variables: Arc<VariableManager>,
     pub overlays: Arc<Overlays>,
     /// Told of each playbook's and role's folder, where plugins may be.
     pub on_folder: Box<dyn Fn(&Path) + Send + Sync>,
@@ -44,7 +44,7 @@ impl<T> Loaded<T> {
 
 /// One load in progress. It goes on after an error, so that all are reported together.
 pub(super) struct Reader<'a> {
-    pub project: &'a Project,
+    pub playbooks: &'a PlaybookLoader,
     pub errors: Vec<Diagnostic>,
     pub handlers: Vec<HandlerGroup>,
     /// The play's roles so far.
@@ -53,8 +53,14 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(project: &'a Project) -> Self {
-        Self { project, errors: Vec::new(), handlers: Vec::new(), roles: Vec::new(), reading_handlers: false }
+    pub fn new(playbooks: &'a PlaybookLoader) -> Self {
+        Self {
+            playbooks,
+            errors: Vec::new(),
+            handlers: Vec::new(),
+            roles: Vec::new(),
+            reading_handlers: false,
+        }
     }
 
     pub fn finish<T>(self, value: T) -> Loaded<T> {
@@ -73,7 +79,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn old_syntax(&mut self, origin: Option<&Origin>, what: &str, modern: &str) {
-        let verdict = self.project.policy.old_syntax(origin, what, modern);
+        let verdict = self.playbooks.policy.old_syntax(origin, what, modern);
         self.keep(verdict);
     }
 
@@ -96,8 +102,8 @@ impl<'a> Reader<'a> {
         let mut layers = Role::public_layers(&self.roles);
         layers.extend(level.layers());
         let site = Site { search: level.search_path(), ..Site::default() };
-        let variables = self.project.variables.without_host(layers, site);
-        Ok(self.project.templar.context(Arc::new(self.project.with_variable_files(level, variables)?)))
+        let variables = self.playbooks.variables.without_host(layers, site);
+        Ok(self.playbooks.templar.context(Arc::new(self.playbooks.with_variable_files(level, variables)?)))
     }
 }
 

@@ -6,11 +6,11 @@ use std::fs;
 use fancy_regex::Regex;
 
 use super::call::{Call, field};
-use super::catalog::PluginKind as Folder;
 use super::scopes::Scopes;
 use super::{Bridge, description};
 use crate::config::split_name;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::plugins::PluginKind as Folder;
 use crate::template::function::require_defined;
 use crate::template::{Context, PluginCall, PluginKind, Plugins, is_built_in};
 use crate::value::{Map, Value};
@@ -40,7 +40,7 @@ fn folder_of(kind: PluginKind) -> Folder {
 
 impl Plugins for Bridge {
     fn shadows(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
-        if !self.catalog.has_project_plugins(folder_of(kind)) {
+        if !self.plugins.has_project_plugins(folder_of(kind)) {
             return false;
         }
         let known = self.with_names(|names| names.shadowing.get(&kind)?.get(name).copied());
@@ -55,25 +55,25 @@ impl Plugins for Bridge {
 
     /// A plugin that fails to load counts, so that `call` gets to say why.
     fn has(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
-        self.catalog.may_have(folder_of(kind), name) && !matches!(self.find(kind, name), Ok(None))
+        self.plugins.may_have(folder_of(kind), name) && !matches!(self.find(kind, name), Ok(None))
     }
 
     fn takes_undefined(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
-        self.catalog.may_have(folder_of(kind), name)
+        self.plugins.may_have(folder_of(kind), name)
             && matches!(self.find(kind, name), Ok(Some(Found { takes_undefined: true, .. })))
     }
 
     fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
-        if !self.catalog.may_have(folder_of(call.kind), call.name) {
+        if !self.plugins.may_have(folder_of(call.kind), call.name) {
             let what = format!("the {} `{}`", call.kind, call.name);
-            return self.catalog.missing_collection(split_name(call.name)?.0, &what).map(Err);
+            return self.plugins.missing_collection(split_name(call.name)?.0, &what).map(Err);
         }
         let found = self.find(call.kind, call.name).transpose()?;
         Some(found.and_then(|_| self.apply(call)).map_err(|error| error.at(call.origin)))
     }
 
     fn names(&self, kind: PluginKind) -> Vec<String> {
-        let lookups = (kind == PluginKind::Lookup).then(|| self.catalog.project_plugins(Folder::Lookup));
+        let lookups = (kind == PluginKind::Lookup).then(|| self.plugins.project_plugins(Folder::Lookup));
         lookups.into_iter().flatten().map(|(name, _)| name).collect()
     }
 }
@@ -84,16 +84,16 @@ impl Bridge {
         let what = format!("the {kind} `{name}`");
         match split_name(name) {
             Some((collection, _)) => {
-                self.catalog.missing_collection(collection, &what).or_else(|| self.ansible(&what).err())
+                self.plugins.missing_collection(collection, &what).or_else(|| self.ansible(&what).err())
             }
-            None if self.catalog.has_project_plugins(folder_of(kind)) => self.ansible(&what).err(),
+            None if self.plugins.has_project_plugins(folder_of(kind)) => self.ansible(&what).err(),
             // It may be one that ansible-core redirects, or a slip of the hand.
             None => self.ansible(&format!("{what} is not built in, so it")).err(),
         }
     }
 
     fn with_names<T>(&self, action: impl FnOnce(&mut Names) -> T) -> T {
-        let (mut names, revision) = (self.names.lock(), self.catalog.revision());
+        let (mut names, revision) = (self.names.lock(), self.plugins.revision());
         if names.revision != revision {
             *names = Names { revision, ..Names::default() };
         }
@@ -102,7 +102,7 @@ impl Bridge {
 
     /// Whether one of the project's plugin files looks as if it defines this name. Python is not started.
     pub fn is_in_project(&self, kind: PluginKind, name: &str) -> bool {
-        let files = self.catalog.project_plugins(folder_of(kind));
+        let files = self.plugins.project_plugins(folder_of(kind));
         if kind == PluginKind::Lookup {
             return files.iter().any(|(found, _)| found == name);
         }

@@ -8,12 +8,12 @@ use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Question;
 use crate::host::{Change, Command, Content, Download, Host, Write};
-use crate::modules::{MODULE_JOB, TaskContext};
+use crate::modules::{MODULE_JOB, ModuleContext};
 use crate::value::{Map, Value};
 use crate::yaml::json;
 
 /// Files travel as the login user, as in Ansible, which hands them to the become user itself.
-pub async fn answer(question: &Value, task: &TaskContext) -> Result<Value> {
+pub async fn answer(question: &Value, task: &ModuleContext) -> Result<Value> {
     let (source, destination) = (field(question, "source"), field(question, "destination"));
     let flag = |key| question.get(key).is_some_and(Value::is_truthy);
     let login = task.host.without_become();
@@ -45,7 +45,7 @@ pub async fn answer(question: &Value, task: &TaskContext) -> Result<Value> {
 }
 
 /// Gives the status and both streams.
-async fn run(question: &Value, host: &Host, task: &TaskContext) -> Result<Value> {
+async fn run(question: &Value, host: &Host, task: &ModuleContext) -> Result<Value> {
     let stdin = match question.get("stdin") {
         Some(Value::Bytes(bytes)) => Some(Arc::clone(bytes)),
         _ => None,

@@ -17,14 +17,14 @@ type Plugins = HashMap<PluginKind, Vec<(String, PathBuf)>>;
 
 /// Folders of playbooks and roles come first, in the order of loading, then the configured ones.
 #[derive(Default)]
-pub struct Project {
+pub struct ProjectPlugins {
     seen: HashSet<PathBuf>,
     /// Those that have plugins.
     folders: IndexMap<PathBuf, Plugins>,
     configured: Plugins,
 }
 
-impl Project {
+impl ProjectPlugins {
     pub fn new(settings: &Settings) -> Self {
         let listed = |kind: PluginKind| {
             let folders = kind.configured(settings).iter().flat_map(|folder| with_subfolders(folder));

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::style::{PASTE_MARKER, Style};
 use super::{Bridge, Keywords, remote};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::host::{Command, HostPath, quote, split_words};
-use crate::modules::{FREE_FORM, Outcome, TaskContext};
+use crate::modules::{FREE_FORM, ModuleContext, TaskResult};
+use crate::plugins::{PASTE_MARKER, Style};
 use crate::value::{Map, Value};
 use crate::yaml::json;
 
@@ -36,9 +36,9 @@ impl Bridge {
         &self,
         program: Program<'_>,
         arguments: Map,
-        task: &TaskContext,
+        task: &ModuleContext,
         keywords: &Keywords,
-    ) -> Result<Outcome> {
+    ) -> Result<TaskResult> {
         if arguments.contains_key(FREE_FORM) {
             return Err(Diagnostic::new(format!("`{}` does not support raw params", program.name)));
         }
@@ -64,8 +64,8 @@ impl Bridge {
             .args(interpreter)
             .stdin([line.into_bytes(), content].concat());
         match task.async_limit {
-            Some(limit) => remote::start_job(&task.host, command, limit).await.map(Outcome::from),
-            None => Ok(Outcome::from_printed(&task.host.run(command).await?, task)),
+            Some(limit) => remote::start_job(&task.host, command, limit).await.map(TaskResult::from_values),
+            None => Ok(TaskResult::from_printed(&task.host.run(command).await?, task)),
         }
     }
 
@@ -73,7 +73,7 @@ impl Bridge {
     async fn interpreter(
         &self,
         shebang: Vec<String>,
-        task: &TaskContext,
+        task: &ModuleContext,
         keywords: &Keywords,
     ) -> Result<Vec<String>> {
         let Some((written, flags)) = shebang.split_first() else { return Ok(shebang) };
@@ -91,7 +91,7 @@ impl Bridge {
         Ok([&chosen, flags].concat())
     }
 
-    async fn discover_python(&self, task: &TaskContext) -> Result<String> {
+    async fn discover_python(&self, task: &ModuleContext) -> Result<String> {
         let machine = &task.host.target().name;
         if let Some(known) = self.interpreters.lock().get(machine) {
             return Ok(known.clone());
@@ -113,7 +113,7 @@ impl Program<'_> {
     }
 
     /// The task's arguments and those that Ansible gives every module, as the module reads them.
-    fn arguments(&self, arguments: Map, folder: &str, task: &TaskContext) -> Result<String> {
+    fn arguments(&self, arguments: Map, folder: &str, task: &ModuleContext) -> Result<String> {
         let version = task.template.variable("ansible_version")?;
         let arguments = arguments
             .with("_ansible_check_mode", task.check_mode)

@@ -4,6 +4,7 @@ mod defaults;
 mod kind;
 mod locate;
 mod project;
+mod style;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,15 +13,18 @@ use std::sync::Arc;
 pub use kind::PluginKind;
 use locate::{Located, Place};
 use parking_lot::{Mutex, RwLock};
-use project::Project;
+use project::ProjectPlugins;
 
-use super::INSTALL_ANSIBLE;
-use super::style::Style;
+pub use style::{PASTE_MARKER, Style};
+
 use crate::config::{Collections, ControllerPath, Settings, split_name};
 use crate::diagnostic::Diagnostic;
 use crate::event::Events;
 use crate::modules::{self, Builtin};
 use crate::value::{Text, Value};
+
+pub const INSTALL_ANSIBLE: &str = "install it with `python3 -m pip install 'ansible-core>=2.19,<2.22'`, \
+                                   or set RPLAY_PYTHON to a Python that has it";
 
 const CORE: &str = "ansible.builtin";
 const LEGACY: &str = "ansible.legacy";
@@ -46,7 +50,7 @@ pub struct External {
     /// Where the twin of a built-in is kept. That collection may not be installed.
     pub collection: Option<&'static str>,
     /// Its action plugin runs once for all hosts.
-    pub acts_for_all: bool,
+    pub bypass_host_loop: bool,
 }
 
 struct Entry {
@@ -57,23 +61,23 @@ struct Entry {
 }
 
 /// Everything that a run's names can refer to.
-pub struct Catalog {
+pub struct PluginLoader {
     collections: Arc<Collections>,
     events: Events,
     checks_group_metadata: bool,
-    project: RwLock<Project>,
+    project: RwLock<ProjectPlugins>,
     entries: RwLock<HashMap<String, Arc<Entry>>>,
     runtimes: Mutex<HashMap<String, Value>>,
     groups: Mutex<HashMap<String, Option<defaults::Members>>>,
 }
 
-impl Catalog {
+impl PluginLoader {
     pub fn new(settings: &Settings, collections: Arc<Collections>, events: &Events) -> Arc<Self> {
         Arc::new(Self {
             collections,
             events: events.clone(),
             checks_group_metadata: settings.validate_action_group_metadata,
-            project: RwLock::new(Project::new(settings)),
+            project: RwLock::new(ProjectPlugins::new(settings)),
             entries: RwLock::default(),
             runtimes: Mutex::default(),
             groups: Mutex::default(),
@@ -132,7 +136,7 @@ impl Catalog {
     }
 
     /// Ansible's own module of this name, for what the built-in leaves out.
-    pub fn python_twin(&self, name: &str, collections: &[Text]) -> Arc<External> {
+    pub fn python_fallback(&self, name: &str, collections: &[Text]) -> Arc<External> {
         let collection = match self.entry(name, collections).resolved {
             Resolved::Builtin(builtin) => Some(builtin.collection),
             _ => None,
@@ -150,10 +154,10 @@ impl Catalog {
     }
 
     /// Whether a task of this module runs once for all hosts.
-    pub fn acts_for_all(&self, name: &str, collections: &[Text]) -> bool {
+    pub fn bypass_host_loop(&self, name: &str, collections: &[Text]) -> bool {
         match &self.entry(name, collections).resolved {
-            Resolved::Builtin(builtin) => builtin.declaration().acts_for_all,
-            Resolved::External(module) => module.acts_for_all,
+            Resolved::Builtin(builtin) => builtin.spec().bypass_host_loop,
+            Resolved::External(module) => module.bypass_host_loop,
             Resolved::Unknown { .. } => false,
         }
     }
@@ -176,13 +180,13 @@ impl Catalog {
         let action = self.locate(PluginKind::Action, name, collections);
         let external = |program| {
             let (name, collections) = (name.to_owned(), collections.to_vec());
-            let acts_for_all = matches!(&action.place, Place::File(path) if bypasses_host_loop(path));
+            let bypass_host_loop = matches!(&action.place, Place::File(path) if bypasses_host_loop(path));
             Resolved::External(Arc::new(External {
                 name,
                 collections,
                 program,
                 collection: None,
-                acts_for_all,
+                bypass_host_loop,
             }))
         };
         let has_action = module.action.is_some() || matches!(action.place, Place::File(_));
@@ -196,7 +200,7 @@ impl Catalog {
             (Place::File(_), _) | (_, Place::File(_)) => external(None),
             (Place::Builtin(builtin), _) | (_, Place::Builtin(builtin)) => {
                 // Only Ansible's own version would run the project's module.
-                match builtin.declaration().runs.concat().iter().any(|inner| self.has_own_module(inner)) {
+                match builtin.spec().runs.concat().iter().any(|inner| self.has_own_module(inner)) {
                     true => external(None),
                     false => Resolved::Builtin(builtin),
                 }

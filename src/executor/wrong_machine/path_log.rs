@@ -34,7 +34,7 @@ pub struct Sighting {
 }
 
 #[derive(Default)]
-pub struct Ledger(Mutex<State>);
+pub struct PathLog(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -47,12 +47,12 @@ struct State {
     comparisons: HashMap<String, HashMap<HostName, bool>>,
 }
 
-/// The ledger's name for a path. Relative ones mean different files to different tasks.
+/// The path_log's name for a path. Relative ones mean different files to different tasks.
 pub fn key(path: &str) -> Option<String> {
     path.starts_with(['/', '~']).then(|| paths::clean(path))
 }
 
-impl Ledger {
+impl PathLog {
     /// Records a task that succeeded.
     pub(super) fn record(&self, watch: &Watch, result: &Map) {
         let Watch { footprint, module, arguments, task, .. } = watch;

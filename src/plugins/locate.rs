@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::project::plugins_in;
-use super::{CORE, Catalog, LEGACY, PluginKind};
+use super::{CORE, LEGACY, PluginKind, PluginLoader};
 use crate::config::split_name;
 use crate::diagnostic::Diagnostic;
 use crate::modules::{self, Builtin};
@@ -37,7 +37,7 @@ impl Located {
     }
 }
 
-impl Catalog {
+impl PluginLoader {
     /// A short name is tried in each of `collections`, then among the project's and Ansible's own.
     pub(super) fn locate(&self, kind: PluginKind, name: &str, collections: &[Text]) -> Located {
         if split_name(name).is_some() {

@@ -11,7 +11,7 @@ use super::scopes::Scopes;
 use super::{Bridge, External, Keywords, description, remote};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Events, Notice};
-use crate::modules::{Effect, Outcome, TaskContext};
+use crate::modules::{Effect, ModuleContext, TaskResult};
 use crate::value::{Map, Value};
 
 /// The blocking side of a task's call.
@@ -60,9 +60,9 @@ impl Bridge {
         self: &Arc<Self>,
         module: &External,
         arguments: Map,
-        task: &TaskContext,
+        task: &ModuleContext,
         keywords: &Keywords,
-    ) -> Result<Outcome> {
+    ) -> Result<TaskResult> {
         let machine = &task.host.target().name;
         let interpreter = self.interpreters.lock().get(machine).cloned();
         let request =
@@ -91,12 +91,12 @@ impl Bridge {
     }
 }
 
-fn outcome_of(answer: &Value, task: &TaskContext) -> Result<Outcome> {
+fn outcome_of(answer: &Value, task: &ModuleContext) -> Result<TaskResult> {
     let mut result = answer.get("result").and_then(Value::as_map).cloned().unwrap_or_default();
     if result.flag("unreachable") {
         return Err(Diagnostic::of(Kind::Unreachable, result.take("msg").unwrap_or_default().to_string()));
     }
-    let mut outcome = Outcome::from_reply(result, task);
+    let mut outcome = TaskResult::from_reply(result, task);
     outcome.is_final = answer.get("raised").is_some_and(Value::is_truthy);
     let changes = answer.get("changes").map(Value::one_or_many).unwrap_or_default();
     outcome.effects.extend(changes.iter().filter_map(effect_of));

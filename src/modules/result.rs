@@ -1,0 +1,186 @@
+//! What became of a task on one host, from the module that makes it to the report that shows it.
+
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::event::{Diff, Status};
+use crate::value::{Map, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct TaskResult {
+    pub status: Status,
+    pub changed: bool,
+    /// `msg` and the module's own fields. The status joins them only in `to_values`.
+    pub fields: Map,
+    pub diff: Vec<Diff>,
+    pub effects: Vec<Effect>,
+    /// The result is the point of the task, as with `debug`.
+    pub always_show: bool,
+    /// An action plugin raised this failure, so `failed_when` and `until` do not see it.
+    pub is_final: bool,
+}
+
+/// Why a module ends early.
+#[derive(Debug)]
+pub enum ModuleError {
+    /// A failure with fields of its own, such as a program's `rc` and `stderr`.
+    Failed(Box<TaskResult>),
+    Error(Diagnostic),
+    /// Valid for Ansible but not built in, so Ansible's own module may run instead.
+    Unsupported(Diagnostic),
+}
+
+pub type ModuleResult<T> = Result<T, ModuleError>;
+
+/// A change to the run itself, which the executor applies.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    /// Facts that came from a host, and so cannot set connection variables.
+    Facts(Map),
+    SetFacts {
+        variables: Map,
+        cacheable: bool,
+    },
+    IncludeVars(Map),
+    AddHost {
+        name: String,
+        groups: Vec<String>,
+        variables: Map,
+    },
+    GroupBy {
+        group: String,
+        parents: Vec<String>,
+    },
+    Stats {
+        data: Map,
+        per_host: bool,
+        aggregate: bool,
+    },
+}
+
+impl TaskResult {
+    pub fn ok() -> Self {
+        Self::default()
+    }
+
+    pub fn changed(changed: bool) -> Self {
+        Self::ok().with_changed(changed)
+    }
+
+    /// A failure that has fields to return. Without any, return a `Diagnostic`.
+    pub fn failed(message: impl Into<Value>) -> Self {
+        Self::ok().fail(message)
+    }
+
+    pub fn skipped(message: impl Into<Value>) -> Self {
+        Self::ok().skip().with("msg", message)
+    }
+
+    /// Reads the status from the keys that one of Ansible's modules returned.
+    pub fn from_values(mut values: Map) -> Self {
+        let exited_badly =
+            values.get("rc").is_some_and(|code| !matches!(code.to_string().as_str(), "0" | "None"));
+        let failed = values.take("failed").map_or(exited_badly, |failed| failed.is_truthy());
+        let changed = values.take("changed").is_some_and(|changed| changed.is_truthy());
+        let status = if failed {
+            Status::Failed
+        } else if values.flag("skipped") {
+            values.take("skipped");
+            Status::Skipped
+        } else {
+            Status::Ok
+        };
+        Self { status, changed, fields: values, ..Self::default() }
+    }
+
+    /// The result as `register`, the reports and Python see it.
+    pub fn to_values(&self) -> Map {
+        let mut values = Map::new().with("changed", self.changed);
+        match self.status {
+            Status::Ok => values.set("failed", false),
+            Status::Skipped => values = values.with("failed", false).with("skipped", true),
+            Status::Failed => values.set("failed", true),
+            Status::Unreachable => values.set("unreachable", true),
+        }
+        values.update(&self.fields);
+        values
+    }
+
+    pub fn fail(self, message: impl Into<Value>) -> Self {
+        Self { status: Status::Failed, ..self }.with("msg", message)
+    }
+
+    pub fn skip(self) -> Self {
+        Self { status: Status::Skipped, ..self }
+    }
+
+    pub fn with_changed(self, changed: bool) -> Self {
+        Self { changed, ..self }
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.fields.set(key, value);
+        self
+    }
+
+    /// Sets the field only if there is a value for it.
+    pub fn with_some(self, key: &str, value: Option<impl Into<Value>>) -> Self {
+        match value {
+            Some(value) => self.with(key, value),
+            None => self,
+        }
+    }
+
+    pub fn with_all(mut self, fields: &Map) -> Self {
+        self.fields.update(fields);
+        self
+    }
+
+    pub fn with_diff(mut self, diff: impl Into<Option<Diff>>) -> Self {
+        self.diff.extend(diff.into());
+        self
+    }
+
+    /// Repeats the diff among the fields, unless the module has put one there.
+    pub fn with_diff_field(self) -> Self {
+        let field = match self.diff.as_slice() {
+            _ if self.fields.contains_key("diff") => None,
+            [] => None,
+            [diff] => Some(diff_field(diff)),
+            several => Some(Value::list(several.iter().map(diff_field))),
+        };
+        self.with_some("diff", field)
+    }
+
+    pub fn with_effect(mut self, effect: Effect) -> Self {
+        self.effects.push(effect);
+        self
+    }
+
+    pub fn is_failed(&self) -> bool {
+        self.status == Status::Failed
+    }
+}
+
+/// A diff as Ansible has it in a result.
+pub fn diff_field(diff: &Diff) -> Value {
+    match diff {
+        Diff::Prepared(text) => Map::new().with("prepared", text).into(),
+        Diff::Compared { before, after, before_header, after_header } => {
+            let headers = [("before_header", before_header), ("after_header", after_header)];
+            let headers: Map =
+                headers.into_iter().filter_map(|(key, header)| Some((key, header.as_ref()?))).collect();
+            headers.with("before", before).with("after", after).into()
+        }
+    }
+}
+
+impl From<Diagnostic> for ModuleError {
+    fn from(error: Diagnostic) -> Self {
+        if error.kind == Kind::Unsupported { Self::Unsupported(error) } else { Self::Error(error) }
+    }
+}
+
+impl From<TaskResult> for ModuleError {
+    fn from(failure: TaskResult) -> Self {
+        Self::Failed(Box::new(failure))
+    }
+}
