@@ -28,7 +28,13 @@ pub async fn answer(question: &Value, task: &ModuleContext) -> Result<Value> {
         }
         "fetch" => {
             let to = ControllerPath::new(destination);
-            let download = Download { path: source.into(), to, unless_checksum: None, keep_mode: false };
+            let download = Download {
+                path: source.into(),
+                to,
+                unless_checksum: None,
+                keep_mode: false,
+                checksum: false,
+            };
             transferred(&login.request(download).await?, source, destination)
         }
         "defaults" => task.with_defaults_of(field(question, "module"), Map::new()).map(Value::from),

@@ -87,9 +87,8 @@ impl Flags {
 
 fn list_hosts(project: &Project, pattern: &str) -> Result<()> {
     let hosts = project.variables.inventory().require_hosts(pattern)?;
-    report::print(format!("  hosts ({}):", hosts.len()));
-    hosts.iter().for_each(|host| report::print(format!("    {host}")));
-    Ok(())
+    report::print(format!("  hosts ({}):", hosts.len()))?;
+    hosts.iter().try_for_each(|host| report::print(format!("    {host}")))
 }
 
 fn plays(settings: &Settings, pattern: &str, background: Option<u64>) -> Result<Value> {

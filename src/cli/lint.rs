@@ -65,13 +65,13 @@ impl Flags {
             return Ok(errors.first().map_or(ExitCode::FAILURE, exit_code));
         }
         findings.retain(|finding| !self.skip.iter().any(|id| id == finding.rule.id()));
-        print(&findings, self.format);
+        print(&findings, self.format)?;
         let has_faults = findings.iter().any(|finding| finding.rule.level() != Level::Note);
         Ok(ExitCode::from(if has_faults { FOUND_FAULTS } else { 0 }))
     }
 }
 
-fn print(findings: &[Finding], format: Format) {
+fn print(findings: &[Finding], format: Format) -> Result<()> {
     let here = std::env::current_dir().unwrap_or_default();
     match format {
         Format::Json => report::print(formats::json(findings, &here)),
@@ -83,7 +83,7 @@ fn print(findings: &[Finding], format: Format) {
                     Level::Warning => Severity::Warning,
                     Level::Note => Severity::Note,
                 };
-                report::finding(severity, rule.id(), diagnostic);
+                report::finding(severity, rule.id(), diagnostic)?;
             }
             let count =
                 |rule: Rule| (findings.iter().filter(|finding| finding.rule == rule).count(), rule.id());
@@ -93,7 +93,7 @@ fn print(findings: &[Finding], format: Format) {
                 "No findings".into()
             } else {
                 format!("Findings: {summary}")
-            });
+            })
         }
     }
 }

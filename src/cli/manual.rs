@@ -1,6 +1,6 @@
 //! Shell completions and man pages, generated from the flags.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use clap_complete::Shell;
@@ -18,8 +18,7 @@ impl Completions {
     pub fn run(self) -> Result<()> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut super::command(), "rplay", &mut script);
-        report::print_bytes(&script);
-        Ok(())
+        report::print_bytes(&script)
     }
 }
 
@@ -32,15 +31,14 @@ pub struct Manual {
 
 impl Manual {
     pub fn run(self) -> Result<()> {
-        let written = match &self.into {
-            Some(folder) => std::fs::create_dir_all(folder)
-                .and_then(|()| clap_mangen::generate_to(super::command(), folder)),
-            None => {
-                let mut page = Vec::new();
-                clap_mangen::Man::new(super::command()).render(&mut page).map(|()| report::print_bytes(&page))
-            }
-        };
-        let target = self.into.as_deref().unwrap_or(Path::new("standard output"));
-        written.map_err(|error| Diagnostic::io("write the manual to", target, &error))
+        if let Some(folder) = &self.into {
+            return std::fs::create_dir_all(folder)
+                .and_then(|()| clap_mangen::generate_to(super::command(), folder))
+                .map_err(|error| Diagnostic::io("write the manual to", folder, &error));
+        }
+        let mut page = Vec::new();
+        let rendered = clap_mangen::Man::new(super::command()).render(&mut page);
+        rendered.map_err(|error| Diagnostic::new(format!("cannot make the manual: {error}")))?;
+        report::print_bytes(&page)
     }
 }

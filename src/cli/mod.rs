@@ -60,11 +60,12 @@ pub fn main() -> ExitCode {
     if let Some(code) = crate::host::answer_ssh_prompt() {
         return code;
     }
-    let cli = match parse(std::env::args_os().collect()) {
-        Ok(cli) => cli,
-        Err(error) => error.exit(),
+    let outcome = match parse(std::env::args_os().collect()) {
+        Ok(cli) => dispatch(cli),
+        Err(error) if error.use_stderr() => error.exit(),
+        Err(help) => report::check_printed(help.print()).map(|()| ExitCode::SUCCESS),
     };
-    let code = dispatch(cli).unwrap_or_else(|error| {
+    let code = outcome.unwrap_or_else(|error| {
         report::diagnostic(&error);
         exit_code(&error)
     });
@@ -128,10 +129,11 @@ fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
     match command().try_get_matches_from(arguments) {
         Err(error) if error.kind() == clap::error::ErrorKind::DisplayVersion => {
             let file = Settings::load().ok().and_then(|settings| settings.config_file);
-            report::print(format!(
-                "{version}\n  config file = {}",
-                crate::value::Value::from(file.as_deref())
-            ));
+            let file = crate::value::Value::from(file.as_deref());
+            if let Err(error) = report::print(format!("{version}\n  config file = {file}")) {
+                report::diagnostic(&error);
+                std::process::exit(1)
+            }
             std::process::exit(0)
         }
         matches => Cli::from_arg_matches(&matches?),

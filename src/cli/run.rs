@@ -38,8 +38,8 @@ pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode
         errors.into_iter().for_each(|error| events.error(error));
         code
     });
-    report.finish();
-    code
+    let is_whole = report.finish();
+    if code == ExitCode::SUCCESS && !is_whole { ExitCode::FAILURE } else { code }
 }
 
 /// Runs work that may render templates or reach hosts.
@@ -63,7 +63,7 @@ async fn perform(settings: Settings, vault: Vault, request: Request, events: Eve
     let project = Project::open(settings, vault, &events, &request.extra_vars, paths)?;
     let playbooks = load(&project, &request.work)?;
     if request.is_listing() {
-        report::print(listing::describe(&project, &playbooks, &request)?);
+        report::print(listing::describe(&project, &playbooks, &request)?)?;
         return Ok(ExitCode::SUCCESS);
     }
     let run = Run::new(project);

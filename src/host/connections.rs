@@ -10,7 +10,7 @@ use super::connection::Connection;
 use super::observer::Observer;
 use super::process::{Processes, raise_open_file_limit};
 use super::ssh::Ssh;
-use super::{Host, Target, local};
+use super::{EditLocks, Host, Target, local};
 use crate::event::Events;
 
 #[derive(Clone)]
@@ -20,6 +20,7 @@ struct Pool {
     events: Events,
     processes: Arc<Processes>,
     ssh: Arc<Ssh>,
+    edit_locks: EditLocks,
     /// By inventory name. A name has several if its login user or address changes.
     open: Mutex<HashMap<Arc<str>, Vec<Arc<Connection>>>>,
 }
@@ -31,7 +32,13 @@ impl Connections {
         local::platform();
         let processes = Arc::<Processes>::default();
         let ssh = Arc::new(Ssh::new(events.clone(), processes.clone()));
-        Self(Arc::new(Pool { events, processes, ssh, open: Mutex::default() }))
+        Self(Arc::new(Pool {
+            events,
+            processes,
+            ssh,
+            edit_locks: EditLocks::default(),
+            open: Mutex::default(),
+        }))
     }
 
     /// Does no I/O: a host connects on first use.
@@ -51,6 +58,10 @@ impl Connections {
         let connection = Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh));
         known.push(connection.clone());
         connection
+    }
+
+    pub fn edit_locks(&self) -> &EditLocks {
+        &self.0.edit_locks
     }
 
     /// Closes the connections to the host of this inventory name.

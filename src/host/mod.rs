@@ -9,6 +9,7 @@ mod connections;
 #[cfg(test)]
 mod contract;
 mod download;
+mod edit_locks;
 mod expand;
 mod file;
 mod foresight;
@@ -35,6 +36,7 @@ use batch::{Deliver, Operation, Reply, Step, Stop};
 pub use command::{Command, NotRun, Output};
 use connection::Connection;
 pub use connections::Connections;
+pub use edit_locks::{EditLock, EditLocks};
 pub use file::{Algorithm, Attributes, FileInfo, FileKind};
 pub use foresight::{Outlook, note_disturbance};
 use futures_util::future::BoxFuture;
@@ -61,6 +63,11 @@ pub struct Platform {
     pub umask: u32,
     /// The id of the process that takes rplay's requests, and ends with the connection.
     pub process: u32,
+    /// The same for every name, address and user that reaches one machine's files. On Linux it is
+    /// the kernel's boot id and the root's mount, which tells containers apart; elsewhere the host name.
+    pub machine: String,
+    /// Whether SELinux's `restorecon` is installed. It does nothing while SELinux is off.
+    pub has_restorecon: bool,
     /// Without the task's own variables.
     pub environment: HashMap<String, String>,
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Algorithm, Attributes, Command, FileInfo, HostPath, Output, random_name};
 use crate::config::ControllerPath;
 use crate::diagnostic::Result;
+use crate::value::Value;
 
 /// Looks at a path. Answers `None` if nothing is there.
 #[derive(Clone, Debug, Default)]
@@ -77,7 +78,8 @@ pub enum Expect {
 
 /// Replaces a file by rename unless its content already matches, then settles its attributes.
 ///
-/// The new file keeps the old one's owner, mode, ACL and label. A failure leaves the old file whole.
+/// The new file keeps the old one's owner, mode, ACL and label. An upload that arrives with another
+/// checksum than it had at first is a failure. A failure leaves the old file whole.
 #[derive(Clone, Debug)]
 pub struct Write {
     pub path: HostPath,
@@ -90,8 +92,8 @@ pub struct Write {
     pub backup: Option<HostPath>,
     /// A command that must accept the new content. `%s` in its words stands for the temporary file.
     pub validate: Option<Vec<String>>,
-    /// Overwrite in place where renaming fails, as on a bind mount.
-    pub unsafe_writes: bool,
+    /// Overwrite in place where renaming fails, as on a bind mount. `None` leaves it to the environment.
+    pub unsafe_writes: Option<bool>,
     /// For the validation command, on top of the task's environment.
     pub environment: Vec<(String, String)>,
 }
@@ -106,13 +108,19 @@ impl Write {
             expect: Expect::Anything,
             backup: None,
             validate: None,
-            unsafe_writes: false,
+            unsafe_writes: None,
             environment: Vec::new(),
         }
     }
 
     pub fn bytes(path: impl Into<HostPath>, bytes: impl Into<Arc<[u8]>>) -> Self {
         Self::new(path, Content::Bytes(bytes.into()))
+    }
+
+    /// What the task says of `unsafe_writes`. With `None`, the host's own environment decides.
+    pub(super) fn allows_unsafe_writes(&self) -> Option<bool> {
+        let variable = self.environment.iter().rfind(|(name, _)| name == UNSAFE_WRITES);
+        self.unsafe_writes.or(variable.map(|(_, value)| is_switched_on(value)))
     }
 
     pub(super) fn validation(&self) -> Option<Command> {
@@ -126,6 +134,12 @@ impl Write {
             self.path.name().rsplit_once('.').filter(|(stem, rest)| !stem.is_empty() && rest.len() < 32);
         extension.map_or(".source".into(), |(_, extension)| format!(".source.{extension}"))
     }
+}
+
+pub(super) const UNSAFE_WRITES: &str = "ANSIBLE_UNSAFE_WRITES";
+
+pub(super) fn is_switched_on(text: &str) -> bool {
+    Value::from(text).to_switch() == Some(true)
 }
 
 /// Makes a folder and its missing parents, all with the attributes, or settles those of one that exists.
@@ -204,6 +218,8 @@ pub struct Download {
     pub unless_checksum: Option<String>,
     /// Give a new file the permissions of the host's, as sftp does.
     pub keep_mode: bool,
+    /// Have the host compute the file's checksum before sending it, for `Change::after`.
+    pub checksum: bool,
 }
 
 /// What a request that may change something found and did.

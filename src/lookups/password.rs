@@ -1,12 +1,11 @@
 //! The `password` lookup.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File};
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use indexmap::IndexSet;
-use parking_lot::Mutex;
 
 use super::{Lookup, Request};
 use crate::config::ControllerPath;
@@ -29,9 +28,6 @@ pub const PASSWORD: Lookup = Lookup {
     summary: "A random password, kept in a file on the controller. With `/dev/null` it is not kept.",
     run: |request| request.texts()?.into_iter().map(|term| password(request, term)).collect(),
 };
-
-/// Hosts that ask at the same time must get the same password.
-static TURN: Mutex<()> = Mutex::new(());
 
 #[derive(Clone, PartialEq)]
 struct Stored {
@@ -62,10 +58,42 @@ fn password(request: &Request, term: &str) -> Result<Value> {
 
 /// Reads the file, makes up what it lacks, and writes it back if that changed it.
 fn settle(request: &Request, path: &Path, scheme: Option<Scheme>) -> Result<Stored> {
-    let is_kept = path != Path::new("/dev/null");
-    let _turn = TURN.lock();
-    let before = (is_kept && path.exists()).then(|| read(request, path)).transpose()?;
-    let mut stored = match before.clone() {
+    if path == Path::new("/dev/null") {
+        return complete(request, None, scheme);
+    }
+    let before = read(request, path)?;
+    let stored = complete(request, before.clone(), scheme)?;
+    // A file that lacks nothing may be in a folder that is read-only.
+    if before.as_ref() == Some(&stored) {
+        return Ok(stored);
+    }
+    let failed = |error| Diagnostic::io("write", path, &error);
+    // A link stays a link. A path that cannot be resolved is a new file's.
+    let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = real.parent().unwrap_or(&real);
+    // Another host, or another run, may have got there first.
+    let _lock = make_and_lock(folder).map_err(failed)?;
+    let before = read(request, path)?;
+    let stored = complete(request, before.clone(), scheme)?;
+    if before.as_ref() != Some(&stored) {
+        write(folder, &real, &stored).map_err(failed)?;
+    }
+    Ok(stored)
+}
+
+/// The lock is on the folder, because the file is replaced. It ends when the handle is dropped.
+fn make_and_lock(folder: &Path) -> std::io::Result<File> {
+    if let Some(above) = folder.parent() {
+        std::fs::create_dir_all(above)?;
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let handle = File::open(folder)?;
+    handle.lock()?;
+    Ok(handle)
+}
+
+fn complete(request: &Request, before: Option<Stored>, scheme: Option<Scheme>) -> Result<Stored> {
+    let mut stored = match before {
         Some(stored) => stored,
         None => Stored { password: generate(request)?, salt: None, ident: None },
     };
@@ -83,35 +111,29 @@ fn settle(request: &Request, path: &Path, scheme: Option<Scheme>) -> Result<Stor
         }
         _ => {}
     }
-    if is_kept && before.as_ref() != Some(&stored) {
-        write(path, &stored).map_err(|error| Diagnostic::io("write", path, &error))?;
-    }
     Ok(stored)
 }
 
-fn read(request: &Request, path: &Path) -> Result<Stored> {
+fn read(request: &Request, path: &Path) -> Result<Option<Stored>> {
+    if !path.exists() {
+        return Ok(None);
+    }
     let contents = request.context.read_file(&request.file("files", &path.to_string_lossy()))?;
     let text = String::from_utf8_lossy(&contents.bytes);
     let split = |text: &str, mark| {
         text.rsplit_once(mark).map(|(before, after)| (before.to_owned(), after.to_owned()))
     };
-    Ok(match split(text.trim_end(), " salt=") {
+    Ok(Some(match split(text.trim_end(), " salt=") {
         None => Stored { password: text.trim_end().to_owned(), salt: None, ident: None },
         Some((password, salt)) => match split(&salt, " ident=") {
             None => Stored { password, salt: Some(salt), ident: None },
             Some((salt, ident)) => Stored { password, salt: Some(salt), ident: Some(ident) },
         },
-    })
+    }))
 }
 
 /// Only the owner can read the file, and it appears whole or not at all.
-fn write(path: &Path, stored: &Stored) -> std::io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().unwrap_or(&path);
-    if let Some(above) = folder.parent() {
-        std::fs::create_dir_all(above)?;
-    }
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+fn write(folder: &Path, path: &Path, stored: &Stored) -> std::io::Result<()> {
     let labelled = |label, value: &Option<String>| {
         value.as_ref().map(|value| format!(" {label}={value}")).unwrap_or_default()
     };
@@ -123,7 +145,7 @@ fn write(path: &Path, stored: &Stored) -> std::io::Result<()> {
         labelled("salt", &stored.salt),
         labelled("ident", &stored.ident)
     )?;
-    file.persist(&path).map(drop).map_err(|failure| failure.error)
+    file.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
 fn generate(request: &Request) -> Result<String> {

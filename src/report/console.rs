@@ -31,9 +31,22 @@ impl Stream {
 
     pub fn write(self, bytes: &[u8]) -> io::Result<()> {
         match self {
-            Self::Out => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+            Self::Out => Unbuffered(io::stdout().lock()).write_all(bytes),
             Self::Error => io::stderr().write_all(bytes),
         }
+    }
+}
+
+/// Standard output. The standard library's own handle takes a descriptor that is not writable for success.
+struct Unbuffered(io::StdoutLock<'static>);
+
+impl Write for Unbuffered {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        Ok(rustix::io::write(&self.0, bytes)?)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -63,6 +76,7 @@ pub struct Console {
     progress: Option<ProgressBar>,
     /// What was written while a question is open.
     held: Option<Vec<(Stream, String)>>,
+    has_lost_output: bool,
 }
 
 impl Console {
@@ -74,6 +88,7 @@ impl Console {
             log: None,
             progress: None,
             held: None,
+            has_lost_output: false,
         };
         match display.log_path.as_deref().map(Log::open).transpose() {
             Ok(log) => console.log = log,
@@ -148,9 +163,18 @@ impl Console {
         self.raw(Stream::Error, diagnostics::render(severity, diagnostic, self.error.coloured) + "\n");
     }
 
-    pub fn finding(&mut self, severity: Severity, id: &str, diagnostic: &Diagnostic) {
-        let text = diagnostics::render_with_id(severity, Some(id), diagnostic, self.out.coloured);
-        self.raw(Stream::Out, text + "\n\n");
+    pub fn render_finding(&self, severity: Severity, id: &str, diagnostic: &Diagnostic) -> String {
+        diagnostics::render_with_id(severity, Some(id), diagnostic, self.out.coloured) + "\n\n"
+    }
+
+    /// Warns that some output could not be written, and remembers that for the exit code.
+    pub fn report_lost_output(&mut self, problem: &Diagnostic) {
+        self.has_lost_output = true;
+        self.diagnostic(Severity::Warning, problem);
+    }
+
+    pub fn has_lost_output(&self) -> bool {
+        self.has_lost_output
     }
 
     /// Writes text as it is, and leaves it out of the log.
@@ -165,6 +189,7 @@ impl Console {
         let written = self.progress.as_ref().map_or_else(write, |bar| bar.suspend(write));
         if let Err(error) = written {
             self.channel(stream).closed = true;
+            self.has_lost_output |= stream == Stream::Out && error.kind() != io::ErrorKind::BrokenPipe;
             // Stopping halfway through an installation would do more harm than losing its output.
             let message = format!("cannot write to standard output: {error}; the run continues without it");
             self.diagnostic(Severity::Warning, &Diagnostic::new(message));

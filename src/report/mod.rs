@@ -87,7 +87,12 @@ pub fn start(settings: &Settings) -> Result<(Events, Report)> {
 }
 
 impl Report {
-    pub fn finish(self) {}
+    /// Returns whether all of it could be written. A reader that has left does not count against that.
+    pub fn finish(self) -> bool {
+        let reporter = Arc::clone(&self.0);
+        drop(self);
+        !reporter.output.lock().console.has_lost_output()
+    }
 }
 
 impl Drop for Report {
@@ -142,14 +147,24 @@ impl Sink for Reporter {
 }
 
 /// Writes a line on standard output, for a subcommand.
-pub fn print(text: impl AsRef<str>) {
+pub fn print(text: impl AsRef<str>) -> Result<()> {
     let text = text.as_ref();
-    print_bytes(format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" }).as_bytes());
+    print_bytes(format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" }).as_bytes())
 }
 
-/// Writes on standard output with nothing added. A reader that has left is no error.
-pub fn print_bytes(bytes: &[u8]) {
-    let _ = Stream::Out.write(bytes);
+/// Writes on standard output with nothing added.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    check_printed(Stream::Out.write(bytes))
+}
+
+/// Judges a write to standard output. A reader that has left, as `head` does, is no error.
+pub fn check_printed(written: std::io::Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::new(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Writes a line on standard error, for a subcommand whose standard output is data.
@@ -163,8 +178,8 @@ pub fn diagnostic(error: &Diagnostic) {
 }
 
 /// Shows one of lint's findings, on standard output.
-pub fn finding(severity: Severity, rule: &str, diagnostic: &Diagnostic) {
-    Console::new(&Display::default()).finding(severity, rule, diagnostic);
+pub fn finding(severity: Severity, rule: &str, diagnostic: &Diagnostic) -> Result<()> {
+    print(Console::new(&Display::default()).render_finding(severity, rule, diagnostic))
 }
 
 /// Shows a warning outside a run.

@@ -6,7 +6,6 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::console::Console;
-use super::diagnostics::Severity;
 use super::{Observer, values};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Status, TaskInfo, TaskReport};
@@ -36,7 +35,7 @@ impl Observer for EventFile {
         let line = fields.with("version", VERSION).with("time", time).with("event", name);
         if let Err(error) = file.write_all((values::json(&line.into(), None) + "\n").as_bytes()) {
             self.file = None;
-            console.diagnostic(Severity::Warning, &Diagnostic::io("write the events to", &self.path, &error));
+            console.report_lost_output(&Diagnostic::io("write the events to", &self.path, &error));
         }
     }
 }

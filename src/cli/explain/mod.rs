@@ -58,7 +58,7 @@ impl Flags {
         });
         Ok(match outcome {
             Ok(answer) => {
-                report::print(answer);
+                report::print(answer)?;
                 ExitCode::SUCCESS
             }
             Err(errors) => {

@@ -75,7 +75,7 @@ impl Flags {
             Some(path) => {
                 std::fs::write(path, text).map_err(|error| Diagnostic::io("write", path, &error))?
             }
-            None => report::print(text),
+            None => report::print(text)?,
         }
         Ok(())
     }

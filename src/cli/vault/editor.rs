@@ -8,9 +8,6 @@ use std::process::Command;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::scratch::Scratch;
 
-/// The shell's exit codes for a command that it cannot run or find.
-const NOT_STARTED: [i32; 2] = [126, 127];
-
 /// The text as the editor left it. The copy has the vault's own name, so that the editor knows its syntax.
 pub fn edit(editor: &str, vault: &Path, plain: &[u8]) -> Result<Vec<u8>> {
     let failed = |error: io::Error| Diagnostic::io("edit", vault, &error);
@@ -26,9 +23,10 @@ pub fn edit(editor: &str, vault: &Path, plain: &[u8]) -> Result<Vec<u8>> {
         .write(true)
         .open(&copy)
         .and_then(|mut file| file.write_all(&zeros).and(file.sync_all()));
-    // Some editors exit with an error after a good save, so only one that died or never ran counts as failed.
-    if status.code().is_none_or(|code| NOT_STARTED.contains(&code)) {
-        return Err(Diagnostic::new(format!("the editor `{editor}` ended with {status}")).hint("set EDITOR"));
+    if !status.success() {
+        let problem =
+            format!("the editor `{editor}` ended with {status}, so {} was not saved", vault.display());
+        return Err(Diagnostic::new(problem).hint("EDITOR names the editor"));
     }
     Ok(edited)
 }

@@ -37,8 +37,7 @@ pub fn read_all<T>(paths: &[PathBuf], change: impl Fn(&[u8]) -> Result<T>) -> Re
 
 pub fn write(path: &Path, content: &[u8], permissions: Permissions) -> Result<()> {
     if path == Path::new(STANDARD_STREAM) {
-        report::print_bytes(content);
-        return Ok(());
+        return report::print_bytes(content);
     }
     replace(path, content, permissions).map_err(|error| Diagnostic::io("write", path, &error))
 }

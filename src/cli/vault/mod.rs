@@ -230,7 +230,7 @@ fn create(file: &Path, skip_tty_check: bool, sealer: &Sealer) -> Result<()> {
 
 fn view(files: &[PathBuf], vault: &Vault) -> Result<()> {
     for (_, plain) in files::read_all(files, |vaulted| vault.decrypt(vaulted))? {
-        report::print(String::from_utf8_lossy(&plain));
+        report::print(String::from_utf8_lossy(&plain))?;
     }
     Ok(())
 }

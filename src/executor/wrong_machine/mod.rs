@@ -116,7 +116,16 @@ async fn borrow(read: &Read<'_>, entry: &Entry) -> Result<Option<(Scratch, Contr
     let failed = |error| Diagnostic::io("make a file in", &std::env::temp_dir(), &error);
     let folder = Scratch::new("borrowed").map_err(failed)?;
     let copy = ControllerPath::new(folder.path().join(paths::base_name(&read.path)));
-    entry.host.request(Download { path, to: copy.clone(), unless_checksum: None, keep_mode: false }).await?;
+    entry
+        .host
+        .request(Download {
+            path,
+            to: copy.clone(),
+            unless_checksum: None,
+            keep_mode: false,
+            checksum: false,
+        })
+        .await?;
     let mut start = Vec::new();
     std::fs::File::open(&copy).and_then(|file| file.take(64).read_to_end(&mut start)).map_err(failed)?;
     // The module would decrypt it with this run's passwords, and hand the host the plain text.

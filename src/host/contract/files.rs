@@ -124,6 +124,7 @@ async fn streams_large_files_both_ways() {
         let upload = Write::new("there", Content::Upload(ControllerPath::new(rig.file("source"))));
         assert!(rig.ask(upload.clone()).await.replaced && !rig.ask(upload).await.changed());
         let download = Download {
+            checksum: true,
             keep_mode: false,
             path: "there".into(),
             to: ControllerPath::new(rig.file("a/back")),

@@ -158,16 +158,19 @@ impl Local {
 
     pub(super) fn download(&self, request: &Download) -> io::Result<Change> {
         let path = self.path(&request.path);
-        let before = look(&path, true)?;
+        let mut before = look(&path, true)?;
         let size = match &before {
             None => return Ok(declined(None, Declined::Missing)),
             Some(file) if file.kind != FileKind::File => return Ok(declined(before, Declined::WrongKind)),
             Some(file) => file.size,
         };
-        if let Some(known) = &request.unless_checksum
-            && *known == checksum(&path, Algorithm::Sha1)?
+        if let Some(file) = &mut before
+            && (request.checksum || request.unless_checksum.is_some())
         {
-            return Ok(Change { checksum: Some(known.clone()), ..unchanged(before) });
+            file.checksum = Some(checksum(&path, Algorithm::Sha1)?);
+            if file.checksum == request.unless_checksum {
+                return Ok(Change { checksum: file.checksum.clone(), ..unchanged(before) });
+            }
         }
         let mut source = io::BufReader::with_capacity(1 << 18, File::open(&path)?);
         let progress = self.observer.progress(&request.path, size);

@@ -40,8 +40,24 @@ pub fn platform() -> &'static Arc<Platform> {
         #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
         let umask = umask.as_raw_mode().into();
         let (uid, process) = (rustix::process::geteuid().as_raw(), std::process::id());
-        Arc::new(Platform { utilities, uid, umask, process, environment })
+        let (machine, has_restorecon) = (machine(), write::restorecon().is_some());
+        Arc::new(Platform { utilities, uid, umask, process, machine, has_restorecon, environment })
     })
+}
+
+/// As `_identify` in the shell, which serves this machine under `become` and over SSH.
+fn machine() -> String {
+    let Ok(boot) = std::fs::read_to_string("/proc/sys/kernel/random/boot_id") else {
+        return rustix::system::uname().nodename().to_string_lossy().into_owned();
+    };
+    // The shell too makes do with the boot id if it cannot read the mounts.
+    let mounts = std::fs::read("/proc/self/mountinfo").unwrap_or_default();
+    for line in String::from_utf8_lossy(&mounts).lines() {
+        if let [_, _, device, root, "/", ..] = line.split(' ').collect::<Vec<_>>()[..] {
+            return format!("{}:{device}:{root}", boot.trim());
+        }
+    }
+    boot.trim().to_owned()
 }
 
 impl Local {

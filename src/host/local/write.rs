@@ -2,13 +2,14 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
-use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
 use super::change::{declined, is_writable, made, settle, unchanged};
 use super::inspect::{checksum, look, read, resolve};
 use super::{Local, parent};
 use crate::diagnostic::Diagnostic;
+use crate::host::request::{UNSAFE_WRITES, is_switched_on};
 use crate::host::{Algorithm, Change, Content, Declined, Expect, FileInfo, FileKind, Write, blocking};
 use crate::scratch::Scratch;
 
@@ -34,9 +35,6 @@ impl From<Change> for Preparation {
 
 impl Local {
     pub(super) async fn write(&self, write: &Write) -> io::Result<Change> {
-        // Many hosts may edit one of the controller's files: none may come between another's look and its rename.
-        static SWAP: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
-        let _turn = if matches!(write.expect, Expect::Anything) { None } else { Some(SWAP.lock().await) };
         let (local, request) = (self.clone(), write.clone());
         let staged = match blocking(move || local.prepare(&request)).await.map_err(io::Error::other)?? {
             Preparation::Done(change) => return Ok(*change),
@@ -81,17 +79,22 @@ impl Local {
             let after = settle(&path, &write.attributes, false)?;
             return Ok(Change { after, checksum: Some(new_checksum), ..unchanged(before) }.into());
         }
-        let folder = private_folder(parent(&path), write.unsafe_writes)?;
+        let folder = private_folder(parent(&path), allows_unsafe_writes(write))?;
         let temporary = folder.path().join(write.temporary_name());
         let source = &mut io::BufReader::with_capacity(1 << 18, self.open(&write.content)?);
         io::copy(source, &mut File::create(&temporary)?)?;
+        let arrived = checksum(&temporary, Algorithm::Sha1)?;
+        // A source on the host may be a log that is still growing.
+        if arrived != new_checksum && !matches!(write.content, Content::Copy(_)) {
+            return Err(io::Error::other(format!(
+                "what arrived has the checksum {arrived}, not {new_checksum}; did the source change meanwhile?"
+            )));
+        }
         if let Some(old) = old {
             inherit(&path, old, &temporary)?;
         }
         settle(&temporary, &write.attributes, false)?;
-        Ok(Preparation::Staged(
-            Staged { path, before, checksum: new_checksum, temporary, _folder: folder }.into(),
-        ))
+        Ok(Preparation::Staged(Staged { path, before, checksum: arrived, temporary, _folder: folder }.into()))
     }
 
     fn obstacle(
@@ -126,19 +129,37 @@ impl Local {
             && old.kind == FileKind::File
         {
             let backup = self.path(backup);
-            fs::copy(path, &backup)?;
-            File::open(&backup)?.set_modified(fs::metadata(path)?.modified()?)?;
+            // It gets the old mode only once it has the old owner.
+            let mut copy = File::options().write(true).create_new(true).mode(0o600).open(&backup)?;
+            io::copy(&mut File::open(path)?, &mut copy)?;
+            copy.set_modified(fs::metadata(path)?.modified()?)?;
             inherit(path, old, &backup)?;
         }
         match fs::rename(temporary, path) {
-            Err(_) if write.unsafe_writes => {
+            Err(_) if allows_unsafe_writes(write) => {
                 _ = io::copy(&mut File::open(temporary)?, &mut File::create(path)?)?
             }
             renamed => renamed?,
         }
+        if staged.before.as_ref().is_none_or(|old| old.kind != FileKind::File)
+            && let Some(restorecon) = restorecon()
+        {
+            // It fails on file systems that have no labels, which Ansible passes over too.
+            _ = std::process::Command::new(restorecon).arg(std::path::absolute(path)?).output();
+        }
         let after = settle(path, &write.attributes, false)?;
         Ok(Change { checksum: Some(staged.checksum), ..made(staged.before, after) })
     }
+}
+
+/// The program that gives a new file the label that SELinux's policy has for its path.
+pub fn restorecon() -> Option<&'static Path> {
+    ["/usr/sbin/restorecon", "/sbin/restorecon"].into_iter().map(Path::new).find(|path| path.exists())
+}
+
+fn allows_unsafe_writes(write: &Write) -> bool {
+    let by_environment = || std::env::var(UNSAFE_WRITES).is_ok_and(|value| is_switched_on(&value));
+    write.allows_unsafe_writes().unwrap_or_else(by_environment)
 }
 
 fn private_folder(beside: &Path, anywhere: bool) -> io::Result<Scratch> {
@@ -151,10 +172,15 @@ fn private_folder(beside: &Path, anywhere: bool) -> io::Result<Scratch> {
 
 /// Gives `new` the old file's owner, mode, ACL and label. Only root can give a file away.
 fn inherit(path: &Path, old: &FileInfo, new: &Path) -> io::Result<()> {
-    _ = chown(new, Some(old.uid), Some(old.gid)).or_else(|_| chown(new, None, Some(old.gid)));
+    let mut mode = old.mode;
+    if chown(new, Some(old.uid), Some(old.gid)).is_err() {
+        // The program must not come to run as whoever edited it.
+        mode &= !0o6000;
+        _ = chown(new, None, Some(old.gid));
+    }
     #[cfg(any(target_os = "linux", target_vendor = "apple"))]
     copy_extended_attributes(path, new);
-    fs::set_permissions(new, Permissions::from_mode(old.mode))
+    fs::set_permissions(new, Permissions::from_mode(mode))
 }
 
 #[cfg(any(target_os = "linux", target_vendor = "apple"))]

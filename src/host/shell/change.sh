@@ -62,7 +62,10 @@ _make_folder() {
   fi
   while _parent_of "$1" && [ ! -e "$_parent" ] && [ "$_parent" != . ]; do set -- "$_parent" "$@"; done
   _try mkdir -p ${_wanted_mode:+-m} ${_wanted_mode:+"$_wanted_mode"} "$@" || return
-  _chown_new "$@" && _made "$_path" -L
+  _chown_new "$@" || return
+  # uutils' mkdir drops the set-id bits, and any mkdir passes a parent's on. _made settles the last folder.
+  [ $# = 1 ] || [ -z "$_wanted_mode" ] || _try chmod "$_wanted_mode" "$@" || return
+  _made "$_path" -L
 }
 
 # Arguments: the path, the target, the target as seen from here, the force flag.

@@ -51,8 +51,8 @@ impl Parts {
         if let Some(access) = self.get("access") {
             [file.readable, file.writable, file.executable] =
                 ['r', 'w', 'x'].map(|it| access.detail.contains(it));
-            file.checksum = self.get("checksum").map(|part| part.detail.clone());
         }
+        file.checksum = self.get("digest").map(|part| part.detail.clone());
         let resolved = self.get("resolved").map(Part::text);
         file.resolved = resolved.as_deref().and_then(|line| line.strip_suffix('\n')).map(Into::into);
         file.content = self.get("content").map(|part| part.body.as_slice().into());
@@ -102,7 +102,9 @@ impl Parts {
             _ => Declined::WrongKind,
         });
         let replaced = removed || self.get("replaced").is_some();
-        let checksum = self.get("checksum").map(|part| part.detail.clone()).or(self.checksum);
+        // A copy on the host gives its source's checksum first, and then that of what arrived.
+        let checksum = self.parts.iter().rfind(|part| part.tag == "checksum").map(|part| part.detail.clone());
+        let checksum = checksum.or(self.checksum);
         Ok(Change { before, after, replaced, checksum, declined })
     }
 
@@ -162,7 +164,9 @@ fn file_info(line: &str) -> Option<(FileInfo, &str)> {
     let mut next = || fields.next();
     let mode = u32::from_str_radix(next()?, 16).ok()?;
     let (uid, gid, size) = (next()?.parse().ok()?, next()?.parse().ok()?, next()?.parse().ok()?);
-    let name = |name: &str, id: u32| (name != "UNKNOWN" && name != id.to_string()).then(|| name.to_owned());
+    // For an id without a name, GNU prints the first of these, FreeBSD the second and macOS the third.
+    let nameless = |id: u32| ["UNKNOWN".to_owned(), id.to_string(), format!("({id})")];
+    let name = |name: &str, id| Some(name.to_owned()).filter(|name| !nameless(id).contains(name));
     let (owner, group) = (name(next()?, uid), name(next()?, gid));
     let mut number = |radix| u64::from_str_radix(next()?, radix).ok();
     let [inode, device, links, blocks, block_size] =
@@ -224,8 +228,8 @@ fn checksum_lines(text: &str) -> HashMap<String, String> {
     lines.into_iter().collect()
 }
 
-/// Reads the greeting: the output of `env`, then a frame with the utilities, the user's id, the umask
-/// and the shell's process id.
+/// Reads the greeting: the output of `env`, then a frame with the utilities, the user's id, the umask,
+/// the shell's process id, a word if there is `restorecon`, and the machine.
 pub fn platform(environment: &[u8], frame: &str) -> Option<Platform> {
     let mut words = frame.split(' ');
     let utilities = match words.next()? {
@@ -238,5 +242,20 @@ pub fn platform(environment: &[u8], frame: &str) -> Option<Platform> {
     let entries =
         text.split(if text.contains('\0') { '\0' } else { '\n' }).filter_map(|it| it.split_once('='));
     let environment = entries.map(|(name, value)| (name.into(), value.into())).collect();
-    Some(Platform { utilities, uid, umask, process: words.next()?.parse().ok()?, environment })
+    let process = words.next()?.parse().ok()?;
+    let (has_restorecon, machine) = (!words.next()?.is_empty(), words.next()?.to_owned());
+    Some(Platform { utilities, uid, umask, process, machine, has_restorecon, environment })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_without_a_name_has_no_owner() {
+        for (printed, owner) in [("UNKNOWN", None), ("1234", None), ("(1234)", None), ("app", Some("app"))] {
+            let line = format!("81a4/1234/20/5/{printed}/staff/7/1/1/8/4096/0/0/1/1/1/1.5/1.5/1.5");
+            assert_eq!(file_info(&line).unwrap().0.owner.as_deref(), owner);
+        }
+    }
 }

@@ -102,7 +102,8 @@ async fn operation(operation: &Operation, pending: &mut Pending) -> Result<Strin
         Operation::Remove(it) => call("_remove", &[&path(&it.path)]),
         Operation::Download(it) => {
             pending.checksum.clone_from(&it.unless_checksum);
-            call("_download", &[&path(&it.path), it.unless_checksum.as_deref().unwrap_or_default()])
+            let known = it.unless_checksum.as_deref().unwrap_or_default();
+            call("_download", &[&path(&it.path), known, flag(it.checksum)])
         }
         Operation::MakeTemporary(it) => {
             let within = it.within.as_ref().map(path).unwrap_or_default();
@@ -215,7 +216,8 @@ async fn write(write: &Write, pending: &mut Pending) -> Result<String> {
     let validate = write.validation().map(|it| command(&it, pending.serial, spell)).unwrap_or_default();
     let backup = write.backup.as_ref().map(path).unwrap_or_default();
     let (scratch, name) = (format!(".rplay-{}", random_name()?), write.temporary_name());
-    let (follow, unsafe_writes) = (flag(write.follow), flag(write.unsafe_writes));
+    let follow = flag(write.follow);
+    let unsafe_writes = write.allows_unsafe_writes().map_or("environment", flag);
     let action =
         call("_write", &[&path(&write.path), follow, &backup, unsafe_writes, &validate, &scratch, &name]);
     Ok(format!("{}{content}; {expectation}; {action}", want(&write.attributes)))

@@ -73,6 +73,9 @@ _choose_hasher() {
   fi
 }
 
+# Some routers have no program for it. Sets $_hasher.
+_has_sha1() { _choose_hasher sha1 && _locate "${_hasher%% *}"; }
+
 _hash_file() { $_hasher <"$1"; }
 
 # Sets $_sum to the checksum of the kind $1 of the file $2.
@@ -122,7 +125,7 @@ _inspect() {
   fi
   [ "$_kind" = file ] || return 0
   if [ -n "$4" ] && [ -r "$1" ]; then
-    _checksum "$4" "$1" && _say checksum "$_sum" || return
+    _checksum "$4" "$1" && _say digest "$_sum" || return
   fi
   [ -z "$5" ] || [ "$_size" -gt "$5" ] || _send_content "$1"
 }
@@ -180,14 +183,15 @@ _walk() {
   printf '%sproblems\n%s' "$_nonce" "$_said"
 }
 
-# Arguments: the path, and the checksum that makes a transfer needless.
+# Arguments: the path, the checksum that makes a transfer needless, and the flag that asks for the checksum.
 _download() {
   _look "$1" -L || return
   _report before
   [ -n "$_info" ] || _decline missing || return
   [ "$_kind" = file ] || _decline kind || return
-  if [ -n "$2" ]; then
+  if [ -n "$2" ] || { [ -n "$3" ] && _has_sha1; }; then
     _checksum sha1 "$1" || return
+    _say digest "$_sum"
     [ "$_sum" != "$2" ] || return 0
   fi
   _send_content "$1"

@@ -70,6 +70,17 @@ _clean_up() {
   _scratch=
 }
 
+# Sets $_machine, as `Platform::machine` describes it.
+_identify() {
+  if read -r _machine </proc/sys/kernel/random/boot_id; then
+    while read -r _rest _rest _device _root _field _rest; do
+      [ "$_field" = / ] && _machine=$_machine:$_device:$_root && break
+    done </proc/self/mountinfo
+  else
+    _machine=$(uname -n)
+  fi
+}
+
 _greet() {
   _say hello
   env -0 || env
@@ -90,7 +101,9 @@ _greet() {
     _own_pid() { _pid=$(exec sh -c 'echo $PPID'); }
   fi
   _umask=$(umask)
-  _say platform "$_utilities" "${_uid:-$(id -u)}" "$_umask" "$$"
+  _identify
+  _locate restorecon
+  _say platform "$_utilities" "${_uid:-$(id -u)}" "$_umask" "$$" "${_program:+restorecon}" "$_machine"
 }
 
 _scratch=

@@ -57,17 +57,33 @@ _print_text() { printf "$_format" "$_text"; }
 _print_through_cat() { _print_text | cat >"$1"; }
 _copy_bytes() { cat "$1" >"$2"; }
 
+# Saves the content as $1, and prints its checksum.
 _receive() {
   # The controller sends nothing after the content, so head cannot read too much.
   while read -r _line && [ "$_line" != go ]; do :; done
-  head -c "$_new_size" >"$1"
+  if _has_sha1; then
+    head -c "$_new_size" | tee "$1" | $_hasher
+  else
+    head -c "$_new_size" >"$1" && echo "$_new_sum"
+  fi
 }
 
 _upload() {
   _try _create "$1" || return
   _say send
-  _try _receive "$1" && _said=$(wc -c <"$1") &&
-    { [ "$_said" -eq "$_new_size" ] || _fail 'the transfer ended early'; } && return
+  if _try _receive "$1"; then
+    case $_said in
+      *"$_newline"*) _fail "${_said%"$_newline"*}" ;;
+      *)
+        if [ "$(wc -c <"$1")" -eq "$_new_size" ]; then
+          [ "${_said%% *}" = "$_new_sum" ] ||
+            _fail "what arrived has the checksum ${_said%% *}, not $_new_sum; did the source change meanwhile?"
+          return
+        fi
+        _fail 'the transfer ended early'
+        ;;
+    esac
+  fi
   # The rest of the content must never be read as requests.
   _clean_up
   _say fatal
@@ -78,7 +94,8 @@ _fill() {
   case $_source in
     # Only cat says why writing failed.
     inline) _print_text >"$1" || _try _print_through_cat "$1" ;;
-    copy) _try _copy_bytes "$_text" "$1" ;;
+    # The source may be a log that is still growing, so a second checksum says what was copied.
+    copy) _try _copy_bytes "$_text" "$1" && _checksum sha1 "$1" && _say checksum "$_sum" ;;
     upload) _upload "$1" ;;
   esac
 }
@@ -90,8 +107,13 @@ _inherit() {
   _kept=mode,ownership,xattr
   _has_selinux && _kept=$_kept,context
   [ "$_utilities" = gnu ] && cp --attributes-only --preserve="$_kept" "$_path" "$1" && return
-  chown "$_uid:$_gid" "$1" || chgrp "$_gid" "$1"
-  _try chmod "$((_mode >> 9))$((_mode >> 6 & 7))$((_mode >> 3 & 7))$((_mode & 7))" "$1" || return
+  _special=$((_mode >> 9))
+  if ! chown "$_uid:$_gid" "$1"; then
+    # The program must not come to run as whoever edited it.
+    _special=$((_special & 1))
+    chgrp "$_gid" "$1"
+  fi
+  _try chmod "$_special$((_mode >> 6 & 7))$((_mode >> 3 & 7))$((_mode & 7))" "$1" || return
   _locate getfacl && getfacl "$_path" | setfacl --set-file=- "$1"
   _has_selinux && chcon --reference="$_path" "$1"
   return 0
@@ -143,14 +165,17 @@ _replace() {
   [ -z "$_backup" ] || [ ! -f "$_path" ] || _try cp -p "$_path" "$_backup" || return
   _put_in_place "$_temporary" || return
   [ -n "$_private" ] || _scratch=''
-  [ "$_kind" = file ] || ! _has_selinux || restorecon "$_path"
+  [ "$_kind" = file ] || ! _locate restorecon || restorecon "$_path" >/dev/null
   return 0
 }
 
-# Arguments: the path, the follow flag, the backup's path, the unsafe flag, shell code that validates
-# $_temporary, and the names of the temporary entry and of the file within it.
+# Arguments: the path, the follow flag, the backup's path, the unsafe flag or `environment`, shell code
+# that validates $_temporary, and the names of the temporary entry and of the file within it.
 _write() {
   _path=$1 _backup=$3 _unsafe=$4 _validate=$5
+  if [ "$_unsafe" = environment ]; then
+    case ${ANSIBLE_UNSAFE_WRITES-} in 1 | [yYtT] | [yY][eE][sS] | [oO][nN] | [tT][rR][uU][eE]) ;; *) _unsafe='' ;; esac
+  fi
   [ -z "$2" ] || _follow_links || return
   _look "$_path" '' || return
   _report before

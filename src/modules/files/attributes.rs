@@ -1,6 +1,7 @@
 //! The owner, mode and labels that every file module can set.
 
 use super::Mode;
+use super::bulk::succeed;
 use super::labels::Labels;
 use super::saved::{Difference, Saved};
 use crate::host::{
@@ -20,14 +21,15 @@ parameters! {
         pub group: Option<String>,
         pub labels: Labels,
         /// Overwrite in place where the file cannot be replaced by rename, as on a bind mount.
-        pub unsafe_writes: bool = false,
+        /// By default `ANSIBLE_UNSAFE_WRITES` in the task's environment decides, and otherwise it is off.
+        pub unsafe_writes: Option<bool>,
     }
 }
 
 impl FileAttributes {
     /// Asks for nothing.
     pub fn none() -> Self {
-        Self { mode: None, owner: None, group: None, labels: Labels::none(), unsafe_writes: false }
+        Self { mode: None, owner: None, group: None, labels: Labels::none(), unsafe_writes: None }
     }
 
     pub fn with_mode(&self, mode: Option<Mode>) -> Self {
@@ -37,7 +39,8 @@ impl FileAttributes {
 
     /// These attributes, with the file's own for those that are not given.
     pub fn or_those_of(&self, file: &FileInfo) -> Self {
-        let mode = self.mode.as_ref().map_or(file.mode, |mode| mode.resolve(file.mode, false, 0o022));
+        let current = self.mode_after_chown(file);
+        let mode = self.mode.as_ref().map_or(current, |mode| mode.resolve(current, false, 0o022));
         Self {
             owner: self.owner.clone().or(Some(file.uid.to_string())),
             group: self.group.clone().or(Some(file.gid.to_string())),
@@ -77,9 +80,18 @@ impl FileAttributes {
 
     /// What to ask of the host for a file that is as `file` says.
     pub fn for_existing(&self, file: &FileInfo, umask: u32) -> Attributes {
-        self.plain(
-            self.mode.as_ref().map(|mode| mode.resolve(file.mode, file.kind == FileKind::Folder, umask)),
-        )
+        let current = self.mode_after_chown(file);
+        self.plain(self.mode.as_ref().map(|mode| mode.resolve(current, file.kind == FileKind::Folder, umask)))
+    }
+
+    /// The file's mode once it has this owner and group. The kernel clears the set-id bits then, so that
+    /// one user's program does not come to run as another. Setgid without `g+x` runs nothing, and stays.
+    pub fn mode_after_chown(&self, file: &FileInfo) -> u32 {
+        if file.kind == FileKind::Folder || self.plain(None).hold_for(file) {
+            return file.mode;
+        }
+        let cleared = if file.mode & 0o010 == 0 { 0o4000 } else { 0o6000 };
+        file.mode & !cleared
     }
 
     /// What to ask of the host for a file or folder that is about to be made.
@@ -101,6 +113,17 @@ echo "${line%%:*}""#;
 impl ModuleContext {
     pub async fn umask(&self) -> Result<u32> {
         Ok(self.host.platform().await?.umask)
+    }
+
+    /// The owner and group that the acting user's new files get.
+    pub(super) async fn new_file_ownership(&self) -> Result<FileInfo> {
+        let identity = Command::script("id -g && { id -un; id -gn; true; }");
+        let printed = succeed(self, identity, "cannot learn the user's group").await?;
+        let mut lines = printed.lines().map(str::to_owned);
+        let gid = lines.next().and_then(|line| line.parse().ok());
+        let gid = gid.ok_or_else(|| Diagnostic::new(format!("`id -g` printed no number: {printed}")))?;
+        let uid = self.host.platform().await?.uid;
+        Ok(FileInfo { uid, gid, owner: lines.next(), group: lines.next(), ..FileInfo::default() })
     }
 
     /// Gives whatever is at `path` these attributes, or in check mode says whether that is needed.

@@ -5,12 +5,11 @@ use std::sync::Arc;
 use super::saved::text_diff;
 use super::{Encoding, SaveOptions, Saved};
 use crate::event::Diff;
-use crate::host::{Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write};
+use crate::host::{Declined, EditLock, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write};
 use crate::modules::prelude::*;
 
-/// How often an edit starts again because something else has changed the file meanwhile.
-/// Every other host of a play may get in first.
-const ATTEMPTS: usize = 1000;
+/// How often an edit starts again because another program has changed the file meanwhile.
+const ATTEMPTS: usize = 100;
 
 /// Beyond this size, sending a guess at the content costs more than the round trip that it saves.
 const LARGEST_GUESS: usize = 64 << 10;
@@ -99,6 +98,16 @@ pub fn universal_newlines(text: &str) -> String {
 }
 
 impl ModuleContext {
+    /// Keeps the run's other hosts from editing on this machine. A module that reads a file, changes
+    /// it and saves it holds this throughout, and takes it only once.
+    pub async fn lock_edits(&self) -> Result<Option<EditLock>> {
+        if self.check_mode {
+            return Ok(None);
+        }
+        let platform = self.host.platform().await?;
+        Ok(Some(self.connections.edit_locks().lock(&platform.machine, &self.host_name).await))
+    }
+
     /// Reads a UTF-8 file, following links.
     pub async fn read_text(&self, path: &HostPath) -> Result<TextFile> {
         let found = self.host.request(Inspect::new(path).following().with_content()).await?;
@@ -120,6 +129,7 @@ impl ModuleContext {
         decide: &(dyn Fn(Option<&str>) -> Result<Decision> + Sync),
     ) -> Result<Edited> {
         options.attributes.check()?;
+        let _lock = self.lock_edits().await?;
         let path = subject.path;
         let decide = |file: &TextFile| decide(file.text.as_deref());
         let mut found = match self.edit_by_guess(subject, options, &decide).await? {

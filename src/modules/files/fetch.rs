@@ -37,7 +37,10 @@ impl Module for Fetch {
         let unless_checksum = to.is_file().then(|| checksum(&to, Algorithm::Sha1)).transpose()?;
         // Ansible uses sftp, which keeps the mode, unless it has to become another user.
         let keep_mode = !task.host.is_local() && task.host.target().become_.is_none();
-        let download = Download { path: self.src.clone(), to: to.clone(), unless_checksum, keep_mode };
+        // Under become Ansible takes the checksum of what it read, so a log that is growing can be fetched.
+        let checksum = task.host.target().become_.is_none();
+        let download =
+            Download { path: self.src.clone(), to: to.clone(), unless_checksum, keep_mode, checksum };
         let change = match task.host.request(download).await {
             Ok(change) if change.declined.is_some() => return Ok(self.missed(&change)),
             Ok(change) => change,
@@ -51,7 +54,8 @@ impl Module for Fetch {
         if !change.replaced {
             return Ok(outcome);
         }
-        let remote = change.after.and_then(|file| file.checksum).or(change.checksum.clone());
+        let computed = if checksum { change.after.and_then(|file| file.checksum) } else { None };
+        let remote = computed.or(change.checksum.clone());
         let damaged = self.validate_checksum && remote != change.checksum;
         let outcome = outcome.with("remote_md5sum", Value::Null).with("remote_checksum", remote);
         Ok(if damaged { outcome.fail("checksum mismatch") } else { outcome })

@@ -123,6 +123,7 @@ impl ModuleContext {
         }
         let diff = if self.diff { self.content_diff(&write, before.clone()).await? } else { None };
         let saved = self.replace(write, before, options, last).await?;
+        let checksum = saved.change.checksum.clone().or(checksum);
         Ok(Saved { diff, change: Change { checksum, ..saved.change }, ..saved })
     }
 

@@ -48,6 +48,7 @@ fn last(count: usize, id: &str) -> &str {
 
 impl Module for AptKey {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
+        let _lock = task.lock_edits().await?;
         let mut key = None;
         let id = match self.id.as_deref().filter(|id| !id.is_empty()) {
             Some(id) => id.to_uppercase().trim_start_matches("0X").replace(' ', ""),

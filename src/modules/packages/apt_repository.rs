@@ -102,6 +102,7 @@ impl Module for AptRepository {
         else {
             return refuse(format!("Invalid repository string: {}", self.repo));
         };
+        let _lock = task.lock_edits().await?;
         let edits = self.edits(task, &wanted).await?;
         if !edits.is_empty() && !task.check_mode {
             self.carry_out(task, &edits).await?;

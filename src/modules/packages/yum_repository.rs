@@ -134,6 +134,7 @@ impl Module for YumRepository {
             return Err(Diagnostic::new(format!("Repo directory '{}' does not exist.", self.reposdir)).into());
         }
         let path = self.reposdir.join(&format!("{}.repo", self.file.as_ref().unwrap_or(&self.name)));
+        let _lock = task.lock_edits().await?;
         let file = task.read_text(&path).await?;
         let mut repositories = ini::sections(&path, file.text.as_deref().unwrap_or_default())?;
         let before = render(&repositories, "\n");

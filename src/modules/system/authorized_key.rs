@@ -90,6 +90,7 @@ impl fmt::Display for Key {
 impl Module for AuthorizedKey {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let wanted = self.wanted(task).await?;
+        let _lock = task.lock_edits().await?;
         let read = with_home(READ).args([&self.user, self.path.as_deref().unwrap_or_default()]);
         let [account, content] = task.run_all([Account::query(&self.user), read]).await?;
         let account = Account::find(&account, &self.user);

@@ -67,6 +67,7 @@ impl Module for Cron {
     async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.modernize(task)?;
         self.check(task)?;
+        let _lock = task.lock_edits().await?;
         let path = self.cron_file.as_ref().map(|file| HostPath::new("/etc/cron.d").join(file));
         let before = match &path {
             Some(path) => task.read_text(path).await?.text.unwrap_or_default(),

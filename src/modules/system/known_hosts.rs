@@ -71,6 +71,7 @@ impl Module for KnownHosts {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let host = self.name.to_lowercase();
         let wanted = self.wanted(&host)?;
+        let _lock = task.lock_edits().await?;
         let file = task.read_text(&self.path).await?;
         let before = file.text.as_deref().unwrap_or_default();
         let after = edit(before, &host, &wanted, self.state);

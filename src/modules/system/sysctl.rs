@@ -37,6 +37,7 @@ impl Module for Sysctl {
         if name.is_empty() || self.state == Presence::Present && value.is_none_or(str::is_empty) {
             return refuse("`name` and, for `state: present`, `value` cannot be blank");
         }
+        let _lock = task.lock_edits().await?;
         let differs_live = (self.reload || self.sysctl_set) && differs_in_kernel(task, name, value).await?;
         let file = task.read_text(&self.sysctl_file).await?;
         let text = edit(file.text.as_deref().unwrap_or_default(), name, value);

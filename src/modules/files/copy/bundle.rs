@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::listing::{Entry, Item};
 use super::tree::{Copier, Found, ancestors};
-use crate::host::{Command, Content, FileKind, quote};
+use crate::host::{Command, Content, FileKind, Utilities, quote};
 use crate::modules::files::attributes::default_mode;
 use crate::modules::files::bulk::succeed;
 use crate::modules::prelude::*;
@@ -139,12 +139,14 @@ fn archive(entries: &[&Entry], mode_of: &dyn Fn(&Entry) -> u32, moves: &str) -> 
     archive.into_inner()
 }
 
-/// Copies the folder `$1` as `$2`, which appears only once it is whole. `$3` says whether links are followed.
+/// Copies the folder `$1` as `$2`, which appears only once it is whole. The rest are options for `cp`.
 const CLONE: &str = r#"stage=$(mktemp -d "$2.XXXXXX") || exit
 trap 'rm -rf -- "$stage"' EXIT
 trap 'exit 143' HUP INT TERM PIPE
+from=$1 to=$2
+shift 2
 umask 0
-cp -R "$3" -- "$1" "$stage/new" && mv -- "$stage/new" "$2""#;
+cp -R "$@" -- "$from" "$stage/new" && mv -- "$stage/new" "$to""#;
 
 /// Copies each wholly new folder of the host's with one `cp`, and returns the other entries.
 pub async fn clone_new<'a>(
@@ -158,6 +160,9 @@ pub async fn clone_new<'a>(
     if !stale.iter().all(is_plain) {
         return Ok(stale.to_vec());
     }
+    // Unless it is asked to keep the modes, uutils' `cp` opens every folder to everyone.
+    let is_gnu = copier.task.host.platform().await?.utilities == Utilities::Gnu;
+    let keep_modes = is_gnu.then_some("--preserve=mode");
     let (mut cloned, mut rest) = (HashSet::new(), Vec::new());
     for entry in stale {
         match &entry.item {
@@ -165,7 +170,7 @@ pub async fn clone_new<'a>(
             Item::Folder(Some(source)) if !found.contains_key(&entry.name) => {
                 let links = if copier.listing.follows { "-L" } else { "-H" };
                 let target = HostPath::new(".").join(&copier.path(entry));
-                let command = Command::script(CLONE).args([source, target.as_str(), links]);
+                let command = Command::script(CLONE).args([source, target.as_str(), links]).args(keep_modes);
                 succeed(copier.task, command, &format!("cannot copy {source}")).await?;
                 cloned.insert(entry.name.as_str());
             }

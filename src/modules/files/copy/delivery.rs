@@ -2,9 +2,8 @@
 
 use crate::event::Diff;
 use crate::host::{
-    Algorithm, Change, Command, Content, Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write,
+    Algorithm, Change, Content, Declined, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write,
 };
-use crate::modules::files::bulk::succeed;
 use crate::modules::files::source::md5_of;
 use crate::modules::files::{Mode, SaveOptions, Saved, file_fields};
 use crate::modules::prelude::*;
@@ -60,9 +59,8 @@ impl CopyOptions {
             CopySource { content, name: Some(src.name().into()), shown: src.to_string(), mode: file.mode };
         let mut options = self.options_for(file.mode);
         if self.would_replace(src.name(), file, task).await? {
-            let gid = succeed(task, Command::new(["id", "-g"]), "cannot learn the user's group").await?;
-            let (uid, gid) = (task.host.platform().await?.uid, gid.trim().parse().unwrap_or(file.gid));
-            options.attributes = options.attributes.or_those_of(&FileInfo { uid, gid, ..file.clone() });
+            let copy = FileInfo { mode: file.mode, ..task.new_file_ownership().await? };
+            options.attributes = options.attributes.or_those_of(&copy);
         }
         let look = Inspect { checksum: Some(Algorithm::Md5), ..Inspect::new(src).following() };
         // A host in FIPS mode refuses MD5, and Ansible then gives null too.
@@ -107,6 +105,8 @@ impl CopyOptions {
 
     async fn place(&self, source: &CopySource, options: &SaveOptions, task: &ModuleContext) -> Result<Saved> {
         self.verify(source, task).await?;
+        // Of the hosts that offer a file only if it is missing, the first must win.
+        let _lock = if self.force { None } else { task.lock_edits().await? };
         if !self.dest.ends_with('/') {
             let write = Write { follow: false, ..self.write(self.followed(task).await?, &source.content) };
             let saved = task.put_then(write, options, true).await?;

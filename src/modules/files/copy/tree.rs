@@ -9,7 +9,7 @@ use crate::host::{
     Algorithm, Answers, Batch, Change, FileInfo, FileKind, Inspect, MakeFolder, MakeLink, Request,
     SetAttributes, Walk,
 };
-use crate::modules::files::bulk::settle_all;
+use crate::modules::files::bulk::{each_path, settle_all};
 use crate::modules::files::{FileAttributes, Mode, SaveOptions, Saved, file_fields};
 use crate::modules::prelude::*;
 
@@ -74,10 +74,8 @@ pub async fn mirror(
         let files: Vec<_> = below.entries.into_iter().map(|(name, file)| (dest.join(&name), file)).collect();
         changed |= settle_all(task, &files, &wanted.with_mode(None)).await?;
     }
-    if is_new {
-        let of_source = listing.top.is_empty().then_some(Mode::Octal(mode));
-        wanted.mode = delivery.directory_mode.clone().or(wanted.mode).or(of_source);
-    }
+    let of_source = (is_new && listing.top.is_empty()).then_some(Mode::Octal(mode));
+    wanted.mode = delivery.directory_mode.clone().or(wanted.mode).or(of_source);
     let saved = task.settle(&dest, true, &wanted).await?;
     let outcome = outcome.with_changed(changed || saved.changed).with_all(&saved.fields());
     Ok(outcome.with("checksum", Value::Null).with("md5sum", Value::Null))
@@ -144,6 +142,8 @@ impl Copier<'_> {
             bundle::send_new(self, &stale, &found).await?
         };
         let replaced = self.replace(&rest, &found).await?;
+        let new = stale.iter().filter(|entry| !found.contains_key(&entry.name));
+        self.give_policy_labels(new.map(|entry| self.path(entry)).collect()).await?;
         let paths: Vec<_> = stale.iter().map(|entry| self.path(entry)).collect();
         let labelled = self
             .delivery
@@ -153,6 +153,33 @@ impl Copier<'_> {
             .settle(self.task, &paths, &mut Default::default())
             .await?;
         Ok(settled || replaced || labelled || !dest_exists || rest.len() < stale.len())
+    }
+
+    /// SELinux labels a new file after the folder that it is made in, which may have been a staging folder.
+    async fn give_policy_labels(&self, paths: Vec<HostPath>) -> Result<()> {
+        if paths.is_empty() || !self.task.host.platform().await?.has_restorecon {
+            return Ok(());
+        }
+        let words = ["/bin/sh", "-c", r#"PATH=$PATH:/usr/sbin:/sbin; exec restorecon -- "$@""#, "sh"];
+        let output = self.task.host.run(each_path(&words, &paths)).await?;
+        // It fails on file systems that have no labels, which Ansible passes over too.
+        if !output.succeeded() {
+            self.task.warn(format!("cannot set the SELinux labels: {}", output.stderr_text().trim()));
+        }
+        Ok(())
+    }
+
+    /// The mode of a file that is copied within the host. It keeps its set-id bits only if the task leaves
+    /// it to the user who has it now or, if it is new, to the one who copies it.
+    async fn kept_mode(&self, entry: &Entry, old: Option<&FileInfo>) -> Result<u32> {
+        if entry.mode & 0o6000 == 0 {
+            return Ok(entry.mode);
+        }
+        let owned = match old {
+            Some(old) => old.clone(),
+            None => self.task.new_file_ownership().await?,
+        };
+        Ok(self.delivery.options.attributes.mode_after_chown(&FileInfo { mode: entry.mode, ..owned }))
     }
 
     fn is_stale(&self, entry: &Entry, found: &Found) -> bool {
@@ -215,11 +242,14 @@ impl Copier<'_> {
                 Item::File { content, .. } => {
                     let mut write = self.delivery.write(path.clone(), content);
                     options.guard(self.task, &mut write).await?;
-                    write.attributes = match found.get(&entry.name).filter(|file| file.kind == FileKind::File)
-                    {
+                    let old = found.get(&entry.name).filter(|file| file.kind == FileKind::File);
+                    write.attributes = match old {
                         Some(file) => wanted.for_existing(file, umask),
                         None => wanted.for_new(FileKind::File, umask),
                     };
+                    if self.keeps_modes {
+                        write.attributes.mode = Some(self.kept_mode(entry, old).await?);
+                    }
                     add(&mut batch, write)
                 }
             };
