@@ -14,4 +14,4 @@ printf %b "$arguments" >"$place/args" || exit
 set -- "$@" "$place/module_$name"
 cat >"$place/module_$name" && chmod 700 "$place/module_$name" || exit
 [ "$give_arguments" = no ] || set -- "$@" "$place/args"
-"$@" </dev/null
+(PATH=${RPLAY_TASK_PATH-$PATH} && unset RPLAY_TASK_PATH && exec "$@") </dev/null

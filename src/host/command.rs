@@ -4,14 +4,15 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::HostPath;
+use super::path::HostPath;
+use crate::diagnostic::{Diagnostic, Result};
 
 /// How long a finished command's pipes may stay open, as in Ansible.
 pub(super) const LINGER: Duration = Duration::from_secs(1);
 
 /// A program and its arguments. Its environment and input appear in no argument list.
 ///
-/// Dropping the future that runs it kills its process group.
+/// Dropping the future that runs it kills its process group, unless it is a `transaction`.
 #[derive(Clone, Debug, Default)]
 pub struct Command {
     pub words: Vec<String>,
@@ -30,9 +31,17 @@ pub struct Command {
     pub live: bool,
     /// See `Command::probe`.
     pub is_probe: bool,
+    /// See `Command::transaction`.
+    pub is_transaction: bool,
+    /// The user's own program, which gets the task's `PATH` as it is. Any other command gets the host's
+    /// folders after the task's, and a script hands the task's on with `Command::RESTORE_PATH`.
+    pub keeps_path: bool,
 }
 
 impl Command {
+    /// Shell code for a script to run just before it starts a program of the user's.
+    pub const RESTORE_PATH: &str = "PATH=${RPLAY_TASK_PATH-$PATH}; unset RPLAY_TASK_PATH";
+
     pub fn new(words: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { words: words.into_iter().map(Into::into).collect(), ..Self::default() }
     }
@@ -46,6 +55,27 @@ impl Command {
     /// host's shell, so it has no guards, input or standard error, and cannot be interrupted.
     pub fn probe(script: impl Into<String>) -> Self {
         Self { is_probe: true, ..Self::script(script) }
+    }
+
+    /// Once started, it runs to its end on the host, through Ctrl-C, a timeout or a lost connection.
+    /// rplay warns when it stops waiting for one.
+    pub fn transaction(self) -> Self {
+        Self { is_transaction: true, ..self }
+    }
+
+    /// The words that the host runs.
+    pub(super) fn full_words(&self) -> impl Iterator<Item = &str> {
+        let wrapper: &[&str] =
+            if self.is_transaction { &["/bin/sh", "-c", include_str!("transaction.sh"), "sh"] } else { &[] };
+        wrapper.iter().copied().chain(self.words.iter().map(String::as_str))
+    }
+
+    /// The task's `PATH`, if the host's folders must be added to it.
+    pub(super) fn path_to_widen(&self) -> Option<&str> {
+        if self.keeps_path {
+            return None;
+        }
+        self.environment.iter().rev().find(|(name, _)| name == "PATH").map(|(_, path)| path.as_str())
     }
 
     pub fn arg(mut self, word: impl Into<String>) -> Self {
@@ -81,8 +111,6 @@ pub struct Output {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub not_run: Option<NotRun>,
-    /// Output beyond `Output::LIMIT` was dropped. `Host` has warned of it.
-    pub truncated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,8 +143,8 @@ impl From<NotRun> for Output {
 }
 
 impl Output {
-    /// How much of each stream is kept.
-    pub const LIMIT: usize = 32 << 20;
+    /// A command that prints more than this on one stream is stopped, and its request fails.
+    pub const LIMIT: usize = 256 << 20;
 
     pub fn succeeded(&self) -> bool {
         self.status == 0
@@ -130,10 +158,13 @@ impl Output {
         String::from_utf8_lossy(&self.stderr)
     }
 
-    pub(super) fn capture(&mut self, stderr: bool, bytes: &[u8]) {
+    pub(super) fn capture(&mut self, stderr: bool, bytes: &[u8]) -> Result<()> {
         let stream = if stderr { &mut self.stderr } else { &mut self.stdout };
-        let room = Self::LIMIT.saturating_sub(stream.len());
-        self.truncated |= bytes.len() > room;
-        stream.extend_from_slice(bytes.get(..room).unwrap_or(bytes));
+        if stream.len() + bytes.len() > Self::LIMIT {
+            let message = format!("the output is over the limit of {} MiB", Self::LIMIT >> 20);
+            return Err(Diagnostic::new(message).hint("save it in a file on the host, and `fetch` that"));
+        }
+        stream.extend_from_slice(bytes);
+        Ok(())
     }
 }

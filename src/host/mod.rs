@@ -252,7 +252,6 @@ impl Host {
                     return trip.saw(operation, reply);
                 }
                 trip.note(&reply, operation);
-                self.warn_of_truncation(&reply);
                 deliver(reply);
             };
             let outcome = match self.as_local() {
@@ -270,16 +269,6 @@ impl Host {
             }
             Ok(())
         })
-    }
-
-    fn warn_of_truncation(&self, reply: &Result<Reply>) {
-        if matches!(reply, Ok(Reply::Output(output)) if output.truncated) {
-            let (name, limit) = (&self.target.name, Output::LIMIT >> 20);
-            let warning = Diagnostic::new(format!(
-                "a command on {name} printed over {limit} MiB; the rest was dropped"
-            ));
-            self.connection.observer.events.warn(warning.hint("send its output to a file, and `fetch` that"));
-        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::diagnostic::Diagnostic;
 use crate::event::{Event, Events};
 
 /// Smaller transfers are over too soon to show.
@@ -18,8 +19,29 @@ impl Observer {
         self.events.emit(Event::Output { host: self.host.clone(), stderr, bytes: bytes.to_vec() });
     }
 
+    pub fn transaction(&self) -> Transaction<'_> {
+        Transaction(Some(self))
+    }
+
     pub fn progress(&self, path: &str, total: u64) -> Progress {
         Progress { observer: self.clone(), path: path.into(), done: 0, shown: 0, total }
+    }
+}
+
+/// Warns if it is dropped before the transaction is known to have ended.
+pub struct Transaction<'a>(Option<&'a Observer>);
+
+impl Transaction<'_> {
+    pub fn ended(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Transaction<'_> {
+    fn drop(&mut self) {
+        let Some(Observer { events, host }) = self.0 else { return };
+        let warning = Diagnostic::new(format!("a package transaction on {host} was left to run to its end"));
+        events.warn(warning.hint("let it finish before you restart the host; its result is not reported"));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Processes on the controller that must not outlive the run.
+//! Processes on the controller that must not outlive the run unasked.
 
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
@@ -21,6 +21,8 @@ pub enum Ending {
     Terminate,
     /// It ends by itself once its input is closed, and needs a moment to clean up.
     Await,
+    /// It runs on, also after rplay has ended.
+    Leave,
 }
 
 #[derive(Default)]
@@ -101,6 +103,9 @@ impl Processes {
 }
 
 async fn end(child: &mut Child, group: Pid, ending: Ending) {
+    if ending == Ending::Leave {
+        return;
+    }
     if ending == Ending::Await && timeout(GRACE * 2, child.wait()).await.is_ok() {
         return;
     }

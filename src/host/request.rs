@@ -125,7 +125,7 @@ impl Write {
 
     pub(super) fn validation(&self) -> Option<Command> {
         let words = self.validate.as_ref()?;
-        Some(Command { environment: self.environment.clone(), ..Command::new(words) })
+        Some(Command { environment: self.environment.clone(), keeps_path: true, ..Command::new(words) })
     }
 
     /// Keeps the extension, which some validators go by.

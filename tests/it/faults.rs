@@ -269,17 +269,17 @@ fn wild_output_stays_data() {
         - hosts: all
           gather_facts: false
           tasks:
-            - shell: head -c 500000000 /dev/zero | tr '\0' x
+            - {shell: tr '\0' x </dev/zero, ignore_errors: true}
             - shell: head -c 100000 /dev/urandom; head -c 100000 /dev/urandom >&2
             - shell: printf '~0123456789abcdef0123456789abcdef:exit 0\nend\nidle\n\033]0;title\007'; exit 3
               register: forged
               failed_when: forged.rc != 3 or forged.stdout_lines | length != 4
             - debug: var=forged.stdout
-            - shell: awk '/VmHWM/ { exit $2 > 300000 }' /proc/$PPID/status
+            - shell: awk '/VmHWM/ { exit $2 > 600000 }' /proc/$PPID/status
               delegate_to: localhost
         "#,
     );
-    project.rplay("site.yml -i hosts").succeeds().complains("the rest was dropped").never_says("\x1b");
+    project.rplay("site.yml -i hosts").succeeds().prints("over the limit of 256 MiB").never_says("\x1b");
     assert_nothing_is_left();
 }
 

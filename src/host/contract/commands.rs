@@ -84,8 +84,39 @@ async fn dropping_a_command_kills_its_group() {
 #[tokio::test]
 async fn output_is_bounded() {
     on_every_host(async |rig| {
-        let output = rig.ask(Command::script("dd if=/dev/zero bs=1048576 count=33 2>/dev/null")).await;
-        assert!(output.truncated && output.succeeded() && output.stdout.len() == Output::LIMIT);
+        let output = rig.ask(Command::script("dd if=/dev/zero bs=1048576 count=256 2>/dev/null")).await;
+        assert!(output.succeeded() && output.stdout.len() == Output::LIMIT);
+        let endless = rig.host.run(Command::script("cat /dev/zero >&2")).await.unwrap_err();
+        assert_eq!(endless.message, "the output is over the limit of 256 MiB");
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_transaction_goes_on_when_nobody_listens() {
+    on_every_host(async |rig| {
+        let output = rig.ask(Command::script("cat; echo e >&2; exit 3").stdin(&b"i"[..]).transaction()).await;
+        assert_eq!((output.status, &output.stdout[..], &output.stderr[..]), (3, &b"i"[..], &b"e\n"[..]));
+        let script = "set -e; touch began; until [ -e cut ]; do sleep 0.05; done; seq 99999; seq 99999 >&2; touch ended";
+        tokio::select! {
+            _ = rig.ask(Command::script(script).transaction()) => panic!("it ended"),
+            () = eventually(|| rig.file("began").exists()) => {}
+        }
+        rig.connections.close().await;
+        rig.put("cut", "", 0o644);
+        eventually(|| rig.file("ended").exists()).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn only_the_users_programs_are_held_to_the_tasks_path() {
+    on_every_host(async |rig| {
+        let script = format!("echo a | cat; {}; echo \"$PATH $RPLAY_TASK_PATH\"", Command::RESTORE_PATH);
+        let own = Command::script(script).env("PATH", "/nowhere");
+        assert_eq!(rig.ask(own).await.stdout, b"a\n/nowhere \n");
+        let users = Command { keeps_path: true, ..Command::script("echo $PATH").env("PATH", "/nowhere") };
+        assert_eq!(rig.ask(users).await.stdout, b"/nowhere\n");
     })
     .await;
 }

@@ -1,5 +1,6 @@
 //! Runs a command on the controller.
 
+use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -8,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
 use super::Local;
+use crate::diagnostic::Result;
 use crate::host::command::LINGER;
 use crate::host::process::Ending;
 use crate::host::{Command, NotRun, Output};
@@ -20,18 +22,24 @@ impl Local {
             return Ok(reason.into());
         }
         let Some(mut program) = program(command, &folder) else { return Ok(NotRun::NoProgram.into()) };
-        let (process, pipes) = match self.processes.spawn(&mut program, Ending::Terminate) {
+        let ending = if command.is_transaction { Ending::Leave } else { Ending::Terminate };
+        let (process, pipes) = match self.processes.spawn(&mut program, ending) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(NotRun::NoProgram.into()),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 return Ok(NotRun::NotExecutable.into());
             }
             spawned => spawned?,
         };
+        let transaction = command.is_transaction.then(|| self.observer.transaction());
         let output = Mutex::new(Output::default());
         let (mut input, bytes) = (pipes.input, command.stdin.as_deref().unwrap_or_default());
         let talk = async {
-            tokio::join!(
-                async move { _ = input.write_all(bytes).await },
+            tokio::try_join!(
+                async move {
+                    // A command need not read its input.
+                    _ = input.write_all(bytes).await;
+                    Ok(())
+                },
                 self.collect(pipes.output, false, command.live, &output),
                 self.collect(pipes.errors, true, command.live, &output),
             )
@@ -41,10 +49,13 @@ impl Local {
             tokio::time::sleep(LINGER).await;
         };
         tokio::select! {
-            _ = talk => {}
+            talked = talk => talked.map(drop).map_err(io::Error::other)?,
             () = linger => {}
         }
         let exit = process.exited().await.ok_or(ErrorKind::Interrupted)?;
+        if let Some(transaction) = transaction {
+            transaction.ended();
+        }
         let status = exit.code().unwrap_or(128 + exit.signal().unwrap_or_default());
         Ok(Output { status, signal: exit.signal(), ..output.into_inner() })
     }
@@ -55,15 +66,16 @@ impl Local {
         stderr: bool,
         live: bool,
         output: &Mutex<Output>,
-    ) {
+    ) -> Result<()> {
         let mut chunk = Vec::with_capacity(1 << 16);
         while stream.read_buf(&mut chunk).await.is_ok_and(|count| count > 0) {
             if live {
                 self.observer.output(stderr, &chunk);
             }
-            output.lock().capture(stderr, &chunk);
+            output.lock().capture(stderr, &chunk)?;
             chunk.clear();
         }
+        Ok(())
     }
 }
 
@@ -90,11 +102,18 @@ fn guard(command: &Command, folder: &Path) -> Option<NotRun> {
 }
 
 fn program(command: &Command, folder: &Path) -> Option<tokio::process::Command> {
-    let (name, arguments) = command.words.split_first()?;
+    let mut arguments = command.full_words();
+    let name = arguments.next()?;
     let mut program = tokio::process::Command::new(if command.umask.is_some() { "/bin/sh" } else { name });
     if let Some(umask) = command.umask {
         program.args(["-c", &format!("umask {umask:o}; exec \"$@\""), "sh", name]);
     }
     program.args(arguments).current_dir(folder).envs(command.environment.iter().cloned());
+    if let Some(path) = command.path_to_widen() {
+        let own = std::env::var_os("PATH").unwrap_or_default();
+        let folders = [path.as_ref(), &*own, "/usr/bin:/bin:/usr/sbin:/sbin".as_ref()];
+        let folders: Vec<&OsStr> = folders.into_iter().filter(|it| !it.is_empty()).collect();
+        program.env("RPLAY_TASK_PATH", path).env("PATH", folders.join(OsStr::new(":")));
+    }
     Some(program)
 }

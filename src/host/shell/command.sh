@@ -15,12 +15,16 @@ _matches() {
   [ -e "$1" ] || [ -L "$1" ]
 }
 
+# Lets one of rplay's own commands find its utilities, whatever the task's PATH is.
+_widen_path() { export RPLAY_TASK_PATH="$PATH" PATH="${PATH:+$PATH:}$_own_path"; }
+
 _become_command() {
   exec 2>/dev/null
   _own_pid
   echo "$_pid"
   PATH=$_login_path
   if [ "$_login_locale" = unset ]; then unset LC_ALL; else LC_ALL=$_login_locale; fi
+  [ -z "$_login_timeout" ] || export TMOUT="$_login_timeout"
   eval "$_setup"
   _locate "$1" || {
     _found=$?
@@ -75,9 +79,11 @@ _watch() {
   while read -r _error_relay _for_step; do
     [ "$_for_step" != "$_serial" ] || kill -s KILL "$_error_relay" "$_relay"
   done
-  _signal_command TERM
-  sleep 1
-  _signal_command KILL
+  if [ -z "$_is_transaction" ]; then
+    _signal_command TERM
+    sleep 1
+    _signal_command KILL
+  fi
   kill -s KILL "$_relay"
 }
 
@@ -137,11 +143,12 @@ _judge() {
   return 2
 }
 
-# Arguments: a serial number, the folder, two guards, the dry-run flag, shell code that sets the
-# environment, the input's printf format and text, then the command's words.
+# Arguments: a serial number, the folder, two guards, the dry-run and transaction flags, shell code that
+# sets the environment, the input's printf format and text, then the command's words.
 _run() {
-  _serial=$1 _folder=$2 _creates=$3 _removes=$4 _dry_run=$5 _setup=$6 _input_format=$7 _input=$8
-  shift 8
+  _serial=$1 _folder=$2 _creates=$3 _removes=$4 _dry_run=$5 _is_transaction=$6
+  _setup=$7 _input_format=$8 _input=$9
+  shift 9
   _guard_and_run "$@" 6>&1 >&3 | _judge
 }
 

@@ -184,6 +184,9 @@ fn command(command: &Command, serial: u64, spell: impl Fn(&str) -> String) -> St
             odd_variables.push(quote(&format!("{name}={value}")).into_owned());
         }
     }
+    if command.path_to_widen().is_some() {
+        setup += "_widen_path;";
+    }
     if let (true, [_, _, script, _, arguments @ ..]) = (command.is_probe, &command.words[..]) {
         return arguments
             .iter()
@@ -196,9 +199,10 @@ fn command(command: &Command, serial: u64, spell: impl Fn(&str) -> String) -> St
     let glob = |pattern: &Option<String>| pattern.clone().unwrap_or_default();
     let (format, input) = command.stdin.as_deref().map(printable).unwrap_or_default();
     let (creates, removes, dry_run) = (glob(&command.creates), glob(&command.removes), flag(command.dry_run));
+    let (serial, spared) = (serial.to_string(), flag(command.is_transaction));
     let start =
-        call("_run", &[&serial.to_string(), &folder, &creates, &removes, dry_run, &setup, format, &input]);
-    let words = odd_variables.into_iter().chain(command.words.iter().map(|word| spell(word)));
+        call("_run", &[&serial, &folder, &creates, &removes, dry_run, spared, &setup, format, &input]);
+    let words = odd_variables.into_iter().chain(command.full_words().map(spell));
     words.fold(start, |code, word| code + " " + &word)
 }
 

@@ -132,7 +132,12 @@ impl Session {
             self.platform = Some(Arc::new(self.greeting().await?));
         }
         for (step, pending) in steps.iter().zip(all_pending) {
+            let is_transaction = matches!(&step.operation, Operation::Command(it) if it.is_transaction);
+            let transaction = is_transaction.then(|| observer.transaction());
             let reply = self.step(&step.operation, pending, observer).await?;
+            if let Some(transaction) = transaction {
+                transaction.ended();
+            }
             let stops = step.stop.applies_to(&reply);
             deliver(reply);
             if stops {
@@ -295,7 +300,7 @@ impl Session {
                 Some(Piece::Data(_)) if is_error && capture.relay.is_none() => {}
                 Some(Piece::Data(data)) => {
                     live.inspect(|observer| observer.output(is_error, &data));
-                    capture.output.capture(is_error, &data);
+                    capture.output.capture(is_error, &data).map_err(Fault::Fatal)?;
                 }
                 Some(Piece::Frame(frame)) => match frame.strip_prefix("hex ") {
                     Some(hex) => {

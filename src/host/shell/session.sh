@@ -6,7 +6,9 @@
 # Names start with an underscore so as not to overwrite the environment that commands inherit.
 
 : "${_nonce:?}" "${_terminal?}"
-exec 3>&1 4>&2 5<&0 2>/dev/null
+exec 3>&1 4>&2 2>/dev/null
+# bash before 5.0 frees its input's buffer twice after `<&0`. Some other shells refuse `>&0`.
+if [ -n "${BASH_VERSION-}" ]; then exec 5>&0; else exec 5<&0; fi
 set -f
 _newline='
 '
@@ -83,9 +85,12 @@ _identify() {
 
 _greet() {
   _say hello
-  env -0 || env
-  _login_path=$PATH _login_locale=${LC_ALL-unset}
-  export LC_ALL=C PATH="$PATH:/usr/bin:/bin:/usr/sbin:/sbin"
+  _own_path=$PATH:/usr/bin:/bin:/usr/sbin:/sbin
+  /usr/bin/env -0 || /usr/bin/env || env
+  _login_path=$PATH _login_locale=${LC_ALL-unset} _login_timeout=${TMOUT-}
+  # bash's `read` would give up after that many seconds.
+  unset TMOUT
+  export LC_ALL=C PATH="$_own_path"
   _locate stat
   if [ "$_program" -ef "${_program%/*}/busybox" ] || [ "$_program" -ef /bin/busybox ]; then
     _utilities=busybox

@@ -63,6 +63,7 @@ impl Execution {
                 .map(|text| [text, newline].concat().into_bytes().into()),
             dry_run: task.check_mode,
             live: task.is_live(),
+            keeps_path: true,
             ..Command::default()
         };
         let plan = Plan::new(&command, shown, self.strip_empty_ends);

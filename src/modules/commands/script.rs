@@ -81,7 +81,8 @@ impl Script {
             Some(folder) => return Err(Diagnostic::new(format!("chdir {folder} must be an absolute path"))),
         };
         let executable = self.executable.as_deref().unwrap_or_default();
-        let text = format!("{RECEIVE}\n({enter}{executable} \"$script\" {arguments}\n)");
+        let restore_path = Command::RESTORE_PATH;
+        let text = format!("{RECEIVE}\n({restore_path}; {enter}{executable} \"$script\" {arguments}\n)");
         let folder =
             task.host.expand(task.settings.remote_tmp.as_deref().unwrap_or("~/.ansible/tmp")).await?;
         let content = task.read_file(&path, self.decrypt)?;

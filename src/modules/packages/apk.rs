@@ -56,7 +56,8 @@ impl Module for Apk {
             let state = if self.state == State::Absent { "removed" } else { "installed" };
             return Ok(TaskResult::ok().with("msg", format!("package(s) already {state}")));
         };
-        let output = task.require(command.flag("--simulate", task.check_mode)).await?;
+        let command = if task.check_mode { command.arg("--simulate") } else { command.transaction() };
+        let output = task.require(command).await?;
         let said = output.stdout_text();
         let packages = touched(&said);
         let outcome = TaskResult::changed(is_certain || !packages.is_empty()).with_streams(&output);

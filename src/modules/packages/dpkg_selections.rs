@@ -26,7 +26,7 @@ impl Module for DpkgSelections {
         let changed = before != selection.to_string();
         if changed {
             let input = format!("{name} {selection}\n").into_bytes();
-            task.apply(vec![tool(["dpkg", "--set-selections"]).stdin(input)]).await?;
+            task.apply(vec![tool(["dpkg", "--set-selections"]).stdin(input).transaction()]).await?;
         }
         Ok(TaskResult::changed(changed).with("before", before).with("after", selection))
     }

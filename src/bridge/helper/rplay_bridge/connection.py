@@ -40,6 +40,7 @@ class ThroughRplay(ConnectionBase):
             self._shell.tmpdir = None
         elif module_command and not background and stdin and PAYLOAD_MARK in stdin:
             cmd, stdin = through_resident(module_command, stdin, become)
+            cmd = as_task(cmd)
         status, stdout, stderr = link.ask(
             "run", script=cmd, stdin=stdin, become=become, background=background
         )
@@ -62,6 +63,11 @@ class ThroughRplay(ConnectionBase):
 
     def close(self) -> None:
         """The connection is rplay's to close."""
+
+
+def as_task(command: str) -> str:
+    """A module gets the task's PATH, without the host's folders that an action's own commands need."""
+    return f"(PATH=${{RPLAY_TASK_PATH-$PATH}}; unset RPLAY_TASK_PATH; {command})"
 
 
 def through_resident(command: str, payload: bytes, become: bool) -> tuple[str, bytes]:
@@ -117,7 +123,7 @@ def adapt_shell(connection: ThroughRplay, environment: dict[str, str]) -> None:
         """An interpreter may have arguments, as in `/usr/bin/env python3`."""
         words = shlex.split((shebang or "").removeprefix("#!")) + [file for file in (path, arg_path) if file]
         connection.module_command = f"{variables} {shlex.join(words)}"
-        return connection.module_command
+        return as_task(connection.module_command)
 
     connection._shell.env_prefix = other_variables
     connection._shell.build_module_command = module_command

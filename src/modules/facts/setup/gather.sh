@@ -15,16 +15,28 @@ present() { section present; for path; do if [ -e "$path" ]; then printf '%s\n' 
 programs() { section programs; for name; do if has "$name"; then echo "$name"; fi; done; }
 read_later() { for path; do case "$files " in *" $path "*) ;; *) files="$files $path" ;; esac; done; }
 
+# Runs a program with the task's PATH, to which rplay adds the host's folders for its own scripts.
+as_task() (
+  program=$1
+  shift
+  if [ -n "${RPLAY_TASK_PATH+set}" ]; then
+    program=$(command -v "$program")
+    PATH=$RPLAY_TASK_PATH
+    unset RPLAY_TASK_PATH
+  fi
+  exec "$program" "$@"
+)
+
 environment() {
   section env
-  if [ -r /proc/self/environ ]; then cat /proc/self/environ; else env; fi
+  if [ -r /proc/self/environ ]; then as_task cat /proc/self/environ; else as_task env; fi
 }
 
 local_facts() {
   for path in "$fact_path"/*.fact; do
     if [ -f "$path" ] && [ -x "$path" ]; then
       section "local-program $path"
-      "$path" </dev/null
+      as_task "$path" </dev/null
       status=$?
       section "local-status $path"
       echo "$status"

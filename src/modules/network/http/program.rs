@@ -49,9 +49,6 @@ pub async fn exchange(task: &ModuleContext, request: &Request<'_>, cookies: &Map
             NO_PROGRAM => return Err(not_built_in("this request on a host without `curl`")),
             // Object stores label files with all sorts of encodings.
             UNKNOWN_ENCODING if decompress && request.method == "GET" => decompress = false,
-            _ if output.truncated => {
-                return Err(Diagnostic::new("the response is too large").hint("save it with `dest`"));
-            }
             _ => return Ok(Response::parse(&request.url, output)),
         }
     }

@@ -240,7 +240,7 @@ impl Apt {
 
 async fn transact(task: &ModuleContext, command: Command) -> ModuleResult<Output> {
     let shown = spelled(&command);
-    let output = task.host.run(command).await?;
+    let output = task.host.run(if task.check_mode { command } else { command.transaction() }).await?;
     if output.succeeded() {
         Ok(output)
     } else {

@@ -97,7 +97,7 @@ impl Dnf {
         let is_forecast = task.check_mode || self.transaction.download_only;
         let (mut results, mut has_run) = (Vec::new(), false);
         for command in commands {
-            let output = task.host.run(command).await?;
+            let output = task.host.run(if is_forecast { command } else { command.transaction() }).await?;
             let forecast = forecast(&output);
             // Declining the transaction counts as a failure.
             if !output.succeeded() && (!task.check_mode || forecast.is_empty()) {
