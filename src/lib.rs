@@ -2,6 +2,7 @@
 //!
 //! Each module imports only from those in the rows below its own in the book's architecture page.
 
+mod analysis;
 #[cfg(test)]
 mod book;
 mod bridge;
@@ -10,12 +11,12 @@ mod config;
 mod diagnostic;
 mod event;
 mod executor;
-mod footprint;
 mod host;
 mod inventory;
 mod lint;
 mod lookups;
 mod modules;
+mod names;
 mod overlay;
 mod playbook;
 mod plugins;

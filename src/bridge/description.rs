@@ -5,6 +5,7 @@ use crate::config::SearchPath;
 use crate::diagnostic::Result;
 use crate::host::{Engine, Target, Transport};
 use crate::modules::ModuleContext;
+use crate::names::LEGACY;
 use crate::template::Context;
 use crate::value::{Map, Value};
 
@@ -25,15 +26,11 @@ const MODULE_SETTINGS: [&str; 12] = [
 ];
 
 pub fn of_task(module: &External, arguments: Map, task: &ModuleContext, keywords: &Keywords) -> Result<Map> {
-    // Ansible's loaders search only the list that they are given.
-    let collections = Some(&module.collections).filter(|names| !names.is_empty());
-    let collections =
-        collections.map(|names| Value::list(names.iter().cloned().chain(["ansible.legacy".into()])));
     let task_keywords = Map::new()
         .with("action", &module.name)
         .with("args", arguments)
         .with("name", &task.info.title)
-        .with("collections", collections)
+        .with("collections", collections_of(module))
         .with("check_mode", task.check_mode)
         .with("diff", task.diff)
         .with("no_log", task.no_log)
@@ -50,6 +47,14 @@ pub fn of_task(module: &External, arguments: Map, task: &ModuleContext, keywords
         .with("environment", keywords.environment.iter().cloned().collect::<Map>())
         .with("connection", connection(task.host.target()))
         .with("settings", module_settings(&keywords.machine, task)?))
+}
+
+/// Ansible's loaders search only the list that they are given.
+pub fn collections_of(module: &External) -> Value {
+    if module.collections.is_empty() {
+        return Value::Null;
+    }
+    Value::list(module.collections.iter().cloned().chain([LEGACY.into()]))
 }
 
 pub fn of_search(search: &SearchPath) -> Map {

@@ -7,10 +7,14 @@ use super::Bridge;
 use super::call::{Call, field};
 use crate::diagnostic::Result;
 use crate::inventory::{Entities, Graph, Group, InventoryPlugins, PRIORITY, PluginVariables};
-use crate::plugins::PluginKind;
+use crate::names::{PluginKind, Resolver};
 use crate::value::{Map, Value};
 
 impl InventoryPlugins for Bridge {
+    fn builtin(&self, name: &str) -> Option<&'static str> {
+        self.plugins.builtin(PluginKind::Inventory, name)
+    }
+
     fn parse(&self, plugin: &str, source: &str, graph: &mut Graph) -> Result<bool> {
         let hosts: Map = graph.hosts().map(|host| (&host.name, Arc::clone(&host.variables))).collect();
         let request = Map::new()
@@ -28,7 +32,7 @@ impl InventoryPlugins for Bridge {
     }
 
     fn variables(&self, folder: &Path, entities: Entities, graph: &Graph) -> Result<PluginVariables> {
-        let is_built_in = |name: &String| name.rsplit('.').next() == Some("host_group_vars");
+        let is_built_in = |name: &String| self.plugins.builtin(PluginKind::Vars, name).is_some();
         if self.settings.vars_plugins_enabled.iter().all(is_built_in)
             && !self.plugins.has_project_plugins(PluginKind::Vars)
         {

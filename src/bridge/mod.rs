@@ -67,7 +67,7 @@ impl Bridge {
         loader: Arc<Loader>,
         events: Events,
     ) -> Arc<Self> {
-        Arc::new(Self {
+        let bridge = Arc::new(Self {
             settings,
             plugins,
             loader,
@@ -77,7 +77,9 @@ impl Bridge {
             names: Mutex::default(),
             plugin_variables: Mutex::default(),
             interpreters: Mutex::default(),
-        })
+        });
+        bridge.plugins.set_python(Arc::<Self>::downgrade(&bridge));
+        bridge
     }
 
     /// What has to be installed before this module can run, if anything.
@@ -86,7 +88,9 @@ impl Bridge {
             return None;
         }
         let what = format!("`{}`", module.name);
-        self.ansible(&what).err().or_else(|| self.plugins.missing_collection(module.collection?, &what))
+        self.ansible(&what)
+            .err()
+            .or_else(|| self.plugins.missing_collection(module.replaces?.collection, &what))
     }
 
     /// With `async`, this starts a job that the built-in `async_status` reports on.

@@ -10,6 +10,7 @@ use super::request::{Request, Work};
 use super::{inventory, playbook, usage};
 use crate::config::{Layout, Settings};
 use crate::diagnostic::Result;
+use crate::names::PluginName;
 use crate::project::Project;
 use crate::report;
 use crate::value::{Map, Text, Trust, Value};
@@ -63,6 +64,7 @@ impl Flags {
         replace(&mut settings.task_timeout, self.task_timeout);
         replace(&mut settings.playbook_dir, self.playbook_dir.map(|folder| Some(absolute(folder))));
         settings.display.tree = self.tree;
+        super::run::choose_callbacks(&mut settings, &[]);
         if self.one_line {
             settings.display.layout = Layout::OneLine;
         } else if !settings.bin_ansible_callbacks || settings.display.layout == Layout::Default {
@@ -94,11 +96,11 @@ fn list_hosts(project: &Project, pattern: &str) -> Result<()> {
 fn plays(settings: &Settings, pattern: &str, background: Option<u64>) -> Result<Value> {
     let (module, arguments) =
         (settings.module_name.as_str(), settings.module_args.as_deref().unwrap_or_default());
-    let short_name = module.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.");
-    if short_name == "import_playbook" {
+    let in_core = PluginName::parse(module).in_core();
+    if in_core == Some("import_playbook") {
         return Err(usage(format!("`{module}` is not a valid action for an ad-hoc command")));
     }
-    if arguments.is_empty() && ["command", "shell", "raw", "script"].contains(&short_name) {
+    if arguments.is_empty() && matches!(in_core, Some("command" | "shell" | "raw" | "script")) {
         let error = usage(format!("No argument passed to {module} module"));
         let is_playbook = pattern.ends_with(".yml") || pattern.ends_with(".yaml");
         return Err(error.hint(if is_playbook {

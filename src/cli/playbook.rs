@@ -74,6 +74,7 @@ impl Flags {
         settings.start_at_task = self.tasks.start_at_task;
         settings.step = self.tasks.step;
         settings.force_handlers |= self.tasks.force_handlers;
+        run::choose_callbacks(&mut settings, &self.playbooks);
         let ListingFlags { list_hosts, list_tasks, list_tags, syntax_check } = self.listings;
         let (work, extra_vars) = (Work::Playbooks(self.playbooks), self.inventory.extra_vars);
         start(

@@ -8,11 +8,13 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::request::{Request, Work};
 use super::{exit_code, listing};
+use crate::analysis;
 use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::Diagnostic;
 use crate::event::Events;
 use crate::executor::{Ending, Run};
 use crate::playbook::Playbook;
+use crate::plugins::PluginLoader;
 use crate::project::Project;
 use crate::report;
 use crate::vault::Vault;
@@ -22,6 +24,11 @@ const STACK_BYTES: usize = 256 << 20;
 const INTERRUPTED: u8 = 99;
 
 type Fallible<T> = Result<T, Vec<Diagnostic>>;
+
+/// The layout has to be known before the report starts, and so before the project is opened.
+pub fn choose_callbacks(settings: &mut Settings, playbooks: &[PathBuf]) {
+    PluginLoader::new(settings, playbooks, &Events::default()).choose_callbacks(settings);
+}
 
 pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode {
     let (events, report) = match report::start(&settings) {
@@ -76,7 +83,7 @@ async fn perform(settings: Settings, vault: Vault, request: Request, events: Eve
 fn load(project: &Project, work: &Work) -> Fallible<Vec<Playbook>> {
     match work {
         Work::Playbooks(paths) => {
-            let playbooks = project.load(paths)?;
+            let playbooks = analysis::load(project, paths)?;
             project.variables.inventory().require_hosts("all")?;
             Ok(playbooks)
         }

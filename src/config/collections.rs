@@ -72,12 +72,6 @@ impl Collections {
     }
 }
 
-/// Splits `namespace.collection.name` into the collection and the name in it.
-pub fn split_name(name: &str) -> Option<(&str, &str)> {
-    let (second_dot, _) = name.match_indices('.').nth(1)?;
-    Some((name.get(..second_dot)?, name.get(second_dot + 1..)?))
-}
-
 fn first_with(places: &[PathBuf], collection: &str) -> Option<PathBuf> {
     let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '_');
     let (namespace, name) =

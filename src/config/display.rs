@@ -17,20 +17,6 @@ pub enum Layout {
     Runner,
 }
 
-impl Layout {
-    /// The layout of a callback plugin, if it is built in.
-    pub fn of_callback(name: &str) -> Option<Self> {
-        match name.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
-            "default" => Some(Self::Default),
-            "minimal" => Some(Self::Minimal),
-            "oneline" => Some(Self::OneLine),
-            "json" | "ansible.posix.json" => Some(Self::Json),
-            "awx_display" => Some(Self::Runner),
-            _ => None,
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ResultFormat {
     #[default]

@@ -15,7 +15,7 @@ mod settings;
 mod table;
 mod unused;
 
-pub use collections::{Collections, split_name};
+pub use collections::Collections;
 pub use display::{Display, Layout, ResultFormat};
 pub use installation::Installation;
 pub use load::Given;

@@ -1,9 +1,8 @@
-//! The output settings that are more than one value each: callbacks and colours.
+//! The colours of the output.
 
+use super::Settings;
 use super::ini::Entry;
 use super::load::{Environment, find_given};
-use super::{Layout, ResultFormat, Settings};
-use crate::diagnostic::Diagnostic;
 use crate::value::Value;
 
 /// The keys of `[colors]`, with their defaults.
@@ -31,25 +30,6 @@ pub(super) fn configure(settings: &mut Settings, entries: &[Entry], environment:
             settings.display.colors.insert((*name).into(), given.text);
         }
     }
-    let unsupported = |name: &str| Diagnostic::new(format!("the callback `{name}` is not supported"));
-    match (Layout::of_callback(&settings.stdout_callback), short_name(&settings.stdout_callback)) {
-        (Some(layout), _) => settings.display.layout = layout,
-        (None, "yaml") => settings.display.result_format = ResultFormat::Yaml,
-        (None, name) => settings.warnings.push(unsupported(name).hint("the default layout is used")),
-    }
-    for name in &settings.callbacks_enabled {
-        let timing = matches!(short_name(name), "profile_tasks" | "profile_roles" | "timer");
-        let warning = unsupported(name);
-        settings.warnings.push(if timing {
-            warning.hint("`--profile` lists the slowest tasks")
-        } else {
-            warning
-        });
-    }
-}
-
-fn short_name(callback: &str) -> &str {
-    callback.rsplit('.').next().unwrap_or(callback)
 }
 
 /// A setting such as `COLOR_OK`, for the `config` lookup.

@@ -278,6 +278,16 @@ settings! {
         vars_plugins: Vec<PathBuf> = "~/.ansible/plugins/vars:/usr/share/ansible/plugins/vars", DEFAULT_VARS_PLUGIN_PATH, ["defaults.vars_plugins"], [ANSIBLE_VARS_PLUGINS];
         /// Inventory plugins.
         inventory_plugins: Vec<PathBuf> = "~/.ansible/plugins/inventory:/usr/share/ansible/plugins/inventory", DEFAULT_INVENTORY_PLUGIN_PATH, ["defaults.inventory_plugins"], [ANSIBLE_INVENTORY_PLUGINS];
+        /// Connection plugins. rplay runs none, so the use of one is refused.
+        connection_plugins: Vec<PathBuf> = "~/.ansible/plugins/connection:/usr/share/ansible/plugins/connection", DEFAULT_CONNECTION_PLUGIN_PATH, ["defaults.connection_plugins"], [ANSIBLE_CONNECTION_PLUGINS];
+        /// Become plugins. rplay runs none, so the use of one is refused.
+        become_plugins: Vec<PathBuf> = "~/.ansible/plugins/become:/usr/share/ansible/plugins/become", BECOME_PLUGIN_PATH, ["defaults.become_plugins"], [ANSIBLE_BECOME_PLUGINS];
+        /// Strategy plugins. rplay runs none, so the use of one is refused.
+        strategy_plugins: Vec<PathBuf> = "~/.ansible/plugins/strategy:/usr/share/ansible/plugins/strategy", DEFAULT_STRATEGY_PLUGIN_PATH, ["defaults.strategy_plugins"], [ANSIBLE_STRATEGY_PLUGINS];
+        /// Callback plugins. rplay runs none, so the use of one gets a warning.
+        callback_plugins: Vec<PathBuf> = "~/.ansible/plugins/callback:/usr/share/ansible/plugins/callback", DEFAULT_CALLBACK_PLUGIN_PATH, ["defaults.callback_plugins"], [ANSIBLE_CALLBACK_PLUGINS];
+        /// Cache plugins. rplay runs none, so the use of one gets a warning.
+        cache_plugins: Vec<PathBuf> = "~/.ansible/plugins/cache:/usr/share/ansible/plugins/cache", DEFAULT_CACHE_PLUGIN_PATH, ["defaults.cache_plugins"], [ANSIBLE_CACHE_PLUGINS];
     }
 
     display "Output" {

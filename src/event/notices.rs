@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use crate::names::CORE;
 use crate::value::{Map, Origin, Value};
 
 /// The field of a result that a notice goes into.
@@ -39,7 +40,6 @@ impl Notice {
 
 /// Remembers the use of something that ansible-core says it will drop in `version`.
 pub fn deprecate(message: &str, version: &str, origin: Option<&Origin>) {
-    const CORE: &str = "ansible.builtin";
     let deprecator = Map::new().with("resolved_name", CORE).with("type", Value::Null);
     let entry = Map::new().with("msg", message).with("collection_name", CORE).with("version", version);
     Notice::Deprecation.give(entry.with("deprecator", deprecator), origin);

@@ -15,6 +15,8 @@ pub struct TaskInfo {
     pub role: Option<String>,
     /// The module's name as written.
     pub action: String,
+    /// The built-in module that `action` refers to, if it refers to one.
+    pub builtin: Option<&'static str>,
     pub origin: Option<Origin>,
     pub is_handler: bool,
     /// An include, whose success is shown by `Event::Included` alone.

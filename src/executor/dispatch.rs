@@ -10,14 +10,14 @@ use tokio::task::JoinSet;
 use super::ahead::Ahead;
 use super::batch::{HostStatus, SerialBatch, Stop};
 use super::includes::IncludeRequest;
-use super::keywords::Keywords;
-use super::play::Strategy;
 use super::steps::EnclosingBlocks;
 use super::task::{Completion, PreparedTask, TaskExecutor};
 use super::{Flow, HostName};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Status};
-use crate::playbook::{Keyword, Task, TaskKind};
+use crate::playbook::{Keyword, Task};
+use crate::plugins::Strategy;
+use crate::project::Keywords;
 use crate::value::Map;
 
 /// The keywords that concern all of a task's hosts. The first host's variables decide them.
@@ -40,7 +40,7 @@ impl SerialBatch {
     ) -> Flow<Vec<(HostName, IncludeRequest)>> {
         let Some(first) = hosts.first() else { return Ok(Vec::new()) };
         let (prepared, context) = PreparedTask::before(ahead.tasks(), self, task, first)?;
-        let spread = self.spread(task, Keywords { level: &task.level, context: &context })?;
+        let spread = self.spread(&prepared, Keywords { level: &task.level, context: &context })?;
         drop(context);
         if !self.run.confirm_step(&prepared.info.title).await? {
             return Ok(Vec::new());
@@ -77,10 +77,10 @@ impl SerialBatch {
         Ok(includes)
     }
 
-    pub fn spread(&self, task: &Task, keywords: Keywords<'_>) -> Result<HostLoopOptions> {
-        let bypass_host_loop = task.kind == TaskKind::Module
-            && !task.action.is_template()
-            && self.run.project.plugins.bypass_host_loop(&task.action, &task.level.collections());
+    pub fn spread(&self, prepared: &PreparedTask, keywords: Keywords<'_>) -> Result<HostLoopOptions> {
+        let (task, plugins) = (&prepared.task, &self.run.project.plugins);
+        let bypass_host_loop =
+            prepared.action.as_ref().is_some_and(|action| plugins.bypass_host_loop(action));
         let shares_result = keywords.flag(Keyword::RunOnce)?.unwrap_or_default();
         let mut spread = HostLoopOptions {
             run_once: bypass_host_loop || shares_result,
@@ -97,7 +97,7 @@ impl SerialBatch {
             if bypass_host_loop {
                 let message = format!(
                     "`{}` acts for all hosts at once, so it needs the `linear` strategy",
-                    task.action
+                    prepared.info.action
                 );
                 return Err(Diagnostic::new(message).at(task.origin.as_ref()));
             }

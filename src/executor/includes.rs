@@ -7,13 +7,14 @@ use indexmap::IndexMap;
 
 use super::ahead::Ahead;
 use super::batch::SerialBatch;
-use super::keywords::Keywords;
 use super::steps::EnclosingBlocks;
 use super::task::{PreparedTask, TaskExecutor};
 use super::{Flow, HostName};
+use crate::analysis;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::Event;
 use crate::playbook::{Contents, FREE_FORM, Step, Task, TaskKind};
+use crate::project::Keywords;
 use crate::value::{Map, Value};
 
 /// What one host wants included, for one item of a loop.
@@ -88,9 +89,7 @@ impl SerialBatch {
             )
         };
         let contents = contents.into_result()?;
-        for task in contents.steps.iter().flat_map(Step::tasks).chain(contents.handlers.iter().flatten()) {
-            project.check_task(task, || true)?;
-        }
+        analysis::check_included(project, &contents)?;
         Ok((what, contents))
     }
 
@@ -124,8 +123,8 @@ impl SerialBatch {
             }
             self.run.count(host, |stats| stats.failed += 1);
             self.fail(host, blocks);
-            let (_, context) = PreparedTask::new(self, task, host)?;
-            if self.spread(task, Keywords { level: &task.level, context: &context })?.is_fatal {
+            let (prepared, context) = PreparedTask::new(self, task, host)?;
+            if self.spread(&prepared, Keywords { level: &task.level, context: &context })?.is_fatal {
                 self.fail_everyone(blocks);
             }
         }

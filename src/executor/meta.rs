@@ -4,7 +4,6 @@ use std::slice;
 use std::sync::Arc;
 
 use super::batch::{HostStatus, SerialBatch, Stop};
-use super::play::Strategy;
 use super::steps::EnclosingBlocks;
 use super::task::{PreparedTask, TaskExecutor};
 use super::{Flow, HostName};
@@ -12,6 +11,7 @@ use crate::diagnostic::Diagnostic;
 use crate::event::Event;
 use crate::inventory::Inventory;
 use crate::playbook::{FREE_FORM, Task};
+use crate::plugins::Strategy;
 use crate::value::Value;
 
 /// Each action, and whether every host takes it. The others are asked of the first host alone.

@@ -4,35 +4,15 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::batch::{SerialBatch, Stop};
-use super::keywords::{Keywords, to_number};
-use super::{Flow, HostName, Project, Run};
+use super::{Flow, HostName, Run};
 use crate::config::Gathering;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
-use crate::playbook::{Keyword, Play, Role};
-use crate::template::{Context, Site};
+use crate::playbook::{Keyword, Play};
+use crate::plugins::Strategy;
+use crate::project::{Keywords, to_number};
 use crate::value::Value;
 use crate::vars::{Layer, Precedence};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Strategy {
-    Linear,
-    Free,
-    HostPinned,
-}
-
-impl Strategy {
-    /// Mitogen's strategies only change how Ansible connects, so they count as the plain ones.
-    pub fn named(name: &str) -> Result<Self> {
-        match name.rsplit('.').next().unwrap_or(name).trim_start_matches("mitogen_") {
-            "linear" => Ok(Self::Linear),
-            "free" => Ok(Self::Free),
-            "host_pinned" => Ok(Self::HostPinned),
-            _ => Err(Diagnostic::new(format!("the strategy `{name}` is not supported"))
-                .hint("use `linear`, `free` or `host_pinned`")),
-        }
-    }
-}
 
 /// The play's keywords, templated once for all its batches.
 pub struct PlaySettings {
@@ -47,45 +27,6 @@ pub struct PlaySettings {
     pub check_mode: bool,
     /// The answers to `vars_prompt`.
     pub answers: Vec<Layer>,
-}
-
-impl Project {
-    /// The play's variables, with no host's.
-    pub fn play_context(&self, play: &Play, more: &[Layer]) -> Result<Context> {
-        let layers = [Role::public_layers(&play.roles), play.level.layers(), more.to_vec()].concat();
-        let site = Site { search: play.level.search_path(), ..Site::default() };
-        let variables =
-            self.playbooks.with_variable_files(&play.level, self.variables.without_host(layers, site))?;
-        Ok(self.templar.context(Arc::new(variables)))
-    }
-
-    pub fn play_pattern(&self, play: &Play, more: &[Layer]) -> Result<String> {
-        let keywords = Keywords { level: &play.level, context: &self.play_context(play, more)? };
-        let patterns = keywords.value(Keyword::Hosts)?.unwrap_or_default();
-        let patterns = patterns.one_or_many().iter().flat_map(Value::one_or_many);
-        Ok(patterns.map(Value::to_string).collect::<Vec<_>>().join(","))
-    }
-
-    /// The banner's text: the play's name, or else its pattern.
-    pub fn play_name(&self, play: &Play, more: &[Layer]) -> Result<String> {
-        let context = self.play_context(play, more)?;
-        let keywords = Keywords { level: &play.level, context: &context };
-        let name = match keywords.text(Keyword::Name) {
-            Err(error) if error.kind == Kind::Undefined => {
-                let what = format!("the play's name cannot be templated: {error}");
-                self.policy.old_syntax(error.origin.as_ref(), what, "add `| default(...)`")?;
-                play.level.keywords.value(Keyword::Name).map(Value::to_string)
-            }
-            name => name?,
-        };
-        // A list that one template gives is shown as a list.
-        let is_text = play.setting(Keyword::Hosts).is_some_and(|hosts| hosts.value.as_text().is_some());
-        match name {
-            Some(name) => Ok(name),
-            None if is_text => Ok(keywords.value(Keyword::Hosts)?.unwrap_or_default().to_string()),
-            None => self.play_pattern(play, more),
-        }
-    }
 }
 
 impl Run {
@@ -143,9 +84,9 @@ impl Run {
         let percentage = |value: &Value| to_number(&value.to_string().trim_end_matches('%').into());
         let settings = PlaySettings {
             name: project.play_name(play, &answers)?,
-            strategy: Strategy::named(
-                &keywords.text(Keyword::Strategy)?.unwrap_or_else(|| defaults.strategy.clone()),
-            )?,
+            strategy: project
+                .plugins
+                .strategy(&keywords.text(Keyword::Strategy)?.unwrap_or_else(|| defaults.strategy.clone()))?,
             gathers_facts: keywords
                 .flag(Keyword::GatherFacts)?
                 .unwrap_or(defaults.gathering != Gathering::Explicit),

@@ -10,10 +10,10 @@ use futures_util::stream::{self, StreamExt, TryStreamExt};
 
 use super::ahead::Ahead;
 use super::batch::{HostStatus, SerialBatch};
-use super::play::Strategy;
 use super::{Flow, HostName};
 use crate::config::Gathering;
 use crate::playbook::{Block, Play, Role, Step, Task, TaskKind};
+use crate::plugins::Strategy;
 
 /// What the enclosing blocks will do for a host that fails.
 #[derive(Clone, Copy, Default)]

@@ -95,13 +95,6 @@ pub enum BecomeMethod {
 }
 
 impl BecomeMethod {
-    /// Takes short and fully qualified names.
-    pub fn named(name: &str) -> Option<Self> {
-        [Self::Sudo, Self::Su, Self::Doas]
-            .into_iter()
-            .find(|method| name.rsplit('.').next() == Some(method.name()))
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Sudo => "sudo",

@@ -12,6 +12,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 pub use address::split_port;
+pub use formats::FORMATS;
 pub use formats::is_program;
 pub use graph::{ALL, Graph, Group, Name, PRIORITY};
 pub use pattern::split as split_pattern;
@@ -39,6 +40,9 @@ pub enum Entities<'a> {
 
 /// Inventory and vars plugins that are not built in.
 pub trait InventoryPlugins: Send + Sync {
+    /// The built-in format that this name refers to, if it refers to one.
+    fn builtin(&self, name: &str) -> Option<&'static str>;
+
     /// Adds what `plugin` makes of `source` to the graph. `false` if the plugin declines the source.
     fn parse(&self, plugin: &str, source: &str, graph: &mut Graph) -> Result<bool>;
 
@@ -56,6 +60,10 @@ pub struct PluginVariables {
 struct NoPlugins;
 
 impl InventoryPlugins for NoPlugins {
+    fn builtin(&self, name: &str) -> Option<&'static str> {
+        FORMATS.into_iter().find(|format| *format == name)
+    }
+
     fn parse(&self, _: &str, _: &str, _: &mut Graph) -> Result<bool> {
         Ok(false)
     }

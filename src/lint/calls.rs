@@ -5,7 +5,7 @@ use super::evaluate::{Choices, Evaluator, Reading, interpolate};
 use super::symbols::{is_known, is_rooted, is_unknown};
 use crate::config::Policy;
 use crate::diagnostic::Diagnostic;
-use crate::footprint::{paths, short_name};
+use crate::modules::footprint::paths;
 use crate::template::function::Caller;
 use crate::template::syntax::{Apply, Argument, Expr, Form, Node, Passing, Unit};
 use crate::template::{self, PluginKind, filters};
@@ -42,7 +42,10 @@ impl Evaluator<'_> {
         let place = unit.place(apply.span);
         self.linter.note_plugin(apply.kind, &apply.name, || place.origin());
         let inputs = self.expression(&apply.input, unit);
-        let (given, name) = (self.given(&apply.arguments, unit), short_name(&apply.name));
+        let (given, name) = (
+            self.given(&apply.arguments, unit),
+            self.linter.builtin(apply.kind, &apply.name).unwrap_or(&apply.name),
+        );
         match (apply.kind, name) {
             (PluginKind::Test, _) if PATH_TESTS.contains(&name) => {
                 inputs.iter().for_each(|path| self.read(&format!("is {name}"), path, "", place.origin()));
@@ -148,7 +151,7 @@ impl Evaluator<'_> {
         if is_known(name) {
             self.linter.note_plugin(PluginKind::Lookup, name, || origin.clone());
         }
-        let name = short_name(name);
+        let name = self.linter.builtin(PluginKind::Lookup, name).unwrap_or(name);
         let terms: Vec<_> = terms.iter().flat_map(Value::one_or_many).cloned().collect();
         let files = files_of(name, &terms, options);
         for file in &files {

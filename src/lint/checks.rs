@@ -8,8 +8,9 @@ use super::{Linter, Rule};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::lookups;
 use crate::modules::Builtin;
+use crate::names::{PluginName, Resolver};
 use crate::playbook::{FREE_FORM, Task, TaskKind};
-use crate::plugins::Resolved;
+use crate::plugins::Plugin;
 use crate::template::{self, MapScope, PluginKind, Plugins};
 use crate::value::{Origin, Value};
 
@@ -37,11 +38,14 @@ impl Linter<'_> {
                 task.origin.as_ref(),
             );
         };
-        match self.project.plugins.resolve_module(&task.action, &task.level.collections()) {
-            Resolved::Unknown { why } => report(Rule::UnknownName, why),
-            Resolved::External(module) if module.program.is_some() => {}
-            Resolved::External(_) => report(Rule::NeedsPython, needs_python("module", &task.action)),
-            Resolved::Builtin(builtin) => {
+        let action = match self.project.plugins.action(&task.action, &task.level.collections()) {
+            Ok(action) => action,
+            Err(error) => return report(Rule::UnknownName, error),
+        };
+        match &action.plugin {
+            Plugin::External(module) if module.program.is_some() => {}
+            Plugin::External(_) => report(Rule::NeedsPython, needs_python("module", &task.action)),
+            Plugin::Builtin(builtin) => {
                 for error in self.parameter_problems(builtin, task) {
                     report(
                         if error.kind == Kind::Unsupported { Rule::NeedsPython } else { Rule::Error },
@@ -85,12 +89,23 @@ impl Linter<'_> {
         }
     }
 
+    /// Without Ansible, nothing can say which names the project's files of filters and tests define.
+    fn may_be_in_project(&self, kind: PluginKind, name: &str) -> bool {
+        let plugins = &self.project.plugins;
+        if kind == PluginKind::Lookup || plugins.collections().installation().is_some() {
+            return plugins.is_in_project(kind, name);
+        }
+        PluginName::parse(name).searches_project()
+            && plugins.has_project_plugins(kind)
+            && !template::is_old_test_filter(name)
+    }
+
     /// Judged last, since any role may bring a plugin.
     pub fn check_plugins(&self) {
         let context = self.project.templar.context(Arc::new(MapScope::default()));
         let has_ansible = || self.project.plugins.collections().installation().is_some();
         for ((kind, name), places) in self.outside_plugins.take() {
-            let (rule, problem) = if self.project.bridge.is_in_project(kind, &name) {
+            let (rule, problem) = if self.may_be_in_project(kind, &name) {
                 (Rule::NeedsPython, needs_python(kind, &name))
             } else if kind == PluginKind::Filter && template::is_old_test_filter(&name) {
                 let hint = format!("write `is {name}` in place of `| {name}`");
@@ -114,14 +129,10 @@ fn unknown(kind: PluginKind, name: &str) -> Diagnostic {
         _ => template::built_in_names(kind),
     };
     let problem = Diagnostic::new(format!("no {kind} named '{name}'"));
-    match name
-        .rsplit_once('.')
-        .filter(|(collection, _)| !["ansible.builtin", "ansible.legacy"].contains(collection))
-    {
-        Some((collection, _)) => {
-            problem.hint(format!("it needs ansible-core and the collection {collection}"))
-        }
-        None => problem.suggest(template::short_name(name), names),
+    let name = PluginName::parse(name);
+    match name.required_collection() {
+        Some(collection) => problem.hint(format!("it needs ansible-core and the collection {collection}")),
+        None => problem.suggest(name.name, names),
     }
 }
 

@@ -2,7 +2,8 @@
 
 use super::evaluate::trimmed;
 use super::walk::{Pass, Walk};
-use crate::footprint::{Footprint, Touch, paths, runs_mktemp, short_name};
+use crate::modules::Sets;
+use crate::modules::footprint::{Touch, paths};
 use crate::playbook::{Keyword, Task};
 use crate::value::{Map, Text, Value};
 
@@ -18,17 +19,17 @@ impl Walk<'_> {
     /// Applies a task's effects, and gives what is known of its result.
     pub fn learn(&mut self, pass: &Pass) -> Value {
         let is_certain = !pass.visit.is_conditional;
-        match short_name(&pass.task.action) {
-            "set_fact" => self.set_all(&pass.arguments, is_certain),
-            "include_vars" => self.include_vars(pass),
-            "add_host" => self.hosts.note_add_host(&pass.arguments),
-            _ => {}
+        match pass.module.and_then(|module| module.spec().sets) {
+            Some(Sets::Arguments) => self.set_all(&pass.arguments, is_certain),
+            Some(Sets::FileContents) => self.include_vars(pass),
+            Some(Sets::Host) => self.hosts.note_add_host(&pass.arguments),
+            None => {}
         }
         self.result(pass)
     }
 
     fn include_vars(&self, pass: &Pass) {
-        let Some(input) = Footprint::of("include_vars", &pass.arguments).controller_input else { return };
+        let Some(input) = pass.footprint(&pass.arguments).controller_input else { return };
         let name = if input.parameter == "dir" {
             format!("{}/{}", input.path, self.linter.symbols.unknown("file"))
         } else {
@@ -64,9 +65,9 @@ impl Walk<'_> {
         let given =
             |keys: &[&str]| keys.iter().find_map(|key| pass.arguments.get(*key)?.one_or_many().first());
         let mut known = Map::new();
-        match short_name(&task.action) {
+        match pass.module.map_or("", |module| module.name()) {
             "tempfile" => known.set("path", self.temporary(pass, field(".path"))),
-            _ if runs_mktemp(&task.action, &pass.arguments) => {
+            _ if pass.footprint(&pass.arguments).temporary.is_some() => {
                 let path = self.temporary(pass, field(".stdout"));
                 known = known.with("stdout_lines", Value::list([&path])).with("stdout", path);
             }
@@ -77,7 +78,7 @@ impl Walk<'_> {
                 known.set("files", Value::list([Map::new().with("path", path)]));
             }
             "stat" => known.set("stat", Map::new().with("path", given(&["path", "dest", "name"]))),
-            "copy" | "template" | "get_url" | "file" | "fetch" | "archive" => {
+            "copy" | "template" | "get_url" | "file" | "fetch" => {
                 let path = given(&["dest", "path"]);
                 known = known.with("dest", path).with("path", path);
             }

@@ -21,6 +21,7 @@ pub use finding::{Finding, Findings, Level, Rule};
 use self::symbols::Symbols;
 use crate::config::SearchPath;
 use crate::diagnostic::Diagnostic;
+use crate::names::{PluginKind, Resolver};
 use crate::project::Project;
 use crate::value::Text;
 
@@ -67,6 +68,10 @@ pub fn examine(project: &Project, playbooks: &[PathBuf], findings: &Findings) {
 impl Linter<'_> {
     fn report(&self, rule: Rule, diagnostic: Diagnostic) {
         self.findings.add(rule, diagnostic, None);
+    }
+
+    fn builtin(&self, kind: PluginKind, name: &str) -> Option<&'static str> {
+        self.project.plugins.builtin(kind, name)
     }
 
     /// The controller's files that a symbolic name may stand for.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::evaluate::Evaluator;
 use super::trace::Side;
 use crate::diagnostic::Result;
-use crate::footprint::short_name;
 use crate::inventory::{self, ALL, Inventory, Name};
+use crate::names::PluginName;
 use crate::playbook::{Keyword, Task};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence};
@@ -142,5 +142,5 @@ impl Hosts {
 }
 
 fn is_local(connection: &Value) -> bool {
-    connection.as_str().map(short_name) == Some("local")
+    connection.as_str().and_then(|name| PluginName::parse(name).in_core()) == Some("local")
 }

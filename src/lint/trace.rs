@@ -8,7 +8,7 @@ use super::Linter;
 use super::symbols::{Symbols, is_rooted};
 use crate::config::SearchPath;
 use crate::diagnostic::Diagnostic;
-use crate::footprint::{Touch, paths, remedy};
+use crate::modules::footprint::{Touch, paths, remedy};
 use crate::value::Origin;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -8,7 +8,9 @@ use super::placement::{Hosts, Targets};
 use super::trace::{Read, Side, Trace, Visit};
 use super::{Linter, Rule, symbols};
 use crate::config::ControllerPath;
-use crate::footprint::{Footprint, Input, Touch, short_name};
+use crate::modules::Builtin;
+use crate::modules::footprint::{Footprint, Input, Touch};
+use crate::names::PluginName;
 use crate::playbook::{Contents, FREE_FORM, Keyword, Loaded, Play, Role, Step, Task, TaskKind};
 use crate::template::Site;
 use crate::value::{Map, Value};
@@ -44,10 +46,24 @@ struct Scene {
 #[derive(Clone)]
 pub struct Pass<'a> {
     pub task: &'a Task,
+    pub module: Option<&'static Builtin>,
     /// The likeliest of the choices.
     pub arguments: Map,
     pub side: Side,
     pub visit: Rc<Visit>,
+}
+
+impl Pass<'_> {
+    pub fn footprint(&self, arguments: &Map) -> Footprint {
+        footprint(self.task, self.module, arguments)
+    }
+}
+
+fn footprint(task: &Task, module: Option<&Builtin>, arguments: &Map) -> Footprint {
+    match module {
+        Some(module) => Footprint::of(module.spec(), arguments),
+        None => Footprint::of_external(PluginName::parse(&task.action), arguments),
+    }
 }
 
 impl<'a> Walk<'a> {
@@ -154,10 +170,12 @@ impl<'a> Walk<'a> {
             is_conditional: !task.conditions().is_empty()
                 || scene.includes.iter().any(|(_, guarded)| *guarded),
         });
-        let choices = evaluate_arguments(task, evaluator);
+        let module = self.linter.project.action_of(task).and_then(|action| action.module());
+        let reader = module.map_or("", Builtin::name);
+        let choices = evaluate_arguments(task, module, evaluator);
         let mut host_inputs = Vec::new();
         for arguments in choices.iter().filter(|_| task.kind == TaskKind::Module) {
-            let footprint = Footprint::of(&task.action, arguments);
+            let footprint = footprint(task, module, arguments);
             footprint.touches.iter().for_each(|(touch, path)| self.trace.touch(side, *touch, path, &visit));
             footprint
                 .fetches
@@ -165,10 +183,9 @@ impl<'a> Walk<'a> {
                 .for_each(|(touch, path)| self.trace.touch(Side::Controller, *touch, path, &visit));
             host_inputs.extend(footprint.host_input);
             if let Some(Input { path, folder, origin, .. }) = footprint.controller_input {
-                evaluator.read(short_name(&task.action), &path.into(), folder, origin);
+                evaluator.read(reader, &path.into(), folder, origin);
             }
         }
-        let reader = short_name(&task.action);
         let on_own_machine =
             host_inputs.into_iter().filter(|_| side == Side::Host || reader != "stat").map(|input| {
                 (
@@ -185,7 +202,7 @@ impl<'a> Walk<'a> {
         for (side, Reading { reader, path, folder, origin }) in readings.chain(on_own_machine) {
             self.trace.read(Read { side, reader, path, folder, origin, visit: Rc::clone(&visit) });
         }
-        (Pass { task, arguments: choices.first().cloned().unwrap_or_default(), side, visit }, choices)
+        (Pass { task, module, arguments: choices.first().cloned().unwrap_or_default(), side, visit }, choices)
     }
 
     fn include(&mut self, pass: &Pass, item: &Arc<Map>, scene: &mut Scene) {
@@ -269,15 +286,13 @@ fn items(task: &Task, evaluator: &mut Evaluator) -> Vec<Map> {
 }
 
 /// What the task's arguments may be. Its conditions and environment are looked through too.
-fn evaluate_arguments(task: &Task, evaluator: &mut Evaluator) -> Vec<Map> {
+fn evaluate_arguments(task: &Task, module: Option<&Builtin>, evaluator: &mut Evaluator) -> Vec<Map> {
     let own = [Keyword::Until, Keyword::ChangedWhen, Keyword::FailedWhen]
         .into_iter()
         .filter_map(|keyword| task.own(keyword));
-    let in_arguments = match short_name(&task.action) {
-        "assert" => task.arguments.get("that"),
-        "debug" => task.arguments.get("var"),
-        _ => None,
-    };
+    let is_expression =
+        |name: &Value| module.is_some_and(|module| module.spec().is_expression(&name.to_text()));
+    let in_arguments = task.arguments.iter().filter(|(name, _)| is_expression(name)).map(|(_, value)| value);
     for conditions in
         task.conditions().into_iter().chain(own.map(|setting| &setting.value)).chain(in_arguments)
     {

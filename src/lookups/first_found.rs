@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::template::PathQuestion;
 use crate::template::function::{mismatch, present};
-use crate::template::{PathQuestion, short_name};
 use crate::value::{Map, Value};
 
 pub const FIRST_FOUND: Lookup = Lookup {
@@ -31,7 +31,8 @@ fn run(request: &Request) -> Result<Vec<Value>> {
     }
     request.terms.iter().try_for_each(|term| search.add(term))?;
     let site = request.context.site();
-    let folder = match site.action.as_deref().map(short_name).unwrap_or_default() {
+    // Ansible looks for these words in the action as it is written, whichever module that is.
+    let folder = match site.action.as_deref().unwrap_or_default() {
         action if action.contains("template") => "templates",
         action if action.contains("var") => "vars",
         _ => "files",

@@ -21,7 +21,8 @@ use request::Request;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::host::note_disturbance;
-use crate::template::{Context, PluginCall, PluginKind, Plugins, short_name};
+use crate::names::{CORE, PluginName};
+use crate::template::{Context, PluginCall, PluginKind, Plugins};
 use crate::value::Value;
 
 /// Declared once; the checking of options and the book's reference both follow from it.
@@ -75,10 +76,17 @@ const WITH_EFFECTS: [&str; 4] =
 /// Those that Ansible has moved to `community.general`.
 const MOVED: [&str; 2] = [lists::CARTESIAN.name, lists::FLATTENED.name];
 
-/// By short or qualified name.
+impl Lookup {
+    /// Where Ansible keeps it.
+    pub fn collections(&self) -> &'static [&'static str] {
+        if MOVED.contains(&self.name) { &["community.general"] } else { &[CORE] }
+    }
+}
+
+/// By short or qualified name. The project may have its own lookup of that name.
 pub fn find(name: &str) -> Option<&'static Lookup> {
-    let moved = name.strip_prefix("community.general.").filter(|name| MOVED.contains(name));
-    ALL.iter().find(|lookup| lookup.name == moved.unwrap_or(short_name(name)))
+    let name = PluginName::parse(name);
+    ALL.iter().find(|lookup| lookup.name == name.name && name.reaches(lookup.collections()))
 }
 
 /// The built-in lookups in front of the plugins from outside. A project's own plugin goes before both.
@@ -93,9 +101,10 @@ impl BuiltinPlugins {
     }
 
     fn built_in(&self, kind: PluginKind, name: &str, context: &Context) -> Option<&'static Lookup> {
-        let lookup = find(name).filter(|_| kind == PluginKind::Lookup)?;
-        let is_shadowed = !name.starts_with("ansible.builtin.") && self.outside.shadows(kind, name, context);
-        (!is_shadowed).then_some(lookup)
+        if kind != PluginKind::Lookup || self.outside.shadows(kind, name, context) {
+            return None;
+        }
+        find(name)
     }
 }
 

@@ -31,7 +31,7 @@ fn function_row(name: &str, aliases: &[&str], parameters: &str, summary: &str) -
 }
 
 fn plain_row(function: &Function) -> String {
-    let collection = function.collections.first().filter(|collection| **collection != "ansible.builtin");
+    let collection = function.collections.first().filter(|collection| **collection != crate::names::CORE);
     let summary =
         function.summary.to_owned() + &collection.map(|name| format!(" (`{name}`)")).unwrap_or_default();
     function_row(function.name, function.aliases, function.parameters, &summary)

@@ -7,6 +7,7 @@ use super::{ModuleContext, ModuleError, ModuleResult, TaskResult, secrets};
 use crate::config::Policy;
 use crate::diagnostic::Result;
 use crate::host::Look;
+use crate::names::CORE;
 use crate::value::Map;
 
 /// What a module does with its parameters: observe, decide, apply.
@@ -41,7 +42,7 @@ fn foresee<M: Module>(mut arguments: Arguments<'static>) -> Result<Vec<Look>> {
 
 impl Builtin {
     pub const fn of<M: Module>(names: &'static [&'static str]) -> Self {
-        Self { names, collection: "ansible.builtin", spec: M::spec, start: start::<M>, foresee: foresee::<M> }
+        Self { names, collection: CORE, spec: M::spec, start: start::<M>, foresee: foresee::<M> }
     }
 
     pub const fn from(self, collection: &'static str) -> Self {
@@ -58,11 +59,6 @@ impl Builtin {
 
     pub fn takes_free_form(&self) -> bool {
         self.spec().parameter(FREE_FORM).is_some()
-    }
-
-    /// Whether this argument has to arrive without being templated.
-    pub fn is_raw(&self, argument: &str) -> bool {
-        self.spec().parameter(argument).is_some_and(|spec| spec.raw)
     }
 
     /// See `Module::foresee`. Arguments that make no sense give no looks.

@@ -6,6 +6,7 @@ use crate::config::{Loader, Policy, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Events, Notice, TaskInfo};
 use crate::host::{Connections, Host};
+use crate::names::Resolver;
 use crate::template;
 use crate::value::{Map, Origin, Value};
 
@@ -44,6 +45,8 @@ pub struct ModuleContext {
     pub info: Arc<TaskInfo>,
     pub connections: Connections,
     pub module_defaults: Arc<dyn ModuleDefaults>,
+    /// Says what the name of another module refers to.
+    pub resolver: Arc<dyn Resolver>,
 }
 
 impl ModuleContext {

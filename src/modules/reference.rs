@@ -61,7 +61,7 @@ fn notes(builtin: &Builtin, takes_attributes: bool) -> String {
     let others = builtin.names.get(1..).unwrap_or_default();
     let notes = [
         (!others.is_empty(), format!("Also called {}.", code(others))),
-        (builtin.collection != "ansible.builtin", format!("From `{}`.", builtin.collection)),
+        (builtin.collection != crate::names::CORE, format!("From `{}`.", builtin.collection)),
         (*controller, "Runs on the controller.".into()),
         (!needs.is_empty(), format!("Needs: {}.", needs.trim_end_matches('.'))),
         (*no_check_mode, "Skipped in check mode.".into()),

@@ -3,18 +3,11 @@
 use super::keywords::Place;
 use super::{Keyword, parse_key_values};
 use crate::diagnostic::{Diagnostic, Result, closest};
+use crate::names::{CORE, PluginName};
 use crate::value::{Map, Text, Value};
 
 /// The argument that holds text with no key, such as a command line.
 pub const FREE_FORM: &str = "_raw_params";
-
-/// The name without `ansible.builtin.` or `ansible.legacy.`.
-pub fn builtin_name(action: &str) -> &str {
-    ["ansible.builtin.", "ansible.legacy."]
-        .iter()
-        .find_map(|prefix| action.strip_prefix(prefix))
-        .unwrap_or(action)
-}
 
 pub(super) struct Action {
     pub name: Text,
@@ -105,8 +98,12 @@ fn arguments_of(name: &Text, value: &Value) -> Result<Map> {
     }
 }
 
+/// Ansible's parser goes by the spelling, so a project's own `shell` takes a command line too.
 fn is_command(action: &str) -> bool {
-    let name = builtin_name(action);
-    let name = name.strip_prefix("ansible.windows.").unwrap_or(name);
-    matches!(name, "command" | "shell" | "script" | "raw" | "win_command" | "win_shell")
+    let name = PluginName::parse(action);
+    match name.name {
+        "command" | "shell" | "script" | "raw" => name.reaches(&[CORE]),
+        "win_command" | "win_shell" => name.reaches(&["ansible.windows"]),
+        _ => false,
+    }
 }

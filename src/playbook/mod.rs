@@ -17,7 +17,7 @@ mod tags;
 mod tasks;
 mod variable_files;
 
-pub use action::{FREE_FORM, builtin_name};
+pub use action::FREE_FORM;
 pub use key_values::parse_key_values;
 pub use keywords::{Keyword, Place, Setting};
 pub use level::Level;

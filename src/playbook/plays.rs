@@ -8,11 +8,11 @@ use super::includes::add_inline_variables;
 use super::keywords::{Keywords, Place};
 use super::loader::{Reader, check_depth};
 use super::{
-    FREE_FORM, Keyword, Level, Loaded, Play, Playbook, PlaybookLoader, Step, Task, builtin_name,
-    parse_key_values,
+    FREE_FORM, Keyword, Level, Loaded, Play, Playbook, PlaybookLoader, Step, Task, parse_key_values,
 };
-use crate::config::{ControllerPath, split_name};
+use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::names::PluginName;
 use crate::value::{Map, Origin, Value};
 use crate::vars::Precedence;
 
@@ -47,14 +47,20 @@ impl PlaybookLoader {
 
     fn locate_playbook(&self, name: &str, folder: &Path) -> (PathBuf, Option<String>) {
         let file = if name.starts_with('~') { name.into() } else { folder.join(name) };
-        let in_collection = split_name(name).filter(|_| !file.exists()).and_then(|(collection, playbook)| {
-            let playbooks = self.collections.root(collection)?.join("playbooks");
-            let stem = playbook.trim_end_matches(".yml").trim_end_matches(".yaml").replace('.', "/");
-            let mut paths =
-                ["yml", "yaml"].iter().map(|extension| playbooks.join(format!("{stem}.{extension}")));
-            Some((paths.find(|path| path.is_file())?, Some(collection.to_owned())))
-        });
-        in_collection.unwrap_or_else(|| (ControllerPath::new(file).to_path_buf(), None))
+        if !file.exists()
+            && let PluginName { collection: Some(collection), name } = PluginName::parse(name)
+            && let Some(path) = self.playbook_in_collection(collection, name)
+        {
+            return (path, Some(collection.to_owned()));
+        }
+        (ControllerPath::new(file).to_path_buf(), None)
+    }
+
+    fn playbook_in_collection(&self, collection: &str, name: &str) -> Option<PathBuf> {
+        let playbooks = self.collections.root(collection)?.join("playbooks");
+        let stem = name.trim_end_matches(".yml").trim_end_matches(".yaml").replace('.', "/");
+        let mut paths = ["yml", "yaml"].iter().map(|extension| playbooks.join(format!("{stem}.{extension}")));
+        paths.find(|path| path.is_file())
     }
 }
 
@@ -87,7 +93,10 @@ impl Reader<'_> {
         for entry in entries {
             let read = mapping_of(entry, "a play", document.origin()).and_then(|entry| {
                 let is_import = |key: &&Value| {
-                    matches!(key.as_str().map(builtin_name), Some("import_playbook" | "include"))
+                    matches!(
+                        key.as_str().and_then(|key| PluginName::parse(key).in_core()),
+                        Some("import_playbook" | "include")
+                    )
                 };
                 match entry.keys().find(is_import) {
                     Some(key) => self.import_playbook(entry, key, &level),
@@ -103,7 +112,7 @@ impl Reader<'_> {
         let origin = key.origin();
         let (keywords, mut others) = self.split_keywords(entry, Place::Role);
         let target = others.shift_remove(key).unwrap_or_default();
-        if key.as_str().map(builtin_name) == Some("include") {
+        if key.as_str().and_then(|key| PluginName::parse(key).in_core()) == Some("include") {
             self.old_syntax(origin, "`include` was removed from Ansible", "write `import_playbook`");
             // A playbook was always included statically.
             others.take("static");

@@ -7,8 +7,9 @@ use super::entries::{entries_of, mapping_of};
 use super::keywords::{Keywords, Place};
 use super::loader::Reader;
 use super::{Keyword, Level, Role};
-use crate::config::{ControllerPath, split_name};
+use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::names::PluginName;
 use crate::value::{Map, Text, Value};
 use crate::vars::Precedence;
 
@@ -247,18 +248,21 @@ impl Reader<'_> {
     }
 
     fn role_in_collection(&self, name: &str, collections: &[Text]) -> Option<Location> {
+        if name.contains('/') {
+            return None;
+        }
+        let written = PluginName::parse(name);
+        let by_name = written.collection.map(|collection| (collection, written.name));
         let by_keyword = collections.iter().map(|collection| (collection.as_str(), name));
-        split_name(name).into_iter().chain(by_keyword).filter(|_| !name.contains('/')).find_map(
-            |(collection, name)| {
-                let path =
-                    self.playbooks.collections.root(collection)?.join("roles").join(name.replace('.', "/"));
-                path.is_dir().then(|| Location {
-                    name: name.to_owned(),
-                    collection: Some(collection.to_owned()),
-                    path,
-                })
-            },
-        )
+        by_name.into_iter().chain(by_keyword).find_map(|(collection, name)| {
+            let path =
+                self.playbooks.collections.root(collection)?.join("roles").join(name.replace('.', "/"));
+            path.is_dir().then(|| Location {
+                name: name.to_owned(),
+                collection: Some(collection.to_owned()),
+                path,
+            })
+        })
     }
 }
 

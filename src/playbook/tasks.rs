@@ -6,8 +6,9 @@ use super::action::{Action, read_action};
 use super::entries::{entries_of, mapping_of};
 use super::keywords::{Keywords, Place};
 use super::loader::Reader;
-use super::{Block, HandlerGroup, Keyword, Level, Loop, Step, Task, TaskKind, builtin_name};
+use super::{Block, HandlerGroup, Keyword, Level, Loop, Step, Task, TaskKind};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::names::PluginName;
 use crate::value::{Map, Origin, Text, Value};
 use crate::vars::{Precedence, check_variable_name};
 
@@ -72,15 +73,15 @@ impl Reader<'_> {
         }
         let entry = self.part(entry)?;
         self.check_register(&entry.keywords, level)?;
-        let kind = match builtin_name(&entry.action.name) {
-            "import_tasks" => return self.import_tasks(entry, level),
-            "import_role" => return self.import_role(entry, level),
-            "include_role" if entry.is_static == Some(true) => return self.import_role(entry, level),
-            "include" => return self.bare_include(entry, level),
-            "include_tasks" => TaskKind::IncludeTasks,
-            "include_role" => TaskKind::IncludeRole,
-            "meta" => TaskKind::Meta,
-            "import_playbook" => {
+        let kind = match PluginName::parse(&entry.action.name).in_core() {
+            Some("import_tasks") => return self.import_tasks(entry, level),
+            Some("import_role") => return self.import_role(entry, level),
+            Some("include_role") if entry.is_static == Some(true) => return self.import_role(entry, level),
+            Some("include") => return self.bare_include(entry, level),
+            Some("include_tasks") => TaskKind::IncludeTasks,
+            Some("include_role") => TaskKind::IncludeRole,
+            Some("meta") => TaskKind::Meta,
+            Some("import_playbook") => {
                 return Err(Diagnostic::syntax("`import_playbook` stands among plays, not among tasks")
                     .at(entry.origin.as_ref()));
             }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{CORE, LEGACY, PluginLoader};
-use crate::config::split_name;
+use super::PluginLoader;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::names::{CORE, LEGACY, PluginName};
 use crate::value::{Map, Text, Value};
 
 /// The full names of a group's actions.
@@ -19,7 +19,7 @@ impl PluginLoader {
         if defaults.is_empty() {
             return Vec::new();
         }
-        let Some(action) = self.entry(name, collections).full_name.clone() else {
+        let Some(action) = self.full_name(name, collections) else {
             return Vec::new();
         };
         let (mut of_groups, mut own) = (IndexMap::new(), None);
@@ -54,12 +54,14 @@ impl PluginLoader {
 
     /// A short key stands for the project's module and for the built-in that it shadows.
     fn meanings(&self, key: &str) -> impl Iterator<Item = Arc<str>> {
-        let name = qualified(key, LEGACY);
-        let shadowed = name.strip_prefix(LEGACY).map(|short| format!("{CORE}{short}"));
-        [Some(name), shadowed]
-            .into_iter()
-            .flatten()
-            .filter_map(|name| self.entry(&name, &[]).full_name.clone())
+        let name = PluginName::parse(key).or_in(LEGACY);
+        let shadowed = name.searches_project().then_some(PluginName { collection: Some(CORE), ..name });
+        [Some(name), shadowed].into_iter().flatten().filter_map(|name| self.full_name(&name.to_string(), &[]))
+    }
+
+    /// `None` if there is no such module.
+    fn full_name(&self, name: &str, collections: &[Text]) -> Option<Arc<str>> {
+        self.action_quietly(name, collections).ok().map(|action| Arc::clone(&action.full_name))
     }
 
     fn members(&self, group: &str) -> Option<Members> {
@@ -75,27 +77,26 @@ impl PluginLoader {
         let (mut members, mut seen) = (HashSet::new(), HashSet::new());
         let mut pending = vec![group.to_owned()];
         while let Some(group) = pending.pop() {
-            let Some((listing, (collection, _))) = self.listing(&group).zip(split_name(&group)) else {
+            let (Some(listing), Some(collection)) =
+                (self.listing(&group), PluginName::parse(&group).collection)
+            else {
                 continue;
             };
             if !seen.insert(group.clone()) {
                 continue;
             }
             let actions = listing.one_or_many().iter().filter_map(Value::as_str);
-            members.extend(
-                actions
-                    .filter_map(|action| self.entry(&qualified(action, collection), &[]).full_name.clone()),
-            );
+            members.extend(actions.filter_map(|action| self.full_name(&qualified(action, collection), &[])));
             pending.extend(self.extended(&group, &listing).iter().map(|other| qualified(other, collection)));
         }
         members
     }
 
     fn listing(&self, group: &str) -> Option<Value> {
-        let (collection, short) = split_name(group)?;
-        let runtime = self.runtime(collection);
+        let name = PluginName::parse(group);
+        let runtime = self.runtime(name.collection?);
         let groups = runtime.get("action_groups")?;
-        groups.get(short).or_else(|| groups.get(group)).cloned()
+        groups.get(name.name).or_else(|| groups.get(group)).cloned()
     }
 
     /// The groups that this one includes through its `metadata` entry.
@@ -118,8 +119,5 @@ impl PluginLoader {
 }
 
 fn qualified(name: &str, collection: &str) -> String {
-    match split_name(name) {
-        Some(_) => name.to_owned(),
-        None => format!("{collection}.{name}"),
-    }
+    PluginName::parse(name).or_in(collection).to_string()
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::PluginKind;
 use crate::config::Settings;
+use crate::names::PluginKind;
 
 /// Endings of files that may lie among modules without being one.
 const NOT_MODULES: [&str; 12] =
@@ -27,7 +27,8 @@ pub struct ProjectPlugins {
 impl ProjectPlugins {
     pub fn new(settings: &Settings) -> Self {
         let listed = |kind: PluginKind| {
-            let folders = kind.configured(settings).iter().flat_map(|folder| with_subfolders(folder));
+            let folders =
+                configured_folders(kind, settings).iter().flat_map(|folder| with_subfolders(folder));
             (kind, folders.flat_map(|folder| plugins_in(&folder, kind)).collect())
         };
         Self { configured: PluginKind::ALL.map(listed).into(), ..Self::default() }
@@ -62,6 +63,24 @@ impl ProjectPlugins {
 
     pub fn find(&self, kind: PluginKind, name: &str) -> Option<&Path> {
         self.plugins(kind).find(|(found, _)| *found == name).map(|(_, path)| path)
+    }
+}
+
+fn configured_folders(kind: PluginKind, settings: &Settings) -> &[PathBuf] {
+    match kind {
+        PluginKind::Module => &settings.library,
+        PluginKind::ModuleUtils => &settings.module_utils,
+        PluginKind::Action => &settings.action_plugins,
+        PluginKind::Filter => &settings.filter_plugins,
+        PluginKind::Test => &settings.test_plugins,
+        PluginKind::Lookup => &settings.lookup_plugins,
+        PluginKind::Connection => &settings.connection_plugins,
+        PluginKind::Become => &settings.become_plugins,
+        PluginKind::Strategy => &settings.strategy_plugins,
+        PluginKind::Callback => &settings.callback_plugins,
+        PluginKind::Vars => &settings.vars_plugins,
+        PluginKind::Inventory => &settings.inventory_plugins,
+        PluginKind::Cache => &settings.cache_plugins,
     }
 }
 

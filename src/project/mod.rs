@@ -1,6 +1,10 @@
 //! Assembles the parts that loading, linting and running share.
 
 mod extra_vars;
+mod invocation;
+mod keywords;
+mod loop_control;
+mod plays;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -8,15 +12,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use self::extra_vars::read_extra_vars;
+pub use self::keywords::{Keywords, to_number};
+pub use self::loop_control::{LoopVariables, loop_option};
 use crate::bridge::Bridge;
-use crate::config::{Collections, ControllerPath, Loader, Policy, Settings};
+use crate::config::{Collections, Loader, Policy, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::inventory::Inventory;
 use crate::lookups::BuiltinPlugins;
 use crate::overlay::Overlays;
-use crate::playbook::{Playbook, PlaybookLoader, TagSelection};
-use crate::plugins::PluginLoader;
+use crate::playbook::{Loaded, Playbook, PlaybookLoader, TagSelection, Task, TaskKind};
+use crate::plugins::{Action, PluginLoader};
 use crate::template::{NoPlugins, Templar};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence, VariableManager};
@@ -54,11 +60,8 @@ impl Project {
         let settings = Arc::new(settings);
         let loader = Arc::new(Loader::new(vault, events.clone()));
         let policy = Policy::new(settings.strict, settings.compat, events.clone());
-        let beside = playbooks.iter().filter_map(|path| Some(ControllerPath::new(path).parent()?.to_owned()));
-        let folders: Vec<_> = beside.chain(settings.playbook_dir.clone()).collect();
-        let collections = Arc::new(Collections::new(&settings, &folders));
-        let plugins = PluginLoader::new(&settings, Arc::clone(&collections), events);
-        folders.iter().for_each(|folder| plugins.add_folder(folder));
+        let plugins = PluginLoader::new(&settings, playbooks, events);
+        let collections = Arc::clone(plugins.collections());
         let bridge =
             Bridge::new(Arc::clone(&settings), Arc::clone(&plugins), Arc::clone(&loader), events.clone());
         let lookups = Arc::new(BuiltinPlugins::new(Arc::clone(&settings), Arc::clone(&bridge) as _));
@@ -75,7 +78,7 @@ impl Project {
         let told = Arc::clone(&plugins);
         let playbooks = PlaybookLoader {
             templar: Templar::new(&settings, policy.clone(), Arc::clone(&loader), lookups),
-            variables: VariableManager::new(&settings, events, inventory, common)?,
+            variables: VariableManager::new(&settings, events, inventory, common, &*plugins)?,
             on_folder: Box::new(move |folder| told.add_folder(folder)),
             settings: Arc::clone(&settings),
             loader,
@@ -100,8 +103,8 @@ impl Project {
         })
     }
 
-    /// Loads every playbook and checks what can be checked before anything connects.
-    pub fn load(&self, paths: &[PathBuf]) -> Result<Vec<Playbook>, Vec<Diagnostic>> {
+    /// Reads the playbooks and applies the overlays.
+    pub fn load(&self, paths: &[PathBuf]) -> Loaded<Vec<Playbook>> {
         let loaded = paths.iter().map(|path| self.playbooks.playbook(path));
         let (playbooks, errors): (Vec<_>, Vec<_>) =
             loaded.map(|loaded| (loaded.value, loaded.errors)).unzip();
@@ -110,8 +113,15 @@ impl Project {
         if errors.is_empty() {
             errors = self.playbooks.check_overlays(&playbooks);
         }
-        errors.extend(self.preflight(&playbooks));
-        if errors.is_empty() { Ok(playbooks) } else { Err(errors) }
+        Loaded { value: playbooks, errors }
+    }
+
+    /// What a task runs, if that is known before it starts.
+    pub fn action_of(&self, task: &Task) -> Option<Arc<Action>> {
+        if task.kind != TaskKind::Module || task.action.is_template() {
+            return None;
+        }
+        self.plugins.action_quietly(&task.action, &task.level.collections()).ok()
     }
 
     /// An engine that calls no lookup or plugin, and whose warnings go nowhere.

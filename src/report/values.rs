@@ -2,7 +2,7 @@
 
 use super::Options;
 use crate::config::{Display, ResultFormat};
-use crate::event::{TaskInfo, TaskReport};
+use crate::event::TaskReport;
 use crate::value::{Map, Value};
 use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions};
@@ -14,11 +14,6 @@ const NOT_BESIDE_A_VARIABLE: &[&str] =
     &["changed", "skip_reason", "ansible_loop_var", "ansible_index_var", "ansible_loop"];
 const VERY_VERBOSE: u8 = 3;
 const WIDEST_INDENT: usize = 64;
-
-/// The name of the task's module, if it is one of Ansible's own.
-pub fn module(task: &TaskInfo) -> &str {
-    crate::playbook::builtin_name(&task.action)
-}
 
 /// The values without those that only clutter.
 pub fn cleaned(values: &Map, verbosity: u8) -> Map {
@@ -44,9 +39,9 @@ pub fn without_status(values: &Map) -> Map {
 /// As `cleaned`, and `debug` shows nothing but what it was asked to.
 pub fn shown(result: &TaskReport, verbosity: u8) -> Map {
     let values = cleaned(&result.values, verbosity);
-    match module(&result.task) {
-        "debug" if values.contains_key("msg") => without(&values, |key| key != "msg"),
-        "debug" => without(&values, |key| NOT_BESIDE_A_VARIABLE.contains(&key)),
+    match result.task.builtin {
+        Some("debug") if values.contains_key("msg") => without(&values, |key| key != "msg"),
+        Some("debug") => without(&values, |key| NOT_BESIDE_A_VARIABLE.contains(&key)),
         _ => values,
     }
 }

@@ -7,13 +7,13 @@ use parking_lot::Mutex;
 
 use super::function::text_or_bytes;
 use super::limits::Rendering;
-use super::plugins::short_name;
 use super::runtime::{Item, Missing, Piece, Purpose, Resolution, Run, join, resolve};
 use super::scope::Layered;
 use super::syntax::{Form, Place, Unit};
 use super::{PluginCall, PluginKind, Plugins, Scope, Site, Templar, memory};
 use crate::config::{Compat, Loader, Policy};
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::names::PluginName;
 use crate::value::{Map, Origin, Text, Value};
 
 /// A scope to render in. It remembers each variable that it has read, so make a new one when they change.
@@ -65,8 +65,10 @@ impl Context {
 
     /// The items of a `with_*` loop, from its value as written.
     pub fn lookup(&self, name: &str, written: &Value) -> Result<Vec<Value>> {
-        let terms = match short_name(name) {
-            "first_found" => resolve(&Item::stored(written, Some(self))?, Resolution::Inspection, self)?,
+        let terms = match PluginName::parse(name).in_core() {
+            Some("first_found") => {
+                resolve(&Item::stored(written, Some(self))?, Resolution::Inspection, self)?
+            }
             _ => self.render(written)?,
         };
         let found = self.call_lookup(&PluginCall {
@@ -182,7 +184,7 @@ impl Context {
             let known = self.plugins().names(PluginKind::Lookup);
             let error =
                 Diagnostic::of(Kind::Unsupported, format!("The lookup plugin '{name}' was not found"));
-            Err(error.suggest(short_name(name), known.iter().map(String::as_str)))
+            Err(error.suggest(PluginName::parse(name).name, known.iter().map(String::as_str)))
         })
     }
 

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::{Context, binary};
 use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::names::{CORE, PluginName};
 use crate::value::{List, Map, Origin, Text, Undefined, Value};
 use crate::yaml::literal;
 
@@ -61,7 +62,7 @@ impl Function {
         summary: &'static str,
         run: fn(&Call) -> Result<Value>,
     ) -> Self {
-        let collections = &["ansible.builtin", "ansible.legacy"];
+        let collections = &[CORE];
         Self {
             name,
             aliases: &[],
@@ -297,11 +298,7 @@ impl Table {
             function.aliases.iter().chain([&function.name]).map(move |name| (*name, function))
         };
         let index = self.index.get_or_init(|| self.all().flat_map(names).collect());
-        match name.rsplit_once('.') {
-            Some((collection, name)) => {
-                index.get(name).copied().filter(|found| found.collections.contains(&collection))
-            }
-            None => index.get(name).copied(),
-        }
+        let name = PluginName::parse(name);
+        index.get(name.name).copied().filter(|found| name.reaches(found.collections))
     }
 }

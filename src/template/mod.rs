@@ -27,12 +27,14 @@ mod tests;
 pub use context::Context;
 pub use files::{FileContents, FileHook, FileOptions, FileRead, PathKind, PathQuestion};
 pub use older::read_back;
-pub use plugins::{NoPlugins, PluginCall, PluginKind, Plugins, short_name};
+pub use plugins::{NoPlugins, PluginCall, Plugins};
 pub use python::printf;
 pub use regex::{PythonRegex, RegexFlags};
 #[cfg(test)]
 pub use runtime::lazy_functions;
-pub use runtime::{built_in_names, is_built_in, is_old_test_filter, modern_method};
+pub use runtime::{built_in_names, built_in_spellings, is_built_in, is_old_test_filter, modern_method};
 pub use scope::{HostScopes, MapScope, Scope, Site, Variable};
 pub use syntax::Delimiters;
 pub use templar::Templar;
+
+pub use crate::names::PluginKind;

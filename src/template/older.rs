@@ -1,11 +1,11 @@
 //! The conversions that ansible-core made until 2.18, when a template's result was first printed and then read back.
 
-use super::plugins::short_name;
 use super::runtime::{Item, Resolution, resolve};
 use super::syntax::{Expr, Node, Place, Span, Unit};
 use super::{Context, Variable};
 use crate::config::Compat;
 use crate::diagnostic::Result;
+use crate::names::PluginName;
 use crate::value::Value;
 use crate::yaml;
 
@@ -106,7 +106,8 @@ impl Context {
 }
 
 fn ends_in(expr: Option<&Expr>, filters: &[&str]) -> bool {
-    matches!(expr, Some(Expr { node: Node::Apply(apply), .. }) if filters.contains(&short_name(&apply.name)))
+    let Some(Expr { node: Node::Apply(apply), .. }) = expr else { return false };
+    PluginName::parse(&apply.name).in_core().is_some_and(|name| filters.contains(&name))
 }
 
 /// The data that text spells, as a Python literal or as JSON.

@@ -1,27 +1,9 @@
 //! Lookups, and the filters and tests that are not built in.
 
-use std::fmt;
-
 use super::Context;
 use crate::diagnostic::Result;
+use crate::names::PluginKind;
 use crate::value::{Map, Origin, Value};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum PluginKind {
-    Filter,
-    Test,
-    Lookup,
-}
-
-impl fmt::Display for PluginKind {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Filter => "filter",
-            Self::Test => "test",
-            Self::Lookup => "lookup",
-        })
-    }
-}
 
 /// One use of a plugin. Its values are fully rendered.
 pub struct PluginCall<'a> {
@@ -41,7 +23,8 @@ pub struct PluginCall<'a> {
 
 /// Whatever the engine does not have itself. The defaults provide nothing.
 pub trait Plugins: Send + Sync {
-    /// Whether the project has its own plugin of this built-in's name. Asked at every use, so it must be cheap.
+    /// Whether the name refers to a plugin of the project's own, which goes before a built-in.
+    /// Asked at every use, so it must be cheap.
     fn shadows(&self, _kind: PluginKind, _name: &str, _context: &Context) -> bool {
         false
     }
@@ -70,8 +53,3 @@ pub trait Plugins: Send + Sync {
 pub struct NoPlugins;
 
 impl Plugins for NoPlugins {}
-
-/// A name without `ansible.builtin.` or `ansible.legacy.`.
-pub fn short_name(name: &str) -> &str {
-    name.strip_prefix("ansible.builtin.").or_else(|| name.strip_prefix("ansible.legacy.")).unwrap_or(name)
-}

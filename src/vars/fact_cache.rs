@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Events;
+use crate::names::{PluginKind, Resolver};
 use crate::value::{Map, Value};
 use crate::yaml::json::{self, JsonOptions};
 
@@ -18,13 +19,14 @@ pub(super) struct FactCache {
 }
 
 impl FactCache {
-    pub fn open(settings: &Settings, events: &Events) -> Result<Option<Self>> {
-        match settings.fact_caching.trim_start_matches("ansible.builtin.") {
-            "jsonfile" => {}
-            "memory" => return Ok(None),
-            other => {
+    pub fn open(settings: &Settings, events: &Events, resolver: &dyn Resolver) -> Result<Option<Self>> {
+        let name = &settings.fact_caching;
+        match resolver.builtin(PluginKind::Cache, name) {
+            Some("jsonfile") => {}
+            Some(_) => return Ok(None),
+            None => {
                 events.warn(Diagnostic::new(format!(
-                    "the fact cache `{other}` is not supported, so facts last for this run only"
+                    "the fact cache `{name}` is not supported, so facts last for this run only"
                 )));
                 return Ok(None);
             }

@@ -13,6 +13,7 @@ use crate::config::{HashBehaviour, Settings, VarsRoot};
 use crate::diagnostic::Result;
 use crate::event::Events;
 use crate::inventory::Inventory;
+use crate::names::Resolver;
 use crate::template::Site;
 use crate::value::Map;
 
@@ -49,9 +50,10 @@ impl VariableManager {
         events: &Events,
         inventory: Inventory,
         common: Vec<Layer>,
+        resolver: &dyn Resolver,
     ) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            cache: FactCache::open(settings, events)?,
+            cache: FactCache::open(settings, events, resolver)?,
             settings: Arc::clone(settings),
             events: events.clone(),
             inventory: RwLock::new(inventory),

@@ -120,7 +120,8 @@ impl Plugins for OnlyEnvironment {
 
     fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
         (call.kind == PluginKind::Lookup).then(|| {
-            if crate::playbook::builtin_name(call.name) != "env" || !call.options.is_empty() {
+            if crate::names::PluginName::parse(call.name).in_core() != Some("env") || !call.options.is_empty()
+            {
                 return Err(Diagnostic::new(format!("it needs the `{}` lookup", call.name)));
             }
             let context = self.0.context(Arc::clone(call.context.scope()));

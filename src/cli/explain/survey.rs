@@ -6,7 +6,8 @@ use super::Query;
 use crate::config::SearchPath;
 use crate::diagnostic::Result;
 use crate::inventory;
-use crate::playbook::{FREE_FORM, Keyword, Level, Play, Role, Step, Task, TaskKind, builtin_name};
+use crate::modules::Sets;
+use crate::playbook::{FREE_FORM, Keyword, Level, Play, Role, Step, Task, TaskKind};
 use crate::template::{Scope, Site};
 use crate::value::{Origin, Text, Value};
 use crate::vars::{Layer, Precedence, Variables};
@@ -176,8 +177,8 @@ impl<'a> Survey<'a> {
         if task.loop_.is_some() && loop_variable.and_then(Value::as_str).unwrap_or("item") == name {
             found.push(("loop", task.origin.clone(), Precedence::Item));
         }
-        match builtin_name(&task.action) {
-            "set_fact" => {
+        match self.query.project.action_of(task).and_then(|action| action.spec.sets) {
+            Some(Sets::Arguments) => {
                 let is_it =
                     |key: &&Value| self.render(key, variables).is_some_and(|key| key.as_str() == Some(name));
                 let key = task.arguments.keys().find(is_it);
@@ -185,7 +186,7 @@ impl<'a> Survey<'a> {
                     ("set_fact", key.origin().or(task.origin.as_ref()).cloned(), Precedence::SetFact)
                 }));
             }
-            "include_vars" => {
+            Some(Sets::FileContents) => {
                 let origin = self.included_definition(task, variables, &task.level.search_path());
                 found.extend(origin.map(|(how, origin)| (how, origin, Precedence::IncludeVars)));
             }

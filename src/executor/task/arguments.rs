@@ -3,7 +3,7 @@
 use super::TaskExecutor;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::modules::ModuleDefaults;
-use crate::playbook::{FREE_FORM, Keyword, builtin_name};
+use crate::playbook::{FREE_FORM, Keyword};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 
@@ -98,7 +98,7 @@ impl TaskExecutor {
     }
 
     fn gathers_facts(&self) -> bool {
-        matches!(builtin_name(&self.task().action), "setup" | "gather_facts")
+        matches!(self.prepared.info.builtin, Some("setup" | "gather_facts"))
     }
 }
 

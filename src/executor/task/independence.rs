@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use super::TaskExecutor;
-use crate::modules;
-use crate::playbook::{Keyword, builtin_name};
+use crate::playbook::Keyword;
 use crate::value::Value;
 use crate::vars::Variables;
 
@@ -19,8 +18,8 @@ impl TaskExecutor {
     /// Whether no item's request can depend on an earlier item's result. In doubt it can.
     pub(super) fn items_are_independent(&self, variables: &Variables) -> bool {
         let task = self.task();
-        let module = builtin_name(&task.action);
-        if !modules::find(module).is_some_and(|module| module.spec().sets_no_variables)
+        if task.action.is_template()
+            || !self.prepared.action.as_ref().is_some_and(|action| action.spec.sets_no_variables)
             || self.prepared.reads_task
             || DIALOGUES.iter().any(|keyword| task.level.settings(*keyword).next().is_some())
             || self.may_read_a_host(variables)
@@ -29,7 +28,10 @@ impl TaskExecutor {
         }
         let Some(register) = task.own(Keyword::Register) else { return true };
         // Each item sees the last one's result under the registered name, and so does a template file.
-        let Some(name) = register.value.as_str().filter(|_| module != "template") else { return false };
+        let Some(name) = register.value.as_str().filter(|_| self.prepared.info.builtin != Some("template"))
+        else {
+            return false;
+        };
         let mut search = Search { name, variables, seen: HashSet::new() };
         let is_read_early = |keyword: &&Keyword| {
             !matches!(keyword, Keyword::Register | Keyword::ChangedWhen | Keyword::FailedWhen | Keyword::Name)

@@ -11,8 +11,9 @@ use crate::event::Event;
 use crate::executor::wrong_machine::Watch;
 use crate::host::note_disturbance;
 use crate::modules::{self, ModuleContext, TaskResult};
-use crate::playbook::{FREE_FORM, Keyword, builtin_name};
-use crate::plugins::{External, Resolved};
+use crate::playbook::{FREE_FORM, Keyword};
+use crate::plugins::{Action, External, Plugin};
+use crate::template::Context;
 use crate::value::{Map, Value};
 
 /// A job is first asked sooner than `poll` says, since asking costs little.
@@ -21,8 +22,7 @@ const FIRST_POLL: Duration = Duration::from_millis(50);
 /// Everything that stays the same from one attempt to the next.
 #[derive(Clone)]
 pub struct Call {
-    name: String,
-    module: Resolved,
+    action: Arc<Action>,
     arguments: Map,
     keywords: bridge::Keywords,
     task: ModuleContext,
@@ -34,7 +34,7 @@ pub struct Call {
 impl Call {
     /// One of Ansible's modules has listed its arguments itself.
     pub(super) fn add_invocation(&self, result: &mut Map) {
-        if let (true, Resolved::Builtin(builtin)) = (self.task.shows_invocation, &self.module) {
+        if let (true, Some(builtin)) = (self.task.shows_invocation, self.action.builtin()) {
             result
                 .entry("invocation".into())
                 .or_insert_with(|| builtin.spec().invocation(&self.arguments).into());
@@ -43,19 +43,25 @@ impl Call {
 }
 
 impl TaskExecutor {
+    /// A templated action may differ from host to host and from item to item.
+    fn action(&self, context: &Context) -> Result<Arc<Action>> {
+        let written = &self.task().action;
+        if let Some(action) = &self.prepared.action
+            && !written.is_template()
+        {
+            return Ok(Arc::clone(action));
+        }
+        let name = context.render(&written.into())?.to_text();
+        let action = self.batch().run.project.plugins.action(&name, &self.prepared.collections);
+        action.map_err(|error| error.at(written.origin()))
+    }
+
     pub(super) fn call(&self, pass: &ItemContext<'_>) -> Result<Call> {
         let (run, context) = (&self.batch().run, &pass.context);
         let (project, keywords) = (&run.project, self.keywords(context));
-        let name = context.render(&(&self.task().action).into())?.to_string();
-        let module = project.plugins.resolve_module(&name, &self.prepared.collections);
-        let builtin = match &module {
-            Resolved::Builtin(builtin) => Some(*builtin),
-            Resolved::External(_) => None,
-            Resolved::Unknown { why } => return Err(why.clone().at(self.task().action.origin())),
-        };
-        // By name, since a project's own `shell` is written as the built-in is.
-        let takes_text = modules::find(builtin_name(&name)).is_some_and(|it| it.spec().takes_text);
-        let raw = self.gather_arguments(&name, takes_text, context)?;
+        let action = self.action(context)?;
+        let (name, builtin, takes_text) = (&action.written, action.builtin(), action.takes_text());
+        let raw = self.gather_arguments(name, takes_text, context)?;
         if raw.contains_key(FREE_FORM)
             && builtin.is_some_and(|builtin| !builtin.takes_free_form())
             && !takes_text
@@ -66,7 +72,7 @@ impl TaskExecutor {
             .hint("put a value that has spaces in quotes"));
         }
         let timeout = keywords.count(Keyword::Timeout)?.unwrap_or(project.settings.task_timeout);
-        let is_raw = |name: &str| builtin.is_some_and(|builtin| builtin.is_raw(name));
+        let is_raw = |name: &str| action.spec.is_expression(name);
         let arguments =
             Deadline::after(timeout).limits(|| self.render_arguments(raw.clone(), context, is_raw))?;
         let environment: Vec<_> = self
@@ -74,7 +80,7 @@ impl TaskExecutor {
             .iter()
             .map(|(name, value)| (name.to_string(), value.to_string()))
             .collect();
-        let needs_host = builtin.is_none_or(|builtin| !builtin.spec().controller);
+        let needs_host = !action.spec.controller;
         let target = if needs_host { self.target(pass)? } else { self.controller() };
         let outlook = (needs_host && pass.delegate.is_none())
             .then(|| self.outlook.get_or_init(|| self.outlook(pass.variables)).clone());
@@ -104,13 +110,13 @@ impl TaskExecutor {
             info: Arc::clone(&self.prepared.info),
             connections: run.connections.clone(),
             module_defaults: Arc::new(Self::new(&self.prepared, &self.host)),
+            resolver: Arc::clone(&project.plugins) as _,
         };
         Ok(Call {
             timeout,
             poll: keywords.count(Keyword::Poll)?.unwrap_or(project.settings.poll_interval),
             delegate_facts: keywords.flag(Keyword::DelegateFacts)?.unwrap_or_default(),
-            name,
-            module,
+            action,
             arguments,
             keywords: bridge::Keywords {
                 delegate_to: pass.delegate.as_ref().map(|delegate| Arc::clone(&delegate.name).into()),
@@ -137,7 +143,7 @@ impl TaskExecutor {
             Err(error) if matches!(error.kind, Kind::Unreachable | Kind::Undefined | Kind::FileNotFound) => {
                 return Err(error);
             }
-            Err(error) if matches!(call.module, Resolved::External(_)) => return Err(error),
+            Err(error) if call.action.builtin().is_none() => return Err(error),
             Err(error) => return Ok(ItemOutcome::failure(error)),
         };
         for effect in &returned.effects {
@@ -158,7 +164,7 @@ impl TaskExecutor {
 
     /// Runs the module, keeping track of which machine has which file.
     async fn run_watched(&self, call: &Call) -> Result<TaskResult> {
-        let watch = Watch::start(self, &call.name, &call.arguments, &call.task).await?;
+        let watch = Watch::start(self, &call.action, &call.arguments, &call.task).await?;
         let arguments = watch.borrowed_source().map(|source| call.arguments.clone().with("src", source));
         let redirected = arguments.map(|arguments| Box::new(Call { arguments, ..call.clone() }));
         let outcome = self.run_module(redirected.as_deref().unwrap_or(call)).await;
@@ -166,21 +172,25 @@ impl TaskExecutor {
     }
 
     async fn run_module(&self, call: &Call) -> Result<TaskResult> {
-        let Some(limit) = call.task.async_limit else { return self.run_once(call, &call.module).await };
+        let Some(limit) = call.task.async_limit else {
+            return self.run_once(call, &call.action.plugin).await;
+        };
         if call.task.check_mode {
             return Err(Diagnostic::new("check mode and async cannot be used on same task."));
         }
-        let starter = match &call.module {
-            Resolved::Builtin(builtin) if builtin.spec().controller => {
+        let starter = match &call.action.plugin {
+            Plugin::Builtin(builtin) if builtin.spec().controller => {
                 return Err(Diagnostic::new(format!(
                     "`{}` runs on the controller, so it cannot be `async`",
-                    call.name
+                    call.action.written
                 )));
             }
-            Resolved::Builtin(builtin) if !builtin.spec().starts_jobs => match self.python_fallback(call) {
-                Ok(twin) => Resolved::External(twin),
+            Plugin::Builtin(builtin) if !builtin.spec().starts_jobs => match self.python_fallback(call) {
+                Ok(twin) => Plugin::External(twin),
                 Err(missing) => {
-                    return Err(missing.note(format!("`async` on `{}` needs Python", call.name), None));
+                    return Err(
+                        missing.note(format!("`async` on `{}` needs Python", call.action.written), None)
+                    );
                 }
             },
             module => module.clone(),
@@ -229,11 +239,10 @@ impl TaskExecutor {
     }
 
     /// A built-in that lacks a parameter hands the task to the real module.
-    async fn run_once(&self, call: &Call, module: &Resolved) -> Result<TaskResult> {
+    async fn run_once(&self, call: &Call, module: &Plugin) -> Result<TaskResult> {
         let external = match module {
-            Resolved::Unknown { why } => return Err(why.clone()),
-            Resolved::External(external) => Arc::clone(external),
-            Resolved::Builtin(builtin) => match builtin.run(call.arguments.clone(), &call.task).await {
+            Plugin::External(external) => Arc::clone(external),
+            Plugin::Builtin(builtin) => match builtin.run(call.arguments.clone(), &call.task).await {
                 Err(error) if error.kind == Kind::Unsupported => {
                     self.python_fallback(call).map_err(|missing| error.note(&missing.message, None))?
                 }
@@ -249,7 +258,7 @@ impl TaskExecutor {
 
     fn python_fallback(&self, call: &Call) -> Result<Arc<External>> {
         let project = &self.batch().run.project;
-        let twin = project.plugins.python_fallback(&call.name, &self.prepared.collections);
+        let twin = call.action.python_fallback(&self.prepared.collections);
         project.bridge.missing(&twin).map_or(Ok(twin), Err)
     }
 }

@@ -11,22 +11,19 @@ use super::{TaskExecutor, result};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Item};
 use crate::executor::HostName;
-use crate::executor::keywords::to_number;
 use crate::host;
-use crate::playbook::{Keyword, Loop};
+use crate::playbook::Loop;
+use crate::project::{LoopVariables, loop_option, to_number};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
-use crate::vars::{Layer, Precedence, Variables, check_variable_name};
+use crate::vars::{Layer, Precedence, Variables};
 use crate::yaml;
 
 struct Control {
     items: Value,
-    variable: Text,
-    index: Option<Text>,
+    variables: LoopVariables,
     label: Option<Value>,
     pause: Duration,
-    /// Whether to offer `ansible_loop`, and in it `allitems`.
-    extended: Option<bool>,
     break_when: Option<Value>,
 }
 
@@ -144,12 +141,12 @@ impl TaskExecutor {
             Some(label) => self.context(variables).render(label).ok(),
             None => None,
         };
-        (outcome, label.or_else(|| item.get(control.variable.as_str()).cloned()).unwrap_or_default())
+        (outcome, label.or_else(|| item.get(control.variables.item.as_str()).cloned()).unwrap_or_default())
     }
 
     fn tally(&self, tally: &mut Tally, mut outcome: ItemOutcome, label: Value, control: &Control) {
-        let index = control.index.as_deref().unwrap_or_default();
-        result::sort_fields(&mut outcome.values, &[&control.variable, index, "ansible_loop"]);
+        let index = control.variables.index.as_deref().unwrap_or_default();
+        result::sort_fields(&mut outcome.values, &[&control.variables.item, index, "ansible_loop"]);
         let mut report = self.report(&outcome);
         // Ansible knows the address of the first item's delegate only.
         let name = outcome.delegate.as_ref().map_or(&self.host, |delegate| &delegate.name);
@@ -157,7 +154,7 @@ impl TaskExecutor {
             report.delegate = outcome.delegate.as_ref().map(|delegate| delegate.label(false));
         }
         outcome.includes.iter_mut().for_each(|request| request.label = Some(label.clone()));
-        report.item = Some(Item { label, variable: Arc::clone(control.variable.shared()) });
+        report.item = Some(Item { label, variable: Arc::clone(control.variables.item.shared()) });
         self.emit(Event::Finished(report));
 
         tally.has_unforgiven |=
@@ -173,23 +170,14 @@ impl TaskExecutor {
     }
 
     fn control(&self, loop_: &Loop, context: &Context) -> Result<Control> {
-        let written = |option| {
-            self.task().own(Keyword::LoopControl)?.value.get(option).filter(|value| !value.is_null())
-        };
-        let option = |name| written(name).map(|value| context.render(value)).transpose();
-        let name = |option: Option<Value>| {
-            option.map(|name| check_variable_name(&name).map(|()| name.to_text())).transpose()
-        };
-        let switch = |name| Ok::<_, Diagnostic>(option(name)?.and_then(|value| value.to_switch()));
-        let pause = option("pause")?.as_ref().and_then(to_number).unwrap_or_default();
-        let with_all_items = switch("extended_allitems")?.unwrap_or(true);
+        let written = |option| loop_option(self.task(), option);
+        let pause = written("pause").map(|value| context.render(value)).transpose()?;
+        let pause = pause.as_ref().and_then(to_number).unwrap_or_default();
         Ok(Control {
             items: items(loop_, context)?,
-            variable: name(option("loop_var")?)?.unwrap_or_else(|| "item".into()),
-            index: name(option("index_var")?)?,
+            variables: LoopVariables::of(self.task(), context)?,
             label: written("label").cloned(),
             pause: Duration::try_from_secs_f64(pause).unwrap_or_default(),
-            extended: switch("extended")?.unwrap_or_default().then_some(with_all_items),
             break_when: written("break_when")
                 .filter(|conditions| !conditions.one_or_many().is_empty())
                 .cloned(),
@@ -199,31 +187,7 @@ impl TaskExecutor {
 
 impl Control {
     fn variables_of(&self, index: usize) -> Map {
-        let items = self.items.one_or_many();
-        let mut variables = Map::new()
-            .with("ansible_loop_var", self.variable.as_str())
-            .with(&self.variable, items.get(index));
-        if let Some(name) = &self.index {
-            variables = variables.with("ansible_index_var", name.as_str()).with(name, index);
-        }
-        let Some(with_all_items) = self.extended else { return variables };
-        let mut details = Map::new();
-        details.extend(with_all_items.then(|| ("allitems".into(), self.items.clone())));
-        let left = items.len() - index;
-        let mut details = details
-            .with("index", index + 1)
-            .with("index0", index)
-            .with("first", index == 0)
-            .with("last", left == 1)
-            .with("length", items.len())
-            .with("revindex", left)
-            .with("revindex0", left - 1);
-        let neighbours = [
-            ("nextitem", items.get(index + 1)),
-            ("previtem", index.checked_sub(1).and_then(|index| items.get(index))),
-        ];
-        details.extend(neighbours.into_iter().filter_map(|(name, item)| Some((name.into(), item?.clone()))));
-        variables.with("ansible_loop", details)
+        self.variables.for_item(&self.items, index)
     }
 }
 

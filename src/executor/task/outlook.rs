@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::TaskExecutor;
 use crate::event::notices;
 use crate::host::{Look, Outlook};
-use crate::modules::{self, Builtin};
+use crate::modules::Builtin;
 use crate::playbook::{Keyword, Task};
 use crate::template::{Context, Site};
 use crate::value::{Map, Value};
@@ -44,7 +44,7 @@ impl TaskExecutor {
     fn looks(&self, reach: usize, files: &[Layer]) -> Vec<Look> {
         let tags = self.batch().run.project.tags();
         let mut looks = Vec::new();
-        let mut is_current = !sets_variables(self.task());
+        let mut is_current = !self.sets_variables(self.task());
         for task in self.prepared.upcoming.iter().filter(|task| tags.selects(&task.level.tags)) {
             match self.expectation(task, files, is_current) {
                 Expectation::Nothing => {}
@@ -54,14 +54,14 @@ impl TaskExecutor {
             if looks.len() == reach {
                 break;
             }
-            is_current &= !sets_variables(task);
+            is_current &= !self.sets_variables(task);
         }
         looks.into_iter().flatten().collect()
     }
 
     /// `is_current` says that the task will see the variables as they are now.
     fn expectation(&self, task: &Task, files: &[Layer], is_current: bool) -> Expectation {
-        let Some(module) = module_of(task) else { return Expectation::Unknown };
+        let Some(module) = self.module_of(task) else { return Expectation::Unknown };
         if module.spec().controller || task.level.settings(Keyword::DelegateTo).next().is_some() {
             return Expectation::Nothing;
         }
@@ -106,16 +106,15 @@ impl TaskExecutor {
         let items = items.one_or_many().iter().take(ITEMS);
         Some(items.map(|item| context.with_variables(Map::new().with(name, item))).collect())
     }
-}
 
-/// By its name alone, as asking the plugins may warn or start Python.
-fn module_of(task: &Task) -> Option<&'static Builtin> {
-    task.action.rsplit('.').next().and_then(modules::find)
-}
+    fn module_of(&self, task: &Task) -> Option<&'static Builtin> {
+        self.batch().run.project.action_of(task)?.builtin()
+    }
 
-fn sets_variables(task: &Task) -> bool {
-    task.own(Keyword::Register).is_some()
-        || module_of(task).is_none_or(|module| !module.spec().sets_no_variables)
+    fn sets_variables(&self, task: &Task) -> bool {
+        task.own(Keyword::Register).is_some()
+            || self.module_of(task).is_none_or(|module| !module.spec().sets_no_variables)
+    }
 }
 
 /// Those arguments that can be rendered already.

@@ -9,8 +9,10 @@ use crate::executor::HostName;
 use crate::executor::batch::SerialBatch;
 use crate::executor::title::render_name;
 use crate::executor::wrong_machine::Hook;
+use crate::modules::Builtin;
 use crate::overlay::Showing;
-use crate::playbook::{Keyword, Place, Task};
+use crate::playbook::{Keyword, Place, Task, TaskKind};
+use crate::plugins::Action;
 use crate::template::{Context, Site};
 use crate::value::{Map, Text, Trust, Value};
 use crate::vars::{Layer, Precedence};
@@ -19,6 +21,8 @@ pub struct PreparedTask {
     pub batch: Arc<SerialBatch>,
     pub task: Arc<Task>,
     pub info: Arc<TaskInfo>,
+    /// What the first host runs. `None` if that is unknown, or is decided by each item of a loop.
+    pub action: Option<Arc<Action>>,
     /// The name alone, templated; empty if the task has none.
     pub name: String,
     pub collections: Vec<Text>,
@@ -52,13 +56,20 @@ impl PreparedTask {
         let context = executor.context(executor.variables(first)?);
         let name = task.name().map(|name| render_name(&name, &context)).unwrap_or_default();
         let check_mode = executor.keywords(&context).flag(Keyword::CheckMode).ok().flatten();
+        // A name that cannot be rendered or resolved fails the task only on a host that runs it.
+        let written = context.render(&(&task.action).into());
+        let action = match &written {
+            Ok(name) if task.kind == TaskKind::Module => {
+                batch.run.project.plugins.action_quietly(&name.to_text(), &unnamed.collections).ok()
+            }
+            _ => None,
+        };
         let info = TaskInfo {
             id: task.id,
             title: task.title(Some(name.as_str()).filter(|name| !name.is_empty())),
             role: task.level.role.as_ref().map(|role| role.qualified_name()),
-            action: context
-                .render(&(&task.action).into())
-                .map_or_else(|_| task.action.to_string(), |name| name.to_string()),
+            action: written.map_or_else(|_| task.action.to_string(), |name| name.to_string()),
+            builtin: action.as_ref().and_then(|action| action.module()).map(Builtin::name),
             origin: task.origin.clone(),
             is_handler: task.is_handler,
             is_include: task.is_include(),
@@ -69,6 +80,7 @@ impl PreparedTask {
             batch: Arc::clone(batch),
             task: Arc::clone(task),
             info: Arc::new(info),
+            action,
             name,
             collections: unnamed.collections.clone(),
             upcoming,
@@ -115,6 +127,7 @@ impl PreparedTask {
             batch: Arc::clone(batch),
             task: Arc::clone(task),
             info: Arc::default(),
+            action: None,
             name: String::new(),
             collections: level.collections(),
             may_hide,

@@ -7,11 +7,10 @@ use super::item::ItemContext;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::HostName;
-use crate::executor::keywords::Keywords;
-use crate::host::{
-    Become, BecomeMethod, Container, Engine, Secret, SshOptions, Target, Transport, split_words,
-};
+use crate::host::{Become, Container, Engine, Secret, SshOptions, Target, Transport, split_words};
 use crate::playbook::Keyword;
+use crate::plugins::{ConnectionPlugin, PluginLoader};
+use crate::project::Keywords;
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Precedence, Variables};
@@ -47,6 +46,7 @@ struct Options<'a> {
     variables: &'a Context,
     keywords: Keywords<'a>,
     settings: &'a Settings,
+    plugins: &'a PluginLoader,
 }
 
 impl TaskExecutor {
@@ -80,24 +80,27 @@ impl TaskExecutor {
 
     /// `variables` are those of the host to reach; `own` those of the task's host, for the keywords.
     pub fn target_of(&self, name: &HostName, variables: &Context, own: &Context) -> Result<Target> {
-        let options =
-            Options { variables, keywords: self.keywords(own), settings: &self.batch().run.project.settings };
+        let project = &self.batch().run.project;
+        let options = Options {
+            variables,
+            keywords: self.keywords(own),
+            settings: &project.settings,
+            plugins: &project.plugins,
+        };
         let connection = options.text(&["ansible_connection"], Some(Keyword::Connection))?;
         let connection = connection.as_deref().unwrap_or(&options.settings.connection);
         let user =
             options.text(USER, Some(Keyword::RemoteUser))?.or_else(|| options.settings.remote_user.clone());
-        let (transport, user) = match connection.rsplit('.').next().unwrap_or(connection) {
-            "local" => (self.controller().transport, local_user()),
-            "ssh" | "smart" | "paramiko" | "paramiko_ssh" => {
-                (Transport::Ssh(Box::new(options.ssh(name, user.clone())?)), user)
+        let (transport, user) = match options.plugins.connection(connection)? {
+            ConnectionPlugin::Local => (self.controller().transport, local_user()),
+            ConnectionPlugin::Ssh => (Transport::Ssh(Box::new(options.ssh(name, user.clone())?)), user),
+            ConnectionPlugin::Docker => {
+                (options.container(Engine::Docker, "docker", name, user.clone())?, user)
             }
-            "docker" => (options.container(Engine::Docker, "docker", name, user.clone())?, user),
-            "podman" => (options.container(Engine::Podman, "podman", name, user.clone())?, user),
-            "kubectl" => (options.pod(name)?, None),
-            _ => {
-                return Err(Diagnostic::new(format!("the connection `{connection}` is not supported"))
-                    .hint("rplay has `ssh`, `local`, `docker`, `podman` and `kubectl`"));
+            ConnectionPlugin::Podman => {
+                (options.container(Engine::Podman, "podman", name, user.clone())?, user)
             }
+            ConnectionPlugin::Kubectl => (options.pod(name)?, None),
         };
         let is_needed = |become_: &Become| {
             options.settings.become_allow_same_user || user.as_ref() != Some(&become_.user)
@@ -266,10 +269,7 @@ impl Options<'_> {
         let name = self
             .text(&["ansible_become_method"], Some(Keyword::BecomeMethod))?
             .unwrap_or_else(|| settings.become_method.clone());
-        let method = BecomeMethod::named(&name).ok_or_else(|| {
-            Diagnostic::new(format!("the become method `{name}` is not supported"))
-                .hint("rplay has `sudo`, `su` and `doas`")
-        })?;
+        let method = self.plugins.become_method(&name)?;
         let spellings = |option: &str| {
             [format!("ansible_{}_{option}", method.name()), format!("ansible_become_{option}")]
         };

@@ -19,17 +19,17 @@ use self::read::Read;
 use super::task::TaskExecutor;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::footprint::{Footprint, paths, short_name};
 use crate::host::{Download, FileKind, Inspect};
+use crate::modules::footprint::{Footprint, paths};
 use crate::modules::{ModuleContext, TaskResult};
+use crate::plugins::Action;
 use crate::scratch::Scratch;
 use crate::value::Map;
 
 /// One call of a module, seen from before it runs until after.
 pub struct Watch<'a> {
     executor: &'a TaskExecutor,
-    module: &'a str,
-    arguments: &'a Map,
+    action: &'a Action,
     task: &'a ModuleContext,
     footprint: Footprint,
     /// Holds a host's file while the module reads it as if it were the controller's.
@@ -40,12 +40,12 @@ impl<'a> Watch<'a> {
     /// Under `--read-from-target`, this may copy the module's source from a host.
     pub async fn start(
         executor: &'a TaskExecutor,
-        module: &'a str,
+        action: &'a Action,
         arguments: &'a Map,
         task: &'a ModuleContext,
     ) -> Result<Self> {
-        let footprint = Footprint::of(module, arguments);
-        let mut watch = Self { executor, module, arguments, task, footprint, borrowed: None };
+        let footprint = action.footprint(arguments);
+        let mut watch = Self { executor, action, task, footprint, borrowed: None };
         // The template module reads through the hook.
         let Some(read) = watch.read().filter(|read| read.reader != "template") else { return Ok(watch) };
         let local = ControllerPath::new(&read.path);
@@ -83,7 +83,7 @@ impl<'a> Watch<'a> {
 
     fn read(&self) -> Option<Read<'_>> {
         let input = self.footprint.controller_input.as_ref()?;
-        Read::new(self.executor, short_name(self.module), &input.path, input.origin.as_ref())
+        Read::new(self.executor, self.action.module()?.name(), &input.path, input.origin.as_ref())
     }
 
     async fn explain(&self, error: Diagnostic) -> Diagnostic {

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use super::Watch;
 use crate::event::TaskInfo;
 use crate::executor::HostName;
-use crate::footprint::{Footprint, Touch, paths, runs_mktemp, short_name};
 use crate::host::Host;
+use crate::modules::footprint::{Footprint, Touch, paths};
 use crate::value::{Map, Value};
 
 /// What one task did to one path on one host.
@@ -55,7 +55,7 @@ pub fn key(path: &str) -> Option<String> {
 impl PathLog {
     /// Records a task that succeeded.
     pub(super) fn record(&self, watch: &Watch, result: &Map) {
-        let Watch { footprint, module, arguments, task, .. } = watch;
+        let Watch { footprint, task, .. } = watch;
         let name = &task.host.target().name;
         let is_local = task.host.is_local();
         let mut state = self.0.lock();
@@ -64,7 +64,7 @@ impl PathLog {
         if is_local {
             return;
         }
-        let temporary = temporary_path(module, arguments, result).and_then(key);
+        let temporary = temporary_path(footprint, result).and_then(key);
         state.named_by_hosts.extend(temporary.clone());
         let temporary = temporary.map(|path| (Touch::MakesFolder, path));
         for (touch, path) in
@@ -143,13 +143,8 @@ impl State {
     }
 }
 
-fn temporary_path<'a>(module: &str, arguments: &Map, result: &'a Map) -> Option<&'a str> {
-    let field = if short_name(module) == "tempfile" {
-        Some("path")
-    } else {
-        runs_mktemp(module, arguments).then_some("stdout")
-    };
-    result.get(field?)?.as_str().map(str::trim)
+fn temporary_path<'a>(footprint: &Footprint, result: &'a Map) -> Option<&'a str> {
+    result.get(footprint.temporary?)?.as_str().map(str::trim)
 }
 
 /// What `find` listed, as far as it lies where the task asked to look.

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::path_log::{Entry, Sighting, key};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::executor::task::TaskExecutor;
-use crate::footprint::{Touch, remedy};
 use crate::host::{Algorithm, Host, Inspect};
+use crate::modules::footprint::{Touch, remedy};
 use crate::value::Origin;
 
 /// The readers that take a file as plain data. A host never supplies one that is evaluated or decrypted.

@@ -15,6 +15,8 @@ use crate::value::{Source, Trust, Value};
 
 pub use script::is_program;
 
+pub const FORMATS: [&str; 7] = ["host_list", "advanced_host_list", "script", "auto", "yaml", "ini", "toml"];
+
 pub fn is_host_list(source: &str) -> bool {
     source.contains(',') && !Path::new(source).exists()
 }
@@ -28,7 +30,10 @@ pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Gra
     let is_yaml =
         extension.is_none_or(|ending| shared.settings.yaml_extensions.iter().any(|known| known == ending));
     let is_file = path.exists();
-    match format.trim_start_matches("ansible.builtin.").trim_start_matches("ansible.legacy.") {
+    let Some(builtin) = shared.plugins.builtin(format) else {
+        return shared.plugins.parse(format, source, graph);
+    };
+    match builtin {
         "host_list" if is_host_list(source) => host_list(source, false, graph)?,
         "advanced_host_list" if is_host_list(source) => host_list(source, true, graph)?,
         "script" if script::is_program(path) => script::parse(path, shared, graph)?,
@@ -49,8 +54,7 @@ pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Gra
         "toml" if is_file && extension == Some(".toml") => {
             tree::parse(&toml::document(&text(path, shared)?)?, &shared.events, graph)?;
         }
-        "host_list" | "advanced_host_list" | "script" | "auto" | "yaml" | "ini" | "toml" => return Ok(false),
-        _ => return shared.plugins.parse(format, source, graph),
+        _ => return Ok(false),
     }
     Ok(true)
 }

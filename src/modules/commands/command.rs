@@ -7,6 +7,7 @@ parameters! {
     #[starts_jobs]
     #[takes_text]
     #[sets_no_variables]
+    #[files(RunsCommand)]
     pub struct Command {
         execution: Execution,
         /// Expand `$NAME` and `~` in the arguments.

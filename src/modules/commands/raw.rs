@@ -6,6 +6,7 @@ parameters! {
     /// Runs a command line in the login shell, without the task's `environment`.
     #[starts_jobs]
     #[takes_text]
+    #[files(RunsCommand)]
     pub struct Raw {
         /// The command line.
         #[free_form]

@@ -8,6 +8,7 @@ parameters! {
     #[one_of("_raw_params", "cmd")]
     #[starts_jobs]
     #[takes_text]
+    #[files(RunsScript)]
     pub struct Script {
         /// The script, looked for under `files`, and its arguments as the shell reads them.
         #[free_form]

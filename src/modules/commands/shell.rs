@@ -8,6 +8,7 @@ parameters! {
     #[takes_text]
     #[sets_no_variables]
     #[runs("command")]
+    #[files(RunsCommand)]
     pub struct Shell {
         execution: Execution,
         /// The shell to use instead of `/bin/sh`.

@@ -6,6 +6,7 @@ parameters! {
     /// Adds a host to the inventory for the rest of the run.
     #[controller]
     #[bypass_host_loop]
+    #[sets(Host)]
     pub struct AddHost {
         /// The host, with `:port` if it needs one. `hostname` and `host` are other names for this.
         name: Option<String>,

@@ -7,7 +7,7 @@ parameters! {
     #[controller]
     pub struct Assert {
         /// A condition or a list of them, as for `when`.
-        #[raw]
+        #[expression]
         that: Value,
         /// The message on failure.
         #[aliases("msg")]

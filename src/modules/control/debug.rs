@@ -10,7 +10,7 @@ parameters! {
         /// What to print.
         msg: Value = "Hello world!",
         /// An expression to print, written without braces.
-        #[raw]
+        #[expression]
         var: Option<Value>,
         /// Print only with at least this many `-v` flags.
         verbosity: i64 = 0,

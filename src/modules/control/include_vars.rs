@@ -14,6 +14,9 @@ choices! {
 parameters! {
     /// Loads variables from a file, or from every file in a folder.
     #[controller]
+    #[files(ReadsController("file", "vars"), ReadsController("_raw_params", "vars"))]
+    #[files(ReadsController("dir", "vars"))]
+    #[sets(FileContents)]
     pub struct IncludeVars {
         /// The file, as for `file`.
         #[free_form]

@@ -7,6 +7,7 @@ parameters! {
     /// Sets variables on the host for the rest of the run.
     #[controller]
     #[takes_text]
+    #[sets(Arguments)]
     pub struct SetFact {
         /// Also keep them as facts, and in the fact cache.
         cacheable: bool = false,

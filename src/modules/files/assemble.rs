@@ -11,6 +11,7 @@ use crate::template::PythonRegex;
 
 parameters! {
     /// Joins the files of a folder into one, in the order of their names.
+    #[files(ReadsHostByDefault("src"), Writes("dest"))]
     pub struct Assemble {
         /// The folder of fragments.
         src: String,

@@ -9,6 +9,7 @@ parameters! {
     /// Keeps a block of text between two marker lines in a file.
     #[exclusive("insertbefore", "insertafter")]
     #[sets_no_variables]
+    #[files(Writes("path"))]
     pub struct Blockinfile {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]

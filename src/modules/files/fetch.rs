@@ -9,6 +9,7 @@ parameters! {
     /// Copies a host's file to the controller.
 
     #[runs("slurp", "stat")]
+    #[files(ReadsHost("src"), Fetches("dest"))]
     pub struct Fetch {
         /// The file on the host.
         src: HostPath,

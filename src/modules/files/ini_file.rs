@@ -11,6 +11,7 @@ parameters! {
     #[exclusive("value", "values")]
     #[removed("others")]
     #[sets_no_variables]
+    #[files(Writes("path"))]
     pub struct IniFile {
         /// The file to edit.
         #[aliases("dest")]

@@ -11,6 +11,7 @@ parameters! {
     #[exclusive("backrefs", "search_string")]
     #[removed("others")]
     #[sets_no_variables]
+    #[files(Writes("path"))]
     pub struct Lineinfile {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]

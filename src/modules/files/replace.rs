@@ -10,6 +10,7 @@ parameters! {
     /// Replaces every match of a regular expression in a file.
     #[removed("others")]
     #[sets_no_variables]
+    #[files(Writes("path"))]
     pub struct Replace {
         /// The file to edit.
         #[aliases("dest", "destfile", "name")]

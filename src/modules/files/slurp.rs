@@ -10,6 +10,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Returns the content of a host's file.
     #[sets_no_variables]
+    #[files(ReadsHost("src"))]
     pub struct Slurp {
         /// The file to read.
         #[aliases("path")]

@@ -6,6 +6,7 @@ parameters! {
     /// Returns the status of a path.
     #[needs = "`file` for the MIME type and `lsattr` for the flags, which are otherwise unknown"]
     #[sets_no_variables]
+    #[files(ReadsHost("path"))]
     pub struct Stat {
         /// The path to look at.
         #[aliases("dest", "name")]

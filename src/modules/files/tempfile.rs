@@ -5,6 +5,7 @@ use crate::modules::prelude::*;
 parameters! {
     /// Makes a temporary file or folder that only its owner can read.
     #[no_check_mode]
+    #[files(ReturnsTemporary("path"))]
     pub struct Tempfile {
         /// What to make.
         state: State = "file",

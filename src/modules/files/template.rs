@@ -9,6 +9,7 @@ parameters! {
     /// Renders a template into a file on the host.
     #[sets_no_variables]
     #[runs("copy", "file", "stat")]
+    #[files(ReadsController("src", "templates"), WritesFrom("dest", "src"))]
     pub struct Template {
         /// The template, looked for under `templates`.
         src: String,

@@ -9,6 +9,7 @@ use crate::modules::tools::{not_built_in, refuse};
 parameters! {
     /// Has the host download a file.
     #[needs = "`curl`, or `wget` for a download without headers or passwords"]
+    #[files(WritesFrom("dest", "url"))]
     pub struct GetUrl {
         /// An `http`, `https`, `ftp` or `file` URL.
         url: String,

@@ -1,6 +1,7 @@
 use crate::modules::facts::setup;
 use crate::modules::prelude::*;
 use crate::modules::tools::not_built_in;
+use crate::names::PluginKind;
 
 parameters! {
     /// Installs or removes packages with the host's own manager: `apt`, `dnf`, `yum` and `apk` are built in.
@@ -22,9 +23,11 @@ impl Module for Package {
             Some(manager) => manager,
             None => setup::fact(task, "pkg_mgr").await?,
         };
-        let short =
-            manager.rsplit('.').next().filter(|name| ["apt", "dnf", "dnf5", "yum", "apk"].contains(name));
-        match short.and_then(crate::modules::find) {
+        let builtin = task.resolver.builtin(PluginKind::Module, &manager);
+        match builtin
+            .filter(|name| ["apt", "dnf", "dnf5", "yum", "apk"].contains(name))
+            .and_then(crate::modules::find)
+        {
             Some(module) => Ok(module.run(task.with_defaults_of(&manager, self.arguments)?, task).await?),
             None if manager == "unknown" => Err(Diagnostic::new("Could not detect a package manager")
                 .hint("name its module with `use`")

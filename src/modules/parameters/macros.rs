@@ -10,8 +10,9 @@
 /// | `#[needs = "tar"]` | `#[name = "type"]` |
 /// | `#[unsupported("a", "b")]`, `#[removed("warn")]` | `#[aliases("dest")]`, `#[formerly("thirsty")]` |
 /// | `#[exclusive("a", "b")]`, `#[one_of(..)]`, `#[together(..)]` | `#[free_form]`, `#[rest]` |
-/// | `#[controller]`, `#[no_check_mode]`, `#[starts_jobs]` | `#[secret]`, `#[raw]` |
+/// | `#[controller]`, `#[no_check_mode]`, `#[starts_jobs]` | `#[secret]`, `#[expression]` |
 /// | `#[takes_text]`, `#[bypass_host_loop]`, `#[sets_no_variables]`, `#[runs("stat")]` | `#[unlisted]` |
+/// | `#[files(Writes("path"))]` (see `FileUse`), `#[sets(Arguments)]` (see `Sets`) | |
 macro_rules! parameters {
     (
         $(#[$($about:tt)*])*
@@ -71,6 +72,10 @@ macro_rules! parameters {
 macro_rules! attribute {
     ($to:ident, doc = $line:literal) => { $to.summary.push_str($line) };
     ($to:ident, free_form) => { $to.name = $crate::modules::parameters::FREE_FORM };
+    ($to:ident, files($($use:ident $(($($name:literal),+))?),+ $(,)?)) => {
+        $to.files.extend([$($crate::modules::footprint::FileUse::$use $(($($name),+))?),+])
+    };
+    ($to:ident, sets($which:ident)) => { $to.sets = Some($crate::modules::parameters::Sets::$which) };
     ($to:ident, aliases($($name:literal),+ $(,)?)) => { $to.aliases = &[$($name),+] };
     ($to:ident, formerly($($name:literal),+ $(,)?)) => { $to.formerly = &[$($name),+] };
     ($to:ident, unsupported($($name:literal),+ $(,)?)) => { $to.unsupported.extend([$($name),+]) };

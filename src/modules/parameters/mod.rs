@@ -5,10 +5,13 @@ mod coerce;
 mod invocation;
 mod macros;
 
+use std::sync::LazyLock;
+
 pub use arguments::Arguments;
 pub use coerce::{Parameter, choose};
 pub(crate) use macros::{attribute, choices, parameters};
 
+use super::footprint::FileUse;
 use crate::diagnostic::Result;
 use crate::value::Value;
 
@@ -46,6 +49,34 @@ pub struct ModuleSpec {
     pub takes_text: bool,
     /// It runs once for all of a task's hosts.
     pub bypass_host_loop: bool,
+    /// Which parameters are paths, and on which machine.
+    pub files: Vec<FileUse>,
+    /// The variables that it sets, where its arguments tell which.
+    pub sets: Option<Sets>,
+}
+
+/// Which variables a module sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sets {
+    /// One for each argument that is no parameter of its own.
+    Arguments,
+    /// Those in the file or folder that it reads, or with `name` one that holds them all.
+    FileContents,
+    /// Those of a new host.
+    Host,
+}
+
+impl ModuleSpec {
+    /// For a module that is not built in: it may connect, set any variable and take any argument.
+    pub fn external() -> &'static Self {
+        static EXTERNAL: LazyLock<ModuleSpec> = LazyLock::new(ModuleSpec::default);
+        &EXTERNAL
+    }
+
+    /// Whether the module evaluates this argument itself, so that it must arrive without being templated.
+    pub fn is_expression(&self, argument: &str) -> bool {
+        self.parameter(argument).is_some_and(|parameter| parameter.expression)
+    }
 }
 
 /// One parameter.
@@ -65,8 +96,8 @@ pub struct ParameterSpec {
     pub secret: bool,
     /// `invocation` leaves it out: it is a file's content, or Ansible no longer has it.
     pub unlisted: bool,
-    /// It arrives without being templated.
-    pub raw: bool,
+    /// It is an expression without braces, and arrives without being templated.
+    pub expression: bool,
     /// It is a map of all the arguments that no other parameter takes.
     pub rest: bool,
 }

@@ -10,6 +10,7 @@ use crate::modules::tools::{checked, refuse};
 
 parameters! {
     /// Adds or removes keys in a user's `authorized_keys`.
+    #[files(Writes("path"))]
     pub struct AuthorizedKey {
         /// The user.
         user: String,

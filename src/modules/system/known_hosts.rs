@@ -10,6 +10,7 @@ use crate::modules::tools::matches_pattern;
 
 parameters! {
     /// Adds or removes a host's keys in a `known_hosts` file.
+    #[files(Writes("path"))]
     pub struct KnownHosts {
         /// The host, as `[name]:port` if the port is not 22.
         #[aliases("host")]

@@ -65,7 +65,7 @@ impl Observer for Adhoc {
 }
 
 fn shows_plain_output(result: &TaskReport) -> bool {
-    matches!(values::module(&result.task), "command" | "shell" | "raw")
+    matches!(result.task.builtin, Some("command" | "shell" | "raw"))
         && result.status != Status::Unreachable
         && !result.values.contains_key("ansible_job_id")
 }

@@ -125,7 +125,7 @@ impl DefaultLayout {
         diff::show(&diff::pieces(result, &self.options), console);
         let word = if result.changed { "changed" } else { "ok" };
         let item = result.item.as_ref().map(|item| format!(" => (item={})", item.label)).unwrap_or_default();
-        let gathers_facts = matches!(values::module(&result.task), "setup" | "gather_facts");
+        let gathers_facts = matches!(result.task.builtin, Some("setup" | "gather_facts"));
         let details = if gathers_facts { String::new() } else { self.details_if_verbose(result) };
         console.line(Tone::of(result), &format!("{word}: [{}]{item}{details}", host_label(result)));
     }
@@ -148,7 +148,7 @@ impl DefaultLayout {
         }
         let unreachable = result.status == Status::Unreachable;
         // The items have said it all, except that `debug` repeats its message.
-        if unreachable || !result.sums_up_loop || values::module(&result.task) == "debug" {
+        if unreachable || !result.sums_up_loop || result.task.builtin == Some("debug") {
             if display.task_path_on_failure && *verbosity < 2 && !unreachable {
                 task_path(&result.task, console);
             }

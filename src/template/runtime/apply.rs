@@ -6,8 +6,8 @@ use super::item::Item;
 use super::lazy::{self, LazyFunction};
 use super::missing::{Cause, Missing};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::names::{CORE, PluginName};
 use crate::template::function::{Function, require_defined};
-use crate::template::plugins::short_name;
 use crate::template::syntax::{Apply, Span, Unit};
 use crate::template::{Context, PluginCall, PluginKind, filters, memory, predicates};
 use crate::value::Value;
@@ -60,10 +60,11 @@ pub fn lazy_functions(kind: PluginKind) -> &'static [LazyFunction] {
 }
 
 fn built_in(kind: PluginKind, name: &str) -> Option<BuiltIn> {
-    let short = short_name(name);
-    let lazy = lazy_functions(kind)
-        .iter()
-        .find(|function| function.name == short || function.aliases.contains(&short));
+    let lazy = PluginName::parse(name).in_core().and_then(|short| {
+        lazy_functions(kind)
+            .iter()
+            .find(|function| function.name == short || function.aliases.contains(&short))
+    });
     let plain = || if kind == PluginKind::Filter { filters::find(name) } else { predicates::find(name) };
     lazy.map(BuiltIn::Lazy).or_else(|| plain().map(BuiltIn::Plain))
 }
@@ -92,6 +93,17 @@ pub fn built_in_names(kind: PluginKind) -> Vec<&'static str> {
         .collect()
 }
 
+/// Every name and alias of the built-in filters or tests, with the collections that have it.
+pub fn built_in_spellings(kind: PluginKind) -> Vec<(&'static str, &'static [&'static str])> {
+    let table = if kind == PluginKind::Filter { &filters::TABLE } else { &predicates::TABLE };
+    let plain = table.all().map(|function| (function.name, function.aliases, function.collections));
+    let lazy = lazy_functions(kind).iter().map(|function| (function.name, function.aliases, &[CORE] as &[_]));
+    let spellings = lazy.chain(plain).flat_map(|(name, aliases, collections)| {
+        aliases.iter().copied().chain([name]).map(move |name| (name, collections))
+    });
+    spellings.collect()
+}
+
 fn unknown(kind: PluginKind, name: &str, context: &Context) -> Diagnostic {
     let (other_kind, spelling) =
         if kind == PluginKind::Filter { (PluginKind::Test, "is") } else { (PluginKind::Filter, "|") };
@@ -101,7 +113,7 @@ fn unknown(kind: PluginKind, name: &str, context: &Context) -> Diagnostic {
     }
     let (outside, mut names) = (context.plugins().names(kind), built_in_names(kind));
     names.extend(outside.iter().map(String::as_str));
-    error.suggest(short_name(name), names)
+    error.suggest(PluginName::parse(name).name, names)
 }
 
 impl Run {
@@ -134,14 +146,14 @@ impl Evaluator<'_> {
         arguments: Arguments,
         span: Span,
     ) -> Result<Item> {
-        let input =
-            if matches!(short_name(name), "unvault" | "vault_encrypted") { input.or_vault() } else { input };
+        let takes_ciphertext =
+            matches!(PluginName::parse(name).in_core(), Some("unvault" | "vault_encrypted"));
+        let input = if takes_ciphertext { input.or_vault() } else { input };
         if matches!(&input, Item::Undefined(missing) if missing.failure().is_some()) {
             return Ok(input);
         }
-        let is_shadowed = !name.starts_with("ansible.builtin.")
-            && self.context().plugins().shadows(kind, name, self.context());
-        let result = match built_in(kind, name).filter(|_| !is_shadowed) {
+        let is_shadowed = self.context().plugins().shadows(kind, name, self.context());
+        let result = match if is_shadowed { None } else { built_in(kind, name) } {
             Some(BuiltIn::Lazy(function)) => {
                 match self.undefined_result(kind, function.name, &input, &arguments, span) {
                     Some(undefined) if !function.takes_undefined => Ok(undefined),

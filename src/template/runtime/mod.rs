@@ -22,7 +22,7 @@ mod shortcuts;
 
 #[cfg(test)]
 pub use apply::lazy_functions;
-pub use apply::{built_in_names, is_built_in, is_old_test_filter};
+pub use apply::{built_in_names, built_in_spellings, is_built_in, is_old_test_filter};
 pub use evaluate::{Purpose, Run};
 pub use item::Item;
 pub use machine::Machine;

@@ -55,6 +55,11 @@ def has_own_plugin(call: dict[str, Any]) -> bool:
     return True
 
 
+def bypasses_host_loop(call: dict[str, Any]) -> bool:
+    action = plugins.action_loader.get(call["name"], class_only=True, collection_list=call["collections"])
+    return bool(getattr(action, "BYPASS_HOST_LOOP", False))
+
+
 def plugin_name(keywords: dict[str, Any]) -> str:
     name, collections = keywords["action"], keywords["collections"]
     module = plugins.module_loader.find_plugin_with_context(name, collection_list=collections)

@@ -26,25 +26,30 @@ class KeepUndefined(MarkerBehavior):
 
 
 def has(call: dict[str, Any]) -> dict[str, object] | None:
-    """Describes the plugin, if it exists. Its name is the full one, after redirects."""
+    """Describes the plugin, if it exists."""
     kind, name = call["type"], call["name"]
     if kind == "lookup":
         found, plugin = plugins.lookup_loader.find_plugin_with_context(name), None
         # Calling a lookup that cannot be loaded says why.
         with contextlib.suppress(Exception):
             plugin = plugins.lookup_loader.get(name, class_only=True)
-        return described(found.resolved_fqcn, plugin) if found.resolved else None
+        return described(plugin) if found.resolved else None
     try:
         plugin = LOADERS[kind].get(name)
     except KeyError:
         return None
     except Exception as error:
         raise AnsibleError(f"The {kind} plugin '{name}' failed to load: {error}") from error
-    return described(plugin.ansible_name, plugin) if plugin else None
+    return described(plugin) if plugin else None
 
 
-def described(name: object, plugin: object) -> dict[str, object]:
-    return {"name": str(name), "takes_undefined": bool(getattr(plugin, "accept_args_markers", False))}
+def described(plugin: object) -> dict[str, object]:
+    return {"takes_undefined": bool(getattr(plugin, "accept_args_markers", False))}
+
+
+def functions(call: dict[str, Any]) -> list[str]:
+    """The full names of the filters or tests that are in no collection but ansible-core's own."""
+    return sorted({str(plugin.ansible_name) for plugin in LOADERS[call["type"]].all()})
 
 
 def apply(call: dict[str, Any]) -> list[object]:

@@ -17,7 +17,9 @@ Handler = Callable[[dict[str, Any]], object]
 
 HANDLERS: dict[str, Handler] = {
     "task": actions.run,
+    "bypasses_host_loop": actions.bypasses_host_loop,
     "has": templating.has,
+    "functions": templating.functions,
     "apply": templating.apply,
     "lookup": templating.lookup,
     "inventory": inventory.parse,

@@ -22,6 +22,7 @@ use crate::host::Command;
 use crate::modules::parameters::{Arguments, Parameters};
 use crate::modules::prelude::*;
 use crate::modules::tools::{matches_pattern, not_built_in};
+use crate::names::PluginKind;
 
 /// Without comments and indentation, which a shell would have to read a byte at a time.
 static SCRIPT: LazyLock<String> = LazyLock::new(|| {
@@ -61,7 +62,10 @@ impl Module for GatherFacts {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let modules = task.host_variable("ansible_facts_modules")?;
         let modules = modules.unwrap_or_else(|| Value::list(&task.settings.facts_modules));
-        let is_setup = |name: &Value| matches!(name.to_text().rsplit('.').next(), Some("smart" | "setup"));
+        let is_setup = |name: &Value| {
+            name.as_str() == Some("smart")
+                || task.resolver.builtin(PluginKind::Module, &name.to_text()) == Some("setup")
+        };
         match modules.one_or_many().iter().find(|name| !is_setup(name)) {
             Some(other) => Err(not_built_in(format_args!("gathering facts with `{other}`")).into()),
             None => {

@@ -17,6 +17,7 @@ parameters! {
     /// Copies a file or a folder to the host, or writes given content there.
     #[sets_no_variables]
     #[runs("file", "stat")]
+    #[files(ReadsControllerByDefault("src"), WritesFrom("dest", "src"))]
     pub struct Copy {
         /// The file or folder, looked for under `files`. A folder that ends with `/` stands for what it holds.
         src: Option<String>,

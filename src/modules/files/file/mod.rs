@@ -16,6 +16,7 @@ use crate::modules::result::diff_field;
 parameters! {
     /// Makes or removes a folder, a link or an empty file, or sets the attributes of a path.
     #[sets_no_variables]
+    #[files(Manages("path"))]
     pub struct File {
         /// The path to manage.
         #[aliases("dest", "name")]

@@ -16,6 +16,7 @@ use crate::template::PythonRegex;
 
 parameters! {
     /// Lists the files that pass some tests.
+    #[files(Inspects("paths"), ReturnsListing)]
     pub struct Find {
         /// The folders to search.
         #[aliases("name", "path")]

@@ -17,6 +17,7 @@ parameters! {
     #[needs = "`tar` with the archive's decompressor, or `unzip`; `curl` or `wget` for a URL"]
     #[exclusive("include", "exclude")]
     #[exclusive("copy", "remote_src")]
+    #[files(ReadsControllerByDefault("src"), Fills("dest"), Fills("creates"))]
     pub struct Unarchive {
         /// The archive, looked for under `files`. With `remote_src`, a path on the host or a URL.
         src: String,

@@ -18,6 +18,7 @@ parameters! {
     #[needs = "`curl`, or `wget` for a GET without headers or passwords"]
     #[no_check_mode]
     #[exclusive("body", "src")]
+    #[files(WritesFrom("dest", "url"))]
     pub struct Uri {
         /// The URL.
         url: String,

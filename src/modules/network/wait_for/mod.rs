@@ -19,6 +19,7 @@ parameters! {
     /// Waits for a port or a file, as the host sees them. Without either, it sleeps.
     #[needs = "for a port: SSH forwarding, `curl`, `bash` or `nc`"]
     #[no_check_mode]
+    #[files(Inspects("path"))]
     pub struct WaitFor {
         /// The machine whose port to try.
         host: String = "127.0.0.1",

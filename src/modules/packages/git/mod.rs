@@ -17,6 +17,7 @@ parameters! {
     #[needs = "`git`"]
     #[exclusive("separate_git_dir", "bare")]
     #[exclusive("accept_hostkey", "accept_newhostkey")]
+    #[files(Fills("dest"))]
     pub struct Git {
         /// The repository's address.
         #[aliases("name")]

@@ -7,6 +7,7 @@ use crate::modules::Builtin;
 use crate::modules::facts::setup;
 use crate::modules::prelude::*;
 use crate::modules::tools::{not_built_in, refuse, script};
+use crate::names::{PluginKind, PluginName};
 
 choices! {
     pub enum State {
@@ -79,9 +80,13 @@ parameters! {
 impl Module for Service {
     async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.state = self.state.map(|state| state.modernized(task)).transpose()?;
-        let manager = match self.r#use.to_lowercase().rsplit('.').next().unwrap_or_default() {
-            "auto" => setup::fact(task, "service_mgr").await?,
-            named => named.to_owned(),
+        let written = match self.r#use.to_lowercase() {
+            auto if auto == "auto" => setup::fact(task, "service_mgr").await?,
+            named => named,
+        };
+        let manager = match PluginName::parse(&written).in_core() {
+            Some(manager) if !task.resolver.is_in_project(PluginKind::Module, &written) => manager.to_owned(),
+            _ => return Err(not_built_in(format_args!("the service manager `{written}`")).into()),
         };
         match manager.as_str() {
             "systemd" | "systemd_service" => return Ok(self.through_systemd(&manager, task).await?),

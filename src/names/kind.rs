@@ -1,8 +1,6 @@
-//! The kinds of plugin, and where each is kept.
+//! The kinds of plugin.
 
-use std::path::PathBuf;
-
-use crate::config::Settings;
+use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum PluginKind {
@@ -12,20 +10,30 @@ pub enum PluginKind {
     Filter,
     Test,
     Lookup,
+    Connection,
+    Become,
+    Strategy,
+    Callback,
     Vars,
     Inventory,
+    Cache,
 }
 
 impl PluginKind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 13] = [
         Self::Module,
         Self::ModuleUtils,
         Self::Action,
         Self::Filter,
         Self::Test,
         Self::Lookup,
+        Self::Connection,
+        Self::Become,
+        Self::Strategy,
+        Self::Callback,
         Self::Vars,
         Self::Inventory,
+        Self::Cache,
     ];
 
     /// Its folder under a collection's `plugins`, and its key in `runtime.yml`.
@@ -37,8 +45,13 @@ impl PluginKind {
             Self::Filter => "filter",
             Self::Test => "test",
             Self::Lookup => "lookup",
+            Self::Connection => "connection",
+            Self::Become => "become",
+            Self::Strategy => "strategy",
+            Self::Callback => "callback",
             Self::Vars => "vars",
             Self::Inventory => "inventory",
+            Self::Cache => "cache",
         }
     }
 
@@ -50,17 +63,10 @@ impl PluginKind {
             other => format!("{}_plugins", other.key()),
         }
     }
+}
 
-    pub fn configured(self, settings: &Settings) -> &[PathBuf] {
-        match self {
-            Self::Module => &settings.library,
-            Self::ModuleUtils => &settings.module_utils,
-            Self::Action => &settings.action_plugins,
-            Self::Filter => &settings.filter_plugins,
-            Self::Test => &settings.test_plugins,
-            Self::Lookup => &settings.lookup_plugins,
-            Self::Vars => &settings.vars_plugins,
-            Self::Inventory => &settings.inventory_plugins,
-        }
+impl fmt::Display for PluginKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(if *self == Self::Module { "module" } else { self.key() })
     }
 }

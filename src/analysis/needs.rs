@@ -2,11 +2,13 @@
 
 use std::cell::OnceCell;
 
-use super::Project;
 use crate::lookups;
-use crate::playbook::{Keyword, Task, builtin_name};
+use crate::modules::Builtin;
+use crate::names::PluginName;
+use crate::playbook::{Keyword, Task};
+use crate::project::Project;
 use crate::template::syntax::{Apply, Argument, Expr, Form, Node, Passing};
-use crate::template::{PluginKind, is_built_in, is_old_test_filter, short_name};
+use crate::template::{PluginKind, is_built_in, is_old_test_filter};
 use crate::value::{Origin, Source, Text, Value};
 use crate::vars::Layer;
 
@@ -15,33 +17,30 @@ const LOOKUP_FUNCTIONS: [&str; 3] = ["lookup", "query", "q"];
 struct Survey<'a> {
     project: &'a Project,
     task: &'a Task,
+    module: Option<&'static Builtin>,
     layers: OnceCell<Vec<Layer>>,
     /// Variables yet to be read. A list, since their chain may be longer than the stack is deep.
     pending: Vec<Value>,
 }
 
-impl Project {
-    /// Only a warning, because a template may never reach the plugin.
-    pub(super) fn warn_of_missing_plugins(&self, task: &Task) {
-        let mut survey = Survey { project: self, task, layers: OnceCell::new(), pending: Vec::new() };
-        if let Some(loop_) = &task.loop_ {
-            loop_.lookup.iter().for_each(|name| survey.warn_if_missing(PluginKind::Lookup, name, || None));
-            survey.scan(&loop_.source, Form::Inline);
-        }
-        for (name, value) in task.arguments.iter() {
-            let is_expression = matches!(
-                (builtin_name(&task.action), name.as_str()),
-                ("assert", Some("that")) | ("debug", Some("var"))
-            );
-            survey.scan(value, if is_expression { Form::Expression } else { Form::Inline });
-        }
-        for setting in task.level.innermost_first().flat_map(|level| level.keywords.iter()) {
-            form_of(setting.keyword).into_iter().for_each(|form| survey.scan(&setting.value, form));
-        }
-        survey.template_file().into_iter().for_each(|text| survey.scan_text(&text, Form::File));
-        while let Some(value) = survey.pending.pop() {
-            survey.scan(&value, Form::Inline);
-        }
+/// Only a warning, because a template may never reach the plugin.
+pub(super) fn warn_of_missing_plugins(project: &Project, task: &Task) {
+    let module = project.action_of(task).and_then(|action| action.module());
+    let mut survey = Survey { project, module, task, layers: OnceCell::new(), pending: Vec::new() };
+    if let Some(loop_) = &task.loop_ {
+        loop_.lookup.iter().for_each(|name| survey.warn_if_missing(PluginKind::Lookup, name, || None));
+        survey.scan(&loop_.source, Form::Inline);
+    }
+    for (name, value) in task.arguments.iter() {
+        let is_expression = module.is_some_and(|module| module.spec().is_expression(&name.to_text()));
+        survey.scan(value, if is_expression { Form::Expression } else { Form::Inline });
+    }
+    for setting in task.level.innermost_first().flat_map(|level| level.keywords.iter()) {
+        form_of(setting.keyword).into_iter().for_each(|form| survey.scan(&setting.value, form));
+    }
+    survey.template_file().into_iter().for_each(|text| survey.scan_text(&text, Form::File));
+    while let Some(value) = survey.pending.pop() {
+        survey.scan(&value, Form::Inline);
     }
 }
 
@@ -113,7 +112,7 @@ impl Survey<'_> {
 
     /// It is read past the loader, because an earlier task may yet rewrite it.
     fn template_file(&self) -> Option<Text> {
-        let task = Some(self.task).filter(|task| builtin_name(&task.action) == "template")?;
+        let task = Some(self.task).filter(|_| self.module.map(Builtin::name) == Some("template"))?;
         let name = task.arguments.get("src")?.as_text().filter(|name| !name.is_template())?;
         let path = task.level.search_path().find("templates", name).ok()?;
         let is_wanted = path.is_file() && !task.arguments.contains_key("variable_start_string");
@@ -184,7 +183,7 @@ fn applies_by_name(filter: &str) -> Option<(PluginKind, usize)> {
 }
 
 fn applied_to_items(apply: &Apply) -> Option<(PluginKind, &str)> {
-    let (kind, position) = applies_by_name(short_name(&apply.name))?;
+    let (kind, position) = applies_by_name(PluginName::parse(&apply.name).in_core()?)?;
     Some((kind, literal(&apply.arguments, position)?))
 }
 

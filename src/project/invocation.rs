@@ -12,7 +12,7 @@ use crate::value::{Text, Value};
 const VARIABLE: &str = "ansible_inject_invocation";
 
 impl Project {
-    pub(super) fn shows_invocation(&self, task: &Task, context: &Context) -> Result<bool> {
+    pub fn shows_invocation(&self, task: &Task, context: &Context) -> Result<bool> {
         let asked = context.variable(VARIABLE)?.and_then(|value| value.to_switch());
         let is_older =
             self.settings.compat == Compat::V2_18 || self.reads_old_invocation.load(Ordering::Relaxed);
@@ -20,7 +20,7 @@ impl Project {
     }
 
     /// Older releases had the field in each result of a loop, and playbooks read an item's path from it.
-    pub(super) fn allow_old_invocation(&self, task: &Task) -> Result<()> {
+    pub fn allow_old_invocation(&self, task: &Task) -> Result<()> {
         let keywords = task.level.keywords.iter().map(|setting| &setting.value);
         let mut values =
             task.arguments.values().chain(keywords).chain(task.loop_.iter().map(|it| &it.source));

@@ -1,0 +1,79 @@
+//! Checks that need more than the loader knows: modules, strategies and Python.
+
+use std::path::PathBuf;
+
+use super::needs::warn_of_missing_plugins;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::playbook::{Contents, Keyword, Play, Playbook, Step, Task, TaskKind};
+use crate::plugins::Plugin;
+use crate::project::Project;
+use crate::value::Value;
+
+/// Loads every playbook and checks what can be checked before anything connects.
+pub fn load(project: &Project, paths: &[PathBuf]) -> Result<Vec<Playbook>, Vec<Diagnostic>> {
+    let loaded = project.load(paths);
+    let mut errors = loaded.errors;
+    for play in loaded.value.iter().flat_map(|playbook| &playbook.plays) {
+        let mut has_hosts = None;
+        let tasks = play.tasks().into_iter().map(|task| {
+            check_task(project, task, || *has_hosts.get_or_insert_with(|| has_any_host(project, play)))
+        });
+        for error in [check_strategy(project, play)].into_iter().chain(tasks).filter_map(Result::err) {
+            if !errors.contains(&error) {
+                errors.push(error);
+            }
+        }
+    }
+    if errors.is_empty() { Ok(loaded.value) } else { Err(errors) }
+}
+
+/// Checks what an include has loaded during the run.
+pub fn check_included(project: &Project, contents: &Contents) -> Result<()> {
+    let mut tasks = contents.steps.iter().flat_map(Step::tasks).chain(contents.handlers.iter().flatten());
+    tasks.try_for_each(|task| check_task(project, task, || true))
+}
+
+fn check_strategy(project: &Project, play: &Play) -> Result<()> {
+    let Some(setting) = play.setting(Keyword::Strategy) else { return Ok(()) };
+    let name = setting.value.to_text();
+    if name.is_template() {
+        return Ok(());
+    }
+    project.plugins.strategy(&name).map(drop).map_err(|error| error.at(setting.origin.as_ref()))
+}
+
+/// A module that cannot run is an error, unless the run may never reach it.
+fn check_task(project: &Project, task: &Task, has_hosts: impl FnOnce() -> bool) -> Result<()> {
+    let defaults =
+        task.level.settings(Keyword::ModuleDefaults).flat_map(|setting| setting.value.one_or_many());
+    for key in defaults.filter_map(Value::as_map).flat_map(|map| map.keys()) {
+        project.plugins.check_defaults_key(&key.to_text())?;
+    }
+    warn_of_missing_plugins(project, task);
+    project.allow_old_invocation(task)?;
+    let Err(problem) = check_module(project, task) else { return Ok(()) };
+    let problem = problem.at(task.action.origin().or(task.origin.as_ref()));
+    // `when: false` switches a task off rather than guarding it, and Ansible refuses that too.
+    let is_guarded = task.conditions().iter().any(|condition| condition.as_bool().is_none())
+        || (!task.is_handler && !project.tags().selects(&task.level.tags))
+        || !has_hosts();
+    if !is_guarded {
+        return Err(problem);
+    }
+    project.policy.tolerate(problem.note("the task will fail if it is reached", None))
+}
+
+fn check_module(project: &Project, task: &Task) -> Result<()> {
+    if task.kind != TaskKind::Module || task.action.is_template() {
+        return Ok(());
+    }
+    match &project.plugins.action(&task.action, &task.level.collections())?.plugin {
+        Plugin::Builtin(_) => Ok(()),
+        Plugin::External(module) => project.bridge.missing(module).map_or(Ok(()), Err),
+    }
+}
+
+fn has_any_host(project: &Project, play: &Play) -> bool {
+    let hosts = project.play_pattern(play, &[]).and_then(|pattern| project.hosts_of(&pattern));
+    hosts.is_ok_and(|hosts| !hosts.is_empty())
+}

@@ -1,0 +1,67 @@
+//! The kinds of plugin that run only if they are built in: connections, become methods, strategies and callbacks.
+
+use super::PluginLoader;
+use super::builtins::{
+    BECOME_METHODS, CALLBACKS, CONNECTIONS, Callback, ConnectionPlugin, Row, STRATEGIES, Strategy,
+};
+use super::resolve::Place;
+use crate::config::{ResultFormat, Settings};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::host::BecomeMethod;
+use crate::names::{PluginKind, PluginName};
+
+/// The callbacks of `ansible.posix` whose work `--profile` does.
+const TIMING_CALLBACKS: [&str; 3] = ["profile_tasks", "profile_roles", "timer"];
+
+impl PluginLoader {
+    pub fn connection(&self, name: &str) -> Result<ConnectionPlugin> {
+        self.require_builtin(PluginKind::Connection, name, CONNECTIONS)
+            .map_err(|error| error.hint("rplay has `ssh`, `local`, `docker`, `podman` and `kubectl`"))
+    }
+
+    pub fn become_method(&self, name: &str) -> Result<BecomeMethod> {
+        self.require_builtin(PluginKind::Become, name, BECOME_METHODS)
+            .map_err(|error| error.hint("rplay has `sudo`, `su` and `doas`"))
+    }
+
+    pub fn strategy(&self, name: &str) -> Result<Strategy> {
+        self.require_builtin(PluginKind::Strategy, name, STRATEGIES)
+            .map_err(|error| error.hint("use `linear`, `free` or `host_pinned`"))
+    }
+
+    /// Sets the layout that `stdout_callback` names. Every other callback adds a warning to the settings.
+    pub fn choose_callbacks(&self, settings: &mut Settings) {
+        match self.require_builtin(PluginKind::Callback, &settings.stdout_callback, CALLBACKS) {
+            Ok(Callback::Layout(layout)) => settings.display.layout = layout,
+            Ok(Callback::Yaml) => settings.display.result_format = ResultFormat::Yaml,
+            Err(error) => settings.warnings.push(error.hint("the default layout is used")),
+        }
+        for written in &settings.callbacks_enabled {
+            let name = PluginName::parse(written);
+            let mut warning = unsupported(PluginKind::Callback, written);
+            if TIMING_CALLBACKS.contains(&name.name) && name.reaches(&["ansible.posix"]) {
+                warning = warning.hint("`--profile` lists the slowest tasks");
+            }
+            settings.warnings.push(warning);
+        }
+    }
+
+    fn require_builtin<T: Copy>(&self, kind: PluginKind, name: &str, rows: &[Row<T>]) -> Result<T> {
+        match self.resolve(kind, name, &[]).place {
+            Place::Builtin(builtin) => {
+                let row = rows.iter().find(|(found, ..)| *found == builtin);
+                row.map(|(.., meaning)| *meaning).ok_or_else(|| unsupported(kind, name))
+            }
+            Place::File(path) => {
+                Err(unsupported(kind, name).note(format!("it is the Python plugin {}", path.display()), None))
+            }
+            Place::Removed(why) => Err(unsupported(kind, name).note(why, None)),
+            Place::Python | Place::Nowhere => Err(unsupported(kind, name)),
+        }
+    }
+}
+
+fn unsupported(kind: PluginKind, name: &str) -> Diagnostic {
+    let method = if kind == PluginKind::Become { " method" } else { "" };
+    Diagnostic::new(format!("the {kind}{method} `{name}` is not supported"))
+}

@@ -1,0 +1,79 @@
+//! The variables that a loop sets for each item.
+
+use crate::diagnostic::Result;
+use crate::playbook::{Keyword, Task};
+use crate::template::Context;
+use crate::value::{Map, Text, Value};
+use crate::vars::check_variable_name;
+
+/// What `loop_control` says of an item's variables.
+pub struct LoopVariables {
+    pub item: Text,
+    pub index: Option<Text>,
+    /// Whether to offer `ansible_loop`.
+    extended: bool,
+    /// Whether `ansible_loop` has `allitems`.
+    with_all_items: bool,
+}
+
+/// An option of the task's `loop_control`, as it is written.
+pub fn loop_option<'a>(task: &'a Task, name: &str) -> Option<&'a Value> {
+    task.own(Keyword::LoopControl)?.value.get(name).filter(|value| !value.is_null())
+}
+
+impl LoopVariables {
+    pub fn of(task: &Task, context: &Context) -> Result<Self> {
+        Self::rendered_by(task, |value| context.render(value))
+    }
+
+    pub fn rendered_by(task: &Task, mut render: impl FnMut(&Value) -> Result<Value>) -> Result<Self> {
+        let mut option = |name| loop_option(task, name).map(&mut render).transpose();
+        let variable = |name: Option<Value>| {
+            name.map(|name| check_variable_name(&name).map(|()| name.to_text())).transpose()
+        };
+        Ok(Self {
+            item: variable(option("loop_var")?)?.unwrap_or_else(|| "item".into()),
+            index: variable(option("index_var")?)?,
+            extended: option("extended")?.and_then(|value| value.to_switch()).unwrap_or(false),
+            with_all_items: option("extended_allitems")?.and_then(|value| value.to_switch()).unwrap_or(true),
+        })
+    }
+
+    /// The variables of one item of the list `all_items`.
+    pub fn for_item(&self, all_items: &Value, index: usize) -> Map {
+        let mut variables = Map::new()
+            .with("ansible_loop_var", self.item.as_str())
+            .with(&self.item, all_items.one_or_many().get(index));
+        if let Some(name) = &self.index {
+            variables = variables.with("ansible_index_var", name.as_str()).with(name, index);
+        }
+        if self.extended {
+            variables.set("ansible_loop", self.position(all_items, index));
+        }
+        variables
+    }
+
+    fn position(&self, all_items: &Value, index: usize) -> Map {
+        let items = all_items.one_or_many();
+        let left = items.len().saturating_sub(index);
+        let mut position = Map::new();
+        if self.with_all_items {
+            position.set("allitems", all_items);
+        }
+        position = position
+            .with("index", index + 1)
+            .with("index0", index)
+            .with("first", index == 0)
+            .with("last", left == 1)
+            .with("length", items.len())
+            .with("revindex", left)
+            .with("revindex0", left.saturating_sub(1));
+        if let Some(next) = items.get(index + 1) {
+            position.set("nextitem", next);
+        }
+        if let Some(previous) = index.checked_sub(1).and_then(|index| items.get(index)) {
+            position.set("previtem", previous);
+        }
+        position
+    }
+}
