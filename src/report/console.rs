@@ -10,7 +10,8 @@ use unicode_width::UnicodeWidthStr;
 use super::colour::{self, Tone};
 use super::diagnostics::{self, Severity};
 use super::log::Log;
-use super::progress::Progress;
+use super::printable::printable;
+use super::progress_bar;
 use crate::config::{Display, Layout};
 use crate::diagnostic::Diagnostic;
 
@@ -97,15 +98,19 @@ impl Console {
         console
     }
 
-    /// The live progress line, if there is a person to read it.
-    pub fn start_progress(&mut self, display: &Display) -> Option<Progress> {
+    /// Whether there is a person to read the live progress line.
+    pub fn can_show_progress(&self, display: &Display) -> bool {
         let for_people = !matches!(display.layout, Layout::Json | Layout::Runner);
-        if !(display.progress && for_people && self.out.terminal) || is_dumb_terminal() {
-            return None;
-        }
-        let progress = Progress::new(self.out.coloured);
-        self.progress = Some(progress.bar().clone());
-        Some(progress)
+        display.progress && for_people && self.out.terminal && !is_dumb_terminal()
+    }
+
+    pub fn is_coloured(&self) -> bool {
+        self.out.coloured
+    }
+
+    /// From now on, the bar is taken off the screen while anything is written.
+    pub fn make_way_for(&mut self, bar: ProgressBar) {
+        self.progress = Some(bar);
     }
 
     fn channel(&mut self, stream: Stream) -> &mut Channel {
@@ -200,7 +205,7 @@ impl Console {
     pub fn hold(&mut self) {
         self.held.get_or_insert_default();
         if let Some(bar) = &self.progress {
-            Progress::hide(bar);
+            progress_bar::hide(bar);
         }
     }
 
@@ -215,34 +220,7 @@ impl Console {
             self.raw(stream, text);
         }
         if let Some(bar) = &self.progress {
-            Progress::show(bar);
+            progress_bar::show(bar);
         }
-    }
-}
-
-/// Spells out control characters, so that text from a host cannot command the terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_command = |letter: char| letter.is_control() && !matches!(letter, '\n' | '\t');
-    if !text.contains(is_command) {
-        return text.into();
-    }
-    let mut safe = String::with_capacity(text.len());
-    for letter in text.replace("\r\n", "\n").chars() {
-        if is_command(letter) {
-            safe.push_str(&format!("\\x{:02x}", u32::from(letter)));
-        } else {
-            safe.push(letter);
-        }
-    }
-    safe.into()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn control_characters_are_spelled_out() {
-        assert_eq!(printable("a\x1b]0;x\x07\u{9b}\tb\r\n"), "a\\x1b]0;x\\x07\\x9b\tb\n");
     }
 }

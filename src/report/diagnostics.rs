@@ -5,7 +5,7 @@ use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::console::printable;
+use super::printable::printable;
 use crate::diagnostic::{Diagnostic, Note};
 use crate::value::Origin;
 

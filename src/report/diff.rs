@@ -5,7 +5,8 @@ use similar::udiff::UnifiedHunkHeader;
 
 use super::colour::Tone;
 use super::console::{Console, Stream};
-use super::{Options, matching, values};
+use super::observer::Options;
+use super::{matching, values};
 use crate::config::ResultFormat;
 use crate::event::{Diff, Status, TaskReport};
 use crate::value::Value;

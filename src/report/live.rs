@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Observer;
 use super::colour::Tone;
-use super::console::{Console, Stream, printable};
+use super::console::{Console, Stream};
+use super::observer::Observer;
+use super::printable::printable;
 use crate::config::Layout;
 use crate::event::Event;
 

@@ -9,9 +9,12 @@ mod layouts;
 mod live;
 mod log;
 mod matching;
+mod observer;
+mod printable;
 mod problems;
 mod profile;
 mod progress;
+mod progress_bar;
 mod stream;
 mod values;
 
@@ -24,25 +27,10 @@ use self::console::{Console, Stream};
 pub use self::diagnostics::Severity;
 pub use self::diagnostics::place;
 use self::keyboard::Keyboard;
+use self::observer::{Observer, Options};
 use crate::config::{Display, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Events, Question, Sink, Waited};
-
-/// The settings that every part of the report shares.
-#[derive(Clone, Default)]
-struct Options {
-    display: Display,
-    verbosity: u8,
-    check_mode: bool,
-}
-
-/// One part of the report. Each sees every event, in order.
-trait Observer: Send {
-    fn observe(&mut self, event: &Event, console: &mut Console);
-
-    /// Writes what it has held back.
-    fn finish(&mut self, _console: &mut Console) {}
-}
 
 struct Output {
     console: Console,
@@ -78,7 +66,9 @@ pub fn start(settings: &Settings) -> Result<(Events, Report)> {
     if let Some(path) = &display.events_file {
         observers.push(Box::new(stream::EventFile::create(path)?));
     }
-    if let Some(progress) = console.start_progress(display) {
+    if console.can_show_progress(display) {
+        let progress = progress::Progress::new(console.is_coloured());
+        console.make_way_for(progress.bar().clone());
         observers.push(Box::new(progress));
     }
     let output = Mutex::new(Output { console, observers });

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Observer;
 use super::console::Console;
 use super::diagnostics::{self, Severity};
+use super::observer::Observer;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{Event, Status, TaskReport};
 use crate::value::{Map, Origin, Value};

@@ -8,7 +8,8 @@ use indexmap::IndexMap;
 
 use super::colour::Tone;
 use super::console::{Console, Stream};
-use super::{Observer, diagnostics};
+use super::diagnostics;
+use super::observer::Observer;
 use crate::config::Layout;
 use crate::event::Event;
 

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
-use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressState, ProgressStyle};
 use parking_lot::Mutex;
 
-use super::Observer;
-use super::console::{Console, printable};
+use super::console::Console;
+use super::observer::Observer;
+use super::printable::printable;
+use super::progress_bar;
 use crate::event::{Event, TaskInfo};
 
 const TICK: Duration = Duration::from_millis(100);
@@ -124,27 +126,12 @@ impl Progress {
         let style =
             ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
         let bar = ProgressBar::hidden().with_style(style.tick_chars("|/-\\ ").with_key("status", draw));
-        Self::show(&bar);
+        progress_bar::show(&bar);
         Self { bar, status }
     }
 
     pub fn bar(&self) -> &ProgressBar {
         &self.bar
-    }
-
-    pub fn show(bar: &ProgressBar) {
-        bar.set_draw_target(ProgressDrawTarget::stdout());
-    }
-
-    pub fn hide(bar: &ProgressBar) {
-        // A bar that loses its target leaves its last picture behind, so that picture is made empty.
-        let style = bar.style();
-        if let Ok(blank) = ProgressStyle::with_template("") {
-            bar.set_style(blank);
-            bar.force_draw();
-        }
-        bar.set_draw_target(ProgressDrawTarget::hidden());
-        bar.set_style(style);
     }
 }
 

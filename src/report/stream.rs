@@ -6,7 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::console::Console;
-use super::{Observer, values};
+use super::observer::Observer;
+use super::values;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Status, TaskInfo, TaskReport};
 use crate::value::{Map, Origin, Value};

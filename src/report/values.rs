@@ -1,6 +1,6 @@
 //! A result's values: which of them are shown, and as what text.
 
-use super::Options;
+use super::observer::Options;
 use crate::config::{Display, ResultFormat};
 use crate::event::TaskReport;
 use crate::value::{Map, Value};

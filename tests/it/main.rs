@@ -12,6 +12,7 @@ mod faults;
 mod files;
 mod lint;
 mod manual;
+mod network;
 mod observing;
 mod output;
 mod overlays;
@@ -47,6 +48,7 @@ fn main() -> std::process::ExitCode {
         manual::TESTS,
         explain::TESTS,
         files::TESTS,
+        network::TESTS,
         vault::TESTS,
         wrong_machine::TESTS,
     ];

@@ -17,6 +17,8 @@ pub const TESTS: &[Test] = &[
     test!(the_log_has_the_output_without_colours),
     test!(steps_can_be_answered_from_a_pipe),
     test!(a_closed_pipe_does_not_stop_the_run),
+    #[cfg(target_os = "linux")]
+    test!(output_that_cannot_be_written_is_an_error),
 ];
 
 /// Every kind of line, from tasks whose results hold nothing that varies.
@@ -206,4 +208,37 @@ fn a_closed_pipe_does_not_stop_the_run() {
         r#"{ "$RPLAY" site.yml -i hosts; echo "exit $?" >&2; } | { read -r _; exec <&-; touch closed; }"#;
     project.shell(script).complains("cannot write to standard output").complains("exit 0");
     assert!(project.path("finished").exists());
+}
+
+#[cfg(target_os = "linux")]
+fn output_that_cannot_be_written_is_an_error() {
+    let project =
+        Project::playbook("- {hosts: all, gather_facts: false, tasks: [ping: , command: touch finished]}");
+    let project = project.file("words", "words\n").env("ANSIBLE_VAULT_PASSWORD_FILE", "words");
+    project.rplay("vault encrypt words --output sealed").succeeds();
+    for arguments in [
+        "site.yml -i hosts",
+        "site.yml -i hosts --list-tasks",
+        "adhoc all -i hosts -m ping",
+        "adhoc all -i hosts --list-hosts",
+        "explain ansible_connection site.yml -i hosts",
+        "inventory -i hosts --list",
+        "lint site.yml",
+        "vault encrypt words --output -",
+        "vault decrypt sealed --output -",
+        "vault view sealed",
+        "vault encrypt_string key",
+        "completions bash",
+        "manual",
+        "--help",
+        "--version",
+    ] {
+        project
+            .rplay(&format!("{arguments} >/dev/full"))
+            .exits(1)
+            .complains("cannot write to standard output");
+    }
+    assert!(project.path("finished").exists());
+    project.rplay("vault view sealed 1<words").exits(1);
+    project.rplay("site.yml -i hosts --events /dev/full").exits(1).complains("cannot write the events");
 }

@@ -8,6 +8,7 @@ pub const TESTS: &[Test] = &[
     test!(round_trips_with_ansible_vault).needs(&[Need::Peer("ansible-2.21")]),
     test!(a_wrong_password_changes_no_file),
     test!(an_edit_keeps_label_mode_and_link_and_leaves_no_plain_text),
+    test!(a_failed_editor_saves_nothing),
     test!(a_killed_edit_leaves_no_plain_text),
     test!(a_missing_password_is_named_and_never_waited_for).needs(&[Need::Program("setsid")]),
     test!(an_encrypted_string_works_in_a_playbook),
@@ -61,6 +62,16 @@ fn an_edit_keeps_label_mode_and_link_and_leaves_no_plain_text() {
     assert_eq!(project.path("a.yml").metadata().expect("the vault").permissions().mode() & 0o777, 0o640);
     assert!(project.path("link").is_symlink());
     project.shell("rmdir tmp").succeeds();
+}
+
+fn a_failed_editor_saves_nothing() {
+    let project =
+        project().file("editor", "#!/bin/sh\necho half >\"$1\"; exit 1\n").env("EDITOR", "./editor");
+    project.rplay("vault encrypt a.yml --vault-id old").succeeds();
+    project.rplay("vault edit a.yml --vault-id old").exits(1).complains("was not saved");
+    project.rplay("vault view a.yml --vault-id old").prints("pin: 1234");
+    project.rplay("vault create b.yml --vault-id old --skip-tty-check").exits(1);
+    assert!(!project.path("b.yml").exists());
 }
 
 fn a_killed_edit_leaves_no_plain_text() {

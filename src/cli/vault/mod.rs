@@ -2,6 +2,7 @@
 
 mod editor;
 mod files;
+mod sealer;
 mod strings;
 
 use std::io::IsTerminal;
@@ -10,13 +11,14 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 
 use self::files::Permissions;
+use self::sealer::Sealer;
 use super::flags::{VaultFlags, Verbosity};
 use super::secrets::{self, VaultId};
 use super::usage;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::report;
-use crate::vault::{Secret, Vault, is_encrypted};
+use crate::vault::{Vault, is_encrypted};
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -106,12 +108,6 @@ pub struct EncryptingKeys {
     keys: Keys,
 }
 
-/// Encrypts with one password.
-struct Sealer<'a> {
-    secret: Secret,
-    settings: &'a Settings,
-}
-
 impl Action {
     pub fn run(self, settings: &Settings) -> Result<()> {
         match self {
@@ -185,12 +181,6 @@ impl EncryptingKeys {
             }
         };
         Ok(Sealer { secret: secret.clone(), settings })
-    }
-}
-
-impl Sealer<'_> {
-    fn seal(&self, plain: &[u8]) -> Result<String> {
-        self.secret.encrypt(plain, self.settings.vault_encrypt_salt.as_deref().map(str::as_bytes))
     }
 }
 

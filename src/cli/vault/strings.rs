@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::Sealer;
 use super::files::{self, Permissions, STANDARD_STREAM};
+use super::sealer::Sealer;
 use crate::cli::{secrets, usage};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::report;

@@ -73,9 +73,6 @@ _choose_hasher() {
   fi
 }
 
-# Some routers have no program for it. Sets $_hasher.
-_has_sha1() { _choose_hasher sha1 && _locate "${_hasher%% *}"; }
-
 _hash_file() { $_hasher <"$1"; }
 
 # Sets $_sum to the checksum of the kind $1 of the file $2.
@@ -189,7 +186,7 @@ _download() {
   _report before
   [ -n "$_info" ] || _decline missing || return
   [ "$_kind" = file ] || _decline kind || return
-  if [ -n "$2" ] || { [ -n "$3" ] && _has_sha1; }; then
+  if [ -n "$2$3" ]; then
     _checksum sha1 "$1" || return
     _say digest "$_sum"
     [ "$_sum" != "$2" ] || return 0

@@ -61,11 +61,8 @@ _copy_bytes() { cat "$1" >"$2"; }
 _receive() {
   # The controller sends nothing after the content, so head cannot read too much.
   while read -r _line && [ "$_line" != go ]; do :; done
-  if _has_sha1; then
-    head -c "$_new_size" | tee "$1" | $_hasher
-  else
-    head -c "$_new_size" >"$1" && echo "$_new_sum"
-  fi
+  _choose_hasher sha1
+  head -c "$_new_size" | tee "$1" | $_hasher
 }
 
 _upload() {

@@ -17,6 +17,7 @@ pub mod unarchive;
 
 mod attributes;
 mod bulk;
+mod bulk_attributes;
 mod edit;
 mod encoding;
 mod labels;

@@ -8,7 +8,8 @@ use crate::event::{Event, Status, TaskReport};
 use crate::report::colour::Tone;
 use crate::report::console::Console;
 use crate::report::diagnostics::Severity;
-use crate::report::{Observer, Options, diff, values};
+use crate::report::observer::{Observer, Options};
+use crate::report::{diff, values};
 use crate::value::{Map, Value};
 
 pub struct Adhoc(Options);

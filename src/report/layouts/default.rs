@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{path_of, recap};
+use super::path::path_of;
+use super::recap;
 use crate::event::{Event, Status, TaskInfo, TaskReport};
 use crate::report::colour::Tone;
 use crate::report::console::{Console, Stream};
-use crate::report::{Observer, Options, diff, values};
+use crate::report::observer::{Observer, Options};
+use crate::report::{diff, values};
 use crate::value::{Map, Value};
 
 pub struct DefaultLayout {

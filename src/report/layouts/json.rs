@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::path_of;
+use super::path::path_of;
 use super::recap::WHOLE_RUN;
 use crate::event::{Event, HostStats, Status, TaskInfo, TaskReport};
 use crate::report::colour::Tone;
 use crate::report::console::Console;
-use crate::report::{Observer, Options, values};
+use crate::report::observer::{Observer, Options};
+use crate::report::values;
 use crate::value::{Map, Origin, Value};
 
 /// What a play and a task both have.

@@ -3,13 +3,13 @@
 mod adhoc;
 mod default;
 mod json;
+mod path;
 mod recap;
 mod runner;
 
-use super::{Observer, Options};
+use super::observer::{Observer, Options};
 use crate::config::Layout;
 use crate::diagnostic::Result;
-use crate::value::Origin;
 
 pub fn choose(options: &Options) -> Result<Vec<Box<dyn Observer>>> {
     let mut observers: Vec<Box<dyn Observer>> = vec![match options.display.layout {
@@ -22,10 +22,4 @@ pub fn choose(options: &Options) -> Result<Vec<Box<dyn Observer>>> {
         observers.push(Box::new(adhoc::Tree::create(folder)?));
     }
     Ok(observers)
-}
-
-/// `/absolute/file:line`, as Ansible locates a task or a play.
-fn path_of(origin: &Origin) -> String {
-    let path = &origin.source.path;
-    format!("{}:{}", std::path::absolute(path).as_ref().unwrap_or(path).display(), origin.line)
 }

@@ -14,13 +14,14 @@ use jiff::Timestamp;
 
 use super::adhoc::Adhoc;
 use super::default::DefaultLayout;
-use super::path_of;
+use super::path::path_of;
 use super::recap::WHOLE_RUN;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, HostStats, Status, TaskInfo, TaskReport};
 use crate::report::console::{Console, Stream};
 use crate::report::diagnostics::Severity;
-use crate::report::{Observer, Options, values};
+use crate::report::observer::{Observer, Options};
+use crate::report::values;
 use crate::value::{Map, Value};
 
 const MARKER_COLUMNS: usize = 78;

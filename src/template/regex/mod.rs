@@ -102,6 +102,11 @@ impl PythonRegex {
         self.run(Mode::Any, text, 0, false)
     }
 
+    /// `Pattern.search` with `pos`: `^` and look-behinds still see the text before `from`.
+    pub fn search_from<'t>(&self, text: &'t str, from: usize) -> Result<Option<Found<'t>>> {
+        self.run(Mode::Any, text, from, false)
+    }
+
     /// `re.match`.
     pub fn match_start<'t>(&self, text: &'t str) -> Result<Option<Found<'t>>> {
         self.run(Mode::Any, text, 0, true)

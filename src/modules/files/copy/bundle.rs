@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::copier::{Copier, Found, ancestors};
 use super::listing::{Entry, Item};
-use super::tree::{Copier, Found, ancestors};
 use crate::host::{Command, Content, FileKind, Utilities, quote};
 use crate::modules::files::attributes::default_mode;
 use crate::modules::files::bulk::succeed;

@@ -1,6 +1,7 @@
 //! `copy`: one file here, a whole folder in `tree`.
 
 mod bundle;
+mod copier;
 mod delivery;
 mod listing;
 mod tree;

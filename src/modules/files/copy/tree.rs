@@ -1,20 +1,19 @@
 //! Copies a folder: one look at the host, then one batch of whatever differs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use super::bundle;
+use super::copier::{Copier, Found, ancestors};
+use super::delivery::{CopyOptions, CopySource};
 use super::listing::{Entry, Item, Listing};
-use super::{CopyOptions, CopySource};
 use crate::host::{
     Algorithm, Answers, Batch, Change, FileInfo, FileKind, Inspect, MakeFolder, MakeLink, Request,
     SetAttributes, Walk,
 };
-use crate::modules::files::bulk::{each_path, settle_all};
-use crate::modules::files::{FileAttributes, Mode, SaveOptions, Saved, file_fields};
+use crate::modules::files::bulk::each_path;
+use crate::modules::files::bulk_attributes::settle_all;
+use crate::modules::files::{FileAttributes, Mode, Saved, file_fields};
 use crate::modules::prelude::*;
-
-/// What the host has under `dest`, by relative name.
-pub type Found = HashMap<String, FileInfo>;
 
 /// From the controller.
 pub async fn send(
@@ -81,30 +80,7 @@ pub async fn mirror(
     Ok(outcome.with("checksum", Value::Null).with("md5sum", Value::Null))
 }
 
-pub struct Copier<'a> {
-    pub listing: &'a Listing,
-    pub delivery: &'a CopyOptions,
-    pub task: &'a ModuleContext,
-    keeps_modes: bool,
-}
-
 impl Copier<'_> {
-    pub fn path(&self, entry: &Entry) -> HostPath {
-        self.delivery.dest.join(&entry.name)
-    }
-
-    /// What an entry should get when it is made or replaced.
-    pub fn options(&self, entry: &Entry) -> SaveOptions {
-        let mut options = self.delivery.options_for(entry.mode);
-        options.attributes.mode = match entry.item {
-            Item::Link(_) => None,
-            _ if self.keeps_modes => Some(Mode::Octal(entry.mode)),
-            Item::Folder(_) => self.delivery.directory_mode.clone(),
-            Item::File { .. } => options.attributes.mode,
-        };
-        options
-    }
-
     /// Returns whether anything changed, or would.
     async fn copy(&self, entries: &[&Entry]) -> Result<bool> {
         let (dest, top) = (&self.delivery.dest, &self.listing.top);
@@ -273,9 +249,4 @@ type Claim = Box<dyn FnOnce(&mut Answers) -> Result<Change> + Send>;
 fn add<R: Request<Answer = Change> + 'static>(batch: &mut Batch<'_>, request: R) -> Claim {
     let ticket = batch.add(request);
     Box::new(|answers| answers.take(ticket))
-}
-
-/// `a` and `a/b` for `a/b/c`.
-pub fn ancestors(name: &str) -> impl Iterator<Item = &str> {
-    name.match_indices('/').map(|(index, _)| name.split_at(index).0)
 }

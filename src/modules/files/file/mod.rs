@@ -258,7 +258,9 @@ impl File {
             (path, Some(file)) if file.kind == FileKind::Folder => {
                 let mut saved = self.settle(&path, file, false, task).await?;
                 if self.recurse {
-                    saved.changed |= recurse::settle_below(&path, self, task).await?;
+                    saved.changed |=
+                        recurse::settle_below(&path, &self.attributes, &self.times, self.follow, task)
+                            .await?;
                 }
                 saved
             }

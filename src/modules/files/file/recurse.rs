@@ -2,14 +2,21 @@
 
 use std::collections::HashSet;
 
-use super::File;
+use super::times::Times;
 use crate::host::{FileInfo, FileKind, Inspect, Walk};
-use crate::modules::files::bulk::settle_all;
+use crate::modules::files::FileAttributes;
+use crate::modules::files::bulk_attributes::settle_all;
 use crate::modules::prelude::*;
 
 /// Sets the attributes of everything below a folder. Returns whether any changed, or would.
-pub async fn settle_below(top: &HostPath, file: &File, task: &ModuleContext) -> Result<bool> {
-    if file.attributes.is_empty() && !file.times.is_given() {
+pub async fn settle_below(
+    top: &HostPath,
+    attributes: &FileAttributes,
+    times: &Times,
+    follow: bool,
+    task: &ModuleContext,
+) -> Result<bool> {
+    if attributes.is_empty() && !times.is_given() {
         return Ok(false);
     }
     let mut files = Vec::new();
@@ -22,8 +29,7 @@ pub async fn settle_below(top: &HostPath, file: &File, task: &ModuleContext) -> 
             task.warn(format!("`recurse` left something out: {problem}"));
         }
         let below: Vec<_> = tree.entries.into_iter().map(|(name, info)| (folder.join(&name), info)).collect();
-        let links: Vec<_> =
-            below.iter().filter(|(_, info)| file.follow && info.kind == FileKind::Link).collect();
+        let links: Vec<_> = below.iter().filter(|(_, info)| follow && info.kind == FileKind::Link).collect();
         let targets = targets_of(&links, task).await?;
         let mut is_new = |(_, info): &(HostPath, FileInfo)| visited.insert((info.device, info.inode));
         files.extend(below.into_iter().filter(&mut is_new));
@@ -32,8 +38,8 @@ pub async fn settle_below(top: &HostPath, file: &File, task: &ModuleContext) -> 
             files.push((path, info));
         }
     }
-    let changed = settle_all(task, &files, &file.attributes).await?;
-    Ok(file.times.settle_all(&files, task).await? || changed)
+    let changed = settle_all(task, &files, attributes).await?;
+    Ok(times.settle_all(&files, task).await? || changed)
 }
 
 async fn targets_of(

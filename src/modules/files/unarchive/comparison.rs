@@ -1,10 +1,10 @@
 //! Decides whether an archive is unpacked already.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use super::members::{relative, survey, with_top_folders};
 use super::unpacker::Unpacker;
-use super::{relative, survey, with_top_folders};
-use crate::host::{Attributes, FileInfo, FileKind, MakeFolder, SetAttributes, Utilities};
+use crate::host::{Attributes, FileInfo, FileKind, MakeFolder, SetAttributes, Utilities, Walk};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
 use crate::modules::tools::not_built_in;
@@ -21,7 +21,50 @@ pub struct Verdict {
     pub modes: Vec<SetAttributes>,
 }
 
-pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &HostPath) -> Result<Verdict> {
+/// A second copy of the archive's files, for programs that can neither compare nor say what they will unpack.
+pub struct Aside {
+    folder: HostPath,
+    /// Once it has been unpacked, whether that worked.
+    is_whole: Option<bool>,
+}
+
+impl Aside {
+    pub fn new(scratch: &HostPath) -> Self {
+        Self { folder: scratch.join("aside"), is_whole: None }
+    }
+
+    /// Unpacks the copy unless that has been done. Returns whether it worked.
+    async fn unpack(&mut self, unpacker: &Unpacker<'_>) -> Result<bool> {
+        if let Some(is_whole) = self.is_whole {
+            return Ok(is_whole);
+        }
+        unpacker.task.host.request(MakeFolder { path: self.folder.clone(), ..MakeFolder::default() }).await?;
+        let failed = unpacker.extract(&self.folder, &[]).await?.flag("rc");
+        Ok(*self.is_whole.insert(!failed))
+    }
+}
+
+/// The members, under the names that they get on the host.
+pub async fn true_members(unpacker: &Unpacker<'_>, aside: &mut Aside) -> Result<Vec<String>> {
+    let listed = unpacker.members().await?;
+    // If unpacking fails here, it fails in `dest` too, and is reported then.
+    if !unpacker.may_list_other_names(&listed) || !aside.unpack(unpacker).await? {
+        return Ok(listed);
+    }
+    let walk = Walk { path: aside.folder.clone(), ..Walk::default() };
+    let tree = unpacker.task.host.request(walk).await?;
+    let tree = tree.ok_or_else(|| Diagnostic::new(format!("{} has disappeared", aside.folder)))?;
+    let unpacked: HashSet<_> = tree.entries.iter().map(|(name, _)| name.as_str()).collect();
+    let mut names = listed.iter().filter_map(|member| relative(member));
+    if names.all(|name| name.is_empty() || unpacked.contains(name.as_str())) {
+        return Ok(listed);
+    }
+    let spell =
+        |(name, file): (String, FileInfo)| if file.kind == FileKind::Folder { name + "/" } else { name };
+    Ok(tree.entries.into_iter().map(spell).collect())
+}
+
+pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], aside: &mut Aside) -> Result<Verdict> {
     let Unpacker { task, module, .. } = *unpacker;
     let platform = task.host.platform().await?;
     if let Some(command) = unpacker.diff_command() {
@@ -41,15 +84,12 @@ pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], scratch: &Host
     if !verdict.differences.is_empty() && !module.keep_newer {
         return Ok(verdict);
     }
-    // Other programs cannot compare, so the archive is unpacked aside.
-    let aside = scratch.join("aside");
-    task.host.request(MakeFolder { path: aside.clone(), ..MakeFolder::default() }).await?;
-    if unpacker.extract(&aside, &[]).await?.flag("rc") {
+    if !aside.unpack(unpacker).await? {
         verdict.differences.push("the archive could not be compared".into());
     }
     let listed =
         members.iter().filter_map(|member| relative(member)).filter(|name| !name.is_empty()).collect();
-    for (name, packed) in survey(&aside, listed, true, task).await? {
+    for (name, packed) in survey(&aside.folder, listed, true, task).await? {
         let Some(file) = present.get(&name) else { continue };
         let ahead =
             if keeps_times && file.kind == FileKind::File { file.modified - packed.modified } else { 0.0 };

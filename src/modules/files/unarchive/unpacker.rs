@@ -1,15 +1,21 @@
 //! The command lines of `tar` and `unzip`.
 
-use super::Unarchive;
+use super::parameters::Unarchive;
 use crate::host::Command;
 use crate::modules::files::bulk::succeed;
 use crate::modules::files::find::name_glob;
 use crate::modules::prelude::*;
 
-/// Prints the first bytes of `$1`, then the name of GNU tar if the host has it.
+/// Prints the first bytes of `$1`, then the name of GNU tar if the host has it. A zip archive may have
+/// a launcher in front, so for a file that is not tar, gzip, bzip2, xz or zstd, `unzip` has its say.
 const SNIFF: &str = r#"[ -f "$1" ] || { echo "it does not exist, or is not a file" >&2; exit 1; }
 start=$(od -An -tx1 -N4 <"$1") || exit
-echo $start
+start=$(echo $start)
+case $start in
+  '50 4b 0'[35]* | '1f 8b'* | '42 5a 68'* | 'fd 37 7a 58' | '28 b5 2f fd') ;;
+  *) [ "$(dd bs=1 skip=257 count=5 <"$1" 2>/dev/null)" = ustar ] || ! unzip -l "$1" >/dev/null 2>&1 || start='50 4b 03 04' ;;
+esac
+echo "$start"
 for tar in gtar tar; do
   case $($tar --version 2>/dev/null) in *"GNU tar"*) echo $tar; break ;; esac
 done"#;
@@ -82,6 +88,15 @@ impl<'a> Unpacker<'a> {
     pub fn diff_command(&self) -> Option<Command> {
         (self.gnu_tar.is_some() && !self.is_zip())
             .then(|| self.tar("-d", &self.module.dest).env("LC_ALL", "C"))
+    }
+
+    /// Only GNU tar lists the names as options such as `--strip-components` change them, and without escapes.
+    pub fn may_list_other_names(&self, listed: &[String]) -> bool {
+        if self.is_zip() {
+            return !self.module.extra_opts.is_empty();
+        }
+        let is_escaped = listed.iter().any(|name| name.contains('\\'));
+        self.gnu_tar.is_none() && (is_escaped || !self.module.extra_opts.is_empty())
     }
 
     /// The names of the members that are to be unpacked.

@@ -1,34 +1,11 @@
 //! Makes one request with the host's `curl`, or a plain GET with its `wget`.
 
-use super::{Body, Request, Response};
+use super::request::{Body, Redirects, Request};
+use super::response::Response;
 use crate::modules::prelude::*;
 use crate::modules::tools::{not_built_in, script};
 
-/// The settings arrive in the environment and reach `curl` through a pipe, so that no password or
-/// token is in an argument list. Standard error gets the program's complaint, then the headers.
-/// If the task is cut short, the download goes, and its `Scratch` folder with it.
-const EXCHANGE: &str = r#"settings=$RPLAY_CURL url=$RPLAY_URL output=$RPLAY_OUTPUT
-unset RPLAY_CURL RPLAY_URL RPLAY_OUTPUT
-[ -z "${HTTP_PROXY:-}" ] || export http_proxy="${http_proxy:-$HTTP_PROXY}"
-has curl || { has wget && [ -n "$url" ]; } || exit 127
-headers=$(mktemp) || exit 126
-trap 'rm -f "$headers"' EXIT
-trap '[ -z "$output" ] || { rm -f "$output"; rmdir "${output%/*}"; }; exit 130' HUP INT TERM
-if has curl; then
-  curl -q -D "$headers" -K /dev/fd/3 3<<END
-$settings
-END
-  status=$?
-elif wget --version >/dev/null 2>&1; then
-  printf '%s\n' "$url" | wget -nv -S -t 1 "$@" -i - 2>"$headers"
-  status=$?
-else
-  wget -q -S "$@" -- "$url" 2>"$headers"
-  status=$?
-fi
-has curl || [ $status = 0 ] || { tail -n 1 "$headers" >&2; ! grep -q 'HTTP/.* [3-5][0-9][0-9]' "$headers" || status=0; }
-cat "$headers" >&2
-exit $status"#;
+const EXCHANGE: &str = include_str!("exchange.sh");
 
 const NO_PROGRAM: i32 = 127;
 const UNKNOWN_ENCODING: i32 = 61;
@@ -38,11 +15,15 @@ pub async fn exchange(task: &ModuleContext, request: &Request<'_>, cookies: &Map
     loop {
         let mut command = script(EXCHANGE).env("RPLAY_CURL", settings(request, cookies, decompress)?);
         command = command.env("RPLAY_OUTPUT", request.output.as_deref().unwrap_or_default());
+        command = command.env("RPLAY_TIMEOUT", request.timeout.to_string());
+        if has_password_in_url(request) {
+            command = command.env("RPLAY_HAS_PASSWORD", "1");
+        }
         if let Some(arguments) = wget_arguments(request) {
             command = command.env("RPLAY_URL", &request.url).args(arguments);
         }
         if let Some(Body::Bytes(bytes)) = &request.body {
-            command = command.stdin(bytes.clone());
+            command = command.env("RPLAY_HAS_BODY", "1").stdin(bytes.clone());
         }
         let output = task.host.run(command).await?;
         match output.status {
@@ -54,19 +35,23 @@ pub async fn exchange(task: &ModuleContext, request: &Request<'_>, cookies: &Map
     }
 }
 
+fn has_password_in_url(request: &Request<'_>) -> bool {
+    url::Url::parse(&request.url).is_ok_and(|url| url.password().is_some())
+}
+
 /// `wget` takes headers and passwords only as arguments, and always follows redirects.
 fn wget_arguments(request: &Request<'_>) -> Option<Vec<String>> {
     let client = request.client;
     let is_plain = request.method == "GET"
         && request.body.is_none()
         && request.credentials.is_none()
-        && request.redirects != super::Redirects::None
+        && request.redirects != Redirects::None
         && client.headers.as_ref().is_none_or(|headers| headers.entries.is_empty())
         && [&request.ca_path, &request.unix_socket, &client.client_cert].iter().all(|path| path.is_none())
         && client.ciphers.is_empty()
-        && url::Url::parse(&request.url).is_ok_and(|url| url.password().is_none());
-    let output = request.output.as_deref().unwrap_or("-");
-    let mut words = vec!["-O", output, "-U", &client.http_agent];
+        && url::Url::parse(&request.url)
+            .is_ok_and(|url| url.password().is_none() || !client.force_basic_auth);
+    let mut words = vec!["-U", &client.http_agent];
     words.extend((!client.validate_certs).then_some("--no-check-certificate"));
     words.extend(["-Y", "off"].iter().filter(|_| !client.use_proxy));
     let headers =
@@ -108,8 +93,7 @@ fn settings(request: &Request<'_>, cookies: &Map, decompress: bool) -> Result<St
     file.set("speed-time", Some(&timeout));
     file.set("user-agent", Some(&client.http_agent));
     file.set("user", request.credentials.as_deref());
-    let has_password = request.credentials.is_some()
-        || url::Url::parse(&request.url).is_ok_and(|url| url.password().is_some());
+    let has_password = request.credentials.is_some() || has_password_in_url(request);
     file.switch("anyauth", has_password && !client.force_basic_auth);
     file.switch("netrc-optional", client.use_netrc && !has_password);
     file.switch("insecure", !client.validate_certs);
@@ -129,10 +113,8 @@ fn settings(request: &Request<'_>, cookies: &Map, decompress: bool) -> Result<St
         );
         file.set("output", request.output.as_deref());
     }
-    match &request.body {
-        Some(Body::Bytes(_)) => file.set("data-binary", Some("@-")),
-        Some(Body::File(path)) => file.set("data-binary", Some(&format!("@{path}"))),
-        None => {}
+    if let Some(Body::File(path)) = &request.body {
+        file.set("data-binary", Some(&format!("@{path}")));
     }
     for line in header_lines(request, cookies)? {
         file.set("header", Some(&line));
@@ -169,7 +151,7 @@ fn header_lines(request: &Request<'_>, cookies: &Map) -> Result<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Client;
+    use super::super::request::Client;
     use super::*;
 
     #[test]

@@ -1,30 +1,56 @@
-//! Linux's table of TCP connections, for `state: drained`.
+//! Linux's table of TCP connections, for `state: drained` and for a host that cannot try a port.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use super::WaitFor;
 use crate::modules::prelude::*;
 use crate::modules::tools::{not_built_in, script};
 
 /// In the order of the kernel's numbers for them, from 1.
 const STATES: [&str; 6] = ["ESTABLISHED", "SYN_SENT", "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2", "TIME_WAIT"];
 
-pub async fn any_active(task: &ModuleContext, wait: &WaitFor, port: u16) -> Result<bool> {
-    if let Some(state) = wait.active_connection_states.iter().find(|state| !STATES.contains(&state.as_str()))
-    {
+const LISTEN: &str = "0A";
+/// A kernel without IPv6 has only the first table.
+const READ_TABLE: &str = "[ -r /proc/net/tcp ] && cat /proc/net/tcp*";
+
+/// Whether the address is the host's own, and its kernel says that nothing listens on the port.
+pub async fn has_no_listener(task: &ModuleContext, address: &str, port: u16) -> Result<bool> {
+    if address != "localhost" && !address.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+        return Ok(false);
+    }
+    let table = task.host.run(script(READ_TABLE)).await?;
+    let listens = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, local, _, LISTEN, ..] => endpoint(local).is_some_and(|(_, number)| number == port),
+        _ => false,
+    };
+    Ok(table.succeeded() && !table.stdout_text().lines().any(listens))
+}
+
+pub async fn any_active(
+    task: &ModuleContext,
+    address: &str,
+    port: u16,
+    states: &[String],
+    exclude_hosts: &[String],
+) -> Result<bool> {
+    if let Some(state) = states.iter().find(|state| !STATES.contains(&state.as_str())) {
         return Err(Diagnostic::new(format!("unknown active_connection_state ({state}) defined"))
             .suggest(state, STATES));
     }
     let resolve = || script(r#"for name; do echo "$name"; getent ahosts "$name"; done"#);
-    let table = script("[ -r /proc/net/tcp ] && cat /proc/net/tcp*");
+    let table = script(READ_TABLE);
     let [table, own, excluded] =
-        task.run_all([table, resolve().arg(&wait.host), resolve().args(&wait.exclude_hosts)]).await?;
+        task.run_all([table, resolve().arg(address), resolve().args(exclude_hosts)]).await?;
     if !table.succeeded() {
         return Err(not_built_in("`state: drained` outside Linux"));
     }
     let [own, excluded]: [Vec<IpAddr>; 2] = [own, excluded]
         .map(|output| output.stdout_text().split_whitespace().filter_map(|word| word.parse().ok()).collect());
-    let is_counted = |state| wait.active_connection_states.iter().any(|name| name == state);
+    if own.is_empty() {
+        return Err(
+            Diagnostic::new(format!("the host cannot resolve `{address}`")).hint("give `host` as an address")
+        );
+    }
+    let is_counted = |state| states.iter().any(|name| name == state);
     Ok(table.stdout_text().lines().filter_map(connection).any(|((address, local_port), peer, state)| {
         let is_ours = local_port == port && own.iter().any(|own| own.is_unspecified() || *own == address);
         is_ours && is_counted(state) && !excluded.contains(&peer)

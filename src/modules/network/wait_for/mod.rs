@@ -1,14 +1,19 @@
 //! The `wait_for` module.
 
 mod connections;
+mod port;
+mod search;
 
 use std::time::{Duration, Instant};
+
+use port::{Answer, Port};
+use search::{FileSearch, Groups, search_bytes};
 
 use crate::host::Inspect;
 use crate::modules::files::file_fields;
 use crate::modules::prelude::*;
 use crate::modules::system::wait_for_connection::seconds;
-use crate::modules::tools::{not_built_in, script};
+use crate::modules::tools::not_built_in;
 use crate::template::{PythonRegex, RegexFlags};
 
 choices! {
@@ -29,7 +34,7 @@ parameters! {
         path: Option<HostPath>,
         /// Whether it should be there or gone. `drained` waits until the port has no connections.
         state: State = "started",
-        /// A pattern that the file, or the port's greeting, has to hold.
+        /// A pattern that the file, or the port's greeting, has to hold. It plays no part in waiting for them to go.
         search_regex: Option<String>,
         /// Seconds to wait in all.
         timeout: u32 = 300,
@@ -48,31 +53,8 @@ parameters! {
     }
 }
 
-/// Connects to port `$2` of `$1` within `$3` seconds, and prints what it says within `$4` more.
-const CONNECT: &str = r#"case $1 in *:*) address="[$1]" ;; *) address=$1 ;; esac
-if has bash && has timeout; then
-  timeout "$(($3 + $4))" bash -c 'exec 3<"/dev/tcp/$0/$1" && echo && { [ "$2" = 0 ] || timeout "$2" cat <&3; }' "$1" "$2" "$4"
-elif has curl; then
-  said=$(curl -qgs --noproxy '*' --connect-timeout "$3" -m "$(($3 + $4))" -w '\n%{time_connect}' "telnet://$address:$2")
-  case ${said##*
-} in *[1-9]*) printf '\n%s' "${said%
-*}" ;; esac
-elif has nc; then
-  said=$(sleep "$4" | nc -w "$3" "$1" "$2") && printf '\n%s' "$said"
-else
-  exit 127
-fi"#;
-
-/// The groups that `search_regex` matched: by number, and by name.
-#[derive(Default)]
-struct Groups(Vec<Value>, Map);
-
-fn search(pattern: Option<&PythonRegex>, text: &[u8]) -> Result<Option<Groups>> {
-    let Some(pattern) = pattern else { return Ok(Some(Groups::default())) };
-    let text = String::from_utf8_lossy(text);
-    let Some(found) = pattern.search(&text)? else { return Ok(None) };
-    let numbered = (1..=pattern.group_count()).map(|index| found.group(index).into()).collect();
-    Ok(Some(Groups(numbered, pattern.group_names().map(|name| (name, found.named(name))).collect())))
+fn cannot_try() -> Diagnostic {
+    not_built_in("trying a port from a host without `curl`, `bash` or `nc`")
 }
 
 impl Module for WaitFor {
@@ -83,6 +65,8 @@ impl Module for WaitFor {
         let flags = RegexFlags { multiline: true, ..RegexFlags::default() };
         let pattern =
             self.search_regex.as_deref().map(|text| PythonRegex::with_flags(text, flags)).transpose()?;
+        // Whatever its manual says, Ansible waits for the file or the port itself to go.
+        let pattern = if self.wants_it_gone() { None } else { pattern };
         let start = Instant::now();
         tokio::time::sleep(seconds(self.delay)).await;
         let outcome = match self.wait(task, pattern.as_ref(), start).await? {
@@ -121,64 +105,85 @@ impl WaitFor {
         pattern: Option<&PythonRegex>,
         start: Instant,
     ) -> Result<Option<TaskResult>> {
-        let mut listen = 1;
-        loop {
-            let (found, file) = match (&self.path, self.port) {
-                (Some(path), _) => {
-                    let look = Inspect::new(path).following();
-                    let file =
-                        task.host.request(if pattern.is_some() { look.with_content() } else { look }).await?;
-                    let content = file.as_ref().map(|file| file.content.as_deref().unwrap_or_default());
-                    (content.map(|content| search(pattern, content)).transpose()?.flatten(), file)
-                }
-                (None, Some(port)) => (self.look_at_port(task, port, pattern, listen).await?, None),
-                (None, None) => {
-                    tokio::time::sleep(seconds(self.timeout)).await;
-                    return Ok(Some(self.success(Groups::default())));
-                }
-            };
-            if found.is_none() == self.wants_it_gone() {
-                return Ok(Some(
-                    self.success(found.unwrap_or_default()).with_all(&file_fields(file.as_ref())),
-                ));
+        match (&self.path, self.port) {
+            (Some(path), _) => self.wait_for_file(task, path, pattern, start).await,
+            (None, Some(port)) => self.wait_for_port(task, port, pattern, start).await,
+            (None, None) => {
+                tokio::time::sleep(seconds(self.timeout)).await;
+                Ok(Some(self.success(Groups::default())))
             }
-            tokio::time::sleep(seconds(self.sleep).max(Duration::from_millis(50))).await;
-            let Some(left) = seconds(self.timeout).checked_sub(start.elapsed()) else { return Ok(None) };
-            // A slow server gets longer to greet each time.
-            listen = (listen * 2).min(left.as_secs().max(1));
         }
     }
 
-    async fn look_at_port(
+    /// Sleeps until the next look, and returns the time that is left then.
+    async fn pause(&self, start: Instant) -> Option<Duration> {
+        tokio::time::sleep(seconds(self.sleep).max(Duration::from_millis(50))).await;
+        seconds(self.timeout).checked_sub(start.elapsed())
+    }
+
+    async fn wait_for_file(
         &self,
         task: &ModuleContext,
-        port: u16,
+        path: &HostPath,
         pattern: Option<&PythonRegex>,
-        listen: u64,
-    ) -> Result<Option<Groups>> {
-        if self.state == State::Drained {
-            return Ok(connections::any_active(task, self, port).await?.then(Groups::default));
-        }
-        let pattern = pattern.filter(|_| !self.wants_it_gone());
-        let patience = self.connect_timeout.min(self.timeout).max(1);
-        let probed = match pattern {
-            None => task.host.probe_port(&self.host, port, seconds(patience)).await?,
-            Some(_) => None,
-        };
-        // An sshd that forbids forwarding answers as for a closed port, so only the host's own tools can say no.
-        if let Some(is_open) = probed.filter(|is_open| *is_open || task.host.is_local()) {
-            return Ok(is_open.then(Groups::default));
-        }
-        let listen = if pattern.is_some() { listen } else { 0 };
-        let numbers = [port.into(), patience.into(), listen].map(|number: u64| number.to_string());
-        let output = task.host.run(script(CONNECT).arg(&self.host).args(numbers)).await?;
-        match output.stdout.split_first() {
-            // Ansible returns groups only from a file.
-            Some((_, greeting)) => Ok(search(pattern, greeting)?.map(|_| Groups::default())),
-            None if output.status == 127 && probed.is_none() => {
-                Err(not_built_in("trying a port from a host without `curl`, `bash` or `nc`"))
+        start: Instant,
+    ) -> Result<Option<TaskResult>> {
+        let mut search = FileSearch::default();
+        loop {
+            let content_up_to = pattern.map(|_| search::CHUNK as u64);
+            let file = task.host.request(Inspect { content_up_to, ..Inspect::new(path).following() }).await?;
+            let found = match (&file, pattern) {
+                (None, _) => None,
+                (Some(_), None) => Some(Groups::default()),
+                (Some(file), Some(pattern)) => search.search(task, path, file, pattern).await?,
+            };
+            if found.is_none() == self.wants_it_gone() {
+                let result = self.success(found.unwrap_or_default());
+                return Ok(Some(result.with_all(&file_fields(file.as_ref()))));
             }
-            None => Ok(None),
+            if self.pause(start).await.is_none() && !search.start_over() {
+                return Ok(None);
+            }
+        }
+    }
+
+    async fn wait_for_port(
+        &self,
+        task: &ModuleContext,
+        number: u16,
+        pattern: Option<&PythonRegex>,
+        start: Instant,
+    ) -> Result<Option<TaskResult>> {
+        let patience = self.connect_timeout.min(self.timeout).max(1).into();
+        let mut port = Port { address: &self.host, number, patience, was_forwarded: false };
+        let mut listen = u64::from(pattern.is_some());
+        loop {
+            let answer = if self.state == State::Drained {
+                let (states, excluded) = (&self.active_connection_states, &self.exclude_hosts);
+                let is_busy = connections::any_active(task, &self.host, number, states, excluded).await?;
+                if is_busy { Answer::Open(Vec::new()) } else { Answer::Closed }
+            } else {
+                port.try_once(task, listen).await?
+            };
+            let is_done = match (&answer, pattern) {
+                (Answer::Untried, _) => return Err(cannot_try()),
+                (Answer::Unsure, _) if self.wants_it_gone() => return Err(cannot_try()),
+                // sshd may yet get through.
+                (Answer::Unsure, _) => false,
+                (Answer::Closed, _) => self.wants_it_gone(),
+                (Answer::Open(_), None) => !self.wants_it_gone(),
+                (Answer::Open(greeting), Some(pattern)) => search_bytes(pattern, greeting)?.is_some(),
+            };
+            if is_done {
+                // Ansible returns groups only from a file.
+                return Ok(Some(self.success(Groups::default())));
+            }
+            match (self.pause(start).await, answer) {
+                // A slow server gets longer to greet each time.
+                (Some(left), _) => listen = (listen * 2).min(left.as_secs().max(1)),
+                (None, Answer::Unsure) => return Err(cannot_try()),
+                (None, _) => return Ok(None),
+            }
         }
     }
 

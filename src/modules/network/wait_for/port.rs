@@ -1,0 +1,56 @@
+//! Tries a TCP port from the host.
+
+use std::time::Duration;
+
+use super::connections;
+use crate::modules::prelude::*;
+use crate::modules::tools::script;
+
+const CONNECT: &str = include_str!("connect.sh");
+
+pub enum Answer {
+    /// With what the port said, if that was waited for.
+    Open(Vec<u8>),
+    Closed,
+    /// sshd did not get through, but it answers the same if it forbids forwarding.
+    Unsure,
+    /// Nothing could try.
+    Untried,
+}
+
+pub struct Port<'a> {
+    pub address: &'a str,
+    pub number: u16,
+    /// Seconds to allow for connecting.
+    pub patience: u64,
+    /// Whether sshd has got through before, which shows that it forwards to this port.
+    pub was_forwarded: bool,
+}
+
+impl Port<'_> {
+    /// Waits `listen` seconds for a greeting.
+    pub async fn try_once(&mut self, task: &ModuleContext, listen: u64) -> Result<Answer> {
+        let mut forwarded = None;
+        if listen == 0 {
+            forwarded =
+                task.host.probe_port(self.address, self.number, Duration::from_secs(self.patience)).await?;
+        }
+        match forwarded {
+            Some(true) => {
+                self.was_forwarded = true;
+                return Ok(Answer::Open(Vec::new()));
+            }
+            Some(false) if self.was_forwarded || task.host.is_local() => return Ok(Answer::Closed),
+            _ => {}
+        }
+        let numbers = [self.number.into(), self.patience, listen].map(|number: u64| number.to_string());
+        let output = task.host.run(script(CONNECT).arg(self.address).args(numbers)).await?;
+        Ok(match output.stdout.split_first() {
+            Some((_, greeting)) => Answer::Open(greeting.to_vec()),
+            None if output.succeeded() => Answer::Closed,
+            None if forwarded.is_none() => Answer::Untried,
+            None if connections::has_no_listener(task, self.address, self.number).await? => Answer::Closed,
+            None => Answer::Unsure,
+        })
+    }
+}
