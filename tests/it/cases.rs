@@ -5,7 +5,7 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::harness::passes;
+use crate::support::harness::{LAYERS_PEER, passes};
 use crate::support::{Need, binary, repository};
 
 /// These folders also run on hosts that have only BusyBox.
@@ -17,6 +17,13 @@ const NOT_ON_BUSYBOX: &[&str] = &[
     "files::unarchive-attributes", // an unzip that keeps times
     "files::unarchive-tar",        // xz, to compress
 ];
+
+/// These folders also run on hosts with the programs of other systems.
+const ALSO_WITH_LAYERS: &[&str] = &["core", "files"];
+/// Each is a prefix for the tests' names, and the layers that are laid together.
+const LAYERS: &[(&str, [&str; 2])] = &[("bash_dnf", ["bash", "dnf"]), ("bsdtar_doas", ["bsdtar", "doas"])];
+/// It prints `$SUDO_USER`.
+const NOT_WITH_DOAS: &str = "core::become-sudo";
 
 /// This folder also runs over a slow link, where rplay looks ahead.
 const ALSO_FAR: &str = "files";
@@ -39,6 +46,17 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
             && !NOT_ON_BUSYBOX.contains(&&*name)
         {
             trials.push(trial(format!("busybox::{name}"), &path, &["--flavor", "busybox"], None));
+        }
+        if ALSO_WITH_LAYERS.iter().any(|folder| relative.starts_with(folder)) {
+            for (prefix, layers) in LAYERS {
+                if layers.contains(&"doas") && name == NOT_WITH_DOAS {
+                    continue;
+                }
+                let flags: Vec<_> = layers.iter().flat_map(|layer| ["--layer", layer]).collect();
+                let (trial, mut needs) = trial(format!("{prefix}::{name}"), &path, &flags, None);
+                needs.push(Need::Peer(LAYERS_PEER));
+                trials.push((trial, needs));
+            }
         }
         if relative.starts_with(ALSO_FAR) {
             trials.push(trial(format!("far::{name}"), &path, &["--rtt", "30"], None));

@@ -10,6 +10,7 @@ mod example;
 mod explain;
 mod faults;
 mod files;
+mod layers;
 mod lint;
 mod manual;
 mod network;
@@ -22,6 +23,7 @@ mod support;
 mod templates;
 mod terminal;
 mod vault;
+mod vm;
 mod wrong_machine;
 
 fn main() -> std::process::ExitCode {
@@ -35,6 +37,7 @@ fn main() -> std::process::ExitCode {
         example::TESTS,
         faults::TESTS,
         round_trips::TESTS,
+        layers::TESTS,
         lint::TESTS,
         output::TESTS,
         overlays::documents::TESTS,
@@ -50,6 +53,7 @@ fn main() -> std::process::ExitCode {
         files::TESTS,
         network::TESTS,
         vault::TESTS,
+        vm::TESTS,
         wrong_machine::TESTS,
     ];
     support::harness::run(&subjects.concat(), cases::all())

@@ -14,7 +14,7 @@ choices! {
 }
 
 parameters! {
-    /// Sets the host's name, now and for later boots. Tested only against stand-ins for the host's programs.
+    /// Sets the host's name, now and for later boots.
     #[needs = "`hostnamectl`, `hostname` or `scutil`"]
     pub struct Hostname {
         /// The name.

@@ -7,7 +7,7 @@ use crate::modules::prelude::*;
 use crate::modules::tools::{complaint, script};
 
 parameters! {
-    /// Reboots the host and waits for it to come back. Tested only against a stand-in for `shutdown`.
+    /// Reboots the host and waits for it to come back.
     #[needs = "`shutdown` or `reboot`"]
     pub struct Reboot {
         /// The message for users who are logged in.

@@ -7,8 +7,7 @@ use crate::modules::presence::Presence;
 use crate::modules::tools::{Options, failure, not_built_in, refuse, script, tool};
 
 parameters! {
-    /// Sets a kernel parameter in a configuration file, and in the running Linux kernel. The latter is
-    /// tested only against a stand-in for `sysctl`.
+    /// Sets a kernel parameter in a configuration file, and in the running Linux kernel.
     #[needs = "`sysctl`, to reload or set"]
     pub struct Sysctl {
         /// The parameter, such as `net.ipv4.ip_forward`.

@@ -8,7 +8,7 @@ choices! {
 }
 
 parameters! {
-    /// Starts, stops, enables or masks a systemd unit. Starting and stopping are tested only against a stand-in.
+    /// Starts, stops, enables or masks a systemd unit.
     #[needs = "`systemctl`"]
     pub struct Systemd {
         /// The unit.

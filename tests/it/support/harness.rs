@@ -12,6 +12,8 @@ use super::{binary, repository};
 /// Names the test that this process was started in a lab to run.
 const IN_LAB: &str = "RPLAY_TEST_IN_LAB";
 const SECONDS_IN_LAB: &str = "900";
+pub const LAYERS_PEER: &str = "lab-layers";
+const VM_PEER: &str = "lab-vm";
 
 /// Makes a `Test` of a function.
 macro_rules! test {
@@ -27,11 +29,13 @@ pub struct Test {
     function: fn(),
     needs: &'static [Need],
     lab: Option<&'static str>,
+    layers: &'static [&'static str],
+    on_vm: bool,
 }
 
 impl Test {
     pub const fn new(path: &'static str, function: fn()) -> Self {
-        Self { path, function, needs: &[], lab: None }
+        Self { path, function, needs: &[], lab: None, layers: &[], on_vm: false }
     }
 
     pub const fn needs(self, needs: &'static [Need]) -> Self {
@@ -42,6 +46,16 @@ impl Test {
     /// The options are those of `tests/lab/lab`, such as `--hosts 2 --flavor busybox`.
     pub const fn in_lab(self, options: &'static str) -> Self {
         Self { lab: Some(options), ..self }
+    }
+
+    /// Gives the lab's hosts the programs of other systems: `bash`, `bsdtar`, `dnf` or `doas`.
+    pub const fn with_layers(self, layers: &'static [&'static str]) -> Self {
+        Self { layers, ..self }
+    }
+
+    /// As `in_lab`, but `host1` is a fresh virtual machine, whose files only ssh can reach.
+    pub const fn on_vm(self) -> Self {
+        Self { on_vm: true, ..self.in_lab("--hosts 0") }
     }
 
     fn name(&self) -> &'static str {
@@ -56,7 +70,12 @@ impl Test {
                 Ok(())
             }
         });
-        (trial, self.lab.map(|_| Need::Lab).iter().chain(self.needs).copied().collect())
+        let implied = [
+            self.lab.is_some().then_some(Need::Lab),
+            (!self.layers.is_empty()).then_some(Need::Peer(LAYERS_PEER)),
+            self.on_vm.then_some(Need::Peer(VM_PEER)),
+        ];
+        (trial, implied.iter().flatten().chain(self.needs).copied().collect())
     }
 
     fn start_in_lab(&self, options: &str) -> Result<(), Failed> {
@@ -66,7 +85,14 @@ impl Test {
         for folder in [&repository(""), &peers(), &this.with_file_name(""), &rplay.with_file_name("")] {
             lab.arg("--share").arg(folder);
         }
-        lab.args(options.split_whitespace()).arg("--").arg(this);
+        for layer in self.layers {
+            lab.arg("--layer").arg(peers().join(LAYERS_PEER).join(layer));
+        }
+        lab.args(options.split_whitespace()).arg("--");
+        if self.on_vm {
+            lab.arg(repository("tests/lab/vm")).arg("run").arg(peers().join(VM_PEER)).arg("--");
+        }
+        lab.arg(this);
         passes(lab.env(IN_LAB, self.name()).env("RPLAY_PEERS", peers()).env_remove("TMPDIR"))
     }
 }

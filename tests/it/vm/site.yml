@@ -1,0 +1,128 @@
+# Changes the host's name and kernel and reboots it. Play it only on tests/lab/vm.
+- name: Services
+  hosts: host1
+  become: true
+  gather_subset: min
+  tasks:
+    - assert: {that: ansible_facts.service_mgr == 'systemd'}
+    - name: Install units that log what systemd does to them
+      copy:
+        dest: /usr/lib/systemd/system/{{ item.name }}.service
+        content: |
+          [Service]
+          Type=oneshot
+          RemainAfterExit=yes
+          ExecStart=/bin/sh -c '{{ item.check }} && echo start >>/srv/%N'
+          ExecReload=/bin/sh -c 'echo reload >>/srv/%N'
+          ExecStop=/bin/sh -c 'echo stop >>/srv/%N'
+          [Install]
+          WantedBy=multi-user.target
+      loop:
+        - {name: lamp, check: "true"}
+        - {name: bell@, check: "true"}
+        - {name: broken, check: "false"}
+    - name: Preview a start
+      systemd_service: {name: lamp, state: started, enabled: true, daemon_reload: true}
+      check_mode: true
+      register: preview
+    - name: Drive a unit
+      service: {name: lamp, state: "{{ item }}"}
+      loop: [reloaded, started, reloaded, restarted, stopped, stopped, restarted]
+      register: driven
+    - name: Read what systemd did
+      command: cat /srv/lamp
+      register: log
+    - assert:
+        that:
+          - preview is changed
+          - driven.results | map(attribute='changed') | list == [true, false, true, true, true, false, true]
+          - driven.results | map(attribute='state') | join(' ') == 'started started started started stopped stopped started'
+          - driven.results[1].status.ActiveState == 'active'
+          - log.stdout_lines == ['start', 'reload', 'stop', 'start', 'stop', 'start']
+    - name: Enable an instance, and a unit that is enabled under another name
+      systemd_service: {name: "{{ item }}", enabled: true, state: started}
+      loop: [bell@door, bell@door, sshd]
+      register: enabled
+    - name: A unit that cannot start
+      service: {name: broken, state: started}
+      register: broken
+      ignore_errors: true
+    - service_facts:
+    - assert:
+        that:
+          - enabled.results | map(attribute='changed') | list == [true, false, false]
+          - broken is failed
+          - ansible_facts.services['ssh.service'].state == 'running'
+          - ansible_facts.services['ssh.service'].status == 'enabled'
+
+- name: The name and the kernel
+  hosts: host1
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Preview a name
+      hostname: {name: web.example.test}
+      check_mode: true
+      diff: true
+      register: preview
+    - name: Rename
+      hostname: {name: web.example.test}
+      loop: [first, second]
+      register: renamed
+    - name: Write a parameter and reload
+      ansible.posix.sysctl: {name: vm.swappiness, value: 17}
+      loop: [first, second]
+      register: written
+    - name: Read the kernel's value, and let it drift
+      shell: cat /proc/sys/vm/swappiness; echo 5 >/proc/sys/vm/swappiness
+      register: reloaded
+    - name: Set it back
+      ansible.posix.sysctl: {name: vm.swappiness, value: 17, sysctl_set: true, reload: false}
+      loop: [first, second]
+      register: set_back
+    - name: Read both from the kernel
+      command: cat /proc/sys/kernel/hostname /proc/sys/vm/swappiness
+      register: live
+    - assert:
+        that:
+          - preview is changed and preview.diff.after.strip() == 'hostname = web.example.test'
+          - renamed.results | map(attribute='changed') | list == [true, false]
+          - ansible_facts.hostname == 'web' and ansible_facts.nodename == 'web.example.test'
+          - written.results | map(attribute='changed') | list == [true, false]
+          - reloaded.stdout == '17'
+          - set_back.results | map(attribute='changed') | list == [true, false]
+          - live.stdout_lines == ['web.example.test', '17']
+
+- name: A reboot
+  hosts: host1
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Preview a reboot
+      reboot:
+      check_mode: true
+      register: preview
+    - name: No such command
+      reboot: {search_paths: /srv}
+      register: not_found
+      ignore_errors: true
+    - name: A command that does not reboot
+      reboot: {reboot_command: /bin/true now, reboot_timeout: 1}
+      register: never
+      ignore_errors: true
+    - name: Only the enabled unit will start again
+      command: systemctl is-active lamp bell@door
+    - reboot:
+      register: rebooted
+    - name: Wait for the end of the boot
+      command: systemctl is-system-running --wait
+      failed_when: false
+    - name: Look at the new boot
+      shell: cat /proc/sys/kernel/hostname /proc/sys/vm/swappiness; systemctl is-active lamp bell@door
+      register: after
+    - assert:
+        that:
+          - preview is changed and not_found is failed and never is failed
+          - rebooted is changed and rebooted.rebooted
+          - after.stdout_lines == ['web.example.test', '17', 'inactive', 'active']
+        success_msg: All of it lasted
