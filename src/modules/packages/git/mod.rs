@@ -1,6 +1,7 @@
 //! The `git` module.
 
 mod archive;
+mod preview;
 mod remote;
 mod update;
 
@@ -10,7 +11,7 @@ use super::umask::Umask;
 use crate::event::Diff;
 use crate::host::{Command, Output};
 use crate::modules::prelude::*;
-use crate::modules::tools::{refuse, script, tool};
+use crate::modules::tools::{refuse, script};
 
 parameters! {
     /// Clones a Git repository on the host, and keeps it at a version.
@@ -32,7 +33,7 @@ parameters! {
         clone: bool = true,
         /// Fetch new commits into a clone that is there.
         update: bool = true,
-        /// Discard changes to tracked files.
+        /// Discard changes to tracked files, and overwrite untracked ones that are in the way.
         force: bool = false,
         /// How many commits of history to fetch.
         depth: Option<i64>,
@@ -87,7 +88,7 @@ impl Module for Git {
             Checkout { task, wanted: &self, dest: found.stdout_text().trim_end_matches('\n').into() };
         let outcome = match (found.succeeded() && self.dest.is_some(), self.update) {
             (false, _) if task.check_mode || !self.clone => {
-                let after = checkout.refs().await?.commit(&self.version, None)?;
+                let after = checkout.preview(&checkout.refs().await?, None).await?;
                 return Ok(checkout.arrived(after));
             }
             (false, _) => checkout.create().await?,
@@ -128,9 +129,8 @@ impl Git {
 impl Checkout<'_> {
     /// Git, in no particular folder.
     fn program(&self) -> Command {
-        let command =
-            tool([self.wanted.executable.as_deref().unwrap_or("git")]).env("GIT_TERMINAL_PROMPT", "0");
-        Command { umask: self.wanted.umask.map(|umask| umask.0), ..self.wanted.ssh.applied_to(command) }
+        let command = self.wanted.ssh.git(self.wanted.executable.as_deref().unwrap_or("git"));
+        Command { umask: self.wanted.umask.map(|umask| umask.0), ..command.env("GIT_TERMINAL_PROMPT", "0") }
     }
 
     fn git<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> Command {

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use crate::host::{Command, quote};
 use crate::modules::prelude::*;
+use crate::modules::tools::script;
 
 parameters! {
     /// How git is to run `ssh`.
@@ -19,12 +20,27 @@ parameters! {
     }
 }
 
-/// Adds `$RPLAY_SSH` to whichever `ssh` the environment names.
-const WITH_SSH: &str =
-    r#"export GIT_SSH_COMMAND="${GIT_SSH_COMMAND:-${GIT_SSH:-ssh}} $RPLAY_SSH"; exec "$@""#;
+/// Runs the git `$1`, adding `$RPLAY_SSH` to whichever `ssh` the environment names.
+/// Git before 2.3 knows only `GIT_SSH`, which takes no arguments, so it gets a script to run.
+const WITH_SSH: &str = r#"need "$1"
+[ -n "$RPLAY_SSH${GIT_SSH_OPTS:-}${GIT_SSH_COMMAND:-}" ] || exec "$@"
+export GIT_SSH_COMMAND="${GIT_SSH_COMMAND:-${GIT_SSH:-ssh}} ${GIT_SSH_OPTS:-} $RPLAY_SSH -o BatchMode=yes"
+case $("$1" --version) in 'git version 1.'* | 'git version 2.'[0-2].*) ;; *) exec "$@" ;; esac
+GIT_SSH=
+trap 'rm -f "$GIT_SSH"' EXIT
+trap 'exit 130' HUP INT TERM
+for folder in "${TMPDIR:-/tmp}" "$HOME"; do
+  GIT_SSH=$(mktemp "$folder/.rplay-ssh.XXXXXX") || continue
+  printf '#!/bin/sh\n%s\n' 'eval "$GIT_SSH_COMMAND" \"\$@\"' >"$GIT_SSH" && chmod 700 "$GIT_SSH" || exit
+  [ ! -x "$GIT_SSH" ] || { export GIT_SSH; "$@"; exit; }
+  rm -f "$GIT_SSH"
+done
+echo "this git needs a script to pass options to ssh, and no folder here may hold one" >&2
+exit 126"#;
 
 impl SshOptions {
-    pub fn applied_to(&self, mut command: Command) -> Command {
+    /// The git at `program`, set up to use these options.
+    pub fn git(&self, program: &str) -> Command {
         let options = [
             self.ssh_opts.clone(),
             self.accept_hostkey.then(|| "-o StrictHostKeyChecking=no".into()),
@@ -32,11 +48,7 @@ impl SshOptions {
             self.key_file.as_ref().map(|file| format!("-i {} -o IdentitiesOnly=yes", quote(file))),
         ];
         let options: Vec<String> = options.into_iter().flatten().collect();
-        if options.is_empty() {
-            return command;
-        }
-        command.words.splice(..0, Command::script(WITH_SSH).words);
-        command.env("RPLAY_SSH", options.join(" ") + " -o BatchMode=yes")
+        script(WITH_SSH).env("RPLAY_SSH", options.join(" ")).arg(program)
     }
 }
 
@@ -66,6 +78,11 @@ impl Refs {
             _ if self.0.contains_key(&format!("refs/tags/{version}")) => VersionKind::Tag,
             _ => VersionKind::Other,
         }
+    }
+
+    /// Whether a branch or tag is at the commit with this full name.
+    pub fn has_tip(&self, commit: &str) -> bool {
+        self.0.values().any(|tip| tip == commit)
     }
 
     /// What a version stands for. `HEAD` follows the branch that an existing clone is on.

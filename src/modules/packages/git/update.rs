@@ -3,7 +3,20 @@
 use super::Checkout;
 use super::remote::VersionKind;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Options, complaint, failure, not_built_in, refuse};
+use crate::modules::tools::{Options, complaint, failure, not_built_in, refuse, script};
+
+/// What checking out does to a file that is in the way.
+#[derive(Clone, Copy, PartialEq)]
+enum Obstacles {
+    Overwrite,
+    /// Fail instead, also for a file that `.gitignore` names.
+    Keep,
+}
+
+/// Prints the folders among the arguments that hold something but are no clone.
+const OCCUPIED: &str = r#"for folder; do
+  [ ! -d "./$folder" ] || [ -e "./$folder/.git" ] || [ -z "$(ls -A "./$folder")" ] || printf '%s\n' "$folder"
+done"#;
 
 impl Checkout<'_> {
     pub(super) async fn create(&self) -> ModuleResult<TaskResult> {
@@ -35,7 +48,8 @@ impl Checkout<'_> {
                 .await?;
         }
         let branch = self.branch(kind).await?;
-        self.switch(branch.as_deref()).await?;
+        // Git clones only into an empty folder, so nothing here is the host's own.
+        self.switch(branch.as_deref(), Obstacles::Overwrite).await?;
         Ok(self.arrived(self.head().await?))
     }
 
@@ -58,11 +72,12 @@ impl Checkout<'_> {
         let url_changed = self.point_at_repository().await?;
         let branch = self.branch(kind).await?;
         let (after, submodules_changed) = if self.task.check_mode {
-            let after = refs.commit(&git.version, branch.as_deref())?;
+            let after = self.preview_update(&refs, branch.as_deref()).await?;
             (if before.starts_with(&after) { before.clone() } else { after }, false)
         } else {
             self.fetch(kind, branch.as_deref()).await?;
-            let submodules_changed = self.switch(branch.as_deref()).await?;
+            let obstacles = if git.force { Obstacles::Overwrite } else { Obstacles::Keep };
+            let submodules_changed = self.switch(branch.as_deref(), obstacles).await?;
             (self.head().await?, submodules_changed)
         };
         let outcome = self.moved(&before, &after, is_modified || url_changed || submodules_changed).await?;
@@ -95,10 +110,20 @@ impl Checkout<'_> {
         }
         let current = self.attempt(&["symbolic-ref", "-q", "HEAD"]).await?;
         let listing = match current.succeeded() {
-            true => current.stdout_text().into(),
-            false => self.ask(&["ls-remote", "--symref", &self.wanted.repo, "HEAD"]).await?,
+            true => current,
+            false => self.attempt(&["ls-remote", "--symref", &self.wanted.repo, "HEAD"]).await?,
         };
-        Ok(listing.split_whitespace().find_map(|word| word.strip_prefix("refs/heads/")).map(String::from))
+        if listing.succeeded() {
+            let text = listing.stdout_text();
+            return Ok(text
+                .split_whitespace()
+                .find_map(|word| word.strip_prefix("refs/heads/"))
+                .map(String::from));
+        }
+        // Git before 2.8 cannot ask, but it noted the default branch when it cloned.
+        let folder = format!("refs/remotes/{}/", self.wanted.remote);
+        let noted = self.ask(&["symbolic-ref", &format!("{folder}HEAD")]).await?;
+        Ok(noted.strip_prefix(&folder).map(String::from))
     }
 
     async fn fetch(&self, kind: VersionKind, branch: Option<&str>) -> ModuleResult<()> {
@@ -132,7 +157,7 @@ impl Checkout<'_> {
     }
 
     /// Checks the version out, and says whether that moved any submodule.
-    async fn switch(&self, branch: Option<&str>) -> ModuleResult<bool> {
+    async fn switch(&self, branch: Option<&str>, obstacles: Obstacles) -> ModuleResult<bool> {
         let git = self.wanted;
         let start =
             branch.filter(|_| !git.bare).map(|branch| format!("refs/remotes/{}/{branch}", git.remote));
@@ -143,11 +168,9 @@ impl Checkout<'_> {
         if git.bare {
             return Ok(false);
         }
-        let output = self
-            .task
-            .host
-            .run(self.git(["checkout", "--force"]).option("-B", branch).args([target, "--"]))
-            .await?;
+        let mode = if obstacles == Obstacles::Overwrite { "--force" } else { "--no-overwrite-ignore" };
+        let checkout = self.git(["checkout", mode]).option("-B", branch).args([target, "--"]);
+        let output = self.task.host.run(checkout).await?;
         if !output.succeeded() {
             return Err(failure(
                 format!("Failed to checkout {}: {}", git.version, complaint(&output)),
@@ -159,10 +182,28 @@ impl Checkout<'_> {
         }
         let status = ["submodule", "status", "--recursive"];
         let before = self.ask(&status).await?;
+        if obstacles == Obstacles::Keep {
+            self.check_room_for_submodules(&before).await?;
+        }
         self.ask(&["submodule", "sync"]).await?;
         let update = self.git(["submodule", "update", "--init", "--recursive"]);
         self.task.require(update.flag("--remote", git.track_submodules).flag("--force", git.force)).await?;
         Ok(self.ask(&status).await? != before)
+    }
+
+    /// Git forces the first checkout of a submodule, even into a folder that has other files.
+    async fn check_room_for_submodules(&self, status: &str) -> ModuleResult<()> {
+        let absent = status.lines().filter_map(|line| Some(line.strip_prefix('-')?.split_once(' ')?.1));
+        let absent: Vec<_> = absent.collect();
+        if absent.is_empty() {
+            return Ok(());
+        }
+        match self.task.query(script(OCCUPIED).args(absent).in_folder(&self.dest)).await?.lines().next() {
+            Some(folder) => {
+                refuse(format!("Untracked files are where the submodule {folder} belongs (force=no)."))
+            }
+            None => Ok(()),
+        }
     }
 
     async fn verify(&self, target: &str) -> ModuleResult<()> {
