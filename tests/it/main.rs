@@ -17,6 +17,7 @@ mod network;
 mod observing;
 mod output;
 mod overlays;
+mod packages;
 mod round_trips;
 mod secrets;
 mod support;
@@ -44,6 +45,7 @@ fn main() -> std::process::ExitCode {
         overlays::files::TESTS,
         overlays::stories::TESTS,
         overlays::tasks::TESTS,
+        packages::TESTS,
         templates::TESTS,
         terminal::TESTS,
         secrets::TESTS,

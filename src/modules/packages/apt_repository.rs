@@ -6,6 +6,9 @@ use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
 use crate::modules::tools::{not_built_in, refuse, script};
 
+/// Seconds to wait for the lock on the lists, as `apt` does by default.
+const LOCK_TIMEOUT: u32 = 60;
+
 parameters! {
     /// Adds or removes a line in apt's `.list` files.
     #[needs = "`apt-get`"]
@@ -158,7 +161,7 @@ impl AptRepository {
             let mode = self.mode.clone().or(edit.before.is_none().then_some(Mode::Octal(0o644)));
             store(task, &edit.path, edit.after.as_deref(), mode).await?;
         }
-        let updated = if self.update_cache { self.refresh.update(task).await } else { Ok(()) };
+        let updated = if self.update_cache { self.refresh.update(task, LOCK_TIMEOUT).await } else { Ok(()) };
         for edit in edits.iter().filter(|_| updated.is_err()) {
             store(task, &edit.path, edit.before.as_deref(), None).await?;
         }

@@ -8,6 +8,7 @@ pub mod deb822_repository;
 pub mod dnf;
 pub mod dpkg_selections;
 pub mod git;
+mod lock;
 pub mod package;
 pub mod pip;
 pub mod rpm;

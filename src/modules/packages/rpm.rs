@@ -1,5 +1,8 @@
 //! RPM's database, and the ways to name a package in it.
 
+use std::cmp::Ordering;
+
+use super::versions;
 use crate::host::Command;
 use crate::modules::prelude::*;
 use crate::modules::tools::{Options, matches_pattern, tool};
@@ -13,17 +16,73 @@ pub struct Package {
     arch: Option<String>,
 }
 
+/// What `Package::parse` reads.
+const FORMAT: &str = r"%{NAME} %{EPOCH} %{VERSION} %{RELEASE} %{ARCH}\n";
+
 fn query() -> Command {
-    tool(["rpm", "-q", "--qf", r"%{NAME} %{EPOCH} %{VERSION} %{RELEASE} %{ARCH}\n"])
+    tool(["rpm", "-q", "--qf", FORMAT])
+}
+
+/// Lists the installed packages, one to a line.
+pub fn listing(root: Option<&str>) -> Command {
+    query().option("--root", root).arg("-a")
 }
 
 pub async fn installed(task: &ModuleContext, root: Option<&str>) -> ModuleResult<Vec<Package>> {
-    Ok(task
-        .query(query().option("--root", root).arg("-a"))
-        .await?
-        .lines()
-        .filter_map(Package::parse)
-        .collect())
+    Ok(task.query(listing(root)).await?.lines().filter_map(Package::parse).collect())
+}
+
+/// Which of these capabilities or paths an installed package provides. Each may be `NAME >= VERSION` or the like.
+pub async fn provided<'a>(
+    task: &ModuleContext,
+    root: Option<&str>,
+    wishes: &[&'a str],
+) -> Result<Vec<&'a str>> {
+    const PROVIDES: &str = r"[%{PROVIDENAME} %{PROVIDEFLAGS:depflags} %{PROVIDEVERSION}\n]";
+    if wishes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut batch = task.host.batch();
+    let mut tickets = Vec::new();
+    for wish in wishes {
+        let rpm = tool(["rpm", "-q", "--qf", PROVIDES, "--whatprovides"]).option("--root", root);
+        tickets.push(batch.attempt(rpm.args(wish.split_whitespace().next())));
+    }
+    let mut answers = batch.send().await?;
+    let mut provided = Vec::new();
+    for (wish, ticket) in wishes.iter().zip(tickets) {
+        let output = answers.take(ticket)?;
+        if output.succeeded() && is_in_range(wish, &output.stdout_text()) {
+            provided.push(*wish);
+        }
+    }
+    Ok(provided)
+}
+
+/// `rpm` finds providers by name alone, so the version is compared here.
+fn is_in_range(wish: &str, provides: &str) -> bool {
+    let [name, operator, wanted] = wish.split_whitespace().collect::<Vec<_>>()[..] else { return true };
+    provides.lines().any(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [found, "=", version] if found == name => {
+            // A release counts only if both sides have one.
+            let [version, wanted] = match version.contains('-') && wanted.contains('-') {
+                true => [version, wanted],
+                false => [version, wanted].map(|full| full.rsplit_once('-').map_or(full, |(start, _)| start)),
+            };
+            operator.contains(match versions::rpm(version, wanted) {
+                Ordering::Less => '<',
+                Ordering::Equal => '=',
+                Ordering::Greater => '>',
+            })
+        }
+        [found, ..] => found == name,
+        [] => false,
+    })
+}
+
+/// The names of the packages that installed ones have replaced.
+pub async fn obsoleted(task: &ModuleContext, root: Option<&str>) -> ModuleResult<String> {
+    task.query(tool(["rpm", "-qa", "--qf", r"[%{OBSOLETENAME}\n]"]).option("--root", root)).await
 }
 
 pub async fn in_file(task: &ModuleContext, path: &str) -> ModuleResult<Option<Package>> {
@@ -46,7 +105,7 @@ impl Package {
     }
 
     /// `epoch:version-release`.
-    pub fn edition(&self) -> String {
+    fn edition(&self) -> String {
         format!("{}:{}-{}", self.epoch.unwrap_or(0), self.version, self.release)
     }
 
@@ -60,29 +119,28 @@ impl Package {
         let epoch = self.epoch.unwrap_or(0);
         let versions =
             [version.clone(), format!("{version}-{release}"), format!("{epoch}:{version}"), self.edition()];
-        let mut forms = versions.into_iter().map(|version| format!("{name}-{version}")).chain([name.clone()]);
-        let bare = self
-            .arch
-            .as_ref()
-            .and_then(|arch| pattern.strip_suffix(arch)?.strip_suffix('.'))
-            .unwrap_or(pattern);
-        forms.any(|form| matches_pattern(bare, &form))
+        let others = [name.clone(), format!("{epoch}:{name}-{version}-{release}")];
+        let mut forms = versions.into_iter().map(|version| format!("{name}-{version}")).chain(others);
+        forms.any(|form| matches_pattern(self.without_arch(pattern), &form))
     }
 
-    /// Whether a name such as `a-1.0` asks for an older version of this package.
-    pub fn is_newer_than_named(&self, text: &str) -> bool {
-        let wanted = text.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('-'));
-        // `a-389-ds` is another package, not a version of `a`.
-        let is_version =
-            |text: &&str| text.split('-').all(|part| part.starts_with(|it: char| it.is_ascii_digit()));
-        wanted.filter(is_version).is_some_and(|wanted| {
-            let own = if wanted.contains(':') {
-                self.edition()
-            } else {
-                format!("{}-{}", self.version, self.release)
-            };
-            super::versions::rpm(&own, wanted).is_gt()
-        })
+    /// Whether the text is this package's name, with no version.
+    pub fn has_name(&self, text: &str) -> bool {
+        self.without_arch(text) == self.name
+    }
+
+    fn without_arch<'a>(&self, text: &'a str) -> &'a str {
+        self.arch.as_ref().and_then(|arch| text.strip_suffix(arch)?.strip_suffix('.')).unwrap_or(text)
+    }
+
+    /// Whether the text could be this package's name and a version. `a-1.0` may also be another package.
+    pub fn may_be_versioned_in(&self, text: &str) -> bool {
+        let rest = text.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('-'));
+        rest.is_some_and(|rest| rest.starts_with(|letter: char| letter.is_ascii_digit()))
+    }
+
+    pub fn compare(&self, other: &Self) -> Ordering {
+        versions::rpm(&self.edition(), &other.edition())
     }
 
     pub fn fields(&self) -> Map {
@@ -121,6 +179,17 @@ mod tests {
             assert!(package.is_named(name), "{name}");
         }
         assert!(!package.is_named("a") && !package.is_named("a-b-1.1"));
-        assert!(package.is_newer_than_named("a-b-1.9") && !package.is_newer_than_named("a-b-1-tools"));
+        assert!(package.has_name("a-b.noarch") && !package.has_name("a-b-1.10"));
+    }
+
+    #[test]
+    fn compares_a_capability_with_a_range() {
+        let provides = "a = 1.10-3\nbare  \nother = 9\n";
+        for wish in ["a", "a >= 1.9", "a = 1.10", "a <= 1.10", "a > 1.10-2", "bare > 5"] {
+            assert!(is_in_range(wish, provides), "{wish}");
+        }
+        for wish in ["a > 1.10", "a < 1.10", "a >= 2", "a = 1.10-4", "a >= 1:1"] {
+            assert!(!is_in_range(wish, provides), "{wish}");
+        }
     }
 }

@@ -12,7 +12,10 @@ use crate::modules::tools::{Options, checked, script, tool};
 #[derive(Clone, Debug, Default)]
 pub struct Local {
     pub version: String,
-    pub is_installed: bool,
+    /// More than its configuration files is on the host, although setting it up may have failed.
+    pub is_unpacked: bool,
+    /// Unpacked and set up.
+    is_installed: bool,
     /// Installed only as another's dependency.
     pub is_automatic: bool,
     architecture: String,
@@ -45,11 +48,12 @@ impl Database {
                 continue;
             };
             if !status.ends_with("not-installed") {
-                let is_installed = !status.ends_with("config-files");
+                let is_unpacked = !status.ends_with("config-files");
                 let (version, section) = (version.into(), section.into());
                 let local = Local {
                     version,
-                    is_installed,
+                    is_unpacked,
+                    is_installed: status.ends_with(" installed"),
                     is_automatic: false,
                     architecture: architecture.into(),
                     section,
@@ -136,10 +140,10 @@ pub async fn providers(task: &ModuleContext, name: &str) -> ModuleResult<indexma
     Ok(lines.filter_map(|line| line.split_whitespace().next()).map(String::from).collect())
 }
 
-/// The entries for `package_facts`.
+/// The entries for `package_facts`. As in Ansible, they include packages that are not set up.
 pub async fn installed_packages(task: &ModuleContext) -> ModuleResult<Vec<Map>> {
     let database = Database::read(task).await?;
-    let installed = || database.packages.iter().filter(|(_, local)| local.is_installed);
+    let installed = || database.packages.iter().filter(|(_, local)| local.is_unpacked);
     let offers = offers(task, &installed().map(|(name, _)| name.as_str()).collect::<Vec<_>>(), None).await?;
     let lists = task.query(tool(["apt-cache", "policy"])).await?;
     let origin = |name: &String| {
@@ -160,6 +164,24 @@ pub async fn installed_packages(task: &ModuleContext) -> ModuleResult<Vec<Map>> 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_package_that_is_set_up_is_installed() {
+        let states = [
+            "half-installed",
+            "unpacked",
+            "half-configured",
+            "triggers-pending",
+            "config-files",
+            "installed",
+        ];
+        let rows = states.map(|state| format!("install ok {state}\t{state}\t1\tall\t\n"));
+        let database = Database::parse(&format!("amd64\n{}", rows.concat()), "");
+        for state in states {
+            assert_eq!(database.installed(state).is_some(), state == "installed", "{state}");
+            assert_eq!(database.packages[state].is_unpacked, state != "config-files", "{state}");
+        }
+    }
 
     #[test]
     fn reads_a_version_table() {

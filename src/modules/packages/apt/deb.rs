@@ -1,7 +1,7 @@
 //! Installs `.deb` files.
 
 use super::catalog::{Database, field};
-use super::{Apt, State, report, transact};
+use super::{Apt, State, report};
 use crate::modules::network::http::Scratch;
 use crate::modules::packages::versions;
 use crate::modules::prelude::*;
@@ -49,7 +49,7 @@ impl Apt {
             let dpkg = self.installer("dpkg").args(self.dpkg_flags()).flag("--simulate", task.check_mode);
             dpkg.flag("--force-all", self.force).arg("-i")
         };
-        Ok(report(task, &transact(task, command.args(files)).await?, true))
+        Ok(report(task, &self.transact(task, command.args(files)).await?, true))
     }
 
     fn is_wanted(&self, control: &str, database: &Database) -> ModuleResult<bool> {

@@ -8,6 +8,7 @@ mod update;
 pub use catalog::installed_packages;
 pub use update::Refresh;
 
+use super::lock;
 use crate::event::Diff;
 use crate::host::{Command, Output};
 use crate::modules::prelude::*;
@@ -83,7 +84,7 @@ parameters! {
         dpkg_options: String = "force-confdef,force-confold",
         /// The status of `policy-rc.d` meanwhile: 101 keeps services from starting.
         policy_rc_d: Option<i32>,
-        /// Seconds to wait for another program's lock.
+        /// Seconds to wait for another program's lock on the lists or the packages.
         lock_timeout: u32 = 60,
         /// Has no effect: `aptitude` is never used.
         #[name = "force_apt_get"]
@@ -115,7 +116,10 @@ impl Module for Apt {
             task.apply(vec![tool(["apt-get", "clean"])]).await?;
         }
         let wants_lists = self.update_cache == Some(true) || self.cache_valid_time > 0;
-        let lists = self.refresh.if_stale(task, wants_lists.then_some(self.cache_valid_time)).await?;
+        let lists = self
+            .refresh
+            .if_stale(task, wants_lists.then_some(self.cache_valid_time), self.lock_timeout)
+            .await?;
         let wants_tidying = self.autoclean || self.autoremove;
         if !has_work && wants_lists && wants_tidying {
             task.warn("as in Ansible, `autoremove` and `autoclean` do nothing in a task that only updates the lists");
@@ -197,7 +201,7 @@ impl Apt {
             let command = self.apt_get(task).flag("--only-upgrade", self.only_upgrade);
             let command =
                 command.flag("--fix-broken", self.state == State::Fixed).arg(verb).args(&choice.packages);
-            let output = transact(task, command).await?;
+            let output = self.transact(task, command).await?;
             let is_certain =
                 self.state != State::BuildDep && !choice.packages.is_empty() && !choice.is_unsure;
             outcome = report(task, &output, is_certain || did_something(&output));
@@ -214,14 +218,14 @@ impl Apt {
         if packages.is_empty() {
             return Ok(TaskResult::ok());
         }
-        let output = transact(task, self.apt_get(task).args(["-q", "remove"]).args(packages)).await?;
+        let output = self.transact(task, self.apt_get(task).args(["-q", "remove"]).args(packages)).await?;
         Ok(report(task, &output, true))
     }
 
     async fn upgrade_all(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let verb: &[_] =
             if self.upgrade == Upgrade::Full { &["dist-upgrade"] } else { &["upgrade", "--with-new-pkgs"] };
-        let output = transact(task, self.apt_get(task).args(verb.iter().copied())).await?;
+        let output = self.transact(task, self.apt_get(task).args(verb.iter().copied())).await?;
         Ok(report(task, &output, did_something(&output)).with("msg", &*output.stdout_text()))
     }
 
@@ -233,18 +237,20 @@ impl Apt {
         }
         let (verb, sign) =
             if self.autoclean { ("autoclean", "\nDel ") } else { ("autoremove", "will be REMOVED") };
-        let output = transact(task, self.apt_get(task).arg(verb)).await?;
+        let output = self.transact(task, self.apt_get(task).arg(verb)).await?;
         Ok(report(task, &output, self.clean || output.stdout_text().contains(sign)))
     }
-}
 
-async fn transact(task: &ModuleContext, command: Command) -> ModuleResult<Output> {
-    let shown = spelled(&command);
-    let output = task.host.run(if task.check_mode { command } else { command.transaction() }).await?;
-    if output.succeeded() {
-        Ok(output)
-    } else {
-        Err(failure(format!("'{shown}' failed: {}", complaint(&output)), &output))
+    /// `apt-get` waits for dpkg's lock itself, but not for that on its downloads; `dpkg` waits for none.
+    async fn transact(&self, task: &ModuleContext, command: Command) -> ModuleResult<Output> {
+        let shown = spelled(&command);
+        let command = if task.check_mode { command } else { command.transaction() };
+        let output = lock::run_when_free(task, command, self.lock_timeout, lock::stopped_apt).await?;
+        if output.succeeded() {
+            Ok(output)
+        } else {
+            Err(failure(format!("'{shown}' failed: {}", complaint(&output)), &output))
+        }
     }
 }
 

@@ -72,7 +72,7 @@ impl Apt {
         let database = Database::read(task).await?;
         let is_there = |wish: &Wish| {
             let local = database.packages.get(database.key(&wish.name));
-            local.is_some_and(|local| local.is_installed && wish.accepts(&local.version) || self.purge)
+            local.is_some_and(|local| local.is_unpacked && wish.accepts(&local.version) || self.purge)
         };
         Ok(self.wishes(task).await?.into_iter().filter(is_there).map(|wish| wish.name).collect())
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::modules::packages::lock;
 use crate::modules::prelude::*;
 use crate::modules::tools::{complaint, refuse, script, tool};
 
@@ -38,22 +39,29 @@ impl Age {
 
 impl Refresh {
     /// Updates lists that are at least `lifetime` seconds old, and gives the result's fields about them.
-    pub(super) async fn if_stale(&self, task: &ModuleContext, lifetime: Option<u32>) -> ModuleResult<Map> {
+    pub(super) async fn if_stale(
+        &self,
+        task: &ModuleContext,
+        lifetime: Option<u32>,
+        lock_timeout: u32,
+    ) -> ModuleResult<Map> {
         let mut age = Age::read(task).await?;
         let mut updated = lifetime
             .is_some_and(|seconds| seconds == 0 || age.now.saturating_sub(age.updated) >= seconds.into());
         if updated && !task.check_mode {
-            self.update(task).await?;
+            self.update(task, lock_timeout).await?;
             let before = std::mem::replace(&mut age, Age::read(task).await?);
             updated = before.exactly != age.exactly;
         }
         Ok(Map::new().with("cache_updated", updated).with("cache_update_time", age.updated))
     }
 
-    pub async fn update(&self, task: &ModuleContext) -> ModuleResult<()> {
+    pub async fn update(&self, task: &ModuleContext, lock_timeout: u32) -> ModuleResult<()> {
         let mut tries = 0;
         loop {
-            let output = task.host.run(tool(["apt-get", "-q", "update"])).await?;
+            let output =
+                lock::run_when_free(task, tool(["apt-get", "-q", "update"]), lock_timeout, lock::stopped_apt)
+                    .await?;
             // A source that cannot be reached is only a warning to `apt-get`.
             if output.succeeded() && !output.stderr_text().contains("Failed to fetch") {
                 return Ok(());
@@ -62,6 +70,7 @@ impl Refresh {
             let delay = 2_u32.saturating_pow(tries).min(self.update_cache_retry_max_delay);
             tries += 1;
             if tries >= self.update_cache_retries
+                || lock::stopped_apt(&output)
                 || problem.contains("Permission denied")
                 || problem.contains("E: Malformed")
             {

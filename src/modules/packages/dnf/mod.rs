@@ -1,22 +1,22 @@
 //! The `dnf` module, which also drives `yum` and `dnf5`.
 
+mod names;
 mod options;
+mod plan;
+mod program;
 
-use options::Transaction;
+use names::{Form, Resolver};
+use options::{Answer, Transaction};
+use plan::{Goal, Plan, State, Step};
+use program::Program;
 
 use super::rpm::{self, Package};
-use super::versions;
-use crate::host::{Command, Output};
 use crate::modules::network::http::Scratch;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Options, complaint, failure, refuse};
-
-choices! {
-    enum State { Present = "present" | "installed", Absent = "absent" | "removed", Latest = "latest" }
-}
+use crate::modules::tools::{Options, checked, complaint, failure, refuse};
 
 parameters! {
-    /// Installs, upgrades or removes RPM packages. Tested with dnf 4; not with yum 3 or dnf5.
+    /// Installs, upgrades or removes RPM packages. Tested with dnf 4; yum 3 and dnf5 only as stand-ins.
     #[needs = "`rpm`, and `dnf` or `yum`"]
     #[unsupported("list")]
     #[removed("install_repoquery")]
@@ -32,7 +32,7 @@ parameters! {
         update_cache: bool = false,
         /// Allow an older version to replace a newer one.
         allow_downgrade: bool = false,
-        /// With `latest`, do not install packages that are missing.
+        /// Upgrade the packages, but do not install those that are missing.
         update_only: bool = false,
         /// With `latest`, take only security updates.
         security: bool = false,
@@ -41,9 +41,6 @@ parameters! {
         /// Check the certificate of a package's URL.
         validate_certs: bool = true,
         transaction: Transaction,
-        /// Has no effect: the program waits for its lock itself.
-        #[name = "lock_timeout"]
-        _lock_timeout: Option<i64>,
         /// Has no effect: the first of `dnf`, `dnf5` and `yum` that the host has is used.
         #[name = "use_backend"]
         _use_backend: Option<String>,
@@ -59,10 +56,6 @@ impl Module for Dnf {
             return refuse(format!(
                 "`{name}` is not one package: give a list, or separate names with commas"
             ));
-        }
-        if self.update_cache {
-            let expire = self.transaction.command("clean", false).arg("expire-cache");
-            task.apply(vec![expire, self.transaction.command("makecache", false)]).await?;
         }
         if !self.name.iter().any(|name| name.contains("://")) {
             return self.transact(task).await;
@@ -90,27 +83,42 @@ impl Dnf {
         self.transact(task).await
     }
 
-    /// The database before and after says what changed; in check mode dnf's own forecast does.
+    /// The database before and after says what changed; in check mode the program's own forecast does.
     async fn transact(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
-        let before = rpm::installed(task, self.transaction.root()).await?;
-        let commands = self.plan(task, &before).await?;
-        let is_forecast = task.check_mode || self.transaction.download_only;
-        let (mut results, mut has_run) = (Vec::new(), false);
-        for command in commands {
-            let output = task.host.run(if is_forecast { command } else { command.transaction() }).await?;
-            let forecast = forecast(&output);
-            // Declining the transaction counts as a failure.
-            if !output.succeeded() && (!task.check_mode || forecast.is_empty()) {
-                return Err(self.explain(&output));
+        let options = &self.transaction;
+        let [program, listing] = task.run_all([Program::query(), rpm::listing(options.root())]).await?;
+        let program = Program::of(program)?;
+        let before: Vec<_> = checked(listing)?.stdout_text().lines().filter_map(Package::parse).collect();
+        if self.update_cache && !task.check_mode {
+            let command = |verb| options.command(program, verb, Answer::Yes);
+            for command in [command("clean").arg("expire-cache"), command("makecache")] {
+                checked(options.run(task, program, command).await?)?;
             }
-            results.extend(forecast.into_iter().filter(|_| is_forecast));
-            has_run = true;
         }
-        if has_run && !is_forecast {
-            let after = rpm::installed(task, self.transaction.root()).await?;
-            results
-                .extend(after.iter().filter(|it| !before.contains(it)).map(|it| format!("Installed: {it}")));
-            results.extend(before.iter().filter(|it| !after.contains(it)).map(|it| format!("Removed: {it}")));
+        let host = Resolver { task, program, options, installed: &before };
+        let goal = Goal {
+            state: self.state(),
+            allow_downgrade: self.allow_downgrade,
+            update_only: self.update_only,
+        };
+        let plan = goal.plan(&self.name, &host).await?;
+        let mut results = Vec::new();
+        for (step, names) in &plan.steps {
+            results.extend(self.take(task, program, *step, names).await?);
+        }
+        if options.download_only {
+            results = results.iter().map(|line| line.replacen("Installed", "Downloaded", 1)).collect();
+        }
+        let removes = self.state() == State::Absent;
+        if !plan.steps.is_empty() && !task.check_mode && (removes || !options.download_only) {
+            let after = rpm::installed(task, options.root()).await?;
+            let added = after.iter().filter(|it| !before.contains(it)).map(|it| format!("Installed: {it}"));
+            let removed = before.iter().filter(|it| !after.contains(it)).map(|it| format!("Removed: {it}"));
+            results = added.chain(removed).collect();
+            let failures = self.shortfall(&plan, &Resolver { installed: &after, ..host }).await?;
+            if !failures.is_empty() {
+                return Err(incomplete(failures, results));
+            }
         }
         let message = match (results.is_empty(), task.check_mode) {
             (true, _) if self.update_cache && self.name.is_empty() => "Cache updated",
@@ -124,102 +132,61 @@ impl Dnf {
             .with("results", Value::list(results)))
     }
 
-    fn explain(&self, output: &Output) -> ModuleError {
-        let said = output.stdout_text() + output.stderr_text();
-        let missing = said.lines().filter_map(|line| line.strip_prefix("No match for argument: "));
-        let missing: Vec<_> = missing.map(|name| format!("No package {name} available.")).collect();
-        if missing.is_empty() {
-            return failure(complaint(output), output);
+    /// Runs one step, and gives what the program said it would do.
+    async fn take(
+        &self,
+        task: &ModuleContext,
+        program: Program,
+        step: Step,
+        names: &[String],
+    ) -> ModuleResult<Vec<String>> {
+        let answer = if task.check_mode { Answer::No } else { Answer::Yes };
+        let is_upgrade = matches!(step, Step::Upgrade | Step::UpgradeGroup);
+        let command = self.transaction.change(program, step.verb(program), answer);
+        let command = command
+            .flag("--security", self.security && is_upgrade)
+            .flag("--bugfix", self.bugfix && is_upgrade);
+        let changes_nothing = task.check_mode || self.transaction.download_only && step < Step::Remove;
+        let command = if changes_nothing { command } else { command.transaction() };
+        let output = self.transaction.run(task, program, command.args(names)).await?;
+        let forecast = program::forecast(&output);
+        // Declining the transaction counts as a failure.
+        let went_well = output.succeeded() || task.check_mode && !forecast.is_empty();
+        let unmatched = program::unmatched(&output);
+        let needs_all = step <= Step::Downgrade && !self.transaction.skip_broken;
+        if !unmatched.is_empty() && (needs_all || !went_well) {
+            let failures = unmatched.iter().map(|name| format!("No package {name} available."));
+            return Err(incomplete(failures.collect(), Vec::new()));
         }
-        let outcome = TaskResult::failed("Failed to install some of the specified packages").with("rc", 1);
-        outcome.with("failures", Value::list(missing)).with("results", Vec::new()).into()
+        let may_lack_group = step == Step::UpgradeGroup && (task.check_mode || self.update_only);
+        if went_well || may_lack_group && output.stderr_text().contains("not installed") {
+            return Ok(forecast);
+        }
+        Err(failure(complaint(&output), &output))
     }
 
-    async fn plan(&self, task: &ModuleContext, installed: &[Package]) -> ModuleResult<Vec<Command>> {
-        let mut verbs = indexmap::IndexMap::<&str, Vec<String>>::new();
-        for name in &self.name {
-            let step = if name.ends_with(".rpm") {
-                let package = rpm::in_file(task, name).await?;
-                package.and_then(|package| self.step_for_file(name, &package, installed))
-            } else {
-                self.step_for_name(name, installed).map(|verb| (verb, name.clone()))
-            };
-            if let Some((verb, argument)) = step {
-                verbs.entry(verb).or_default().push(argument);
+    /// What is still not as asked. Each of the programs can exit with 0 having passed over a name.
+    async fn shortfall(&self, plan: &Plan, host: &Resolver<'_>) -> ModuleResult<Vec<String>> {
+        if self.transaction.skip_broken {
+            return Ok(Vec::new());
+        }
+        let lacking = host.lacking(plan.expected.iter().map(String::as_str).collect()).await?;
+        let mut failures: Vec<_> = lacking.iter().map(|name| format!("{name} was not installed.")).collect();
+        for name in plan.steps.get(&Step::Remove).into_iter().flatten() {
+            let is_spared = Form::of(name) != Form::Plain || !self.transaction.exclude.is_empty();
+            if !is_spared && host.installed.iter().any(|package| package.is_named(name)) {
+                failures.push(format!("{name} was not removed."));
             }
         }
-        if self.transaction.autoremove && self.state() == State::Absent {
-            verbs.entry("autoremove").or_default();
-        }
-        let command = |(verb, names): (&str, Vec<String>)| {
-            let command = self.transaction.command(verb, task.check_mode);
-            let command = command.flag("--security", self.security && verb == "upgrade");
-            command
-                .flag("--bugfix", self.bugfix && verb == "upgrade")
-                .args(names.into_iter().filter(|it| verb != "upgrade" || it != "*"))
-        };
-        Ok(verbs.into_iter().map(command).collect())
-    }
-
-    fn step_for_name(&self, name: &str, installed: &[Package]) -> Option<&'static str> {
-        let is_there = installed.iter().any(|package| package.is_named(name));
-        let is_older = !is_there && installed.iter().any(|package| package.is_newer_than_named(name));
-        match self.state() {
-            State::Absent => Some("remove"),
-            State::Latest if is_there || name == "*" => Some("upgrade"),
-            _ if is_older => self.allow_downgrade.then_some("downgrade"),
-            _ if self.update_only => None,
-            // More packages than those installed may match a pattern.
-            _ => (!is_there || name.contains('*')).then_some("install"),
-        }
-    }
-
-    fn step_for_file(
-        &self,
-        path: &str,
-        package: &Package,
-        installed: &[Package],
-    ) -> Option<(&'static str, String)> {
-        let kin = installed.iter().filter(|it| it.name == package.name && it.has_arch_of(package));
-        let order = kin
-            .map(|it| versions::rpm(&package.edition(), &it.edition()))
-            .min_by_key(|order| (order.is_ne(), *order));
-        match order {
-            _ if self.state() == State::Absent => order.map(|_| ("remove", package.to_string())),
-            Some(order) if order.is_lt() => self.allow_downgrade.then(|| ("downgrade", path.into())),
-            Some(order) => order.is_gt().then(|| ("install", path.into())),
-            None => (!self.update_only).then(|| ("install", path.into())),
-        }
+        Ok(failures)
     }
 }
 
-/// The packages in the table that dnf prints before it asks.
-fn forecast(output: &Output) -> Vec<String> {
-    let text = output.stdout_text();
-    let Some((table, _)) = text.split_once("Transaction Summary") else { return Vec::new() };
-    let (mut results, mut action, mut cells) = (Vec::new(), None, Vec::new());
-    for line in table.lines().filter(|line| !line.trim_start().starts_with("replacing")) {
-        if !line.starts_with(' ') {
-            let headings = [
-                ("Install", "Installed"),
-                ("Upgrad", "Installed"),
-                ("Updat", "Installed"),
-                ("Downgrad", "Installed"),
-                ("Remov", "Removed"),
-            ];
-            action = headings
-                .iter()
-                .find(|(start, _)| line.starts_with(start) && line.ends_with(':'))
-                .map(|(_, action)| *action);
-            cells.clear();
-        } else if let Some(action) = action {
-            // A long name pushes the rest of its row to the next line.
-            cells.extend(line.split_whitespace());
-            if let [name, arch, version, _repository, _size, ..] = cells[..] {
-                results.push(format!("{action}: {name}-{version}.{arch}"));
-                cells.clear();
-            }
-        }
-    }
-    results
+fn incomplete(failures: Vec<String>, results: Vec<String>) -> ModuleError {
+    TaskResult::failed("Failed to install some of the specified packages")
+        .with_changed(!results.is_empty())
+        .with("rc", 1)
+        .with("failures", Value::list(failures))
+        .with("results", Value::list(results))
+        .into()
 }

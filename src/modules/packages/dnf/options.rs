@@ -1,8 +1,10 @@
 //! The parameters of `dnf` that only become options of the program.
 
-use crate::host::Command;
+use super::program::Program;
+use crate::host::{Command, Output};
+use crate::modules::packages::lock;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Options, script};
+use crate::modules::tools::Options;
 
 parameters! {
     /// How dnf is to go about a transaction.
@@ -12,7 +14,7 @@ parameters! {
         /// Repositories not to use.
         disablerepo: Vec<String>,
         /// Packages to leave out.
-        exclude: Vec<String>,
+        pub exclude: Vec<String>,
         /// Whose configured exclusions to lift: `all`, `main` or a repository's.
         disable_excludes: Option<String>,
         /// Plugins to enable.
@@ -32,7 +34,7 @@ parameters! {
         /// Use only what is cached.
         cacheonly: bool = false,
         /// Leave out packages that are unavailable or cannot be installed.
-        skip_broken: bool = false,
+        pub skip_broken: bool = false,
         /// Remove packages that are in the way.
         allowerasing: bool = false,
         /// Install the newest version or fail.
@@ -45,12 +47,19 @@ parameters! {
         pub download_only: bool = false,
         /// Where to download them to.
         download_dir: Option<String>,
+        /// Seconds to wait for another program's lock. By default, as long as the program itself waits.
+        lock_timeout: Option<i32>,
         /// Also remove dependencies that nothing needs any more.
         pub autoremove: bool = false,
     }
 }
 
-const PROGRAM: &str = r#"for name in dnf dnf5 yum; do ! has $name || exec $name "$@"; done; need dnf"#;
+/// What to say when the program asks whether to go ahead.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    Yes,
+    No,
+}
 
 fn listed(names: &[String]) -> impl Iterator<Item = &str> {
     names.iter().flat_map(|names| names.split(',')).map(str::trim).filter(|name| !name.is_empty())
@@ -61,35 +70,65 @@ impl Transaction {
         Some(self.installroot.as_str()).filter(|root| *root != "/")
     }
 
-    /// Options are given as settings where they can be, since yum, dnf and dnf5 agree on those.
-    pub fn command(&self, verb: &str, is_rehearsal: bool) -> Command {
+    /// The program with the options that say which packages it sees.
+    pub fn command(&self, program: Program, verb: &str, answer: Answer) -> Command {
         let each = |flag: &'static str, names| listed(names).map(move |name| format!("--{flag}={name}"));
-        let installs = !["remove", "autoremove", "makecache", "clean"].contains(&verb);
-        let best = self.best.or(self.nobest.map(|nobest| !nobest));
-        script(PROGRAM)
-            .args([if is_rehearsal { "--assumeno" } else { "-y" }, verb])
+        let command = Program::command()
+            .args([if answer == Answer::No { "--assumeno" } else { "-y" }, verb])
             .args(each("disablerepo", &self.disablerepo).chain(each("enablerepo", &self.enablerepo)))
             .args(each("exclude", &self.exclude))
             .args(
                 each("disableplugin", &self.disable_plugin).chain(each("enableplugin", &self.enable_plugin)),
             )
-            .option(
-                "--setopt=disable_excludes=",
-                self.disable_excludes.as_ref().map(|it| it.replace("all", "*")),
-            )
-            .arg(if self.disable_gpg_check { "--nogpgcheck" } else { "--setopt=localpkg_gpgcheck=1" })
-            .arg(format!("--setopt=clean_requirements_on_remove={}", u8::from(self.autoremove)))
+            .flag("--nogpgcheck", self.disable_gpg_check)
             .flag("--setopt=sslverify=0", !self.sslverify)
-            .flag("--setopt=install_weak_deps=0", !self.install_weak_deps)
-            .option("--setopt=best=", best.map(u8::from))
+            .flag("--setopt=exit_on_lock=1", self.lock_timeout.is_some())
             .option("--config=", self.conf_file.as_ref())
             .option("--installroot=", self.root())
             .option("--releasever=", self.releasever.as_ref())
-            .flag("--cacheonly", self.cacheonly)
-            .flag("--setopt=strict=0", self.skip_broken)
-            .flag("--skip-broken", self.skip_broken && verb == "install")
-            .flag("--allowerasing", self.allowerasing && installs)
-            .flag("--downloadonly", self.download_only && installs)
-            .option("--downloaddir=", self.download_dir.as_ref().filter(|_| self.download_only && installs))
+            .flag("--cacheonly", self.cacheonly);
+        // yum overwrites the setting with its option, even an absent one. dnf5 has only the setting.
+        match (program, self.disable_excludes.as_deref()) {
+            (Program::Dnf5, Some("all")) => command.arg("--setopt=disable_excludes=*"),
+            (Program::Dnf5, whose) => command.option("--setopt=disable_excludes=", whose),
+            (_, whose) => command.option("--disableexcludes=", whose),
+        }
+    }
+
+    /// A command that adds or removes packages.
+    pub fn change(&self, program: Program, verb: &str, answer: Answer) -> Command {
+        let command = self
+            .command(program, verb, answer)
+            .arg(format!("--setopt=clean_requirements_on_remove={}", u8::from(self.autoremove)));
+        if ["remove", "autoremove"].contains(&verb) {
+            return command;
+        }
+        let folder = if self.download_only { self.download_dir.as_ref() } else { None };
+        let command = command.flag("--downloadonly", self.download_only);
+        let command = match program {
+            // By default yum is content if any one name matched.
+            Program::Yum if self.skip_broken => command.arg("--skip-broken"),
+            Program::Yum => command.arg("--setopt=skip_missing_names_on_install=0"),
+            Program::Dnf4 => command.flag("--setopt=strict=0", self.skip_broken),
+            Program::Dnf5 => command
+                .flag("--setopt=skip_broken=1", self.skip_broken)
+                .flag("--setopt=skip_unavailable=1", self.skip_broken),
+        };
+        let command = command
+            .option(if program == Program::Dnf5 { "--setopt=destdir=" } else { "--downloaddir=" }, folder);
+        // Ansible's `yum` left the check of local files to yum.conf, so that a repository's own package could be installed.
+        if program == Program::Yum {
+            return command;
+        }
+        command
+            .flag("--setopt=localpkg_gpgcheck=1", !self.disable_gpg_check)
+            .flag("--setopt=install_weak_deps=0", !self.install_weak_deps)
+            .option("--setopt=best=", self.best.or(self.nobest.map(|nobest| !nobest)).map(u8::from))
+            .flag("--allowerasing", self.allowerasing)
+    }
+
+    pub async fn run(&self, task: &ModuleContext, program: Program, command: Command) -> Result<Output> {
+        let seconds = self.lock_timeout.map_or(0, |seconds| seconds.max(0).unsigned_abs());
+        lock::run_when_free(task, command, seconds, |output| program.met_lock(output)).await
     }
 }
