@@ -12,6 +12,8 @@ wants() { case $wanted in *" $1 "*) return 0 ;; esac; return 1; }
 has() { command -v "$1" >/dev/null; }
 run() { section "$1"; shift; if has "$1"; then "$@"; fi; }
 present() { section present; for path; do if [ -e "$path" ]; then printf '%s\n' "$path"; fi; done; }
+# shellcheck disable=SC3013 # dash, bash and BusyBox all have -ef
+same() { section same; if [ "$1" -ef "$2" ]; then printf '%s %s\n' "$1" "$2"; fi; }
 programs() { section programs; for name; do if has "$name"; then echo "$name"; fi; done; }
 read_later() { for path; do case "$files " in *" $path "*) ;; *) files="$files $path" ;; esac; done; }
 
@@ -80,9 +82,10 @@ interpreter() {
 }
 
 distribution() {
-  read_later /etc/os-release /usr/lib/os-release /etc/debian_version /etc/lsb-release \
-    /etc/redhat-release /etc/alpine-release
-  present /etc/products.d/SLES_SAP.prod
+  read_later '/etc/*[-_]release' '/etc/*[-_]version' /usr/lib/os-release /etc/coreos/update.conf
+  present /etc/arch-release /etc/vmware-release
+  same /etc/products.d/baseproduct /etc/products.d/SLES_SAP.prod
+  same /etc/products.d/baseproduct /etc/products.d/SL-Micro.prod
   if [ "$system" = Darwin ]; then run macos sw_vers -productVersion; fi
 }
 
@@ -93,7 +96,9 @@ lsb() {
 }
 
 managers() {
-  programs apt-get dnf5 dnf microdnf yum zypper apk pacman emerge xbps-install opkg pkg pkg_add brew port
+  programs apt-get dnf5 dnf microdnf yum zypper apk pacman emerge xbps-install opkg pkg pkg_add brew port swupd urpmi sorcery
+  same /usr/bin/dnf /usr/bin/dnf5
+  same /usr/bin/microdnf /usr/bin/dnf5
   present /opt/homebrew/bin/brew /run/ostree-booted
   programs systemctl
   present /run/systemd/system /sbin/initctl /etc/init /sbin/openrc /etc/init.d
@@ -143,7 +148,8 @@ linux_hardware() {
   read_later /proc/cpuinfo /proc/meminfo /proc/uptime /proc/mounts /proc/self/status
   read_later "$dmi"
   for name in size removable queue/rotational queue/scheduler queue/logical_block_size queue/discard_granularity \
-    device/model device/vendor device/sas_address device/sas_device_handle '*/start' '*[0-9]/size'; do
+    queue/discard_max_hw_bytes device/model device/vendor device/serial \
+    device/sas_address device/sas_device_handle '*/start' '*[0-9]/size'; do
     read_later "/sys/block/*/$name"
   done
   present /sys/block/*/holders/* /sys/block/*/*/holders/*
@@ -168,6 +174,7 @@ linux_network() {
     read_later "/sys/class/net/*/$name"
   done
   present /sys/class/net/*/brif/*
+  run hardware-links ls -ld /sys/class/net/*/device /sys/class/net/*/device/driver/module
   run addresses ip addr show
   # These ask the kernel which route it would take; nothing is sent.
   run route4 ip -4 route get 8.8.8.8
@@ -211,8 +218,7 @@ if [ "$system" = Linux ]; then kind=linux; else kind=bsd; fi
 programs facter ohai
 if wants platform; then platform; fi
 if wants platform || wants python; then interpreter; fi
-if wants distribution || wants lsb; then distribution; fi
-if wants lsb; then lsb; fi
+if wants distribution || wants lsb; then distribution; lsb; fi
 if wants pkg_mgr || wants service_mgr; then managers; fi
 if wants user; then account; fi
 if wants date_time; then clock; fi

@@ -4,11 +4,12 @@ use super::survey::{Survey, number_or_text};
 use crate::value::{Map, Value};
 
 /// Programs, and the module for each. A family's own comes first, since a host may have others too.
-const PACKAGE_MANAGERS: [(&str, &str, &str); 14] = [
+const PACKAGE_MANAGERS: [(&str, &str, &str); 18] = [
     ("apt-get", "apt", "Debian"),
-    ("dnf5", "dnf5", "RedHat"),
+    ("apt-get", "apt_rpm", "Altlinux"),
     ("dnf", "dnf", "RedHat"),
     ("microdnf", "dnf", "RedHat"),
+    ("dnf5", "dnf5", "RedHat"),
     ("yum", "yum", "RedHat"),
     ("zypper", "zypper", "Suse"),
     ("apk", "apk", "Alpine"),
@@ -19,6 +20,9 @@ const PACKAGE_MANAGERS: [(&str, &str, &str); 14] = [
     ("pkg", "pkgng", "FreeBSD"),
     ("pkg_add", "openbsd_pkg", "OpenBSD"),
     ("xbps-install", "xbps", "Void"),
+    ("swupd", "swupd", "ClearLinux"),
+    ("urpmi", "urpmi", "Mandrake"),
+    ("sorcery", "sorcery", "SMGL"),
 ];
 
 pub fn packages(survey: &Survey<'_>, facts: &mut Map) {
@@ -29,6 +33,9 @@ pub fn packages(survey: &Survey<'_>, facts: &mut Map) {
     let name = match found.clone().find(|(.., home)| *home == family).or_else(|| found.next()) {
         _ if family == "RedHat" && survey.exists("/run/ostree-booted") => "atomic_container",
         _ if family == "Debian" => "apt",
+        Some((program, "dnf", _)) if survey.is_same(&format!("/usr/bin/{program}"), "/usr/bin/dnf5") => {
+            "dnf5"
+        }
         Some((_, name, _)) => name,
         None if survey.has_program("opkg") => "opkg",
         None => "unknown",
@@ -81,6 +88,16 @@ mod tests {
         let mut facts = Map::new().with("os_family", "Suse");
         packages(&Survey::parse(&text, "@"), &mut facts);
         assert_eq!(facts["pkg_mgr"], "zypper".into());
+    }
+
+    #[test]
+    fn follows_the_link_called_dnf() {
+        for (same, expected) in [("", "dnf"), ("/usr/bin/dnf /usr/bin/dnf5", "dnf5")] {
+            let text = output(&[("programs", "dnf5\ndnf\nyum"), ("same", same)]);
+            let mut facts = Map::new().with("os_family", "RedHat");
+            packages(&Survey::parse(&text, "@"), &mut facts);
+            assert_eq!(facts["pkg_mgr"], expected.into());
+        }
     }
 
     #[test]

@@ -14,6 +14,8 @@ const PROMISCUOUS: u32 = 0x100;
 struct Interface {
     details: Map,
     ipv4: Vec<Map>,
+    /// The secondary addresses of its aliases, such as `eth0:1`.
+    lent_ipv4: Vec<Map>,
     ipv6: Vec<Map>,
 }
 
@@ -50,8 +52,8 @@ impl Interface {
         let mut details = self.details;
         if let Some((primary, others)) = self.ipv4.split_first() {
             details.set("ipv4", primary.clone());
-            if !others.is_empty() {
-                details.set("ipv4_secondaries", Value::list(others.iter().cloned()));
+            if !others.is_empty() || !self.lent_ipv4.is_empty() {
+                details.set("ipv4_secondaries", Value::list(others.iter().cloned().chain(self.lent_ipv4)));
             }
         }
         if self.ipv6.is_empty() { details } else { details.with("ipv6", Value::list(self.ipv6)) }
@@ -81,6 +83,9 @@ fn from_ip<'a>(survey: &Survey<'a>) -> Interfaces<'a> {
             let entry =
                 ipv4(address, prefix.parse().unwrap_or(32), word_after(line, "brd")).with("prefix", prefix);
             let label = words.next_back().filter(|label| label.contains(':')).unwrap_or(current);
+            if label != current && line.contains(" secondary ") {
+                interfaces.entry(current).or_default().lent_ipv4.push(entry.clone());
+            }
             interfaces.entry(label).or_default().ipv4.push(entry);
         } else if first == "inet6" {
             let entry = Map::new().with("address", address).with("prefix", prefix);
@@ -121,6 +126,14 @@ fn link_details(survey: &Survey<'_>, name: &str) -> Map {
         let members = Value::list(file("bonding/slaves").unwrap_or_default().split_whitespace());
         details =
             details.with("type", "bonding").with("slaves", members).with("mode", mode.split(' ').next());
+    }
+    for (fact, path) in [("module", "device/driver/module"), ("pciid", "device")] {
+        let link = format!(" /sys/class/net/{name}/{path} -> ");
+        if let Some((_, target)) =
+            survey.section("hardware-links").lines().find_map(|line| line.split_once(&link))
+        {
+            details.set(fact, target.rsplit('/').next());
+        }
     }
     if let Some(speed) = file("speed") {
         details.set("speed", number_or_text(speed));
@@ -221,6 +234,20 @@ mod tests {
         assert_eq!(facts["interfaces"], Value::list(["br-a", "br-a:1"]));
         assert_eq!(facts["br_a"].get("ipv4_secondaries").unwrap().one_or_many().len(), 1);
         assert_eq!(facts["default_ipv6"], Map::new().into());
+    }
+
+    #[test]
+    fn an_interface_has_its_aliases_addresses_and_its_driver() {
+        let addresses = "2: eth0: <UP> mtu 1500\n    inet 10.0.0.2/24 scope global eth0\n    \
+            inet 10.0.0.3/24 scope global secondary eth0:1";
+        let links = "l 1 0 /sys/class/net/eth0/device -> ../../0000:00:03.0\n\
+            l 1 0 /sys/class/net/eth0/device/driver/module -> ../../module/e1000";
+        let facts = facts(&[("uname", "Linux a"), ("addresses", addresses), ("hardware-links", links)]);
+        let [secondary] = facts["eth0"].get("ipv4_secondaries").unwrap().one_or_many() else { panic!() };
+        assert_eq!(secondary.get("address"), Some(&"10.0.0.3".into()));
+        assert_eq!(facts["all_ipv4_addresses"], Value::list(["10.0.0.2", "10.0.0.3"]));
+        assert_eq!(facts["eth0"].get("pciid"), Some(&"0000:00:03.0".into()));
+        assert_eq!(facts["eth0"].get("module"), Some(&"e1000".into()));
     }
 
     #[test]

@@ -121,31 +121,42 @@ fn device(survey: &Survey<'_>, name: &str, links: &Links<'_>) -> Map {
     let folder = format!("/sys/block/{name}");
     let file = |path: &str| survey.line(&format!("{folder}/{path}"));
     let sector_size = file("queue/logical_block_size").unwrap_or("512");
-    let common = |name: &str, size: Option<&str>| {
-        let sectors = size.and_then(number).unwrap_or_default();
+    // The kernel counts in units of 512 bytes, whatever the disk's own sectors are.
+    let common = |name: &str, size: Option<&str>, sector_size: Option<i128>| {
+        let bytes = size.and_then(number).unwrap_or_default() * 512;
         Map::new()
             .with("links", links.of(name))
             .with("holders", Value::list(links.names("masters", name)))
-            .with("sectors", sectors)
-            .with("size", readable_size(sectors * 512))
+            .with("sectors", sector_size.and_then(|size| bytes.checked_div(size)))
+            .with("size", readable_size(bytes))
     };
     let partition = |name: &str| {
-        common(name, file(&format!("{name}/size")))
+        common(name, file(&format!("{name}/size")), Some(512))
             .with("start", file(&format!("{name}/start")))
-            .with("sectorsize", number_or_text(sector_size))
+            .with("sectorsize", 512)
             .with("uuid", links.uuid(name))
     };
     let partitions: Map =
         names_below(survey, &folder).into_iter().map(|name| (name, partition(name))).collect();
     let scheduler = file("queue/scheduler").and_then(|line| Some(line.split_once('[')?.1.split_once(']')?.0));
-    let mut device = common(name, file("size"));
+    let mut device = common(name, file("size"), number(sector_size));
     for field in ["vendor", "model", "sas_address", "sas_device_handle"] {
         device.set(field, file(&format!("device/{field}")));
     }
+    if let Some(serial) = file("device/serial") {
+        device.set("serial", serial);
+    }
+    if let Some(wwn) = links.names("ids", name).into_iter().find_map(|id| id.strip_prefix("wwn-")) {
+        device.set("wwn", wwn);
+    }
+    let discard = match file("queue/discard_max_hw_bytes") {
+        Some("0") => Some("0"),
+        _ => file("queue/discard_granularity"),
+    };
     device
         .with("virtual", 1)
         .with("removable", file("removable"))
-        .with("support_discard", file("queue/discard_granularity"))
+        .with("support_discard", discard)
         .with("partitions", partitions)
         .with("rotational", file("queue/rotational"))
         .with("scheduler_mode", scheduler.unwrap_or_default())
@@ -181,6 +192,21 @@ fn logical_volumes(survey: &Survey<'_>) -> Value {
 mod tests {
     use super::super::survey::tests::output;
     use super::*;
+
+    #[test]
+    fn describes_a_disk_with_large_sectors() {
+        let text = output(&[
+            ("links", "/dev/disk/by-id/:\nlrwxrwxrwx 1 root root 9 Jan 1 00:00 wwn-0x50 -> ../../sda"),
+            ("/sys/block/sda/size", "4194304"),
+            ("/sys/block/sda/queue/logical_block_size", "4096"),
+            ("/sys/block/sda/device/serial", "S1  "),
+        ]);
+        let mut facts = Map::new();
+        collect(&Survey::parse(&text, "@"), &mut facts);
+        let disk = facts["devices"].get("sda").unwrap();
+        let fields = ["sectors", "size", "serial", "wwn"].map(|name| disk.get(name).unwrap().to_string());
+        assert_eq!(fields, ["524288", "2.00 GB", "S1", "0x50"]);
+    }
 
     #[test]
     fn joins_mounts_to_their_sizes_and_devices() {

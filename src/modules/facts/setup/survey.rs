@@ -48,6 +48,11 @@ impl<'a> Survey<'a> {
         self.listed("present").any(|present| present == path)
     }
 
+    /// Whether both paths lead to one file.
+    pub fn is_same(&self, one: &str, other: &str) -> bool {
+        self.listed("same").any(|pair| pair.split_once(' ') == Some((one, other)))
+    }
+
     /// The names in a folder whose entries the script listed.
     pub fn entries(&self, folder: &str) -> Vec<&'a str> {
         self.listed("present").filter_map(|path| path.strip_prefix(folder)?.strip_prefix('/')).collect()
