@@ -8,6 +8,9 @@ use crate::support::{Project, Test, on_host, test};
 pub const TESTS: &[Test] = &[
     test!(secrets_are_in_no_argument_list).in_lab("--hosts 1 --flavor nopython"),
     test!(manages_accounts_with_busybox).in_lab("--hosts 1 --flavor busybox"),
+    test!(sets_a_password_mark_that_chpasswd_refuses).in_lab("--hosts 1"),
+    test!(a_unit_that_does_not_load_fails_the_task).in_lab("--hosts 1"),
+    test!(service_facts_tell_of_a_failing_systemctl).in_lab("--hosts 1"),
     test!(downloads_with_wget_alone).in_lab("--hosts 1 --flavor busybox"),
     test!(sshd_tries_a_port_for_a_host_without_tools).in_lab("--hosts 1"),
     test!(a_port_is_seen_although_sshd_forbids_forwarding).in_lab("--hosts 1"),
@@ -87,6 +90,50 @@ fn manages_accounts_with_busybox() {
     assert_eq!(read("/srv/calls"), calls);
     assert!(read("/etc/group").contains("\napp:x:4310:\n"));
     assert!(read("/etc/passwd").contains(":4310:A K:/home/app:/bin/ash\n"));
+}
+
+/// The stand-in refuses everything, as a new `chpasswd` does with what it takes for no hash.
+fn sets_a_password_mark_that_chpasswd_refuses() {
+    prepare("host1", "ln -sf /bin/false /usr/sbin/chpasswd");
+    let project = play(
+        "
+    - user: {name: ivo, password: '!!'}
+    - {user: {name: app, password: '*****'}, loop: [first, second], register: twice}
+    - assert: {that: \"twice.results | map(attribute='changed') | list == [true, false]\"}
+    - user: {name: ops, password: $y$j9T$salt$hush1}",
+    );
+    project.rplay(RUN).exits(2).recaps("host1", "ok=3 failed=1");
+    let shadow = read("/etc/shadow");
+    assert!(shadow.contains("\nivo:!!:") && shadow.contains("\napp:*****:") && !shadow.contains("hush1"));
+}
+
+fn play_systemctl(cases: &str) {
+    let script = format!("#!/bin/sh\ncase $1 in\n{cases}\nesac");
+    prepare(
+        "host1",
+        &format!("mkdir -p /run/systemd/system; cat >/usr/bin/systemctl <<'END'\n{script}\nEND"),
+    );
+}
+
+fn a_unit_that_does_not_load_fails_the_task() {
+    play_systemctl(
+        r#"show) printf 'LoadState=bad-setting\nLoadError=BadUnitSetting\nActiveState=inactive\n' ;;
+        is-enabled) echo disabled; exit 1 ;;
+        *) touch /srv/called ;;"#,
+    );
+    let project = play("\n    - service: {name: bad, enabled: true, use: systemd}");
+    project.rplay(RUN).exits(2).prints("Error loading unit file 'bad': BadUnitSetting");
+    assert!(!on_host("host1", "/srv/called").exists());
+}
+
+fn service_facts_tell_of_a_failing_systemctl() {
+    play_systemctl(
+        "list-units) echo 'a.service loaded active running A' ;;
+        *) echo 'Connection timed out' >&2; exit 1 ;;",
+    );
+    let project =
+        play("\n    - service_facts:\n    - assert: {that: \"services['a.service'].state == 'running'\"}");
+    project.rplay(RUN).succeeds().complains("Connection timed out");
 }
 
 fn downloads_with_wget_alone() {

@@ -1,5 +1,7 @@
+use std::collections::HashSet;
+
 use crate::modules::prelude::*;
-use crate::modules::tools::{script, tool};
+use crate::modules::tools::{complaint, script, tool};
 
 parameters! {
     /// Lists the host's services in the fact `services`.
@@ -21,15 +23,20 @@ const TROUBLE: [&str; 3] = ["not-found", "masked", "failed"];
 impl Module for ServiceFacts {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let systemctl = |verb| {
-            script(r#"[ -d /run/systemd/system ] && systemctl "$1" --type=service --all --plain --no-legend --full"#).arg(verb)
+            script(r#"[ -d /run/systemd/system ] && has systemctl || exit 0; systemctl "$1" --type=service --all --plain --no-legend --full"#).arg(verb)
         };
         let openrc = script("has rc-status && rc-status --all --nocolor");
         let commands = [script(SYSV), openrc, systemctl("list-units"), systemctl("list-unit-files")];
         let [sysv, openrc, units, files] = task.run_all(commands).await?;
+        for (output, what) in [(&units, "list units"), (&files, "get unit files data")] {
+            if !output.succeeded() {
+                task.warn(format!("Could not {what} from systemd: {}", complaint(output).trim_end()));
+            }
+        }
         let mut services = from_sysv(&sysv.stdout_text());
         services.update(&from_openrc(&openrc.stdout_text()));
         let (units, files) = (units.stdout_text(), files.stdout_text());
-        services.update(&from_systemd(&units, &files, &alias_states(task, &files).await?));
+        services.update(&from_systemd(&units, &files, &unlisted_states(task, &units, &files).await?));
         if services.is_empty() {
             return Ok(TaskResult::skipped(
                 "Failed to find any services. This can be due to privileges or some other configuration issue.",
@@ -40,17 +47,28 @@ impl Module for ServiceFacts {
 }
 
 /// An alias is not listed among the units, although the unit behind it may be active.
-async fn alias_states(task: &ModuleContext, files: &str) -> Result<Map> {
-    let alias = |row: Vec<_>| match row[..] {
-        [name, "alias", ..] if !str::contains(name, "@.") => Some(String::from(name)),
-        _ => None,
-    };
-    let aliases: Vec<_> = rows(files).filter_map(alias).collect();
-    if aliases.is_empty() {
+/// systemd before 246 does not mark its aliases, so every file without a unit is asked about.
+async fn unlisted_states(task: &ModuleContext, units: &str, files: &str) -> Result<Map> {
+    let listed: HashSet<_> = names(units).collect();
+    let unlisted: Vec<_> =
+        names(files).filter(|name| !listed.contains(name) && !name.contains("@.")).collect();
+    if unlisted.is_empty() {
         return Ok(Map::new());
     }
-    let states = task.host.run(tool(["systemctl", "is-active", "--"]).args(&aliases)).await?;
-    Ok(aliases.iter().zip(states.stdout_text().lines()).collect())
+    let show = tool(["systemctl", "show", "--property=ActiveState", "--"]).args(unlisted.iter().copied());
+    let output = task.host.run(show).await?;
+    if !output.succeeded() {
+        task.warn(format!(
+            "Could not get the state of every unit from systemd: {}",
+            complaint(&output).trim_end()
+        ));
+    }
+    let text = output.stdout_text();
+    Ok(unlisted.into_iter().zip(text.lines().filter_map(|line| line.strip_prefix("ActiveState="))).collect())
+}
+
+fn names(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter_map(|line| line.split_whitespace().next())
 }
 
 fn rows(text: &str) -> impl Iterator<Item = Vec<&str>> {
@@ -91,7 +109,7 @@ fn from_openrc(text: &str) -> Map {
     services
 }
 
-fn from_systemd(units: &str, files: &str, alias_states: &Map) -> Map {
+fn from_systemd(units: &str, files: &str, unlisted_states: &Map) -> Map {
     let mut services = indexmap::IndexMap::new();
     for row in rows(units) {
         if let [name, load, active, sub, ..] = row[..] {
@@ -102,8 +120,7 @@ fn from_systemd(units: &str, files: &str, alias_states: &Map) -> Map {
     }
     for row in rows(files) {
         if let [name, enablement, ..] = row[..] {
-            let unloaded = Value::from(if name.contains("@.") { "unknown" } else { "inactive" });
-            let state = alias_states.get(name).cloned().unwrap_or(unloaded);
+            let state = unlisted_states.get(name).cloned().unwrap_or_else(|| "unknown".into());
             let (_, status) = services.entry(name).or_insert((state, enablement));
             if !TROUBLE.contains(status) {
                 *status = enablement;

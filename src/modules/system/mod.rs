@@ -8,6 +8,7 @@ pub mod hostname;
 pub mod known_hosts;
 pub mod reboot;
 pub mod service;
+mod service_state;
 pub mod sysctl;
 pub mod systemd;
 pub mod user;

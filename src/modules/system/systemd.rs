@@ -1,4 +1,4 @@
-use super::service::State;
+use super::service_state::State;
 use crate::host::{Command, Output};
 use crate::modules::prelude::*;
 use crate::modules::tools::{Options, complaint, failure, refuse, script};
@@ -47,35 +47,72 @@ for link in /etc/rc?.d/S??"$1"; do [ ! -e "$link" ] || echo linked; done
 if [ "${SYSTEMD_OFFLINE:-}" = 1 ] || { [ -d /proc/1/root/. ] && ! [ / -ef /proc/1/root/. ]; }; then echo offline; fi"#;
 
 /// What the host says of a unit.
-#[derive(Default)]
 struct Unit {
     properties: Map,
-    /// As `systemctl is-enabled` puts it.
-    enablement: String,
-    starts_at_boot: bool,
+    enablement: Enablement,
     has_script: bool,
+    /// Its init script has a link in a runlevel.
+    is_in_runlevel: bool,
     is_offline: bool,
+}
+
+/// What `systemctl is-enabled --full` says.
+struct Enablement {
+    word: String,
+    status: i32,
+    /// It went on to list links that `disable` would remove.
+    has_links: bool,
+}
+
+impl Enablement {
+    fn read(output: &Output) -> Self {
+        let text = output.stdout_text();
+        let (links, words): (Vec<_>, Vec<_>) = text.lines().partition(|line| line.starts_with(' '));
+        let word = words.last().map_or_else(String::new, |word| (*word).to_owned());
+        Self { word, status: output.status, has_links: !links.is_empty() }
+    }
 }
 
 impl Unit {
     fn read(show: &Output, is_enabled: &Output, surroundings: &Output) -> Self {
         let has = |word| surroundings.stdout_text().lines().any(|line| line == word);
-        let enablement = is_enabled.stdout_text().lines().last().unwrap_or_default().to_owned();
-        let starts_at_boot = match is_enabled.status {
-            0 => !["enabled-runtime", "indirect", "alias"].contains(&enablement.as_str()),
-            _ => has("linked") && !["disabled", "masked"].contains(&enablement.as_str()),
-        };
-        let properties = properties(&show.stdout_text());
-        Self { properties, enablement, starts_at_boot, has_script: has("script"), is_offline: has("offline") }
+        Self {
+            properties: properties(&show.stdout_text()),
+            enablement: Enablement::read(is_enabled),
+            has_script: has("script"),
+            is_in_runlevel: has("script") && has("linked"),
+            is_offline: has("offline"),
+        }
+    }
+
+    /// The word for an alias, or for a template with instances, does not say whether it is enabled. Its links do.
+    fn starts_at_boot(&self, scope: Scope) -> bool {
+        match (self.enablement.status, self.enablement.word.as_str()) {
+            (0, "enabled-runtime" | "indirect" | "alias") => self.enablement.has_links,
+            (0, _) => true,
+            (_, "disabled") => false,
+            _ => scope == Scope::System && self.is_in_runlevel,
+        }
+    }
+
+    /// Why systemd cannot use a unit file that is there.
+    fn load_error(&self) -> Option<&str> {
+        match self.property("LoadState")? {
+            "not-found" | "masked" => None,
+            _ => self.property("LoadError"),
+        }
     }
 
     fn property(&self, name: &str) -> Option<&str> {
         self.properties.get(name).and_then(Value::as_str)
     }
 
+    fn is_known_to_systemd(&self) -> bool {
+        !["", "not-found"].contains(&self.property("LoadState").unwrap_or(&self.enablement.word))
+    }
+
     fn exists(&self) -> bool {
-        let known = self.property("LoadState").unwrap_or(&self.enablement);
-        self.has_script || !["", "not-found"].contains(&known)
+        self.has_script || self.is_known_to_systemd()
     }
 }
 
@@ -102,10 +139,13 @@ impl Module for Systemd {
             if wanted && !task.check_mode {
                 let [output, surroundings] =
                     task.run_all([self.systemctl(verb), script(SURROUNDINGS)]).await?;
-                if !output.succeeded() && !surroundings.stdout_text().contains("offline") {
-                    return Err(failure(
-                        format!("failure {} during {verb}: {}", output.status, complaint(&output)),
-                        &output,
+                if !output.succeeded() {
+                    let message = format!("failure {} during {verb}: {}", output.status, complaint(&output));
+                    if !surroundings.stdout_text().contains("offline") {
+                        return Err(failure(message, &output));
+                    }
+                    task.warn(format!(
+                        "Target is a chroot or systemd is offline, so this is passed over: {message}"
                     ));
                 }
             }
@@ -114,24 +154,33 @@ impl Module for Systemd {
         let Some(name) = self.name.as_deref().filter(|name| !name.is_empty()) else {
             return Ok(outcome.with("status", Map::new()));
         };
-        let about = |verb| self.systemctl(verb).args(["--", name]);
-        let [show, is_enabled, surroundings] =
-            task.run_all([about("show"), about("is-enabled"), script(SURROUNDINGS).arg(name)]).await?;
-        let unit = Unit::read(&show, &is_enabled, &surroundings);
-        if !show.succeeded() && !unit.exists() && !unit.is_offline && !name.contains('@') {
-            return Err(failure(complaint(&show), &show));
+        let mut unit = self.observe(task, name).await?;
+        if !unit.exists() && (self.enabled.is_some() || self.state.is_some()) {
+            return refuse(format!("Could not find the requested service {name}: host"));
         }
-        let verbs = self.decide(task, name, &unit)?;
-        for verb in verbs.iter().filter(|_| !task.check_mode) {
-            let output = task.host.run(about(verb)).await?;
-            if !output.succeeded() {
-                return Err(failure(
-                    format!("Unable to {verb} service {name}: {}", complaint(&output)),
-                    &output,
-                ));
+        let run = self.verb_for_state(task, name, &unit)?;
+        let mut changed = false;
+        if let Some(masked) = self.masked
+            && masked != (unit.enablement.word == "masked")
+        {
+            self.act(task, if masked { "mask" } else { "unmask" }, name).await?;
+            changed = true;
+            // A mask hides whether the unit is enabled.
+            if self.enabled.is_some() && !task.check_mode {
+                unit.enablement = Enablement::read(&task.host.run(self.is_enabled(name)).await?);
             }
         }
-        let outcome = outcome.with_changed(!verbs.is_empty()).with("status", unit.properties);
+        if let Some(enabled) = self.enabled
+            && enabled != unit.starts_at_boot(self.scope)
+        {
+            self.act(task, if enabled { "enable" } else { "disable" }, name).await?;
+            changed = true;
+        }
+        if let Some(verb) = run {
+            self.act(task, verb, name).await?;
+            changed = true;
+        }
+        let outcome = outcome.with_changed(changed).with("status", unit.properties);
         Ok(outcome.with_some("enabled", self.enabled).with_some("state", self.state.map(State::afterwards)))
     }
 }
@@ -166,28 +215,61 @@ impl Systemd {
             .arg(verb)
     }
 
-    /// What to ask of `systemctl`, in order.
-    fn decide(&self, task: &ModuleContext, name: &str, unit: &Unit) -> ModuleResult<Vec<&'static str>> {
-        if !unit.exists() && (self.enabled.is_some() || self.state.is_some()) {
-            return refuse(format!("Could not find the requested service {name}: host"));
+    fn is_enabled(&self, name: &str) -> Command {
+        self.systemctl("is-enabled").args(["--full", "--", name])
+    }
+
+    async fn observe(&self, task: &ModuleContext, name: &str) -> ModuleResult<Unit> {
+        let about = |verb| self.systemctl(verb).args(["--", name]);
+        let [show, is_enabled, surroundings] =
+            task.run_all([about("show"), self.is_enabled(name), script(SURROUNDINGS).arg(name)]).await?;
+        let mut unit = Unit::read(&show, &is_enabled, &surroundings);
+        // A template has no properties to show.
+        if !show.succeeded() && !unit.exists() && !unit.is_offline && !name.contains('@') {
+            return Err(failure(complaint(&show), &show));
         }
-        let mask = self.masked.filter(|masked| *masked != (unit.enablement == "masked"));
-        let enable = self.enabled.filter(|enabled| *enabled != unit.starts_at_boot);
-        let run = match (self.state, unit.property("ActiveState")) {
-            (None, _) => None,
-            (Some(State::Stopped), Some("deactivating")) => Some("stop"),
-            (Some(state), Some(activity)) => state.verb(["active", "activating"].contains(&activity)),
+        // An old systemctl on a new kernel stops in the middle of the properties.
+        if !show.succeeded() && !unit.properties.is_empty() && unit.property("ActiveState").is_none() {
+            unit.properties.set("ActiveState", task.host.run(about("is-active")).await?.stdout_text().trim());
+        }
+        if let Some(error) = unit.load_error() {
+            return refuse(format!("Error loading unit file '{name}': {error}"));
+        }
+        if unit.has_script && !unit.is_known_to_systemd() {
+            task.warn(format!(
+                "The service ({name}) is actually an init script but the system is managed by systemd"
+            ));
+        }
+        Ok(unit)
+    }
+
+    async fn act(&self, task: &ModuleContext, verb: &str, name: &str) -> ModuleResult<()> {
+        if task.check_mode {
+            return Ok(());
+        }
+        let output = task.host.run(self.systemctl(verb).args(["--", name])).await?;
+        if output.succeeded() {
+            return Ok(());
+        }
+        Err(failure(format!("Unable to {verb} service {name}: {}", complaint(&output)), &output))
+    }
+
+    fn verb_for_state(
+        &self,
+        task: &ModuleContext,
+        name: &str,
+        unit: &Unit,
+    ) -> ModuleResult<Option<&'static str>> {
+        match (self.state, unit.property("ActiveState")) {
+            (None, _) => Ok(None),
+            (Some(State::Stopped), Some("deactivating")) => Ok(Some("stop")),
+            (Some(state), Some(activity)) => Ok(state.verb(["active", "activating"].contains(&activity))),
             (Some(_), None) if unit.is_offline => {
                 task.warn("Target is a chroot or systemd is offline, so the service's state is left alone");
-                None
+                Ok(None)
             }
-            (Some(_), None) => {
-                return refuse(format!("Service {name} is in unknown state: is systemd running?"));
-            }
-        };
-        let mask = mask.map(|masked| if masked { "mask" } else { "unmask" });
-        let enable = enable.map(|enabled| if enabled { "enable" } else { "disable" });
-        Ok([mask, enable, run].into_iter().flatten().collect())
+            (Some(_), None) => refuse(format!("Service {name} is in unknown state: is systemd running?")),
+        }
     }
 }
 

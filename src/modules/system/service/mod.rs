@@ -2,52 +2,13 @@
 
 mod scripts;
 
+use super::service_state::State;
 use super::systemd::Systemd;
 use crate::modules::Builtin;
 use crate::modules::facts::setup;
 use crate::modules::prelude::*;
 use crate::modules::tools::{not_built_in, refuse, script};
 use crate::names::{PluginKind, PluginName};
-
-choices! {
-    pub enum State {
-        Started = "started",
-        Stopped = "stopped",
-        Restarted = "restarted",
-        Reloaded = "reloaded",
-        /// An old word for `started`.
-        Running = "running",
-    }
-}
-
-impl State {
-    pub fn modernized(self, task: &ModuleContext) -> Result<Self> {
-        if self != Self::Running {
-            return Ok(self);
-        }
-        task.policy.old_syntax(
-            task.origin.as_ref(),
-            "`state: running` is no longer accepted",
-            "write `started`",
-        )?;
-        Ok(Self::Started)
-    }
-
-    /// What has to be done to a service, if anything.
-    pub fn verb(self, is_running: bool) -> Option<&'static str> {
-        match (self, is_running) {
-            (Self::Stopped, _) => is_running.then_some("stop"),
-            (_, false) => Some("start"),
-            (Self::Restarted, true) => Some("restart"),
-            (Self::Reloaded, true) => Some("reload"),
-            (Self::Started | Self::Running, true) => None,
-        }
-    }
-
-    pub fn afterwards(self) -> Self {
-        if self == Self::Stopped { self } else { Self::Started }
-    }
-}
 
 parameters! {
     /// Starts, stops or enables a service. Where systemd runs, it also takes the parameters of `systemd_service`.

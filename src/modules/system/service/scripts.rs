@@ -1,8 +1,9 @@
 //! Services that are scripts in `/etc/init.d`: SysV's and OpenRC's.
 
-use super::{Service, State};
+use super::Service;
 use crate::host::{Command, Output, split_words};
 use crate::modules::prelude::*;
+use crate::modules::system::service_state::State;
 use crate::modules::tools::{complaint, failure, refuse, script, tool};
 
 /// Fails unless the service `$1` exists, and prints whether it starts at boot (in OpenRC's runlevel `$2`).

@@ -9,7 +9,7 @@ use observe::Observed;
 
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::not_built_in;
+use crate::modules::tools::{not_built_in, script};
 
 choices! {
     enum PasswordUpdate { Always = "always", OnCreate = "on_create" }
@@ -56,7 +56,7 @@ parameters! {
         uid_min: Option<u32>,
         /// The highest number for a new account.
         uid_max: Option<u32>,
-        /// The SELinux user of a new account.
+        /// The SELinux user of a new account, on a host with SELinux.
         seuser: Option<String>,
         /// The hash of the password, as `password_hash` makes it.
         #[secret]
@@ -88,10 +88,20 @@ parameters! {
 const NOT_HASHED: &str = "The input password appears not to have been hashed. \
     The 'password' argument must be encrypted for this module to work properly.";
 
+const HAS_SELINUX: &str = "[ -e /sys/fs/selinux/enforce ] || [ -e /selinux/enforce ]";
+
 impl Module for User {
-    async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
+    async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.check(task)?;
-        let before = Observed::read(task, &self).await?;
+        if let Some(seuser) = &self.seuser
+            && !task.host.run(script(HAS_SELINUX)).await?.succeeded()
+        {
+            task.warn(format!(
+                "`seuser: {seuser}` is passed over, because SELinux is not enabled on this host"
+            ));
+            self.seuser = None;
+        }
+        let before = self.observe(task).await?;
         // Its groups may be ones that earlier tasks would have made.
         if task.check_mode && self.state == Presence::Present && before.account.is_none() {
             return Ok(TaskResult::changed(true));
@@ -110,7 +120,7 @@ impl Module for User {
         if is_absent {
             return Ok(outcome);
         }
-        let after = if outputs.is_empty() { before } else { Observed::read(task, &self).await? };
+        let after = if outputs.is_empty() { before } else { self.observe(task).await? };
         let Some(account) = &after.account else { return Ok(outcome) };
         let outcome = outcome
             .with("uid", account.uid)
@@ -141,6 +151,11 @@ impl User {
             _ => {}
         }
         Ok(())
+    }
+
+    async fn observe(&self, task: &ModuleContext) -> Result<Observed> {
+        let groups: Vec<_> = self.other_groups().chain(self.group.as_deref()).collect();
+        Observed::read(task, &self.name, &groups, self.home.as_deref()).await
     }
 
     fn settings_used(&self, existed: bool) -> Map {

@@ -1,6 +1,5 @@
 //! What the host says of a user.
 
-use super::User;
 use crate::modules::prelude::*;
 use crate::modules::system::accounts::{Account, AccountTools, Group, look_up, records, with_home};
 
@@ -15,10 +14,10 @@ pub struct Observed {
 }
 
 impl Observed {
-    pub async fn read(task: &ModuleContext, user: &User) -> Result<Self> {
-        let name = user.name.as_str();
+    /// `groups` and `home` are those that the task names.
+    pub async fn read(task: &ModuleContext, name: &str, groups: &[&str], home: Option<&str>) -> Result<Self> {
         // A directory service may answer for a group that it leaves out of the whole list.
-        let named = user.other_groups().chain(user.group.as_deref()).chain([name]);
+        let named = groups.iter().copied().chain([name]);
         let [tools, account, shadow, all_groups, named_groups, home] = task
             .run_all([
                 AccountTools::query(),
@@ -26,7 +25,7 @@ impl Observed {
                 look_up("shadow", [name]),
                 look_up("group", []),
                 look_up("group", named),
-                with_home(r#"[ -e "${2:-$home}" ]"#).args([name, user.home.as_deref().unwrap_or_default()]),
+                with_home(r#"[ -e "${2:-$home}" ]"#).args([name, home.unwrap_or_default()]),
             ])
             .await?;
         let shadow = records(&shadow).into_iter().find(|fields| fields.first().is_some_and(|it| it == name));

@@ -17,6 +17,17 @@ const EXPIRY: usize = 7;
 
 const DAY: f64 = 86400.0;
 
+/// Homes that stand for having none.
+const PLACEHOLDERS: [&str; 3] = ["/nonexistent", "/dev/null", "/var/empty"];
+
+/// Sets a password field that holds no hash. `chpasswd` refuses most of those since shadow 4.19.
+/// It is still tried first, in case the text is a password that somebody forgot to hash.
+const SET_MARK: &str = r#"IFS= read -r line
+printf '%s\n' "$line" | chpasswd -e 2>/dev/null || exec usermod -p "${line#*:}" -- "${line%%:*}""#;
+
+/// The length of a DES hash.
+const SHORTEST_HASH: usize = 13;
+
 /// Makes the home `$2` for the user `$1` from the skeleton `$3`, with the mode that `useradd` would give it.
 /// `usermod -m` may have just put it there.
 const MAKE_HOME: &str = r#"set -e
@@ -169,8 +180,8 @@ impl User {
                 ),
             );
         }
-        if self.create_home && !host.has_home {
-            let home = self.home.as_ref().unwrap_or(&account.home);
+        let home = self.home.as_ref().unwrap_or(&account.home);
+        if self.create_home && !host.has_home && !PLACEHOLDERS.contains(&home.as_str()) {
             commands.push(script(MAKE_HOME).args([
                 &self.name,
                 &**home,
@@ -198,9 +209,13 @@ impl User {
         let updates = self.update_password == PasswordUpdate::Always;
         if let Some(hash) = self.password.as_deref().filter(|hash| is_new || updates && differs(hash)) {
             let lock = if self.password_lock == Some(true) { "!" } else { "" };
-            return Some(
-                tool(["chpasswd", "-e"]).stdin(format!("{}:{lock}{hash}\n", self.name).into_bytes()),
-            );
+            let is_mark = hash.trim_matches(['!', '*']).len() < SHORTEST_HASH;
+            let setter = if is_mark && host.tools == AccountTools::Shadow {
+                script(SET_MARK)
+            } else {
+                tool(["chpasswd", "-e"])
+            };
+            return Some(setter.stdin(format!("{}:{lock}{hash}\n", self.name).into_bytes()));
         }
         let lock = self.password_lock.filter(|lock| !is_new && *lock != host.password().starts_with('!'))?;
         Some(self.about_me(match host.tools {
