@@ -21,6 +21,7 @@ mod overlay;
 mod playbook;
 mod plugins;
 mod project;
+mod pycompat;
 mod report;
 mod scratch;
 mod template;

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::server::Server;
 use super::wire;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::Value;
+use crate::value::{Value, to_text};
 
 /// How much of a worker's output explains its death.
 const LAST_LINES: usize = 20;
@@ -120,7 +120,7 @@ impl Pool {
 
 fn last_lines(log: &Path) -> String {
     let bytes = fs::read(log).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
+    let text = to_text(&bytes);
     let lines: Vec<_> = text.trim().lines().collect();
     lines.rchunks(LAST_LINES).next().unwrap_or_default().join("\n")
 }

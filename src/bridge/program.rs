@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::host::{Command, HostPath, quote, split_words};
 use crate::modules::{FREE_FORM, ModuleContext, TaskResult};
 use crate::plugins::{PASTE_MARKER, Style};
-use crate::value::{Map, Value};
+use crate::value::{Map, PathText, Value, to_bytes, to_text};
 use crate::yaml::json;
 
 const DEFAULT_PYTHON: &str = "/usr/bin/python3";
@@ -54,15 +54,15 @@ impl Bridge {
         };
         if program.style == Style::Pasted {
             let pasted = std::mem::take(&mut arguments);
-            content = String::from_utf8_lossy(&content).replace(PASTE_MARKER, &pasted).into_bytes();
+            content = to_bytes(&to_text(&content).replace(PASTE_MARKER, &pasted)).into_owned();
         }
         let line = arguments.replace('\\', r"\\").replace('\n', r"\n") + "\n";
         let command = Command::script(include_str!("program.sh"))
             .arg(task.host.expand(&folder).await?)
-            .arg(program.path.file_name().unwrap_or_default().to_string_lossy())
+            .arg(program.path.file_name().unwrap_or_default().to_text())
             .arg(if program.style == Style::Pasted { "no" } else { "yes" })
             .args(interpreter)
-            .stdin([line.into_bytes(), content].concat());
+            .stdin([to_bytes(&line).into_owned(), content].concat());
         match task.async_limit {
             Some(limit) => remote::start_job(&task.host, command, limit).await.map(TaskResult::from_values),
             None => Ok(TaskResult::from_printed(&task.host.run(command).await?, task)),
@@ -109,7 +109,7 @@ impl Program<'_> {
         let line = content.split(|byte| *byte == b'\n').next().and_then(|line| line.strip_prefix(b"#!"));
         let missing = || Diagnostic::new(format!("module ({}) is missing interpreter line", self.name));
         let line = line.ok_or_else(|| missing().hint("start it with a line such as `#!/bin/sh`"))?;
-        split_words(&String::from_utf8_lossy(line))
+        split_words(&to_text(line))
     }
 
     /// The task's arguments and those that Ansible gives every module, as the module reads them.

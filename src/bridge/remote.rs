@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Question;
 use crate::host::{Change, Command, Content, Download, Host, Write};
 use crate::modules::{MODULE_JOB, ModuleContext};
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, to_path};
 use crate::yaml::json;
 
 /// Files travel as the login user, as in Ansible, which hands them to the become user itself.
@@ -23,11 +23,11 @@ pub async fn answer(question: &Value, task: &ModuleContext) -> Result<Value> {
         "shell" if task.settings.resident_python => Ok(acting.platform().await?.process.into()),
         "shell" => Ok(Value::Null),
         "put" => {
-            let write = Write::new(destination, Content::Upload(ControllerPath::new(source)));
+            let write = Write::new(destination, Content::Upload(ControllerPath::new(to_path(source))));
             transferred(&login.request(write).await?, source, destination)
         }
         "fetch" => {
-            let to = ControllerPath::new(destination);
+            let to = ControllerPath::new(to_path(destination));
             let download = Download {
                 path: source.into(),
                 to,

@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use jiff::fmt::temporal::Pieces;
 
 use crate::template::function::undefined;
-use crate::value::{Text, Value, float_repr};
+use crate::value::{Text, Value, float_repr, to_bytes, to_text};
 use crate::yaml::MAX_DEPTH;
 
 pub fn write(stream: &mut impl Write, message: &Value) -> io::Result<()> {
@@ -33,7 +33,10 @@ fn encode(value: &Value, out: &mut Vec<u8>) -> io::Result<()> {
         out.extend(body);
         Ok(())
     };
-    let mut scalar = |tag: u8, text: &str| head(tag, text.len(), text.as_bytes());
+    let mut scalar = |tag: u8, text: &str| {
+        let bytes = to_bytes(text);
+        head(tag, bytes.len(), &bytes)
+    };
     match value {
         Value::Null | Value::Omit | Value::Undefined(_) => scalar(b'n', ""),
         Value::Bool(flag) => scalar(b'?', if *flag { "1" } else { "0" }),
@@ -68,7 +71,7 @@ fn decode(input: &mut &[u8], depth: usize) -> Option<Value> {
             .collect::<Option<crate::value::Map>>()
             .map(Value::from),
         b'b' => input.split_off(..count).map(|bytes| Value::Bytes(bytes.into())),
-        _ => scalar(*tag, str::from_utf8(input.split_off(..count)?).ok()?),
+        _ => scalar(*tag, &to_text(input.split_off(..count)?)),
     }
 }
 

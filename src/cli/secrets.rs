@@ -9,6 +9,7 @@ use super::flags::{VaultFlags, absolute};
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::report;
+use crate::value::{PathText, to_text};
 use crate::vault::{self, Secret, Vault};
 
 /// Where a vault password comes from.
@@ -30,7 +31,7 @@ impl VaultId {
     }
 
     pub fn file(path: &Path) -> Self {
-        Self { label: None, source: absolute(path).to_string_lossy().into() }
+        Self { label: None, source: absolute(path).to_text().into() }
     }
 
     pub fn prompt() -> Self {
@@ -92,8 +93,7 @@ pub fn read_vault(settings: &Settings, ids: &[VaultId], new: bool) -> Result<Vau
 
 /// Asks for or reads the login and become passwords.
 pub fn fill_passwords(settings: &mut Settings) -> Result<()> {
-    let from_file =
-        |path: &Path| read_password(path, &[]).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let from_file = |path: &Path| read_password(path, &[]).map(|bytes| to_text(&bytes).into_owned());
     if settings.ask_pass {
         settings.connection_password = Some(ask("SSH password: ")?);
     } else if let Some(path) = &settings.connection_password_file {

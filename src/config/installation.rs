@@ -6,6 +6,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::value::{PathText, to_text};
+
 /// Prints where `ansible` is, then where packages are looked for.
 const PROBE: &str = "import importlib.util as u, sys; \
                      print(u.find_spec('ansible').submodule_search_locations[0], *sys.path, sep='\\n')";
@@ -75,7 +77,7 @@ fn on_path(name: &Path) -> impl Iterator<Item = PathBuf> {
 fn interpreter_of(script: &Path) -> Option<PathBuf> {
     let mut head = Vec::new();
     File::open(script).ok()?.take(1024).read_to_end(&mut head).ok()?;
-    let head = String::from_utf8_lossy(head.strip_prefix(b"#!")?).into_owned();
+    let head = to_text(head.strip_prefix(b"#!")?).into_owned();
     // pip and uv put a long path on the second line, after `#!/bin/sh`.
     let named = head
         .lines()
@@ -94,7 +96,7 @@ fn usual_sites(python: &Path) -> Vec<PathBuf> {
     let real = fs::canonicalize(python).unwrap_or_else(|_| python.to_owned());
     let prefix_of = |program: &Path| program.ancestors().nth(2).map(Path::to_owned);
     let venv = prefix_of(python).filter(|prefix| prefix.join("pyvenv.cfg").exists());
-    let name = real.file_name().map(|name| name.to_string_lossy());
+    let name = real.file_name().map(|name| name.to_text());
     let version = name.as_ref().and_then(|name| name.strip_prefix("python3.")).unwrap_or("*");
     let user = env::home_dir().filter(|_| venv.is_none());
     let prefix = venv.or_else(|| prefix_of(&real));

@@ -3,23 +3,13 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use super::given::{Environment, find_given};
 use super::ini::{self, Entry};
 use super::settings::DEFINITIONS;
-use super::table::{Definition, resolve, unquote};
+use super::table::{Definition, resolve};
 use super::{Settings, output, unused};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::value::{Source, Value};
-
-/// Reads an environment variable.
-pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-/// A setting's text as the user gave it.
-#[derive(Clone)]
-pub struct Given {
-    pub text: String,
-    /// The configuration file's path, or `env: NAME`.
-    pub place: String,
-}
+use crate::value::{PathText, Source, Value};
 
 impl Default for Settings {
     fn default() -> Self {
@@ -35,7 +25,7 @@ impl Settings {
     /// Ansible's defaults, under the first `ansible.cfg` of its search order, under the environment.
     pub fn load() -> Result<Self> {
         let cwd = std::env::current_dir().map_err(|error| Diagnostic::io("find", Path::new("."), &error))?;
-        Self::load_from(&cwd, &|name| std::env::var(name).ok())
+        Self::load_from(&cwd, &|name| Some(std::env::var_os(name)?.to_text().into_owned()))
     }
 
     fn load_from(cwd: &Path, environment: Environment) -> Result<Self> {
@@ -92,28 +82,6 @@ impl Settings {
         self.given.insert(definition.name, given);
         Ok(())
     }
-}
-
-/// The text that wins for a setting, and its entry if that is in the file.
-pub(super) fn find_given<'a>(
-    keys: &[&str],
-    variables: &[&str],
-    entries: &'a [Entry],
-    environment: Environment,
-) -> Option<(Given, Option<&'a Entry>)> {
-    let from_environment = variables
-        .iter()
-        .rev()
-        .find_map(|name| Some((Given { text: environment(name)?, place: format!("env: {name}") }, None)));
-    from_environment.or_else(|| {
-        let entry = keys.iter().rev().find_map(|key| entries.iter().find(|entry| entry.key == *key))?;
-        let is_list = entry.value.contains("\",") || entry.value.contains("',");
-        let text = if is_list { &entry.value } else { unquote(&entry.value) };
-        Some((
-            Given { text: text.to_owned(), place: entry.origin.source.path.display().to_string() },
-            Some(entry),
-        ))
-    })
 }
 
 fn find_file(cwd: &Path, environment: Environment, warnings: &mut Vec<Diagnostic>) -> Option<PathBuf> {

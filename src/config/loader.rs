@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
-use crate::value::{Origin, Source, Trust, Value};
+use crate::value::{Origin, Source, Trust, Value, to_text};
 use crate::vault::{self, Vault};
 
 #[derive(Default)]
@@ -50,6 +50,7 @@ impl Loader {
         }
         let (bytes, secret) = self.open(path)?;
         let text = String::from_utf8(bytes).map_err(|error| not_utf8(path, &error, secret))?;
+        let text = to_text(text.as_bytes()).into_owned();
         let source = Arc::new(Source { path: path.to_owned(), text, secret });
         self.cache
             .lock()
@@ -92,8 +93,7 @@ fn version(path: &Path) -> Result<Version> {
 fn not_utf8(path: &Path, error: &std::string::FromUtf8Error, secret: bool) -> Diagnostic {
     let bytes = error.as_bytes();
     let line = bytes.iter().take(error.utf8_error().valid_up_to()).filter(|byte| **byte == b'\n').count() + 1;
-    let source =
-        Arc::new(Source { path: path.to_owned(), text: String::from_utf8_lossy(bytes).into(), secret });
+    let source = Arc::new(Source { path: path.to_owned(), text: to_text(bytes).into(), secret });
     Diagnostic::syntax(format!("{} is not UTF-8 text", path.display()))
         .at(&Origin::new(&source, line, 1))
         .hint("save it as UTF-8")

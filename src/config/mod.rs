@@ -2,6 +2,7 @@
 
 mod collections;
 mod display;
+mod given;
 pub mod ini;
 mod installation;
 mod load;
@@ -17,8 +18,8 @@ mod unused;
 
 pub use collections::Collections;
 pub use display::{Display, Layout, ResultFormat};
+pub use given::Given;
 pub use installation::Installation;
-pub use load::Given;
 pub use loader::Loader;
 pub use output::default_color;
 pub use policy::{Compat, Policy};

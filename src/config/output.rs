@@ -1,8 +1,8 @@
 //! The colours of the output.
 
 use super::Settings;
+use super::given::{Environment, find_given};
 use super::ini::Entry;
-use super::load::{Environment, find_given};
 use crate::value::Value;
 
 /// The keys of `[colors]`, with their defaults.

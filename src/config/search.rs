@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::value::to_path;
 
 /// A path on the machine that runs rplay. Nothing that acts on a host accepts one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,13 +59,14 @@ impl SearchPath {
     /// Every place where `name` could be, in order. `kind` is a role's subfolder, such as `files`.
     pub fn candidates(&self, kind: &str, name: &str) -> Vec<ControllerPath> {
         if name.starts_with(['/', '~']) {
-            return vec![ControllerPath::new(name)];
+            return vec![ControllerPath::new(to_path(name))];
         }
         let names_its_kind = name.split('/').next() == Some(kind);
         let mut places = Vec::new();
         for folder in self.folders.iter().chain([&self.playbook_dir]) {
-            let in_subfolder = (!names_its_kind).then(|| folder.join(kind).join(name));
-            for place in in_subfolder.into_iter().chain([folder.join(name)]).map(ControllerPath::new) {
+            let in_subfolder = (!names_its_kind).then(|| folder.join(kind).join(to_path(name)));
+            for place in in_subfolder.into_iter().chain([folder.join(to_path(name))]).map(ControllerPath::new)
+            {
                 if !places.contains(&place) {
                     places.push(place);
                 }

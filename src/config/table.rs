@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Compat, ControllerPath, ResultFormat, Settings};
-use crate::value::Value;
+use crate::value::{PathText, Value, to_path};
 
 /// What was expected in place of the text, such as "a whole number".
 pub type Expected = String;
@@ -230,7 +230,7 @@ impl Setting for ResultFormat {
 /// Paths separated by commas, kept as text because `-i` also takes host lists.
 pub fn sources(text: &str, base: &Path) -> Result<Vec<String>, Expected> {
     let paths = Vec::<String>::parse(text, base)?;
-    Ok(paths.iter().map(|path| resolve(path, base).to_string_lossy().into_owned()).collect())
+    Ok(paths.iter().map(|path| resolve(path, base).to_text().into_owned()).collect())
 }
 
 /// The text inside a pair of quotes, or all of it.
@@ -244,9 +244,9 @@ pub fn resolve(text: &str, base: &Path) -> PathBuf {
     let cwd = || std::env::current_dir().unwrap_or_default();
     let mut text = expand_variables(text);
     if text.contains("{{CWD}}") {
-        text = text.replace("{{CWD}}", &cwd().to_string_lossy());
+        text = text.replace("{{CWD}}", &cwd().to_text());
     }
-    let path = if text.starts_with('~') { PathBuf::from(text) } else { base.join(text) };
+    let path = if text.starts_with('~') { to_path(&text) } else { base.join(to_path(&text)) };
     ControllerPath::new(path).to_path_buf()
 }
 

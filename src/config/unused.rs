@@ -1,8 +1,8 @@
 //! Ansible's settings that rplay does not act on: which cannot matter here, and which get a warning.
 
 use super::Settings;
+use super::given::{Environment, Given, find_given};
 use super::ini::Entry;
-use super::load::{Environment, Given, find_given};
 use super::settings::DEFINITIONS;
 use crate::diagnostic::Diagnostic;
 use crate::value::Value;

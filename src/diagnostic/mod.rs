@@ -25,6 +25,8 @@ pub enum Kind {
     Unreachable,
     /// Valid for Ansible but not built in, so the Python bridge may serve it.
     Unsupported,
+    /// Templates or expressions nest beyond the limit. Nothing forgives it, since going on would repeat it.
+    TooDeep,
 }
 
 /// An error or a warning. Boxed, so that a `Result` stays small.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::path::HostPath;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::value::to_text;
 
 /// How long a finished command's pipes may stay open, as in Ansible.
 pub(super) const LINGER: Duration = Duration::from_secs(1);
@@ -151,11 +152,11 @@ impl Output {
     }
 
     pub fn stdout_text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.stdout)
+        to_text(&self.stdout)
     }
 
     pub fn stderr_text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.stderr)
+        to_text(&self.stderr)
     }
 
     pub(super) fn capture(&mut self, stderr: bool, bytes: &[u8]) -> Result<()> {

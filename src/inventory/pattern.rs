@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::{ALL, Inventory, Name, address};
 use crate::config::Reaction;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::PythonRegex;
+use crate::pycompat::PythonRegex;
 
 /// A pattern's terms. Commas separate them; without any comma, colons and spaces do.
 pub fn split(pattern: &str) -> Vec<String> {

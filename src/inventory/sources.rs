@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use super::{Graph, Shared, formats};
 use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::PythonRegex;
+use crate::pycompat::PythonRegex;
+use crate::value::{PathText, to_path};
 
 pub fn read_all(shared: &Shared) -> Result<Graph> {
     let settings = &shared.settings;
     let mut graph = Graph::new(settings, &shared.events);
     let mut parsed = false;
     for source in settings.inventory.iter().filter(|source| !source.is_empty()) {
-        if settings.inventory_given || Path::new(source).exists() {
+        if settings.inventory_given || to_path(source).exists() {
             parsed |= read(shared, &absolute(source), &mut graph)?;
         }
     }
@@ -41,16 +42,16 @@ fn absolute(source: &str) -> String {
     if formats::is_host_list(source) {
         source.into()
     } else {
-        ControllerPath::new(source).to_string_lossy().into()
+        ControllerPath::new(to_path(source)).to_text().into()
     }
 }
 
 /// Whether the source, or any file in it, was understood.
 fn read(shared: &Shared, source: &str, graph: &mut Graph) -> Result<bool> {
-    let outcome = if Path::new(source).is_dir() {
+    let outcome = if to_path(source).is_dir() {
         let mut parsed = false;
-        for entry in folder_entries(&shared.settings, Path::new(source))? {
-            parsed |= read(shared, &entry.to_string_lossy(), graph)?;
+        for entry in folder_entries(&shared.settings, &to_path(source))? {
+            parsed |= read(shared, &entry.to_text(), graph)?;
         }
         if parsed { Ok(()) } else { Err(Diagnostic::new("the folder holds no inventory")) }
     } else {
@@ -77,7 +78,7 @@ fn read_one(shared: &Shared, source: &str, graph: &mut Graph) -> Result<()> {
             Err(error) => _ = first_error.get_or_insert(error),
         }
     }
-    Err(first_error.unwrap_or_else(|| match Path::new(source).metadata() {
+    Err(first_error.unwrap_or_else(|| match to_path(source).metadata() {
         Ok(_) => Diagnostic::new("no enabled format takes it"),
         Err(error) => {
             Diagnostic::new(error.to_string()).hint("a list of hosts needs a comma, as in `-i host,`")
@@ -90,7 +91,7 @@ fn folder_entries(settings: &Settings, folder: &Path) -> Result<Vec<PathBuf>> {
     let patterns = patterns.collect::<Result<Vec<_>>>()?;
     let mut entries = visible_entries(folder)?;
     entries.retain(|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = path.file_name().unwrap_or_default().to_text();
         !["host_vars", "group_vars", "vars_plugins"].contains(&&*name)
             && !settings.inventory_ignore_extensions.iter().any(|ending| name.ends_with(ending))
             && !patterns.iter().any(|pattern| pattern.is_found(&name).unwrap_or(false))

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::{ALL, Entities, Inventory, Name, sources};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Map, Text, Value};
+use crate::value::{Map, PathText, Text, Value};
 
 /// One place that gives a host variables.
 #[derive(Clone)]
@@ -192,7 +192,7 @@ impl Inventory {
     }
 
     fn holds_variables(&self, entry: &Path) -> bool {
-        let name = entry.file_name().unwrap_or_default().to_string_lossy();
+        let name = entry.file_name().unwrap_or_default().to_text();
         match entry.extension() {
             None => !name.ends_with('~') && entry.exists(),
             Some(_) => {

@@ -23,7 +23,7 @@ use crate::config::SearchPath;
 use crate::diagnostic::Diagnostic;
 use crate::names::{PluginKind, Resolver};
 use crate::project::Project;
-use crate::value::Text;
+use crate::value::{PathText, Text};
 
 /// How many files a name with unknown parts may stand for.
 const MAX_MATCHES: usize = 32;
@@ -81,8 +81,7 @@ impl Linter<'_> {
         }
         let mut places = search.candidates(folder, name).into_iter();
         let matches = |place: &std::path::Path| {
-            let found =
-                glob::glob(&symbols::wildcard(&place.to_string_lossy())).into_iter().flatten().flatten();
+            let found = glob::glob(&symbols::wildcard(&place.to_text())).into_iter().flatten().flatten();
             Some(found.filter(|path| path.is_file()).take(MAX_MATCHES).collect::<Vec<_>>())
                 .filter(|all| !all.is_empty())
         };

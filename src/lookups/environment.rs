@@ -1,12 +1,12 @@
 //! The lookups that ask the controller's environment and shell.
 
-use std::os::unix::ffi::OsStringExt;
 use std::process::{Command, Stdio};
 
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::function::{UNEXPLAINED, text_or_bytes, undefined};
-use crate::value::Value;
+use crate::pycompat::{is_space, split_byte_lines};
+use crate::template::function::undefined;
+use crate::value::{PathText, Value, to_os_string, to_text};
 
 pub const ENV: Lookup = Lookup {
     name: "env",
@@ -25,7 +25,7 @@ pub const PIPE: Lookup = Lookup {
         request
             .terms
             .iter()
-            .map(|command| Ok(text_or_bytes(output(request, command)?.trim_ascii_end().into())))
+            .map(|command| Ok(to_text(&output(request, command)?).trim_end_matches(is_space).into()))
             .collect()
     },
 };
@@ -42,9 +42,9 @@ fn env(request: &Request) -> Result<Vec<Value>> {
     let value = |term: &str| {
         let name = term.split_whitespace().next().unwrap_or_default();
         match (std::env::var_os(name), request.option("default")) {
-            (Some(value), _) => text_or_bytes(value.into_vec()),
-            (None, Value::Undefined(default)) if default.message == UNEXPLAINED => {
-                undefined(format!("the environment variable '{name}' is not set"))
+            (Some(value), _) => value.to_text().into(),
+            (None, Value::Undefined(default)) => {
+                undefined(format!("the environment variable '{name}' is not set: {}", default.message))
             }
             (None, default) => default,
         }
@@ -55,15 +55,15 @@ fn env(request: &Request) -> Result<Vec<Value>> {
 fn lines(request: &Request) -> Result<Vec<Value>> {
     let mut lines = Vec::new();
     for command in request.terms {
-        let output = String::from_utf8_lossy(&output(request, command)?).replace("\r\n", "\n");
-        lines.extend(output.split_terminator(['\n', '\r']).map(Value::from));
+        let output = output(request, command)?;
+        lines.extend(split_byte_lines(&to_text(&output), false).into_iter().map(Value::from));
     }
     Ok(lines)
 }
 
 fn output(request: &Request, command: &Value) -> Result<Vec<u8>> {
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", &command.to_text()]).stdin(Stdio::null()).stderr(Stdio::inherit());
+    shell.arg("-c").arg(to_os_string(&command.decoded())).stdin(Stdio::null()).stderr(Stdio::inherit());
     if let Some(folder) = Some(&request.context.site().search.playbook_dir).filter(|folder| folder.is_dir()) {
         shell.current_dir(folder);
     }

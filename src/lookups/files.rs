@@ -2,14 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use glob::{MatchOptions, Pattern};
-
 use super::{Lookup, Request};
 use crate::diagnostic::Result;
-use crate::template::filters::text::is_space;
-use crate::template::function::{mismatch, text_or_bytes};
+use crate::pycompat::{is_space, name_matcher};
+use crate::template::function::mismatch;
 use crate::template::{FileOptions, PathQuestion};
-use crate::value::Value;
+use crate::value::{PathText, Value, to_path, to_text};
 
 pub const FILE: Lookup = Lookup {
     name: "file",
@@ -32,7 +30,9 @@ pub const UNVAULT: Lookup = Lookup {
     terms: "paths",
     options: &[],
     summary: "The whole contents of files on the controller, vaulted or not.",
-    run: |request| request.texts()?.into_iter().map(|name| contents(request, name)).collect(),
+    run: |request| {
+        request.texts()?.into_iter().map(|name| contents(request, name).map(Value::from)).collect()
+    },
 };
 
 pub const FILEGLOB: Lookup = Lookup {
@@ -64,28 +64,23 @@ pub const TEMPLATE: Lookup = Lookup {
     run: template,
 };
 
-fn contents(request: &Request, name: &str) -> Result<Value> {
-    request.context.read_file(&request.file("files", name)).map(|contents| text_or_bytes(contents.bytes))
+fn contents(request: &Request, name: &str) -> Result<String> {
+    request.context.read_file(&request.file("files", name)).map(|contents| to_text(&contents.bytes).into())
 }
 
-fn remote_contents(request: &Request, path: &str) -> Result<Value> {
-    request.context.read_on_host(request.optional_text("host")?.as_deref(), path).map(text_or_bytes)
+fn remote_contents(request: &Request, path: &str) -> Result<String> {
+    request
+        .context
+        .read_on_host(request.optional_text("host")?.as_deref(), path)
+        .map(|bytes| to_text(&bytes).into())
 }
 
-fn stripped(request: &Request, contents: fn(&Request, &str) -> Result<Value>) -> Result<Vec<Value>> {
+fn stripped(request: &Request, contents: fn(&Request, &str) -> Result<String>) -> Result<Vec<Value>> {
     let (strips_start, strips_end) = (request.flag("lstrip")?, request.flag("rstrip")?);
     let stripped = |name: &str| {
-        Ok(match contents(request, name)? {
-            Value::Text(text) => {
-                let text = if strips_start { text.trim_start_matches(is_space) } else { &text };
-                if strips_end { text.trim_end_matches(is_space) } else { text }.into()
-            }
-            Value::Bytes(bytes) => {
-                let bytes = if strips_start { bytes.trim_ascii_start() } else { &bytes };
-                Value::Bytes(if strips_end { bytes.trim_ascii_end() } else { bytes }.into())
-            }
-            other => other,
-        })
+        let text = contents(request, name)?;
+        let text = if strips_start { text.trim_start_matches(is_space) } else { &text };
+        Ok(if strips_end { text.trim_end_matches(is_space) } else { text }.into())
     };
     request.texts()?.into_iter().map(|name| stripped(name)).collect()
 }
@@ -101,9 +96,9 @@ fn glob(request: &Request, pattern: &str) -> Result<Vec<PathBuf>> {
         controller_has_it: !here.is_empty(),
     };
     let Some(mut names) = request.context.siblings_on_host(&question)? else { return Ok(here) };
-    let matches = matcher(name);
+    let matches = name_matcher(name);
     names.retain(|found| matches(found));
-    Ok(names.iter().map(|found| format!("{folder}/{found}").into()).collect())
+    Ok(names.iter().map(|found| to_path(&format!("{folder}/{found}"))).collect())
 }
 
 fn matching_files(request: &Request, pattern: &str) -> Vec<PathBuf> {
@@ -117,26 +112,14 @@ fn matching_files(request: &Request, pattern: &str) -> Vec<PathBuf> {
     folders.iter().map(|folder| files_in(folder, name)).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-fn matcher(name: &str) -> impl Fn(&str) -> bool {
-    let mut single_stars = name.to_owned();
-    while single_stars.contains("**") {
-        single_stars = single_stars.replace("**", "*");
-    }
-    let (pattern, options) = (
-        Pattern::new(&single_stars),
-        MatchOptions { require_literal_leading_dot: true, ..MatchOptions::new() },
-    );
-    move |found| pattern.as_ref().map_or(found == name, |pattern| pattern.matches_with(found, options))
-}
-
 fn files_in(folder: &Path, name: &str) -> Vec<PathBuf> {
-    let matches = matcher(name);
+    let matches = name_matcher(name);
     let entries = folder
         .read_dir()
         .into_iter()
         .flatten()
         .flatten()
-        .filter(|entry| matches(&entry.file_name().to_string_lossy()));
+        .filter(|entry| matches(&entry.file_name().to_text()));
     let mut files: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.is_file()).collect();
     files.sort();
     files

@@ -1,12 +1,10 @@
 //! The `first_found` lookup.
 
-use std::path::Path;
-
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::template::PathQuestion;
 use crate::template::function::{mismatch, present};
-use crate::value::{Map, Value};
+use crate::value::{Map, PathText, Value, to_path};
 
 pub const FIRST_FOUND: Lookup = Lookup {
     name: "first_found",
@@ -84,7 +82,7 @@ impl Search {
         let paths = split(self.options.get("paths").unwrap_or(&Value::Null), &[',', ':', ';'])?;
         for path in &paths {
             self.names
-                .extend(files.iter().map(|file| Path::new(path).join(file).to_string_lossy().into_owned()));
+                .extend(files.iter().map(|file| to_path(path).join(to_path(file)).to_text().into_owned()));
         }
         if paths.is_empty() {
             self.names.extend(files);

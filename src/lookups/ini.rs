@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::{PythonRegex, limits};
+use crate::pycompat::PythonRegex;
+use crate::template::limits;
 use crate::value::{Map, Value};
 
 pub const INI: Lookup = Lookup {

@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::template::filters::password::{Scheme, hash, random_salt};
 use crate::template::filters::random::Random;
 use crate::template::limits;
-use crate::value::Value;
+use crate::value::{PathText, Value, to_bytes, to_path, to_text};
 
 pub const PASSWORD: Lookup = Lookup {
     name: "password",
@@ -48,9 +48,10 @@ fn password(request: &Request, term: &str) -> Result<Value> {
     let scheme = request.optional_text("encrypt")?.map(|name| Scheme::named(&name)).transpose()?;
     let base =
         if name.starts_with('~') { Path::new("") } else { &request.context.site().search.playbook_dir };
-    let Stored { password, salt, ident } = settle(&request, &ControllerPath::new(base.join(name)), scheme)?;
+    let Stored { password, salt, ident } =
+        settle(&request, &ControllerPath::new(base.join(to_path(&name))), scheme)?;
     match scheme {
-        Some(scheme) => hash(password.as_bytes(), scheme, &salt.unwrap_or_default(), None, ident.as_deref())
+        Some(scheme) => hash(&to_bytes(&password), scheme, &salt.unwrap_or_default(), None, ident.as_deref())
             .map(Value::from),
         None => Ok(password.into()),
     }
@@ -118,8 +119,8 @@ fn read(request: &Request, path: &Path) -> Result<Option<Stored>> {
     if !path.exists() {
         return Ok(None);
     }
-    let contents = request.context.read_file(&request.file("files", &path.to_string_lossy()))?;
-    let text = String::from_utf8_lossy(&contents.bytes);
+    let contents = request.context.read_file(&request.file("files", &path.to_text()))?;
+    let text = to_text(&contents.bytes);
     let split = |text: &str, mark| {
         text.rsplit_once(mark).map(|(before, after)| (before.to_owned(), after.to_owned()))
     };

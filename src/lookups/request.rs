@@ -4,8 +4,8 @@ use super::Lookup;
 use super::environment::ENV;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::modules::Encoding;
 use crate::playbook::parse_key_values;
+use crate::pycompat::Encoding;
 use crate::template::function::{mismatch, require_defined};
 use crate::template::{Context, FileRead, PluginCall};
 use crate::value::{Map, Text, Value};
@@ -137,10 +137,9 @@ impl<'a> Request<'a> {
     pub fn data_file(&self) -> Result<String> {
         let (name, encoding) = (self.text("file")?, self.text("encoding")?);
         let contents = self.context.read_file(&self.file("files", &name))?;
-        let text = Encoding::named(&encoding)?.decode(&contents.bytes);
-        text.ok_or_else(|| {
-            Diagnostic::new(format!("{} is not valid {encoding}", contents.path.display()))
-                .hint("set `encoding`")
+        let text = Encoding::named(&encoding)?.keeping_stray_bytes().decode(&contents.bytes);
+        text.map_err(|error| {
+            error.note(format!("in {}", contents.path.display()), None).hint("set `encoding`")
         })
     }
 }

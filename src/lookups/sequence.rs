@@ -2,7 +2,8 @@
 
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::{limits, printf};
+use crate::pycompat::printf;
+use crate::template::limits;
 use crate::value::{Map, Value};
 
 pub const SEQUENCE: Lookup = Lookup {

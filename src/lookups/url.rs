@@ -5,8 +5,8 @@ use std::process::{Command, Output, Stdio};
 
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::template::function::text_or_bytes;
-use crate::value::{Map, Value};
+use crate::pycompat::split_byte_lines;
+use crate::value::{Map, Value, to_bytes, to_text};
 
 pub const URL: Lookup = Lookup {
     name: "url",
@@ -58,14 +58,9 @@ fn run(request: &Request) -> Result<Vec<Value>> {
     for url in request.texts()? {
         let body = fetch(&(settings.clone() + &setting("url", url)))?;
         if request.flag("split_lines")? {
-            results.extend(
-                String::from_utf8_lossy(&body)
-                    .replace("\r\n", "\n")
-                    .split_terminator(['\n', '\r'])
-                    .map(Value::from),
-            );
+            results.extend(split_byte_lines(&to_text(&body), false).into_iter().map(Value::from));
         } else {
-            results.push(text_or_bytes(body));
+            results.push(to_text(&body).into());
         }
     }
     Ok(results)
@@ -153,12 +148,12 @@ fn fetch(settings: &str) -> Result<Vec<u8>> {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
-        curl.stdin.take().map(|mut input| input.write_all(settings.as_bytes())).transpose()?;
+        curl.stdin.take().map(|mut input| input.write_all(&to_bytes(settings))).transpose()?;
         curl.wait_with_output()
     };
     match tokio::task::block_in_place(run) {
         Ok(output) if output.status.success() => Ok(output.stdout),
-        Ok(output) => Err(Diagnostic::new(String::from_utf8_lossy(&output.stderr).trim())),
+        Ok(output) => Err(Diagnostic::new(to_text(&output.stderr).trim())),
         Err(error) => {
             Err(Diagnostic::of(Kind::Unsupported, format!("the `url` lookup cannot run curl: {error}"))
                 .hint("install curl on the controller"))

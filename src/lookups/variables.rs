@@ -3,7 +3,7 @@
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::inventory::Inventory;
-use crate::template::PythonRegex;
+use crate::pycompat::PythonRegex;
 use crate::template::function::undefined;
 use crate::value::Value;
 

@@ -22,7 +22,6 @@ mod tools;
 
 pub use builtin::{Builtin, Module};
 pub use context::{ModuleContext, ModuleDefaults};
-pub use files::Encoding;
 pub use parameters::{FREE_FORM, ModuleSpec, Sets};
 pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
 pub use result::{Effect, ModuleError, ModuleResult, TaskResult};

@@ -9,7 +9,7 @@ use super::{Decide, Overlays, Showing};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Note, Result};
 use crate::scratch::Scratch;
-use crate::value::{Origin, Source, Trust, Value};
+use crate::value::{Origin, PathText, Source, Trust, Value};
 use crate::{vault, yaml};
 
 /// The private folder of each patched copy, by the original's path and the patches applied.
@@ -105,7 +105,7 @@ impl Overlays {
         let within = |folder: &PathBuf| {
             let files = files_under(folder).into_iter();
             files
-                .filter_map(|file| Some(unplaced(file.strip_prefix(folder).ok()?.to_string_lossy())))
+                .filter_map(|file| Some(unplaced(file.strip_prefix(folder).ok()?.to_text())))
                 .collect::<Vec<_>>()
         };
         let place =
@@ -221,7 +221,7 @@ fn replace(patch: &Patch, source: Arc<Source>, old: &str, new: &str) -> Result<S
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| !path.file_name().unwrap_or_default().to_string_lossy().starts_with('.'));
+    paths.retain(|path| !path.file_name().unwrap_or_default().to_text().starts_with('.'));
     paths.sort();
     paths
         .into_iter()

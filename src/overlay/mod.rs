@@ -24,7 +24,7 @@ use crate::config::{ControllerPath, Loader};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Events;
 use crate::template::Context;
-use crate::value::Map;
+use crate::value::{Map, PathText};
 
 /// Says whether a patch's `when` holds.
 pub type Decide<'a> = &'a dyn Fn(&Patch) -> Result<bool>;
@@ -70,7 +70,7 @@ impl Overlays {
 
     /// A role answers to `name` and to the name of its folder.
     pub fn add_role(&self, name: &str, folder: &Path) {
-        let names = [name.into(), folder.file_name().unwrap_or_default().to_string_lossy()];
+        let names = [name.into(), folder.file_name().unwrap_or_default().to_text()];
         self.folders.lock().extend(names.map(|name| (Some(name.into_owned()), folder.to_owned())));
     }
 

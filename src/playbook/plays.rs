@@ -13,14 +13,14 @@ use super::{
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::names::PluginName;
-use crate::value::{Map, Origin, Value};
+use crate::value::{Map, Origin, PathText, Value, to_path};
 use crate::vars::Precedence;
 
 impl PlaybookLoader {
     /// Loads a playbook file, or a collection's playbook by its qualified name.
     pub fn playbook(&self, path: &Path) -> Loaded<Playbook> {
         let mut reader = Reader::new(self);
-        let (file, collection) = self.locate_playbook(&path.to_string_lossy(), Path::new(""));
+        let (file, collection) = self.locate_playbook(&path.to_text(), Path::new(""));
         let plays = if file.exists() {
             reader.playbook_file(&file, collection, &Level::root(Path::new("")), None)
         } else {
@@ -46,7 +46,7 @@ impl PlaybookLoader {
     }
 
     fn locate_playbook(&self, name: &str, folder: &Path) -> (PathBuf, Option<String>) {
-        let file = if name.starts_with('~') { name.into() } else { folder.join(name) };
+        let file = if name.starts_with('~') { to_path(name) } else { folder.join(to_path(name)) };
         if !file.exists()
             && let PluginName { collection: Some(collection), name } = PluginName::parse(name)
             && let Some(path) = self.playbook_in_collection(collection, name)

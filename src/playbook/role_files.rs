@@ -10,7 +10,7 @@ use super::{Keyword, Level, Role};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::names::PluginName;
-use crate::value::{Map, Text, Value};
+use crate::value::{Map, PathText, Text, Value, to_path};
 use crate::vars::Precedence;
 
 const EXTENSIONS: [&str; 3] = [".yml", ".yaml", ".json"];
@@ -231,18 +231,18 @@ impl Reader<'_> {
         let mut folders = vec![level.playbook_dir.join("roles")];
         folders.extend(self.playbooks.settings.roles_path.iter().cloned());
         folders.extend(beside.into_iter().chain([&*level.playbook_dir]).map(Path::to_path_buf));
-        if let Some(path) =
-            folders.iter().map(|folder| ControllerPath::new(folder.join(name))).find(|path| path.is_dir())
+        if let Some(path) = folders
+            .iter()
+            .map(|folder| ControllerPath::new(folder.join(to_path(name))))
+            .find(|path| path.is_dir())
         {
             return Ok(Location { name: name.to_owned(), collection: None, path: path.to_path_buf() });
         }
-        let path = ControllerPath::new(name);
+        let path = ControllerPath::new(to_path(name));
         match path.file_name().filter(|_| path.is_dir()) {
-            Some(name) => Ok(Location {
-                name: name.to_string_lossy().into(),
-                collection: None,
-                path: path.to_path_buf(),
-            }),
+            Some(name) => {
+                Ok(Location { name: name.to_text().into(), collection: None, path: path.to_path_buf() })
+            }
             None => Err(missing_role(name, &folders)),
         }
     }
@@ -278,7 +278,7 @@ fn missing_role(name: &str, folders: &[PathBuf]) -> Diagnostic {
     let present: Vec<String> = folders
         .iter()
         .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten())
-        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .map(|entry| entry.file_name().to_text().into_owned())
         .collect();
     let tried: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
     Diagnostic::of(Kind::FileNotFound, format!("the role '{name}' was not found"))
@@ -320,8 +320,7 @@ fn files_under(path: PathBuf) -> Result<Vec<PathBuf>> {
         return Ok(vec![path]);
     }
     let entries = path.read_dir().map_err(|error| Diagnostic::io("list", &path, &error))?;
-    let mut names: Vec<_> =
-        entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    let mut names: Vec<_> = entries.flatten().map(|entry| entry.file_name().to_text().into_owned()).collect();
     names.retain(|name| !name.starts_with('.') && !name.ends_with('~'));
     names.retain(|name| !name.contains('.') || EXTENSIONS.iter().any(|extension| name.ends_with(extension)));
     names.sort();

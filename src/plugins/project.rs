@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 
 use crate::config::Settings;
 use crate::names::PluginKind;
+use crate::value::PathText;
 
 /// Endings of files that may lie among modules without being one.
 const NOT_MODULES: [&str; 12] =
@@ -95,7 +96,7 @@ pub fn plugins_in(folder: &Path, kind: PluginKind) -> Vec<(String, PathBuf)> {
 }
 
 fn is_plugin(path: &Path, kind: PluginKind) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = path.file_name().unwrap_or_default().to_text();
     let fits = match kind {
         PluginKind::Module => !NOT_MODULES.iter().any(|ending| name.ends_with(ending)),
         _ => name.ends_with(".py"),

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use crate::value::to_text;
+
 /// The text that a module has where it wants its arguments pasted.
 pub const PASTE_MARKER: &str = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>";
 
@@ -29,7 +31,7 @@ impl Style {
             return Some(Self::Binary);
         }
         file.read_to_end(&mut content).ok()?;
-        Self::of_script(&String::from_utf8_lossy(&content))
+        Self::of_script(&to_text(&content))
     }
 
     fn of_script(text: &str) -> Option<Self> {

@@ -9,7 +9,7 @@ use super::observer::Options;
 use super::{matching, values};
 use crate::config::ResultFormat;
 use crate::event::{Diff, Status, TaskReport};
-use crate::value::Value;
+use crate::value::{Value, to_text};
 
 /// The diffs of a result, as coloured pieces. A loop's are shown with its items.
 pub fn pieces(result: &TaskReport, options: &Options) -> Vec<(Tone, String)> {
@@ -70,7 +70,7 @@ fn marked(tone: Tone, mark: char, lines: Option<&[String]>) -> impl Iterator<Ite
 fn lines(side: &Value, options: &Options) -> Vec<String> {
     let text = match side {
         Value::Null => String::new(),
-        Value::Bytes(bytes) => String::from_utf8_lossy(bytes).into_owned(),
+        Value::Bytes(bytes) => to_text(bytes).into_owned(),
         Value::Map(_) if options.display.result_format == ResultFormat::Yaml => {
             values::yaml(side, &options.display) + "\n\n"
         }

@@ -9,6 +9,7 @@ use super::observer::Observer;
 use super::printable::printable;
 use crate::config::Layout;
 use crate::event::Event;
+use crate::value::to_text;
 
 /// Output without line breaks is cut here, so that it neither waits nor piles up.
 const LONGEST_LINE: usize = 4096;
@@ -26,7 +27,7 @@ impl Live {
 
     fn show(&self, host: &str, stderr: bool, lines: &[u8], console: &mut Console) {
         let label = format!("[{host}] {} ", if stderr { '!' } else { '|' });
-        let text = String::from_utf8_lossy(lines).replace("\r\n", "\n").replace('\r', "\n");
+        let text = to_text(lines).replace("\r\n", "\n").replace('\r', "\n");
         let text = printable(&text);
         let pieces =
             text.lines().flat_map(|line| [(Tone::Debug, &*label), (Tone::Plain, line), (Tone::Plain, "\n")]);

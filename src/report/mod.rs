@@ -31,6 +31,7 @@ use self::observer::{Observer, Options};
 use crate::config::{Display, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Events, Question, Sink, Waited};
+use crate::value::to_bytes;
 
 struct Output {
     console: Console,
@@ -139,7 +140,7 @@ impl Sink for Reporter {
 /// Writes a line on standard output, for a subcommand.
 pub fn print(text: impl AsRef<str>) -> Result<()> {
     let text = text.as_ref();
-    print_bytes(format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" }).as_bytes())
+    print_bytes(&to_bytes(&format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" })))
 }
 
 /// Writes on standard output with nothing added.

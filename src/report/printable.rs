@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
+use crate::value::spell_stray_bytes;
+
 /// Spells out control characters, so that text from a host cannot command the terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_command = |letter: char| letter.is_control() && !matches!(letter, '\n' | '\t');
+    let text = without_stray_bytes(text);
     if !text.contains(is_command) {
-        return text.into();
+        return text;
     }
     let mut safe = String::with_capacity(text.len());
     for letter in text.replace("\r\n", "\n").chars() {
@@ -17,6 +20,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     safe.into()
+}
+
+/// Text for a person to read. A stray byte is `?`, as in Ansible.
+pub fn without_stray_bytes(text: &str) -> Cow<'_, str> {
+    spell_stray_bytes(text, |_| "?".into())
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use super::observer::Observer;
 use super::values;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Status, TaskInfo, TaskReport};
-use crate::value::{Map, Origin, Value};
+use crate::value::{Map, Origin, Value, to_text};
 
 /// Raised when a field is removed or changes its meaning, not when one is added.
 const VERSION: u32 = 1;
@@ -34,7 +34,8 @@ impl Observer for EventFile {
         let (Some(file), Some((name, fields))) = (&mut self.file, describe(event)) else { return };
         let time = format!("{:.6}", jiff::Timestamp::now());
         let line = fields.with("version", VERSION).with("time", time).with("event", name);
-        if let Err(error) = file.write_all((values::json(&line.into(), None) + "\n").as_bytes()) {
+        if let Err(error) = file.write_all((values::json_for_programs(&line.into(), None) + "\n").as_bytes())
+        {
             self.file = None;
             console.report_lost_output(&Diagnostic::io("write the events to", &self.path, &error));
         }
@@ -62,7 +63,7 @@ fn describe(event: &Event) -> Option<(&'static str, Map)> {
             fields.with("name", what).with("hosts", Value::list(hosts)).with("item", item.as_ref()),
         ),
         Event::Output { host, stderr, bytes } => {
-            let (stream, text) = (if *stderr { "stderr" } else { "stdout" }, String::from_utf8_lossy(bytes));
+            let (stream, text) = (if *stderr { "stderr" } else { "stdout" }, to_text(bytes));
             ("output", fields.with("host", host).with("stream", stream).with("text", &*text))
         }
         Event::Warning(warning) => ("warning", of_diagnostic(warning)),

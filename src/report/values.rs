@@ -1,9 +1,10 @@
 //! A result's values: which of them are shown, and as what text.
 
 use super::observer::Options;
+use super::printable::without_stray_bytes;
 use crate::config::{Display, ResultFormat};
 use crate::event::TaskReport;
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, spell_stray_bytes, to_text};
 use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions};
 
@@ -79,6 +80,11 @@ pub fn json(value: &Value, indent: Option<usize>) -> String {
     yaml::json::dump(&plain, &options).unwrap_or_else(|_| plain.repr())
 }
 
+/// JSON for a program to read. A stray byte is written as Python writes it, such as `\udce9`.
+pub fn json_for_programs(value: &Value, indent: Option<usize>) -> String {
+    spell_stray_bytes(&json(value, indent), |code| format!("\\u{code:04x}")).into_owned()
+}
+
 /// An indented YAML block, with no final line break.
 pub fn yaml(value: &Value, display: &Display) -> String {
     let pretty = display.pretty_results != Some(false);
@@ -91,7 +97,10 @@ pub fn yaml(value: &Value, display: &Display) -> String {
         literal_blocks: pretty,
         ..DumpOptions::default()
     };
-    let plain = plain(value, false, &|text| if pretty { fit_for_block(text) } else { text.to_owned() });
+    let plain = plain(value, false, &|text| {
+        let text = without_stray_bytes(text);
+        if pretty { fit_for_block(&text) } else { text.into_owned() }
+    });
     let text = yaml::dump(&plain, &options).unwrap_or_else(|_| plain.repr());
     let margin = |line: &str| " ".repeat(if line.trim().is_empty() { 0 } else { indent });
     text.lines().map(|line| margin(line) + line).collect::<Vec<_>>().join("\n")
@@ -129,7 +138,7 @@ fn plain(value: &Value, text_keys: bool, tidy: &dyn Fn(&str) -> String) -> Value
             map.iter().map(|(k, v)| (key(k), plain(v, text_keys, tidy))).collect::<Map>().into()
         }
         Value::Text(text) => tidy(text).into(),
-        Value::Bytes(bytes) => tidy(&String::from_utf8_lossy(bytes)).into(),
+        Value::Bytes(bytes) => tidy(&to_text(bytes)).into(),
         Value::Encrypted(text) => Map::new().with("__ansible_vault", text).into(),
         Value::Null | Value::Bool(_) | Value::Int(_) | Value::Float(_) => value.clone(),
         other => other.iso_format().unwrap_or_else(|| other.to_string()).into(),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::function::text_or_bytes;
 use super::limits::Rendering;
 use super::runtime::{Item, Missing, Piece, Purpose, Resolution, Run, join, resolve};
 use super::scope::Layered;
@@ -14,7 +13,7 @@ use super::{PluginCall, PluginKind, Plugins, Scope, Site, Templar, memory};
 use crate::config::{Compat, Loader, Policy};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::names::PluginName;
-use crate::value::{Map, Origin, Text, Value};
+use crate::value::{Map, Origin, Text, Value, to_text};
 
 /// A scope to render in. It remembers each variable that it has read, so make a new one when they change.
 #[derive(Clone)]
@@ -172,9 +171,9 @@ impl Context {
             error.message = format!("undecryptable variable: {}", error.message);
             error.at(vaulted.origin())
         })?;
-        let plain = text_or_bytes(plain);
-        plain.as_text().into_iter().for_each(|text| self.templar().memory().note_decrypted(text));
-        Ok(plain)
+        let plain = Text::from(to_text(&plain).as_ref());
+        self.templar().memory().note_decrypted(&plain);
+        Ok(plain.into())
     }
 
     pub(super) fn call_lookup(&self, call: &PluginCall<'_>) -> Result<Value> {

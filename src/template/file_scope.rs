@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use super::python::civil_time;
 use super::{Context, FileOptions, Scope, Site, Variable};
-use crate::value::{Map, Text, Value};
+use crate::diagnostic::Result;
+use crate::pycompat::{civil_time, format, local_strftime};
+use crate::value::{Map, Text, Value, to_text};
 
 /// These cost a system call or more, so they are worked out when they are read.
 const ON_DEMAND: [&str; 4] = ["template_host", "template_mtime", "template_run_date", "template_uid"];
@@ -19,28 +20,48 @@ pub struct FileScope {
 }
 
 impl FileScope {
-    pub fn new(context: &Context, path: &Path, name: &str, options: &FileOptions) -> Self {
+    pub fn new(context: &Context, path: &Path, name: &str, options: &FileOptions) -> Result<Self> {
         let mut own = Map::new()
             .with("template_path", name)
             .with("template_fullpath", path)
             .with("template_destpath", options.destination.as_deref());
         if context.scope().get("ansible_managed").is_none() {
-            own.set("ansible_managed", &context.templar().managed);
+            own.set("ansible_managed", managed_text(&context.templar().managed, path)?);
         }
         own.update(&options.variables);
-        Self { path: path.to_owned(), own, below: Arc::clone(context.scope()) }
+        Ok(Self { path: path.to_owned(), own, below: Arc::clone(context.scope()) })
     }
 
     fn on_demand(&self, name: &str) -> Option<Value> {
         let local = |instant| Value::DateTime(civil_time(instant, false), None);
         Some(match name {
-            "template_host" => rustix::system::uname().nodename().to_string_lossy().as_ref().into(),
-            "template_mtime" => local(self.path.metadata().ok()?.modified().ok()?.try_into().ok()?),
+            "template_host" => to_text(rustix::system::uname().nodename().to_bytes()).into(),
+            "template_mtime" => local(modified(&self.path)?),
             "template_run_date" => local(jiff::Timestamp::now()),
             "template_uid" => owner_name(self.path.metadata().ok()?.uid()),
             _ => return None,
         })
     }
+}
+
+fn modified(path: &Path) -> Option<jiff::Timestamp> {
+    path.metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
+/// The setting `ansible_managed` is a Python format, then a format for the template's time, then a template.
+fn managed_text(setting: &str, path: &Path) -> Result<Text> {
+    if !setting.contains(['{', '}', '%']) {
+        return Ok(setting.into());
+    }
+    // The fields become expressions, so that a file's name is never itself evaluated.
+    let fields = [("host", "template_host"), ("uid", "template_uid"), ("file", "template_path")];
+    let fields =
+        fields.into_iter().map(|(field, variable)| (field, format!("{{{{ {variable} }}}}"))).collect();
+    let text = format(setting, &[], &fields)
+        .map_err(|error| error.note("in the setting `ansible_managed`", None))?;
+    // A file that an overlay adds is not on disk.
+    let instant = modified(path).unwrap_or_else(jiff::Timestamp::now);
+    Ok(Text::trusted(local_strftime(instant, &text)?))
 }
 
 /// Asks `id`, which knows every source of accounts. An account with no name stays a number.
@@ -50,7 +71,7 @@ fn owner_name(uid: u32) -> Value {
         .output()
         .ok()
         .filter(|answer| answer.status.success());
-    answer.map_or(uid.into(), |answer| String::from_utf8_lossy(&answer.stdout).trim().into())
+    answer.map_or(uid.into(), |answer| to_text(&answer.stdout).trim().into())
 }
 
 impl Scope for FileScope {

@@ -10,7 +10,7 @@ use super::syntax::{Dialect, Form, Unit};
 use super::{Context, Delimiters, memory};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::value::{Map, Origin, Source, Text, Trust, Value};
+use crate::value::{Map, Origin, PathText, Source, Text, Trust, Value, to_path, to_text};
 
 /// A request for one of the controller's files.
 pub struct FileRead<'a> {
@@ -179,12 +179,12 @@ impl Context {
 
     /// Renders a template file to text. A relative path is searched for under `templates`.
     pub fn render_file(&self, path: &Path, options: &FileOptions) -> Result<String> {
-        let name = path.to_string_lossy();
+        let name = path.to_text();
         let request =
             FileRead { reader: "template", folder: "templates", name: &name, origin: None, optional: false };
         Ok(match self.file_value(&request, options)? {
             Value::Null | Value::Omit => String::new(),
-            output => output.to_string(),
+            output => output.decoded().to_string(),
         })
     }
 
@@ -199,7 +199,8 @@ impl Context {
             ..self.templar().dialect.clone()
         };
         let output = if dialect.finds_tags_in(&text) {
-            let scope = FileScope::new(self, &path, options.name.as_deref().unwrap_or(request.name), options);
+            let scope =
+                FileScope::new(self, &path, options.name.as_deref().unwrap_or(request.name), options)?;
             let context = self.templar().context(Arc::new(scope));
             let unit = self.templar().parse_in(&text, Form::File, &dialect)?;
             let folder = path.parent().map(Path::to_owned).unwrap_or_default();
@@ -216,7 +217,7 @@ impl Context {
         if hooks.is_empty() {
             return Ok(output);
         }
-        let before = if output.is_null() { String::new() } else { output.to_string() };
+        let before = if output.is_null() { String::new() } else { output.decoded().to_string() };
         let after = hooks.iter().try_fold(before.clone(), |text, hook| hook.rendered(path, text, self))?;
         Ok(if after == before { output } else { after.into() })
     }
@@ -226,15 +227,8 @@ impl Context {
         if trust != Trust::Trusted {
             return Err(untrusted(request.origin));
         }
-        let not_text = |_| {
-            Diagnostic::new(format!("the template {} is not UTF-8 text", path.display()))
-                .hint("save it as UTF-8")
-        };
-        let source = Arc::new(Source {
-            path: path.to_path_buf(),
-            text: String::from_utf8(bytes).map_err(not_text)?,
-            secret,
-        });
+        let source =
+            Arc::new(Source { path: path.to_path_buf(), text: to_text(&bytes).into_owned(), secret });
         Ok((path, Text::trusted(source.text.as_str()).at(Origin::new(&source, 1, 1))))
     }
 
@@ -256,7 +250,7 @@ impl Context {
             .filter(|name| !name.split('/').any(|part| part == ".."))
             .map(|name| name.trim_start_matches('/'));
         let Some(path) = inside
-            .flat_map(|name| folders.iter().map(move |folder| folder.join(name)))
+            .flat_map(|name| folders.iter().map(move |folder| folder.join(to_path(name))))
             .find(|path| path.is_file() || self.is_added(path))
         else {
             let names: Vec<_> = names.iter().map(|name| format!("'{name}'")).collect();
@@ -266,7 +260,7 @@ impl Context {
             return Err(error.note(format!("looked in {}", folders.join(", ")), None));
         };
         let path = ControllerPath::new(path);
-        let name = path.to_string_lossy();
+        let name = path.to_text();
         let request = FileRead {
             reader: "include",
             folder: "templates",

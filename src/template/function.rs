@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use super::{Context, binary};
+use super::Context;
 use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::names::{CORE, PluginName};
@@ -25,8 +25,6 @@ pub struct Function {
     is_lenient: bool,
     /// Whether it shows which parts of its input are one object, as YAML's anchors do.
     pub shows_identity: bool,
-    /// Whether it wants bytes as they are, rather than as text.
-    takes_bytes: bool,
     run: fn(&Call) -> Result<Value>,
 }
 
@@ -46,6 +44,8 @@ pub struct Caller<'a> {
 
 /// The input and the bound arguments of one call.
 pub struct Call<'a> {
+    /// The function's own name, whichever alias was written.
+    pub name: &'static str,
     pub input: Value,
     /// What `*others` took.
     pub others: Vec<Value>,
@@ -71,7 +71,6 @@ impl Function {
             collections,
             is_lenient: false,
             shows_identity: false,
-            takes_bytes: false,
             run,
         }
     }
@@ -88,10 +87,6 @@ impl Function {
         Self { is_lenient: true, ..self }
     }
 
-    pub const fn taking_bytes(self) -> Self {
-        Self { takes_bytes: true, ..self }
-    }
-
     pub const fn showing_identity(self) -> Self {
         Self { shows_identity: true, ..self }
     }
@@ -100,16 +95,19 @@ impl Function {
         for value in [&input].into_iter().chain(&arguments).chain(keywords.values()) {
             if self.is_lenient { present(value) } else { require_defined(value) }?;
         }
-        let binary = binary::as_text(&input).filter(|_| !self.takes_bytes);
-        let restore = if binary.is_some() { binary::restore } else { std::convert::identity };
-        let input = binary.unwrap_or(input);
-        let call = Call { input, others: Vec::new(), options: keywords, caller: *caller, named: Vec::new() };
-        self.bind(call, arguments).and_then(|call| (self.run)(&call)).map(restore).map_err(|mut error| {
+        self.apply(input, arguments, keywords, caller).map_err(|mut error| {
             if error.kind != crate::diagnostic::Kind::Undefined {
                 error.message = format!("`{}`: {}", self.name, error.message);
             }
             error
         })
+    }
+
+    /// `call`, for another function that has checked the values and gives its own name to an error.
+    pub fn apply(&self, input: Value, arguments: Vec<Value>, options: Map, caller: &Caller) -> Result<Value> {
+        let call =
+            Call { name: self.name, input, others: Vec::new(), options, caller: *caller, named: Vec::new() };
+        (self.run)(&self.bind(call, arguments)?)
     }
 
     fn bind<'a>(&self, mut call: Call<'a>, arguments: Vec<Value>) -> Result<Call<'a>> {
@@ -240,11 +238,6 @@ pub fn mismatch(what: &str, expected: &str, value: &Value) -> Diagnostic {
 
 pub fn undefined(message: impl Into<String>) -> Value {
     Value::Undefined(Undefined { message: message.into(), ..Undefined::default() }.into())
-}
-
-/// Text, or the bytes themselves where they are not UTF-8.
-pub fn text_or_bytes(bytes: Vec<u8>) -> Value {
-    String::from_utf8(bytes).map_or_else(|error| Value::Bytes(error.into_bytes().into()), Value::from)
 }
 
 pub fn tuple<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {

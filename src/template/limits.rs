@@ -2,7 +2,8 @@
 
 use std::cell::{Cell, RefCell};
 
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Kind, Result};
+pub use crate::pycompat::check_text;
 use crate::value::Text;
 
 /// Operations inside one another, across all templates being rendered.
@@ -15,18 +16,12 @@ pub const MAX_VALUE_DEPTH: usize = 200;
 pub const MAX_ITEMS: usize = 1_000_000;
 /// Pieces of output from one template.
 pub const MAX_PIECES: usize = 4_000_000;
-/// Bytes in a string that a template builds.
-pub const MAX_TEXT_BYTES: usize = 256 << 20;
-
-const RUNAWAY: &str = "Recursive loop detected in template, or too much nesting";
-
 /// The error for a limit on depth.
 pub fn runaway(detail: &str) -> Diagnostic {
-    Diagnostic::new(format!("{RUNAWAY}: {detail}"))
-}
-
-pub fn is_runaway(error: &Diagnostic) -> bool {
-    error.message.contains(RUNAWAY)
+    Diagnostic::of(
+        Kind::TooDeep,
+        format!("Recursive loop detected in template, or too much nesting: {detail}"),
+    )
 }
 
 pub fn check_items(count: usize) -> Result<()> {
@@ -43,13 +38,6 @@ pub fn check_depth(depth: usize) -> Result<usize> {
         )));
     }
     Ok(depth)
-}
-
-pub fn check_text(bytes: usize) -> Result<()> {
-    if bytes > MAX_TEXT_BYTES {
-        return Err(Diagnostic::new(format!("the text would be longer than {} MiB", MAX_TEXT_BYTES >> 20)));
-    }
-    Ok(())
 }
 
 // Rendering is synchronous, so what is under way is a property of the thread.

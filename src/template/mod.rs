@@ -3,7 +3,6 @@
 //! `syntax` parses with minijinja and rewrites each expression into a call. minijinja runs the statements, and
 //! `runtime` answers the calls by Python's rules.
 
-mod binary;
 mod condition;
 mod context;
 mod file_scope;
@@ -16,7 +15,6 @@ mod older;
 mod plugins;
 pub mod predicates;
 mod python;
-mod regex;
 mod runtime;
 mod scope;
 pub mod syntax;
@@ -28,8 +26,6 @@ pub use context::Context;
 pub use files::{FileContents, FileHook, FileOptions, FileRead, PathKind, PathQuestion};
 pub use older::read_back;
 pub use plugins::{NoPlugins, PluginCall, Plugins};
-pub use python::printf;
-pub use regex::{PythonRegex, RegexFlags};
 #[cfg(test)]
 pub use runtime::lazy_functions;
 pub use runtime::{built_in_names, built_in_spellings, is_built_in, is_old_test_filter, modern_method};

@@ -1,9 +1,10 @@
 //! Conversions into `Value`. None of them gives trusted text.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{List, Map, Text, Value};
+use super::{List, Map, PathText, Text, Value};
 
 macro_rules! conversions {
     ($($type:ty => |$name:ident| $value:expr;)*) => {$(
@@ -30,9 +31,10 @@ conversions! {
     &str => |text| Self::Text(text.into());
     String => |text| Self::Text(text.into());
     &String => |text| Self::Text(text.as_str().into());
+    Cow<'_, str> => |text| Self::Text(text.as_ref().into());
     Arc<str> => |text| Self::Text(text.into());
     &Arc<str> => |text| Self::Text(Arc::clone(text).into());
-    &Path => |path| Self::Text(path.to_string_lossy().as_ref().into());
+    &Path => |path| Self::Text(path.to_text().as_ref().into());
     &Value => |value| value.clone();
     List => |list| Self::List(Arc::new(list));
     Vec<Value> => |items| List { items, ..List::default() }.into();

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
-use super::Value;
+use super::{Value, code_points};
 
 impl Value {
     /// Python's `repr`.
@@ -45,9 +45,7 @@ impl fmt::Debug for Value {
             Self::Int(number) => write!(out, "{number}"),
             Self::Float(number) => out.write_str(&float_repr(*number)),
             Self::Text(text) | Self::Encrypted(text) => out.write_str(&string_repr(text)),
-            Self::Bytes(bytes) => {
-                write!(out, "b'{}'", bytes.escape_ascii().to_string().replace("\\\"", "\""))
-            }
+            Self::Bytes(bytes) => out.write_str(&bytes_repr(bytes)),
             Self::Date(date) => {
                 write!(out, "datetime.date({}, {}, {})", date.year(), date.month(), date.day())
             }
@@ -91,25 +89,39 @@ pub fn float_repr(number: f64) -> String {
 pub fn string_repr(text: &str) -> String {
     let quote = if text.contains('\'') && !text.contains('"') { '"' } else { '\'' };
     let mut quoted = String::from(quote);
-    for character in text.chars() {
+    for code in code_points(text) {
+        let Some(character) = char::from_u32(code) else {
+            _ = write!(quoted, "\\u{code:04x}");
+            continue;
+        };
         match character {
             '\n' => quoted.push_str("\\n"),
             '\r' => quoted.push_str("\\r"),
             '\t' => quoted.push_str("\\t"),
             _ if character == quote || character == '\\' => quoted.extend(['\\', character]),
             _ if is_printable(character) => quoted.push(character),
-            '\0'..='\u{ff}' => _ = write!(quoted, "\\x{:02x}", u32::from(character)),
-            _ => _ = write!(quoted, "\\u{:04x}", u32::from(character)),
+            '\0'..='\u{ff}' => _ = write!(quoted, "\\x{code:02x}"),
+            '\u{100}'..='\u{ffff}' => _ = write!(quoted, "\\u{code:04x}"),
+            _ => _ = write!(quoted, "\\U{code:08x}"),
         }
     }
     quoted.push(quote);
     quoted
 }
 
-fn is_printable(character: char) -> bool {
+fn bytes_repr(bytes: &[u8]) -> String {
+    let escaped = bytes.escape_ascii().to_string().replace("\\\"", "\"");
+    if bytes.contains(&b'\'') && !bytes.contains(&b'"') {
+        return format!("b\"{}\"", escaped.replace("\\'", "'"));
+    }
+    format!("b'{escaped}'")
+}
+
+/// Python's `str.isprintable`, except that it does not know which characters are unassigned.
+pub fn is_printable(character: char) -> bool {
     let invisible = matches!(
         character,
-        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e000}'..='\u{f8ff}' | '\u{feff}'
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{e000}'..='\u{f8ff}' | '\u{feff}' | '\u{f0000}'..
     );
     character == ' ' || !(invisible || character.is_control() || character.is_whitespace())
 }

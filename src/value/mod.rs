@@ -5,14 +5,19 @@ mod compare;
 mod convert;
 mod format;
 mod origin;
+mod stray;
 mod text;
 
 use std::sync::Arc;
 
 pub use collections::{List, Map};
-pub use format::{duration_parts, float_repr, string_repr};
+pub use format::{duration_parts, float_repr, is_printable, string_repr};
 pub use origin::{Origin, Source};
-pub use text::{Text, Trust, split_lines};
+pub use stray::{
+    PathText, char_of, code_points, has_stray_bytes, push_byte, push_char, spell_stray_bytes, stray_byte,
+    to_bytes, to_os_string, to_path, to_text,
+};
+pub use text::{Text, Trust};
 
 /// Any value in a playbook, a variable or a result. Cloning shares it.
 ///
@@ -25,6 +30,7 @@ pub enum Value {
     Int(i128),
     Float(f64),
     Text(Text),
+    /// Python's `bytes`. Text that is not UTF-8 is `Text`, with stray bytes.
     Bytes(Arc<[u8]>),
     Date(jiff::civil::Date),
     DateTime(jiff::civil::DateTime, Option<jiff::tz::Offset>),
@@ -158,6 +164,22 @@ impl Value {
         match self {
             Self::Text(text) => text.clone(),
             other => other.to_string().into(),
+        }
+    }
+
+    /// Like `to_text`, but bytes give what they spell, as in Ansible's `to_text`.
+    pub fn decoded(&self) -> Text {
+        match self {
+            Self::Bytes(bytes) => to_text(bytes).as_ref().into(),
+            other => other.to_text(),
+        }
+    }
+
+    /// Bytes as they are, and anything else as the bytes of its text.
+    pub fn encoded(&self) -> Vec<u8> {
+        match self {
+            Self::Bytes(bytes) => bytes.to_vec(),
+            other => to_bytes(&other.to_text()).into_owned(),
         }
     }
 

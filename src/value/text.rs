@@ -123,17 +123,3 @@ impl fmt::Debug for Text {
         fmt::Debug::fmt(self.as_str(), out)
     }
 }
-
-/// Python's `str.splitlines`.
-pub fn split_lines(mut text: &str, keep_ends: bool) -> Vec<&str> {
-    let is_break =
-        |character| matches!(character, '\n'..='\r' | '\x1c'..='\x1e' | '\u{85}' | '\u{2028}' | '\u{2029}');
-    let mut lines = Vec::new();
-    while !text.is_empty() {
-        let (line, rest) = text.split_at(text.find(is_break).unwrap_or(text.len()));
-        let next = rest.strip_prefix("\r\n").or_else(|| rest.strip_prefix(is_break)).unwrap_or(rest);
-        lines.push(if keep_ends { text.strip_suffix(next).unwrap_or(text) } else { line });
-        text = next;
-    }
-    lines
-}

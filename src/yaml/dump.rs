@@ -9,7 +9,7 @@ use libyaml_safer::{Break, Emitter, Encoding, Event, MappingStyle, ScalarStyle, 
 
 use super::scalar::Type;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Map, Value, float_repr};
+use crate::value::{Map, Value, float_repr, to_bytes, to_text};
 
 /// libyaml escapes characters above U+FFFF and its port does not. So we write those escapes, with
 /// this noncharacter for the backslash, which keeps their width right for folding.
@@ -85,7 +85,7 @@ pub fn emit(events: Vec<Event>, options: &DumpOptions) -> Result<String> {
         emitter.emit(event).map_err(|error| Diagnostic::new(format!("cannot write YAML: {error}")))?;
     }
     drop(emitter);
-    Ok(String::from_utf8_lossy(&output).replace(BACKSLASH, "\\"))
+    Ok(to_text(&output).replace(BACKSLASH, "\\"))
 }
 
 struct Writer<'a> {
@@ -199,7 +199,10 @@ impl Writer<'_> {
             Value::Bool(flag) => (Type::Bool, flag.to_string()),
             Value::Int(number) => (Type::Int, number.to_string()),
             Value::Float(number) => (Type::Float, float_text(*number)),
-            Value::Text(text) => (Type::Text, text.to_string()),
+            Value::Text(text) => match String::from_utf8(to_bytes(text).into_owned()) {
+                Ok(text) => (Type::Text, text),
+                Err(_) => return Err(Diagnostic::new("YAML cannot hold text with a byte that is not UTF-8")),
+            },
             Value::Date(_) | Value::DateTime(..) => (Type::Timestamp, value.to_string()),
             Value::Encrypted(text) => return block("!vault", text),
             Value::Bytes(bytes) => return block(&core_tag("binary"), &base64_lines(bytes)),

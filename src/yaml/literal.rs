@@ -1,6 +1,7 @@
 //! Python's literals, as `ast.literal_eval` reads them.
 
 use super::MAX_DEPTH;
+use crate::pycompat::control_escape;
 use crate::value::{List, Map, Value};
 
 /// The value that `text` spells in Python, as data. Sets become lists; `...` and `1j` become text.
@@ -203,13 +204,4 @@ impl Reader<'_> {
         self.rest = rest;
         char::from_u32(u32::from_str_radix(digits, radix).ok()?)
     }
-}
-
-/// The character that `\n` and its like stand for.
-pub fn control_escape(letter: char) -> Option<char> {
-    "abfnrtv"
-        .chars()
-        .zip("\x07\x08\x0c\n\r\t\x0b".chars())
-        .find(|(name, _)| *name == letter)
-        .map(|(_, control)| control)
 }

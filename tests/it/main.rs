@@ -2,6 +2,7 @@
 
 mod administration;
 mod bridge;
+mod bytes;
 mod cases;
 mod collections;
 mod commands;
@@ -32,6 +33,7 @@ fn main() -> std::process::ExitCode {
         // One line a file.
         administration::TESTS,
         bridge::TESTS,
+        bytes::TESTS,
         collections::TESTS,
         commands::TESTS,
         connections::TESTS,

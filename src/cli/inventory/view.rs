@@ -7,7 +7,7 @@ use super::encode;
 use crate::cli::usage;
 use crate::diagnostic::Result;
 use crate::inventory::{ALL, Group, Inventory, Name, PRIORITY};
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, to_text};
 use crate::vault::Vault;
 
 /// Variables that describe the inventory rather than coming from it.
@@ -170,7 +170,7 @@ fn draw_variables(mut variables: Map, depth: usize, vault: &Vault, lines: &mut V
         let text = match &value {
             Value::Encrypted(vaulted) => {
                 let plain = vault.decrypt(vaulted.as_bytes()).map_err(|error| error.at(vaulted.origin()))?;
-                String::from_utf8_lossy(&plain).into_owned()
+                to_text(&plain).into_owned()
             }
             other => other.to_string(),
         };

@@ -18,6 +18,7 @@ use super::usage;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::report;
+use crate::value::to_text;
 use crate::vault::{Vault, is_encrypted};
 
 #[derive(Subcommand)]
@@ -220,7 +221,7 @@ fn create(file: &Path, skip_tty_check: bool, sealer: &Sealer) -> Result<()> {
 
 fn view(files: &[PathBuf], vault: &Vault) -> Result<()> {
     for (_, plain) in files::read_all(files, |vaulted| vault.decrypt(vaulted))? {
-        report::print(String::from_utf8_lossy(&plain))?;
+        report::print(to_text(&plain))?;
     }
     Ok(())
 }

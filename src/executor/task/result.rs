@@ -2,7 +2,8 @@
 
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{Notice, Status};
-use crate::value::{Map, Value, split_lines};
+use crate::pycompat::split_lines;
+use crate::value::{Map, Value};
 
 /// What Ansible puts under `exception` in every failed result.
 const NO_TRACEBACK: &str = "(traceback unavailable)";

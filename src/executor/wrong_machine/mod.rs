@@ -24,7 +24,7 @@ use crate::modules::footprint::{Footprint, paths};
 use crate::modules::{ModuleContext, TaskResult};
 use crate::plugins::Action;
 use crate::scratch::Scratch;
-use crate::value::Map;
+use crate::value::{Map, to_path};
 
 /// One call of a module, seen from before it runs until after.
 pub struct Watch<'a> {
@@ -48,7 +48,7 @@ impl<'a> Watch<'a> {
         let mut watch = Self { executor, action, task, footprint, borrowed: None };
         // The template module reads through the hook.
         let Some(read) = watch.read().filter(|read| read.reader != "template") else { return Ok(watch) };
-        let local = ControllerPath::new(&read.path);
+        let local = ControllerPath::new(to_path(&read.path));
         let copies_onto_itself = |entry: &&Entry| {
             entry.name == task.host.target().name
                 && watch.footprint.touches.iter().any(|(_, path)| paths::clean(path) == read.path)
@@ -87,7 +87,8 @@ impl<'a> Watch<'a> {
     }
 
     async fn explain(&self, error: Diagnostic) -> Diagnostic {
-        let is_missing = |read: &Read| error.hint.is_none() && !ControllerPath::new(&read.path).exists();
+        let is_missing =
+            |read: &Read| error.hint.is_none() && !ControllerPath::new(to_path(&read.path)).exists();
         let Some(read) = self.read().filter(is_missing) else { return error };
         let own = || match self.task.host.is_local() {
             true => hook::reach(self.executor, Some(&self.executor.host), &self.task.template).ok(),
@@ -115,7 +116,7 @@ async fn borrow(read: &Read<'_>, entry: &Entry) -> Result<Option<(Scratch, Contr
     let Some(file) = file.filter(|file| file.kind == FileKind::File) else { return Ok(None) };
     let failed = |error| Diagnostic::io("make a file in", &std::env::temp_dir(), &error);
     let folder = Scratch::new("borrowed").map_err(failed)?;
-    let copy = ControllerPath::new(folder.path().join(paths::base_name(&read.path)));
+    let copy = ControllerPath::new(folder.path().join(to_path(paths::base_name(&read.path))));
     entry
         .host
         .request(Download {

@@ -15,6 +15,7 @@ use crate::host::{
     Algorithm, Attributes, Change, Declined, Download, FileInfo, FileKind, HostPath, MakeLink, MakeTemporary,
     SetAttributes, Time, Touch, random_name,
 };
+use crate::value::{PathText, to_path};
 
 pub fn unchanged(before: Option<FileInfo>) -> Change {
     Change { after: before.clone(), before, ..Change::default() }
@@ -92,7 +93,7 @@ pub fn make_link(path: &Path, request: &MakeLink) -> io::Result<Change> {
     let before = look(path, false)?;
     let folder = parent(path);
     let obstacle = match &before {
-        _ if !request.force && !folder.join(&request.target).exists() => Some(Declined::Missing),
+        _ if !request.force && !folder.join(to_path(&request.target)).exists() => Some(Declined::Missing),
         None => (!folder.is_dir()).then_some(Declined::NoParent),
         Some(file) if file.link_target.as_ref() == Some(&request.target) => return Ok(unchanged(before)),
         Some(file) if file.kind == FileKind::Link => None,
@@ -102,7 +103,7 @@ pub fn make_link(path: &Path, request: &MakeLink) -> io::Result<Change> {
         return Ok(declined(before, reason));
     }
     let temporary = folder.join(format!(".rplay-{}", random_name().map_err(io::Error::other)?));
-    symlink(&request.target, &temporary)?;
+    symlink(to_path(&request.target), &temporary)?;
     fs::rename(&temporary, path).inspect_err(|_| _ = fs::remove_file(&temporary))?;
     Ok(made(before, look(path, false)?))
 }
@@ -147,13 +148,13 @@ impl Local {
                 usual.into_iter().chain(std::env::home_dir()).find(|it| is_writable(it)).unwrap_or_default()
             }
         };
-        let path = folder.join(request.new_name().map_err(io::Error::other)?);
+        let path = folder.join(to_path(&request.new_name().map_err(io::Error::other)?));
         if request.folder {
             DirBuilder::new().mode(0o700).create(&path)?;
         } else {
             OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?;
         }
-        Ok(path.to_string_lossy().into_owned().into())
+        Ok(path.to_text().into_owned().into())
     }
 
     pub(super) fn download(&self, request: &Download) -> io::Result<Change> {

@@ -13,6 +13,8 @@ use crate::diagnostic::Result;
 use crate::host::command::LINGER;
 use crate::host::process::Ending;
 use crate::host::{Command, NotRun, Output};
+use crate::pycompat::glob;
+use crate::value::{to_os_string, to_path};
 
 impl Local {
     pub(super) async fn command(&self, command: &Command) -> io::Result<Output> {
@@ -81,12 +83,7 @@ impl Local {
 
 fn guard(command: &Command, folder: &Path) -> Option<NotRun> {
     let matches = |pattern: &String| {
-        let root = glob::Pattern::escape(&folder.to_string_lossy());
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let found =
-            glob::glob_with(&Path::new(&root).join(pattern.replace("**", "*")).to_string_lossy(), options);
-        found.is_ok_and(|paths| paths.flatten().next().is_some())
-            || folder.join(pattern).symlink_metadata().is_ok()
+        !glob(folder, pattern).is_empty() || folder.join(to_path(pattern)).symlink_metadata().is_ok()
     };
     let [creates, removes] =
         [&command.creates, &command.removes].map(|it| it.as_ref().filter(|it| !it.is_empty()));
@@ -104,16 +101,18 @@ fn guard(command: &Command, folder: &Path) -> Option<NotRun> {
 fn program(command: &Command, folder: &Path) -> Option<tokio::process::Command> {
     let mut arguments = command.full_words();
     let name = arguments.next()?;
-    let mut program = tokio::process::Command::new(if command.umask.is_some() { "/bin/sh" } else { name });
+    let mut program =
+        tokio::process::Command::new(to_path(if command.umask.is_some() { "/bin/sh" } else { name }));
     if let Some(umask) = command.umask {
-        program.args(["-c", &format!("umask {umask:o}; exec \"$@\""), "sh", name]);
+        program.args(["-c", &format!("umask {umask:o}; exec \"$@\""), "sh"]).arg(to_os_string(name));
     }
-    program.args(arguments).current_dir(folder).envs(command.environment.iter().cloned());
+    let variables = command.environment.iter().map(|(name, value)| (to_os_string(name), to_os_string(value)));
+    program.args(arguments.map(|word| to_os_string(word))).current_dir(folder).envs(variables);
     if let Some(path) = command.path_to_widen() {
-        let own = std::env::var_os("PATH").unwrap_or_default();
-        let folders = [path.as_ref(), &*own, "/usr/bin:/bin:/usr/sbin:/sbin".as_ref()];
+        let (path, own) = (to_os_string(path), std::env::var_os("PATH").unwrap_or_default());
+        let folders = [&*path, &*own, "/usr/bin:/bin:/usr/sbin:/sbin".as_ref()];
         let folders: Vec<&OsStr> = folders.into_iter().filter(|it| !it.is_empty()).collect();
-        program.env("RPLAY_TASK_PATH", path).env("PATH", folders.join(OsStr::new(":")));
+        program.env("RPLAY_TASK_PATH", &path).env("PATH", folders.join(OsStr::new(":")));
     }
     Some(program)
 }

@@ -9,13 +9,14 @@ use std::path::Path;
 use rustix::fs::Access;
 
 use crate::host::{Algorithm, FileInfo, FileKind, Inspect, Tree, Walk};
+use crate::value::{PathText, to_path};
 
 fn user_name(uid: u32) -> Option<String> {
-    uzers::get_user_by_uid(uid).map(|user| user.name().to_string_lossy().into_owned())
+    uzers::get_user_by_uid(uid).map(|user| user.name().to_text().into_owned())
 }
 
 fn group_name(gid: u32) -> Option<String> {
-    uzers::get_group_by_gid(gid).map(|group| group.name().to_string_lossy().into_owned())
+    uzers::get_group_by_gid(gid).map(|group| group.name().to_text().into_owned())
 }
 
 /// Names already looked up, by user and group id.
@@ -43,7 +44,7 @@ fn describe(path: &Path, metadata: &Metadata, names: &mut Names) -> FileInfo {
         accessed: time(metadata.atime(), metadata.atime_nsec()),
         modified: time(metadata.mtime(), metadata.mtime_nsec()),
         status_changed: time(metadata.ctime(), metadata.ctime_nsec()),
-        link_target: link_target.map(|target| target.to_string_lossy().into_owned()),
+        link_target: link_target.map(|target| target.to_text().into_owned()),
         ..FileInfo::default()
     }
 }
@@ -72,7 +73,7 @@ pub fn inspect(path: &Path, request: &Inspect) -> io::Result<Option<FileInfo>> {
     [file.readable, file.writable, file.executable] = [Access::READ_OK, Access::WRITE_OK, Access::EXEC_OK]
         .map(|access| rustix::fs::access(path, access).is_ok());
     if request.resolve {
-        file.resolved = Some(resolve(&std::path::absolute(path)?, 40).to_string_lossy().into_owned().into());
+        file.resolved = Some(resolve(&std::path::absolute(path)?, 40).to_text().into_owned().into());
     }
     if file.kind == FileKind::File {
         file.checksum =
@@ -97,7 +98,7 @@ pub fn walk(path: &Path, request: &Walk) -> io::Result<Option<Tree>> {
     let Some(root) = fs::metadata(path).ok().filter(Metadata::is_dir) else { return Ok(None) };
     let (mut tree, mut names) = (Tree::default(), Names::new());
     for name in request.only.iter().flatten() {
-        let entry = path.join(name);
+        let entry = path.join(to_path(name));
         let Ok(metadata) = fs::symlink_metadata(&entry) else { continue };
         let checksum =
             request.checksum.filter(|_| metadata.is_file()).and_then(|it| checksum(&entry, it).ok());
@@ -107,13 +108,14 @@ pub fn walk(path: &Path, request: &Walk) -> io::Result<Option<Tree>> {
     let mut folders =
         Vec::from_iter(request.only.is_none().then(|| (String::new(), vec![(root.dev(), root.ino())])));
     while let Some((prefix, above)) = folders.pop() {
-        let entries = fs::read_dir(path.join(&prefix)).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let entries =
+            fs::read_dir(path.join(to_path(&prefix))).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         for entry in entries
             .inspect_err(|error| tree.problems.push(format!("./{prefix}: {error}")))
             .into_iter()
             .flatten()
         {
-            let (name, entry) = (format!("{prefix}{}", entry.file_name().to_string_lossy()), entry.path());
+            let (name, entry) = (format!("{prefix}{}", entry.file_name().to_text()), entry.path());
             let followed = request.follow.then(|| fs::metadata(&entry).ok()).flatten();
             let Some(metadata) = followed.or_else(|| fs::symlink_metadata(&entry).ok()) else { continue };
             let mut file = describe(&entry, &metadata, &mut names);

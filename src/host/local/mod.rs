@@ -16,6 +16,7 @@ use super::observer::Observer;
 use super::process::Processes;
 use super::{HostPath, Platform, Utilities, blocking};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::value::{PathText, to_path, to_text};
 
 #[derive(Clone)]
 pub struct Local {
@@ -35,7 +36,7 @@ pub fn platform() -> &'static Arc<Platform> {
             Ok(program) if program.ends_with("busybox") => Utilities::BusyBox,
             _ => Utilities::Gnu,
         };
-        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        let text = |text: std::ffi::OsString| text.to_text().into_owned();
         let environment = std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect();
         #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
         let umask = umask.as_raw_mode().into();
@@ -48,11 +49,11 @@ pub fn platform() -> &'static Arc<Platform> {
 /// As `_identify` in the shell, which serves this machine under `become` and over SSH.
 fn machine() -> String {
     let Ok(boot) = std::fs::read_to_string("/proc/sys/kernel/random/boot_id") else {
-        return rustix::system::uname().nodename().to_string_lossy().into_owned();
+        return to_text(rustix::system::uname().nodename().to_bytes()).into_owned();
     };
     // The shell too makes do with the boot id if it cannot read the mounts.
     let mounts = std::fs::read("/proc/self/mountinfo").unwrap_or_default();
-    for line in String::from_utf8_lossy(&mounts).lines() {
+    for line in to_text(&mounts).lines() {
         if let [_, _, device, root, "/", ..] = line.split(' ').collect::<Vec<_>>()[..] {
             return format!("{}:{device}:{root}", boot.trim());
         }
@@ -107,8 +108,8 @@ impl Local {
 
     fn path(&self, path: &HostPath) -> PathBuf {
         match &self.folder {
-            Some(folder) if !path.is_empty() => folder.join(path.as_str()),
-            _ => path.as_str().into(),
+            Some(folder) if !path.is_empty() => folder.join(to_path(path)),
+            _ => to_path(path),
         }
     }
 }

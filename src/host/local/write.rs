@@ -12,6 +12,7 @@ use crate::diagnostic::Diagnostic;
 use crate::host::request::{UNSAFE_WRITES, is_switched_on};
 use crate::host::{Algorithm, Change, Content, Declined, Expect, FileInfo, FileKind, Write, blocking};
 use crate::scratch::Scratch;
+use crate::value::{PathText, to_path};
 
 /// The new content, waiting in a private folder that goes when this is dropped.
 struct Staged {
@@ -41,7 +42,7 @@ impl Local {
             Preparation::Staged(staged) => staged,
         };
         if let Some(mut validation) = write.validation() {
-            let temporary = staged.temporary.to_string_lossy();
+            let temporary = staged.temporary.to_text();
             validation.words.iter_mut().for_each(|word| *word = word.replace("%s", &temporary));
             let output = self.command(&validation).await?;
             if !output.succeeded() {
@@ -80,7 +81,7 @@ impl Local {
             return Ok(Change { after, checksum: Some(new_checksum), ..unchanged(before) }.into());
         }
         let folder = private_folder(parent(&path), allows_unsafe_writes(write))?;
-        let temporary = folder.path().join(write.temporary_name());
+        let temporary = folder.path().join(to_path(&write.temporary_name()));
         let source = &mut io::BufReader::with_capacity(1 << 18, self.open(&write.content)?);
         io::copy(source, &mut File::create(&temporary)?)?;
         let arrived = checksum(&temporary, Algorithm::Sha1)?;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::host::batch::{Operation, Reply};
 use crate::host::{Change, Declined, FileInfo, FileKind, NotRun, Output, Platform, Tree, Utilities};
+use crate::value::to_text;
 
 /// A frame and the bytes that follow it.
 #[derive(Debug, Default)]
@@ -21,7 +22,7 @@ impl Part {
     }
 
     fn text(&self) -> String {
-        String::from_utf8_lossy(&self.body).into_owned()
+        to_text(&self.body).into_owned()
     }
 }
 
@@ -238,7 +239,7 @@ pub fn platform(environment: &[u8], frame: &str) -> Option<Platform> {
         _ => Utilities::Bsd,
     };
     let (uid, umask) = (words.next()?.parse().ok()?, u32::from_str_radix(words.next()?, 8).ok()?);
-    let text = String::from_utf8_lossy(environment);
+    let text = to_text(environment);
     let entries =
         text.split(if text.contains('\0') { '\0' } else { '\n' }).filter_map(|it| it.split_once('='));
     let environment = entries.map(|(name, value)| (name.into(), value.into())).collect();

@@ -1,5 +1,6 @@
 //! Turns requests into shell code.
 
+use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::sync::{Arc, LazyLock};
 
@@ -10,6 +11,7 @@ use crate::host::{
     Algorithm, Attributes, Command, Content, Expect, HostPath, Time, Walk, Write, blocking, quote,
     random_name,
 };
+use crate::value::to_text;
 
 /// Content up to this size travels with its request. Larger content waits until the host asks for it.
 const INLINE_LIMIT: u64 = 48 << 10;
@@ -151,7 +153,10 @@ fn want(attributes: &Attributes) -> String {
 }
 
 fn as_text(bytes: &[u8]) -> Option<&str> {
-    std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+    match to_text(bytes) {
+        Cow::Borrowed(text) if !text.contains('\0') => Some(text),
+        _ => None,
+    }
 }
 
 /// A format and an argument with which the builtin `printf` writes these bytes.

@@ -3,6 +3,8 @@
 use memchr::memmem::Finder;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use crate::value::to_text;
+
 const LONGEST_FRAME: usize = 4096;
 const SMALL_READ: usize = 4 << 10;
 const LARGE_READ: usize = 256 << 10;
@@ -90,7 +92,7 @@ impl Stream {
         let Some(end) = memchr::memchr(b'\n', line) else {
             return (line.len() > LONGEST_FRAME).then_some(Piece::Garbage);
         };
-        let frame = String::from_utf8_lossy(line.get(..end)?).into_owned();
+        let frame = to_text(line.get(..end)?).into_owned();
         self.skip(nonce.len() + end + 1);
         Some(Piece::Frame(frame))
     }

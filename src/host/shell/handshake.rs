@@ -5,6 +5,7 @@ use memchr::memmem;
 use super::frames::Stream;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::host::{Become, BecomeMethod, quote, random_name, split_words};
+use crate::value::to_text;
 
 /// Why the shell did not start.
 #[derive(Debug)]
@@ -130,7 +131,7 @@ impl Startup {
 
     /// Whether the output ends by asking for a password.
     fn question(&self, become_: &Become, said: &[u8]) -> Question {
-        let said = String::from_utf8_lossy(said);
+        let said = to_text(said);
         let line = said.rsplit('\n').next().unwrap_or_default().trim_end().to_lowercase();
         match become_.method {
             BecomeMethod::Sudo if said.contains(&format!("{}-password:", self.marker)) => Question::Certain,

@@ -21,6 +21,7 @@ use crate::host::download::Incoming;
 use crate::host::observer::Observer;
 use crate::host::process::Pipes;
 use crate::host::{Inspect, Output, Platform, random_name};
+use crate::value::to_text;
 
 /// Bounds on what a host can make the controller hold.
 const CHATTER_LIMIT: usize = 1 << 20;
@@ -375,5 +376,5 @@ fn too_large(operation: &Operation) -> Fault {
 
 fn tail(bytes: &[u8]) -> String {
     let end = bytes.get(bytes.len().saturating_sub(2000)..).unwrap_or_default();
-    String::from_utf8_lossy(end).replace('\r', "").trim().to_owned()
+    to_text(end).replace('\r', "").trim().to_owned()
 }

@@ -9,6 +9,7 @@ use tokio::task::JoinHandle;
 
 use crate::config::ControllerPath;
 use crate::host::observer::Progress;
+use crate::value::to_bytes;
 
 const CHUNK: usize = 1 << 20;
 
@@ -43,7 +44,7 @@ impl Writer {
         let task = tokio::spawn(async move {
             while let Some(outgoing) = waiting.recv().await {
                 match outgoing {
-                    Outgoing::Text(text) => input.write_all(text.as_bytes()).await?,
+                    Outgoing::Text(text) => input.write_all(&to_bytes(&text)).await?,
                     Outgoing::Upload(Payload::Bytes(bytes), _) => input.write_all(&bytes).await?,
                     Outgoing::Upload(Payload::File { path, size }, progress) => {
                         send_file(&mut input, &path, size, progress).await?;

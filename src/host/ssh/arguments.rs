@@ -2,6 +2,7 @@
 
 use crate::diagnostic::Result;
 use crate::host::{SshOptions, split_words};
+use crate::value::PathText;
 
 /// Ansible's default `ssh_args`. rplay multiplexes by itself, and compression slows a fast link.
 const ANSIBLE_DEFAULT: &str = "-C -o ControlMaster=auto -o ControlPersist=60s";
@@ -53,9 +54,8 @@ pub fn sessions_need_ssh(configuration: &str) -> bool {
     configuration.lines().any(|line| match line.split_once(' ') {
         Some(("forwardagent" | "forwardx11", value)) => value != "no",
         Some(("setenv", _)) => true,
-        Some(("sendenv", pattern)) => glob::Pattern::new(pattern).is_ok_and(|pattern| {
-            std::env::vars_os().any(|(name, _)| pattern.matches(&name.to_string_lossy()))
-        }),
+        Some(("sendenv", pattern)) => glob::Pattern::new(pattern)
+            .is_ok_and(|pattern| std::env::vars_os().any(|(name, _)| pattern.matches(&name.to_text()))),
         _ => false,
     })
 }

@@ -16,6 +16,7 @@ use tokio::net::{TcpListener, TcpStream};
 
 use crate::event::{Events, Question};
 use crate::host::Secret;
+use crate::value::PathText;
 
 const VARIABLE: &str = "RPLAY_ASKPASS";
 const LONGEST_QUESTION: u64 = 16 << 10;
@@ -24,7 +25,7 @@ const LONGEST_QUESTION: u64 = 16 << 10;
 pub fn answer_ssh_prompt() -> Option<ExitCode> {
     let address = std::env::var(VARIABLE).ok()?;
     let (port, token) = address.split_once(' ')?;
-    let prompt = std::env::args_os().nth(1)?.to_string_lossy().into_owned();
+    let prompt = std::env::args_os().nth(1)?.to_text().into_owned();
     let kind = std::env::var("SSH_ASKPASS_PROMPT").unwrap_or_default();
     let relay = || {
         let mut rplay = std::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port.parse().ok()?)).ok()?;

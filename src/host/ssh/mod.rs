@@ -23,6 +23,7 @@ use super::shell::Channel;
 use super::{SshOptions, random_name};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Events;
+use crate::value::PathText;
 
 /// Logins under way at once. Key exchange is costly, and a jump host drops those beyond its `MaxStartups`.
 const LOGINS: usize = 20;
@@ -190,7 +191,7 @@ fn client(
     if terminal {
         ssh.args(["-c", TERMINAL_WRAPPER, "sh", &options.executable]);
     }
-    let socket = socket.map_or("none".into(), |socket| socket.to_string_lossy().replace('%', "%%"));
+    let socket = socket.map_or("none".into(), |socket| socket.to_text().replace('%', "%%"));
     ssh.args(["-o", &format!("ControlMaster={is_master}"), "-S", &socket]).args(arguments::common(options)?);
     Ok(ssh)
 }

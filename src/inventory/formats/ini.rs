@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inventory::graph::UNGROUPED;
 use crate::inventory::{Graph, Name, address};
-use crate::value::{Map, Origin, Source, Text, Trust, Value};
+use crate::value::{Map, Origin, Source, Text, Trust, Value, to_text};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -171,7 +171,7 @@ fn plain(literal: &Value) -> Value {
     match literal {
         Value::List(items) => Value::list(items.iter().map(plain)),
         Value::Map(map) => map.iter().map(|(key, value)| (plain(key), plain(value))).collect::<Map>().into(),
-        Value::Bytes(bytes) => String::from_utf8_lossy(bytes).as_ref().into(),
+        Value::Bytes(bytes) => to_text(bytes).as_ref().into(),
         other => other.clone(),
     }
 }

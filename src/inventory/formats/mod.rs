@@ -11,21 +11,20 @@ use std::sync::Arc;
 use super::graph::UNGROUPED;
 use super::{Graph, Shared, address};
 use crate::diagnostic::Result;
-use crate::value::{Source, Trust, Value};
+use crate::value::{PathText, Source, Trust, Value, to_path};
 
 pub use script::is_program;
 
 pub const FORMATS: [&str; 7] = ["host_list", "advanced_host_list", "script", "auto", "yaml", "ini", "toml"];
 
 pub fn is_host_list(source: &str) -> bool {
-    source.contains(',') && !Path::new(source).exists()
+    source.contains(',') && !to_path(source).exists()
 }
 
 /// Adds a source's hosts to the graph. `false` if it is not of this format.
 pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Graph) -> Result<bool> {
-    let path = Path::new(source);
-    let extension =
-        path.extension().map(|extension| format!(".{}", extension.to_string_lossy().to_lowercase()));
+    let path = &to_path(source);
+    let extension = path.extension().map(|extension| format!(".{}", extension.to_text().to_lowercase()));
     let extension = extension.as_deref();
     let is_yaml =
         extension.is_none_or(|ending| shared.settings.yaml_extensions.iter().any(|known| known == ending));

@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inventory::{Graph, Shared};
-use crate::value::{Map, Trust, Value};
+use crate::value::{Map, Trust, Value, to_text};
 use crate::yaml::json;
 
 /// The form of JSON in which a script marks unsafe and vaulted text.
@@ -98,7 +98,7 @@ fn run(path: &Path, arguments: &[&str], shared: &Shared) -> Result<Value> {
         Diagnostic::io("run", path, &error)
             .hint("check the interpreter on its first line, and that the line ends in LF")
     })?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    let complaint = to_text(&output.stderr);
     let failure = |message: String| match complaint.trim() {
         "" => Diagnostic::new(message),
         complaint => Diagnostic::new(message).note(complaint, None),

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use crate::host::{Command, Job, NotRun, Output, quote};
 use crate::modules::prelude::*;
+use crate::value::to_bytes;
 use crate::yaml::json;
 
 parameters! {
@@ -60,7 +61,7 @@ impl Execution {
                 .stdin
                 .as_ref()
                 .filter(|text| !text.is_empty())
-                .map(|text| [text, newline].concat().into_bytes().into()),
+                .map(|text| to_bytes(&[text, newline].concat()).into()),
             dry_run: task.check_mode,
             live: task.is_live(),
             keeps_path: true,
@@ -125,8 +126,8 @@ impl Plan {
         let ends: &[char] = if self.0.flag("strip") { &['\r', '\n'] } else { &[] };
         let outcome = outcome
             .with_changed(true)
-            .with("stdout", text_of(&output.stdout, task).trim_end_matches(ends))
-            .with("stderr", text_of(&output.stderr, task).trim_end_matches(ends))
+            .with("stdout", output.stdout_text().trim_end_matches(ends))
+            .with("stderr", output.stderr_text().trim_end_matches(ends))
             .with("rc", output.signal.map_or(output.status, |signal| -signal))
             .with("start", clock_text(started))
             .with("end", clock_text(ended))
@@ -172,12 +173,4 @@ impl Plan {
 
 fn clock_text(time: Timestamp) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S%.6f").to_string()
-}
-
-pub fn text_of(bytes: &[u8], task: &ModuleContext) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    if matches!(text, std::borrow::Cow::Owned(_)) {
-        task.warn("the command printed bytes that are not UTF-8, and they were replaced");
-    }
-    text.into_owned()
 }

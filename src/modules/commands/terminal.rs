@@ -1,6 +1,5 @@
 //! What `raw` and `script` share. Ansible runs both on a terminal over SSH, and playbooks see that.
 
-use super::execution::text_of;
 use crate::host::{Command, Output, Transport};
 use crate::modules::prelude::*;
 
@@ -28,7 +27,7 @@ pub fn outcome(output: &Output, task: &ModuleContext) -> TaskResult {
     let line_end = if has_terminal(task) { "\r\n" } else { "\n" };
     let outcome = TaskResult::changed(true)
         .with("rc", output.status)
-        .with("stdout", text_of(&output.stdout, task).replace('\n', line_end))
-        .with("stderr", text_of(&output.stderr, task));
+        .with("stdout", output.stdout_text().replace('\n', line_end))
+        .with("stderr", output.stderr_text());
     if output.succeeded() { outcome } else { outcome.fail("non-zero return code") }
 }

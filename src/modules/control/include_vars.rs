@@ -4,8 +4,9 @@ use crate::config::{ControllerPath, HashBehaviour};
 use crate::diagnostic::Kind;
 use crate::modules::Effect;
 use crate::modules::prelude::*;
-use crate::template::{PythonRegex, Variable};
-use crate::value::Text;
+use crate::pycompat::PythonRegex;
+use crate::template::Variable;
+use crate::value::{PathText, Text, to_path};
 
 choices! {
     pub enum Combining { Replace = "replace", Merge = "merge" }
@@ -166,7 +167,7 @@ struct Selection {
 impl Selection {
     fn files_in(&self, dir: &str, task: &ModuleContext) -> Result<Vec<PathBuf>> {
         let role = task.template.variable("role_path")?.filter(|_| task.info.role.is_some());
-        let role = role.map(|path| PathBuf::from(path.to_string()));
+        let role = role.map(|path| to_path(&path.to_string()));
         let root = locate(dir, role.as_deref(), task);
         if !root.is_dir() {
             let problem = if root.exists() { "is not a directory" } else { "directory does not exist" };
@@ -182,7 +183,7 @@ impl Selection {
     }
 
     fn admits(&self, file: &Path) -> Result<bool> {
-        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let name = file.file_name().unwrap_or_default().to_text();
         if !self.wanted.as_ref().map_or(Ok(true), |wanted| wanted.is_found(&name))? {
             return Ok(false);
         }

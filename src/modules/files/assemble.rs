@@ -7,7 +7,8 @@ use super::source::md5_of;
 use crate::config::ControllerPath;
 use crate::host::{Content, FileKind, Inspect, Walk, Write};
 use crate::modules::prelude::*;
-use crate::template::PythonRegex;
+use crate::pycompat::PythonRegex;
+use crate::value::{PathText, to_bytes, to_path};
 
 parameters! {
     /// Joins the files of a folder into one, in the order of their names.
@@ -104,12 +105,13 @@ impl Assemble {
         if !folder.is_dir() {
             return Err(self.not_a_folder());
         }
-        let names = folder
-            .read_dir()
-            .and_then(|list| list.map(|it| Ok(it?.file_name().to_string_lossy().into())).collect());
+        let names =
+            folder.read_dir().and_then(|list| list.map(|it| Ok(it?.file_name().to_text().into())).collect());
         let names = self.chosen(names.map_err(|error| Diagnostic::io("read", &folder, &error))?)?;
-        let files =
-            names.iter().map(|name| ControllerPath::new(folder.join(name))).filter(|path| path.is_file());
+        let files = names
+            .iter()
+            .map(|name| ControllerPath::new(folder.join(to_path(name))))
+            .filter(|path| path.is_file());
         files.map(|path| Ok(task.read_file(&path, self.decrypt)?.into())).collect()
     }
 }
@@ -120,7 +122,7 @@ fn join(fragments: &[Arc<[u8]>], delimiter: &str) -> Vec<u8> {
     for fragment in fragments {
         if let Some(previous) = previous {
             joined.extend((!previous.ends_with(b"\n")).then_some(b'\n'));
-            joined.extend(delimiter.bytes());
+            joined.extend_from_slice(&to_bytes(delimiter));
             joined.extend((!delimiter.is_empty() && !delimiter.ends_with('\n')).then_some(b'\n'));
         }
         joined.extend_from_slice(fragment);

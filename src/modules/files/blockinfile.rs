@@ -1,9 +1,9 @@
+use super::SaveOptions;
 use super::edit::{Decision, Subject, missing};
 use super::lineinfile::terminated;
-use super::{Encoding, SaveOptions};
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::template::PythonRegex;
+use crate::pycompat::{Encoding, PythonRegex};
 
 parameters! {
     /// Keeps a block of text between two marker lines in a file.

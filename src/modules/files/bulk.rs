@@ -2,10 +2,11 @@
 
 use crate::host::Command;
 use crate::modules::prelude::*;
+use crate::value::to_bytes;
 
 /// The paths as `xargs -0` reads them.
 pub fn listed(paths: &[HostPath]) -> Vec<u8> {
-    paths.iter().flat_map(|path| path.bytes().chain([0])).collect()
+    paths.iter().flat_map(|path| [&to_bytes(path)[..], &[0]].concat()).collect()
 }
 
 /// Runs these words with all the paths after them.

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::saved::text_diff;
-use super::{Encoding, SaveOptions, Saved};
+use super::{SaveOptions, Saved};
 use crate::event::Diff;
 use crate::host::{Declined, EditLock, Expect, FileInfo, FileKind, Inspect, MakeFolder, Write};
 use crate::modules::prelude::*;
+use crate::pycompat::{Encoding, universal_newlines};
 
 /// How often an edit starts again because another program has changed the file meanwhile.
 const ATTEMPTS: usize = 100;
@@ -37,11 +38,11 @@ pub struct Subject<'a> {
 impl TextFile {
     fn new(subject: &Subject<'_>, bytes: Option<Arc<[u8]>>) -> Result<Self> {
         let Subject { path, encoding, follow } = *subject;
-        let undecodable = || {
+        let undecodable = |_| {
             Diagnostic::new(format!("{path} is not valid text in its encoding"))
                 .hint("give the file's `encoding`, such as `latin-1`")
         };
-        let text = bytes.as_ref().map(|bytes| encoding.decode(bytes).ok_or_else(undecodable)).transpose()?;
+        let text = bytes.as_ref().map(|bytes| encoding.decode(bytes).map_err(undecodable)).transpose()?;
         Ok(Self { path: path.clone(), text, info: None, bytes, encoding, follow })
     }
 
@@ -92,11 +93,6 @@ pub fn missing(noun: &str, path: &HostPath) -> Decision {
     Decision::Stop(TaskResult::failed(format!("{noun} {path} does not exist !")).with("rc", 257))
 }
 
-/// Reads line ends as Python's text mode does.
-pub fn universal_newlines(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
-}
-
 impl ModuleContext {
     /// Keeps the run's other hosts from editing on this machine. A module that reads a file, changes
     /// it and saves it holds this throughout, and takes it only once.
@@ -108,10 +104,13 @@ impl ModuleContext {
         Ok(Some(self.connections.edit_locks().lock(&platform.machine, &self.host_name).await))
     }
 
-    /// Reads a UTF-8 file, following links.
+    /// Reads a file, following links. Bytes that are not UTF-8 are kept.
     pub async fn read_text(&self, path: &HostPath) -> Result<TextFile> {
         let found = self.host.request(Inspect::new(path).following().with_content()).await?;
-        TextFile::found(&Subject { path, encoding: Encoding::Utf8, follow: true }, found)
+        TextFile::found(
+            &Subject { path, encoding: Encoding::UTF8.keeping_stray_bytes(), follow: true },
+            found,
+        )
     }
 
     /// Gives a file that was read this text, making it and its folders if need be. A refusal is an error.

@@ -4,6 +4,7 @@ use super::source::{checksum, md5_of};
 use crate::config::ControllerPath;
 use crate::host::{Algorithm, Change, Content, Declined, Download, FileKind, Inspect};
 use crate::modules::prelude::*;
+use crate::value::to_path;
 
 parameters! {
     /// Copies a host's file to the controller.
@@ -65,12 +66,9 @@ impl Module for Fetch {
 
 impl Fetch {
     fn destination(&self, playbook_dir: &Path, host_name: &str) -> Result<ControllerPath> {
-        let dest = Path::new(&self.dest);
-        let base = ControllerPath::new(if self.dest.starts_with('~') {
-            dest.into()
-        } else {
-            playbook_dir.join(dest)
-        });
+        let dest = to_path(&self.dest);
+        let base =
+            ControllerPath::new(if self.dest.starts_with('~') { dest } else { playbook_dir.join(dest) });
         let below = match (self.flat, self.dest.ends_with('/')) {
             (false, _) => format!("./{host_name}/{}", self.src),
             (true, true) => self.src.name().to_owned(),
@@ -121,8 +119,8 @@ impl Fetch {
 
 /// The path with each `..` resolved, unless it leads out of where it starts or ends up there.
 fn descent(path: &str) -> Option<std::path::PathBuf> {
-    let mut names = Vec::new();
-    for part in Path::new(path).components() {
+    let (path, mut names) = (to_path(path), Vec::new());
+    for part in path.components() {
         match part {
             Component::Normal(name) => names.push(name),
             Component::ParentDir => _ = names.pop()?,

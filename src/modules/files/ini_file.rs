@@ -1,10 +1,11 @@
 use std::ops::Range;
 
-use super::edit::{Decision, Edited, Subject, missing, universal_newlines};
+use super::edit::{Decision, Edited, Subject, missing};
 use super::lineinfile::terminated;
-use super::{Encoding, FileAttributes, SaveOptions};
+use super::{FileAttributes, SaveOptions};
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
+use crate::pycompat::{Encoding, universal_newlines};
 
 parameters! {
     /// Sets or removes an option or a section of an INI file.
@@ -101,7 +102,7 @@ impl Module for IniFile {
             )
             .into());
         }
-        let subject = Subject { path: &self.path, encoding: Encoding::Utf8, follow: self.follow };
+        let subject = Subject { path: &self.path, encoding: Encoding::UTF8, follow: self.follow };
         let attributes = self.attributes.with_mode(self.attributes.mode.clone());
         let options = SaveOptions { backup: self.backup, ..attributes.into() };
         Ok(match task.edit(&subject, &options, &|text| Ok(self.decide(text))).await? {

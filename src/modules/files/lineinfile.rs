@@ -1,8 +1,8 @@
-use super::edit::{Decision, Subject, missing, universal_newlines};
-use super::{Encoding, SaveOptions};
+use super::SaveOptions;
+use super::edit::{Decision, Subject, missing};
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::template::PythonRegex;
+use crate::pycompat::{Encoding, PythonRegex, universal_newlines};
 
 parameters! {
     /// Makes sure that a line is in a file, or that no line matches.

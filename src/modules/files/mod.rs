@@ -19,7 +19,6 @@ mod attributes;
 mod bulk;
 mod bulk_attributes;
 mod edit;
-mod encoding;
 mod labels;
 mod mode;
 mod save;
@@ -28,7 +27,6 @@ mod source;
 mod status;
 
 pub use attributes::FileAttributes;
-pub use encoding::Encoding;
 pub use mode::Mode;
 pub use save::SaveOptions;
 pub use saved::{Saved, file_fields, text_diff};

@@ -1,10 +1,10 @@
 use std::ops::Range;
 
-use super::edit::{Decision, Subject, missing, universal_newlines};
-use super::{Encoding, SaveOptions};
+use super::SaveOptions;
+use super::edit::{Decision, Subject, missing};
 use crate::event::Diff;
 use crate::modules::prelude::*;
-use crate::template::{PythonRegex, RegexFlags};
+use crate::pycompat::{Encoding, PythonRegex, RegexFlags, universal_newlines};
 
 parameters! {
     /// Replaces every match of a regular expression in a file.

@@ -9,6 +9,7 @@ use crate::host::{
     Algorithm, Change, Content, Declined, Expect, FileInfo, FileKind, Inspect, Write, split_words,
 };
 use crate::modules::prelude::*;
+use crate::value::to_text;
 
 parameters! {
     /// The parameters that all modules share which replace a file's content.
@@ -75,7 +76,7 @@ impl Side {
         match content {
             Some(bytes) if bytes.len() as u64 > limit => Self::TooLarge,
             Some(bytes) if bytes.contains(&0) => Self::Binary,
-            Some(bytes) => Self::Text(String::from_utf8_lossy(bytes).into()),
+            Some(bytes) => Self::Text(to_text(bytes).into()),
             None => Self::TooLarge,
         }
     }

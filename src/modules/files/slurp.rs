@@ -6,6 +6,7 @@ use super::edit::content_of;
 use crate::diagnostic::Kind;
 use crate::host::{FileKind, Inspect};
 use crate::modules::prelude::*;
+use crate::pycompat::Encoding;
 
 parameters! {
     /// Returns the content of a host's file.
@@ -24,14 +25,11 @@ impl Module for Slurp {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         let path = &self.src;
         let bytes = read(path, task).await?;
-        let (content, encoding) = match std::str::from_utf8(&bytes) {
-            _ if self.armor => (base64::engine::general_purpose::STANDARD.encode(&bytes), "base64"),
-            Ok(text) => (text.to_owned(), "utf-8"),
-            Err(_) => {
-                return Err(Diagnostic::new(format!("{path} is not UTF-8 text"))
-                    .hint("leave `armor` on")
-                    .into());
-            }
+        let (content, encoding) = if self.armor {
+            (base64::engine::general_purpose::STANDARD.encode(&bytes), "base64")
+        } else {
+            let not_text = |_| Diagnostic::new(format!("{path} is not UTF-8 text")).hint("leave `armor` on");
+            (Encoding::UTF8.decode(&bytes).map_err(not_text)?, "utf-8")
         };
         Ok(TaskResult::ok().with("content", content).with("source", path.as_str()).with("encoding", encoding))
     }

@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use crate::config::ControllerPath;
 use crate::host::{Algorithm, Content};
 use crate::modules::prelude::*;
+use crate::value::PathText;
 
 /// A larger file is streamed, and only if the host's copy differs.
 const LARGEST_IN_MEMORY: u64 = 64 << 10;
@@ -62,5 +63,5 @@ pub fn mode_of(path: &ControllerPath) -> Result<u32> {
 }
 
 pub fn name_of(path: &ControllerPath) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into()
+    path.file_name().unwrap_or_default().to_text().into()
 }

@@ -1,8 +1,8 @@
-use super::Encoding;
 use super::copy::{CopyOptions, CopySource};
 use super::source::{mode_of, name_of};
 use crate::host::Content;
 use crate::modules::prelude::*;
+use crate::pycompat::Encoding;
 use crate::template::{Delimiters, FileOptions};
 
 parameters! {
@@ -66,7 +66,7 @@ impl Module for Template {
         };
         let text = task.template.render_file(&path, &options)?;
         let source = CopySource {
-            content: Content::Bytes(self.output_encoding.encode(&text)?.into()),
+            content: Content::Bytes(self.output_encoding.keeping_stray_bytes().encode(&text)?.into()),
             name: Some(name_of(&path)),
             shown: path.display().to_string(),
             mode: mode_of(&path)?,

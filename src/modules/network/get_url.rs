@@ -5,6 +5,7 @@ use crate::host::{Algorithm, Content, FileInfo, FileKind, Inspect, Touch, Write}
 use crate::modules::files::{FileAttributes, SaveOptions};
 use crate::modules::prelude::*;
 use crate::modules::tools::{not_built_in, refuse};
+use crate::value::to_text;
 
 parameters! {
     /// Has the host download a file.
@@ -102,7 +103,7 @@ impl GetUrl {
                 .unwrap_or_default();
             let missing =
                 || Diagnostic::new(format!("Unable to find a checksum for file '{file}' in '{hex}'"));
-            hex = digest_in(&String::from_utf8_lossy(&list), file).ok_or_else(missing)?.into();
+            hex = digest_in(&to_text(&list), file).ok_or_else(missing)?.into();
         }
         hex.retain(char::is_alphanumeric);
         if hex.is_empty() || !hex.chars().all(|digit| digit.is_ascii_hexdigit()) {

@@ -6,6 +6,7 @@ use crate::modules::files::{FileAttributes, Mode, Saved};
 use crate::modules::network::http;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
+use crate::value::{to_bytes, to_text};
 
 choices! {
     enum Type { Binary = "deb", Source = "deb-src" }
@@ -106,7 +107,7 @@ impl Module for Deb822Repository {
         let key_path = key.as_ref().map(|key| key.path.to_string());
         self.signed_by = key_path.clone().or(self.signed_by);
         let text = self.stanza();
-        let saved = put(task, Write::bytes(&path, text.as_bytes()), self.mode).await?;
+        let saved = put(task, Write::bytes(&path, to_bytes(&text)), self.mode).await?;
         let outcome = outcome.with_changed(saved.changed || key.is_some_and(|key| key.changed));
         Ok(outcome.with_all(&saved.fields()).with("repo", text).with("key_filename", key_path))
     }
@@ -150,7 +151,7 @@ impl Deb822Repository {
             return Ok(None);
         };
         let key = http::bytes(task, url, true).await?;
-        let is_armoured = String::from_utf8_lossy(&key).contains("-----BEGIN PGP");
+        let is_armoured = to_text(&key).contains("-----BEGIN PGP");
         if !task.check_mode && !task.is_folder(&KEYRINGS.into()).await? {
             let attributes = Attributes { mode: Some(0o755), ..Attributes::default() };
             task.host.request(MakeFolder { path: KEYRINGS.into(), attributes }).await?;

@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::host::HostPath;
-use crate::template::PythonRegex;
+use crate::pycompat::{Encoding, PythonRegex};
 use crate::value::{Map, Text, Value};
 use crate::yaml;
 
@@ -64,9 +64,18 @@ impl Parameter for Text {
     fn parse(value: &Value) -> Result<Self> {
         Ok(match value {
             Value::Null => "".into(),
-            Value::Bytes(bytes) => String::from_utf8_lossy(bytes).as_ref().into(),
-            other => other.to_text(),
+            other => other.decoded(),
         })
+    }
+}
+
+impl Parameter for Encoding {
+    fn kind() -> String {
+        Text::kind()
+    }
+
+    fn parse(value: &Value) -> Result<Self> {
+        Self::named(&value.to_text())
     }
 }
 

@@ -7,6 +7,7 @@ use crate::modules::network::http;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
 use crate::modules::tools::{checked, refuse};
+use crate::value::{to_bytes, to_text};
 
 parameters! {
     /// Adds or removes keys in a user's `authorized_keys`.
@@ -105,8 +106,7 @@ impl Module for AuthorizedKey {
             }
             _ => return refuse(format!("Failed to lookup user {}: no such user", self.user)),
         };
-        let before = String::from_utf8(checked(content)?.stdout)
-            .map_err(|_| Diagnostic::new(format!("{path} is not valid UTF-8")))?;
+        let before = checked(content)?.stdout_text().into_owned();
         let mut outcome = TaskResult::ok();
         if let Some(after) = self.edit(&before, &wanted) {
             if let Some(account) = account.filter(|_| !task.check_mode) {
@@ -124,9 +124,9 @@ impl AuthorizedKey {
         let text = if is_url {
             http::bytes(task, &self.key, self.validate_certs).await?
         } else {
-            self.key.clone().into()
+            to_bytes(&self.key).into_owned()
         };
-        let text = String::from_utf8_lossy(&text);
+        let text = to_text(&text);
         let key = |line| {
             let key =
                 Key::parse(line).ok_or_else(|| Diagnostic::new(format!("invalid key specified: {line}")))?;
@@ -180,7 +180,7 @@ impl AuthorizedKey {
         }
         let attributes =
             FileAttributes { owner, group, mode: Some(Mode::Octal(0o600)), ..FileAttributes::none() };
-        let write = Write { follow: self.follow, ..Write::bytes(path, text.as_bytes()) };
+        let write = Write { follow: self.follow, ..Write::bytes(path, to_bytes(text)) };
         task.put(write, &attributes.into()).await?.accepted().map(drop)
     }
 

@@ -3,6 +3,7 @@ use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
 use crate::modules::tools::{checked, script};
+use crate::value::to_bytes;
 
 choices! {
     enum SpecialTime {
@@ -243,18 +244,18 @@ impl Cron {
         }
         let path =
             task.host.request(MakeTemporary { prefix: "crontab".into(), ..MakeTemporary::default() }).await?;
-        task.host.request(Write::bytes(&path, table.as_bytes())).await?;
+        task.host.request(Write::bytes(&path, to_bytes(table))).await?;
         Ok(Some(path))
     }
 
     async fn store(&self, task: &ModuleContext, path: Option<&HostPath>, table: &str) -> ModuleResult<()> {
         match path {
-            None => drop(task.require(self.crontab("-").stdin(table.as_bytes())).await?),
+            None => drop(task.require(self.crontab("-").stdin(to_bytes(table))).await?),
             Some(path) if table.trim().is_empty() && !self.env => {
                 drop(task.host.request(Remove { path: path.clone() }).await?)
             }
             Some(path) => drop(
-                task.put(Write::bytes(path, table.as_bytes()), &FileAttributes::none().into())
+                task.put(Write::bytes(path, to_bytes(table)), &FileAttributes::none().into())
                     .await?
                     .accepted()?,
             ),

@@ -108,9 +108,10 @@ impl Observer for Tree {
             && result.status != Status::Skipped
         {
             let path = self.0.join(result.host.replace('/', "_"));
-            if let Err(error) =
-                std::fs::write(&path, values::json(&values::cleaned(&result.values, 0).into(), None))
-            {
+            if let Err(error) = std::fs::write(
+                &path,
+                values::json_for_programs(&values::cleaned(&result.values, 0).into(), None),
+            ) {
                 console.diagnostic(Severity::Warning, &Diagnostic::io("write", &path, &error));
             }
         }

@@ -109,7 +109,10 @@ impl Observer for Document {
             Event::TaskStarted { task, .. } => self.start_task(task),
             Event::Finished(result) if result.item.is_none() => self.record(result),
             Event::Recap { hosts, custom } => {
-                console.line(Tone::Plain, &values::json(&self.assemble(hosts, custom).into(), Some(4)));
+                console.line(
+                    Tone::Plain,
+                    &values::json_for_programs(&self.assemble(hosts, custom).into(), Some(4)),
+                );
             }
             _ => {}
         }

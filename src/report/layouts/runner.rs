@@ -22,7 +22,7 @@ use crate::report::console::{Console, Stream};
 use crate::report::diagnostics::Severity;
 use crate::report::observer::{Observer, Options};
 use crate::report::values;
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, to_text};
 
 const MARKER_COLUMNS: usize = 78;
 /// The variables by which AWX numbers its jobs, and the field for each.
@@ -161,7 +161,7 @@ impl Runner {
         let whole = heading.clone().with("event_data", if left_out { Map::new() } else { data });
         let path = self.folder.join(format!("{}-partial.json", event.id));
         (std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path))
-            .and_then(|mut file| file.write_all(values::json(&whole.into(), None).as_bytes()))
+            .and_then(|mut file| file.write_all(values::json_for_programs(&whole.into(), None).as_bytes()))
             .map_err(|error| Diagnostic::io("write", &path, &error))?;
         Ok(marker(heading))
     }
@@ -182,8 +182,9 @@ impl Observer for Runner {
 }
 
 fn marker(fields: Map) -> String {
-    let encoded = base64::engine::general_purpose::STANDARD.encode(values::json(&fields.into(), None));
-    let erased = |chunk: &[u8]| format!("{}\x1b[{}D", String::from_utf8_lossy(chunk), chunk.len());
+    let encoded =
+        base64::engine::general_purpose::STANDARD.encode(values::json_for_programs(&fields.into(), None));
+    let erased = |chunk: &[u8]| format!("{}\x1b[{}D", to_text(chunk), chunk.len());
     format!("\x1b[K{}\x1b[K", encoded.as_bytes().chunks(MARKER_COLUMNS).map(erased).collect::<String>())
 }
 

@@ -1,8 +1,8 @@
 //! Writing and removing markup.
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::PythonRegex;
 use crate::template::function::{Call, Function};
-use crate::template::regex::PythonRegex;
 use crate::value::Value;
 
 pub const FILTERS: &[Function] = &[

@@ -18,13 +18,11 @@ pub mod random;
 mod serial;
 mod sets;
 mod sizes;
-mod strptime;
-pub mod text;
+mod text;
 mod urls;
 mod wrap;
 
 pub use address::Network;
-pub use dates::strftime;
 pub use html::escape_html;
 pub use ordering::{order, sorted};
 pub use patterns::compile;

@@ -2,7 +2,6 @@
 
 use md5::{Digest, Md5};
 
-use super::encodings::bytes_of;
 use super::random::Random;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Call, Function};
@@ -13,8 +12,7 @@ pub const FILTERS: &[Function] = &[Function::new(
     "hashtype='sha512', salt=None, salt_size=None, rounds=None, ident=None",
     "A hash for `/etc/shadow`, by `sha512`, `sha256`, `bcrypt` or `md5`",
     password_hash,
-)
-.taking_bytes()];
+)];
 
 const ALPHABET: &[u8; 64] = b"./0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
@@ -54,7 +52,7 @@ fn password_hash(call: &Call) -> Result<Value> {
     let rounds = rounds
         .map(|rounds| u32::try_from(rounds).map_err(|_| Diagnostic::new("`rounds` is out of range")))
         .transpose()?;
-    let (secret, ident) = (bytes_of(&call.input), call.optional_str("ident")?);
+    let (secret, ident) = (call.input.encoded(), call.optional_str("ident")?);
     if let Some(salt) = call.optional_str("salt")?.filter(|salt| !salt.is_empty()) {
         return hash(&secret, scheme, salt, rounds, ident).map(Value::from);
     }

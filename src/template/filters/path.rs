@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::{PythonRegex, glob};
 use crate::template::function::{Call, Function, mismatch, tuple};
-use crate::template::regex::PythonRegex;
-use crate::value::Value;
+use crate::value::{PathText, Value, to_path, to_text};
 
 pub const FILTERS: &[Function] =
     &[
@@ -135,7 +135,7 @@ fn relative_path(call: &Call) -> Result<Value> {
         return Err(Diagnostic::new("the path is empty"));
     }
     let absolute =
-        |path: &str| working_folder().map(|folder| normalise(&folder.join(path).to_string_lossy()));
+        |path: &str| working_folder().map(|folder| normalise(&folder.join(to_path(path)).to_text()));
     let (path, start) = (absolute(call.input_str()?)?, absolute(call.optional_str("start")?.unwrap_or("."))?);
     let shared = shared_parts(parts(&path), &start).len();
     let steps: Vec<_> = parts(&start).skip(shared).map(|_| "..").chain(parts(&path).skip(shared)).collect();
@@ -144,7 +144,7 @@ fn relative_path(call: &Call) -> Result<Value> {
 
 fn real_path(call: &Call) -> Result<Value> {
     const MAX_LINKS: usize = 40;
-    let path = Path::new(call.input_str()?);
+    let path = &to_path(call.input_str()?);
     if call.flag("strict") {
         return Ok(path
             .canonicalize()
@@ -174,11 +174,8 @@ fn resolve(mut resolved: PathBuf, path: &Path, links_left: &mut usize) -> PathBu
 pub fn expand_user(path: &str) -> String {
     let Some(rest) = path.strip_prefix('~') else { return path.into() };
     let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let home = if user.is_empty() {
-        std::env::home_dir().map(|home| home.to_string_lossy().into())
-    } else {
-        home_of(user)
-    };
+    let home =
+        if user.is_empty() { std::env::home_dir().map(|home| home.to_text().into()) } else { home_of(user) };
     match home.map(|home| format!("{}{rest}", home.trim_end_matches('/'))) {
         Some(expanded) if expanded.is_empty() => "/".into(),
         expanded => expanded.unwrap_or_else(|| path.into()),
@@ -191,28 +188,23 @@ fn home_of(user: &str) -> Option<String> {
         user.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter)) && user != "-";
     let output = is_name
         .then(|| std::process::Command::new("sh").args(["-c", &format!("printf %s ~{user}")]).output())?;
-    String::from_utf8(output.ok()?.stdout).ok().filter(|home| home.starts_with('/'))
+    Some(to_text(&output.ok()?.stdout).into_owned()).filter(|home| home.starts_with('/'))
 }
 
 /// `os.path.expandvars`.
 pub fn expand_variables(text: &str) -> Result<String> {
     let tokens = PythonRegex::new(r"(?a)\$(\w+)|\$\{([^}]*)\}|[^$]+|\$")?.find_all(text)?;
     let expanded = tokens.iter().map(|token| {
-        let value = token.group(1).or(token.group(2)).and_then(|name| std::env::var(name).ok());
-        value.unwrap_or_else(|| token.group(0).unwrap_or_default().into())
+        let value = token.group(1).or(token.group(2)).and_then(std::env::var_os);
+        value.map_or_else(
+            || token.group(0).unwrap_or_default().to_owned(),
+            |value| value.to_text().into_owned(),
+        )
     });
     Ok(expanded.collect())
 }
 
 fn file_glob(call: &Call) -> Result<Value> {
-    let pattern = PythonRegex::new(r"\*+")?.replace(call.input_str()?, "*", 0)?.0;
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-    // Python takes a bracket that is never closed literally.
-    let found = glob::glob_with(&pattern, options)
-        .or_else(|_| glob::glob_with(&pattern.replace('[', "[[]"), options));
-    let files = found.into_iter().flatten().flatten().filter(|path| path.is_file());
-    let start = Path::new(if pattern.starts_with("./") { "." } else { "" });
-    Ok(Value::list(
-        files.map(|path| Value::from(start.join(path.strip_prefix(".").unwrap_or(&path)).as_path())),
-    ))
+    let found = glob(Path::new("."), call.input_str()?);
+    Ok(Value::list(found.into_iter().filter(|path| to_path(path).is_file())))
 }

@@ -1,8 +1,8 @@
 //! The `regex_*` filters.
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::{Found, PythonRegex, RegexFlags};
 use crate::template::function::{Call, Function, tuple};
-use crate::template::regex::{Found, PythonRegex, RegexFlags};
 use crate::value::Value;
 
 pub const FILTERS: &[Function] = &[
@@ -44,9 +44,9 @@ pub fn compile(call: &Call, parameter: &str) -> Result<PythonRegex> {
 
 fn escape(call: &Call) -> Result<Value> {
     match call.str("re_type")? {
-        "python" => Ok(PythonRegex::escape(&call.text()).into()),
+        "python" => Ok(PythonRegex::escape(&call.input.decoded()).into()),
         "posix_basic" => {
-            Ok(PythonRegex::new(r"[\[\]^$.*\\]")?.replace(&call.text(), r"\\\g<0>", 0)?.0.into())
+            Ok(PythonRegex::new(r"[\[\]^$.*\\]")?.replace(&call.input.decoded(), r"\\\g<0>", 0)?.0.into())
         }
         other => Err(Diagnostic::new(format!("`re_type` is `python` or `posix_basic`, not `{other}`"))),
     }
@@ -61,12 +61,13 @@ fn find_all(call: &Call) -> Result<Value> {
             count => tuple((1..=count).map(group)),
         }
     };
-    Ok(Value::list(regex.find_all(&call.text())?.iter().map(item)))
+    Ok(Value::list(regex.find_all(&call.input.decoded())?.iter().map(item)))
 }
 
 fn replace(call: &Call) -> Result<Value> {
     let regex = compile(call, "pattern")?;
-    let (text, count) = regex.replace(&call.text(), call.str("replacement")?, call.size("count")?)?;
+    let (text, count) =
+        regex.replace(&call.input.decoded(), call.str("replacement")?, call.size("count")?)?;
     match call.size("mandatory_count")? {
         wanted if wanted == 0 || wanted == count => Ok(text.into()),
         wanted => Err(Diagnostic::new(format!(
@@ -78,7 +79,7 @@ fn replace(call: &Call) -> Result<Value> {
 
 fn search(call: &Call) -> Result<Value> {
     call.warn_of_options();
-    let (regex, text) = (compile(call, "regex")?, call.text());
+    let (regex, text) = (compile(call, "regex")?, call.input.decoded());
     let groups =
         call.others.iter().map(|reference| group_index(&regex, reference)).collect::<Result<Vec<_>>>()?;
     Ok(match regex.search(&text)? {

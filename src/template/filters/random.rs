@@ -3,7 +3,6 @@
 use rand_mt::Mt;
 use sha2::{Digest, Sha512};
 
-use super::encodings::bytes_of;
 use super::numbers::too_large;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Call, Function, mismatch};
@@ -40,7 +39,7 @@ impl Random {
         let big_endian = match seed {
             Value::Null => return Self::unseeded(),
             Value::Text(_) | Value::Bytes(_) => {
-                [bytes_of(seed), Sha512::digest(bytes_of(seed)).to_vec()].concat()
+                [seed.encoded(), Sha512::digest(seed.encoded()).to_vec()].concat()
             }
             Value::Float(number) => float_hash(*number).to_be_bytes().into(),
             other => other

@@ -4,7 +4,7 @@ use super::numbers::{number, truncated};
 use super::ordering::sorted;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Call, Function, iterate, mismatch};
-use crate::value::{Map, Trust, Value};
+use crate::value::{Map, Trust, Value, to_text};
 use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions, json};
 
@@ -20,31 +20,31 @@ pub const FILTERS: &[Function] = &[
         "profile=None, *, indent=None, sort_keys=False, **options",
         "JSON; also takes `separators`, `ensure_ascii` and `allow_nan`",
         to_json,
-    ).taking_bytes(),
+    ),
     Function::new(
         "to_nice_json",
         "indent=4, sort_keys=True, **options",
         "Indented, sorted JSON",
         to_nice_json,
-    ).taking_bytes(),
+    ),
     Function::new(
         "to_nice_yaml",
         "indent=4, *ignored, default_flow_style=False, **options",
         "YAML in block style; options as for `to_yaml`",
         to_yaml,
-    ).taking_bytes().showing_identity(),
+    ).showing_identity(),
     Function::new(
         "to_yaml",
         "*ignored, indent=None, default_flow_style=None, **options",
         "YAML; also takes `width`, `sort_keys`, `default_style`, `explicit_start`, `explicit_end`, `canonical` and `line_break`",
         to_yaml,
-    ).taking_bytes().showing_identity(),
+    ).showing_identity(),
     Function::new("tojson", "indent=None", "Sorted JSON that is safe inside HTML", to_html_json),
 ];
 
 fn from_json(call: &Call) -> Result<Value> {
     let text = match &call.input {
-        Value::Bytes(bytes) => String::from_utf8_lossy(bytes),
+        Value::Bytes(bytes) => to_text(bytes),
         _ => call.input_str()?.into(),
     };
     let value = json::parse(&text)?;

@@ -1,9 +1,10 @@
 //! Case, padding, splitting and indentation.
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::{is_space, is_word, split_lines};
 use crate::template::function::{Call, Function, within_limit};
 use crate::template::python::split;
-use crate::value::{Value, split_lines};
+use crate::value::Value;
 
 pub const FILTERS: &[Function] = &[
     Function::new("capitalize", "", "Upper case for the first character, lower for the rest", |call| {
@@ -34,16 +35,6 @@ pub const FILTERS: &[Function] = &[
     Function::new("upper", "", "Upper case", |call| Ok(call.text().to_uppercase().into())),
     Function::new("wordcount", "", "The number of words", wordcount),
 ];
-
-/// Python's `str.isspace`.
-pub fn is_space(letter: char) -> bool {
-    letter.is_whitespace() || ('\x1c'..='\x1f').contains(&letter)
-}
-
-/// What `\w` matches.
-pub fn is_word(letter: char) -> bool {
-    letter.is_alphanumeric() || letter == '_'
-}
 
 fn capitalize(text: &str) -> String {
     let mut letters = text.chars();
@@ -87,7 +78,7 @@ fn indent(call: &Call) -> Result<Value> {
 }
 
 fn quote(call: &Call) -> Result<Value> {
-    let text = if call.input.is_null() { "".into() } else { call.text() };
+    let text = if call.input.is_null() { "".into() } else { call.input.decoded() };
     let is_safe = |letter: char| letter.is_ascii_alphanumeric() || "_@%+=:,./-".contains(letter);
     if !text.is_empty() && text.chars().all(is_safe) {
         return Ok(text.into());

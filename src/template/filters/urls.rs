@@ -1,16 +1,15 @@
 //! Python's `urllib.parse`, which splits a URL without normalising it.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, percent_encode};
 
-use super::encodings::bytes_of;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::{Encoding, Errors};
 use crate::template::function::{Call, Function, iterate, mismatch};
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, to_bytes};
 
 pub const FILTERS: &[Function] = &[
     Function::new("urldecode", "", "Decodes `%XX` and `+`", decode),
-    Function::new("urlencode", "", "Encodes a path, or a dictionary or pairs as a query", encode)
-        .taking_bytes(),
+    Function::new("urlencode", "", "Encodes a path, or a dictionary or pairs as a query", encode),
     Function::new("urlsplit", "query=''", "The parts of a URL, or the one named", split),
 ];
 
@@ -80,11 +79,12 @@ fn split(call: &Call) -> Result<Value> {
 }
 
 fn decode(call: &Call) -> Result<Value> {
-    Ok(percent_decode_str(&call.input_str()?.replace('+', " ")).decode_utf8_lossy().as_ref().into())
+    let bytes: Vec<_> = percent_decode(&to_bytes(&call.input_str()?.replace('+', " "))).collect();
+    Encoding::UTF8.with_errors(Errors::Replace).decode(&bytes).map(Value::from)
 }
 
 fn encode(call: &Call) -> Result<Value> {
-    let part = |value: &Value| percent_encode(&bytes_of(value), ESCAPED).to_string().replace("%20", "+");
+    let part = |value: &Value| percent_encode(&value.encoded(), ESCAPED).to_string().replace("%20", "+");
     let field = |pair: &Value| match iterate(pair)?.as_slice() {
         [key, value] => Ok(format!("{}={}", part(key), part(value))),
         _ => Err(mismatch("each item", "a pair", pair)),
@@ -92,7 +92,7 @@ fn encode(call: &Call) -> Result<Value> {
     let fields: Result<Vec<_>> = match &call.input {
         Value::Map(map) => map.iter().map(|(key, value)| field(&Value::list([key, value]))).collect(),
         Value::List(pairs) => pairs.iter().map(field).collect(),
-        other => return Ok(percent_encode(&bytes_of(other), ESCAPED_IN_PATH).to_string().into()),
+        other => return Ok(percent_encode(&other.encoded(), ESCAPED_IN_PATH).to_string().into()),
     };
     Ok(fields?.join("&").into())
 }

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::text::{is_space, is_word};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::{is_space, is_word, split_lines};
 use crate::template::function::{Call, Function};
-use crate::value::{Value, split_lines, string_repr};
+use crate::value::{Value, string_repr};
 
 pub const FILTERS: &[Function] = &[
     Function::new("pprint", "", "The value as Python source", pprint),

@@ -76,7 +76,7 @@ fn is_subset(part: &Value, whole: &Value) -> Result<Value> {
 }
 
 fn matches(call: &Call, how: &str) -> Result<Value> {
-    let (regex, text) = (compile(call, "pattern")?, call.text());
+    let (regex, text) = (compile(call, "pattern")?, call.input.decoded());
     Ok(match how {
         "search" => regex.is_found(&text)?,
         "match" => regex.match_start(&text)?.is_some(),

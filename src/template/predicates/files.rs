@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Call, Function};
 use crate::template::{PathKind, PathQuestion};
-use crate::value::Value;
+use crate::value::{Value, to_path};
 use crate::vault;
 
 pub const TESTS: &[Function] = &[
@@ -30,7 +30,7 @@ pub const TESTS: &[Function] = &[
 /// What the path leads to. Under `--read-from-target`, a host may answer.
 fn kind(call: &Call) -> Result<Option<PathKind>> {
     let path = call.input_str()?;
-    let here = Path::new(path).metadata().ok().map(|found| match (found.is_file(), found.is_dir()) {
+    let here = to_path(path).metadata().ok().map(|found| match (found.is_file(), found.is_dir()) {
         (true, _) => PathKind::File,
         (_, true) => PathKind::Folder,
         _ => PathKind::Other,
@@ -46,7 +46,7 @@ fn kind(call: &Call) -> Result<Option<PathKind>> {
 }
 
 fn look(call: &Call, test: fn(&Path) -> bool) -> Result<Value> {
-    Ok(test(Path::new(call.input_str()?)).into())
+    Ok(test(&to_path(call.input_str()?)).into())
 }
 
 /// The device and the inode.
@@ -63,11 +63,11 @@ fn is_mount(path: &Path) -> bool {
 }
 
 fn same_file(call: &Call) -> Result<Value> {
-    Ok((identity(Path::new(call.input_str()?))? == identity(Path::new(call.str("f2")?))?).into())
+    Ok((identity(&to_path(call.input_str()?))? == identity(&to_path(call.str("f2")?))?).into())
 }
 
 fn vaulted_file(call: &Call) -> Result<Value> {
-    let (path, mut start) = (Path::new(call.input_str()?), Vec::new());
+    let (path, mut start) = (&to_path(call.input_str()?), Vec::new());
     let read = std::fs::File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
     read.map_err(|error| Diagnostic::io("read", path, &error))?;
     Ok(vault::is_encrypted(&start).into())

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::{Found, PythonRegex};
 use crate::template::function::{Call, Function};
-use crate::template::regex::{Found, PythonRegex};
 use crate::value::Value;
 
 pub const TESTS: &[Function] = &[Function::new(

@@ -21,7 +21,16 @@ pub fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> Result<V
             limits::check_text(left.len() + right.len())?;
             Ok([left.as_str(), right].concat().into())
         }
-        (Add, Value::Bytes(left), Value::Bytes(right)) => Ok(Value::Bytes([&**left, right].concat().into())),
+        (Add, Value::Bytes(left), Value::Bytes(right)) => {
+            limits::check_text(left.len() + right.len())?;
+            Ok(Value::Bytes([&**left, right].concat().into()))
+        }
+        (Multiply, Value::Bytes(bytes), times) | (Multiply, times, Value::Bytes(bytes))
+            if times.as_int().is_some() =>
+        {
+            limits::check_text(bytes.len().saturating_mul(repetitions(times)))?;
+            Ok(Value::Bytes(bytes.repeat(repetitions(times)).into()))
+        }
         (Multiply, Value::Text(text), times) | (Multiply, times, Value::Text(text))
             if times.as_int().is_some() =>
         {
@@ -31,6 +40,14 @@ pub fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> Result<V
         _ => times(operator, left, right)
             .ok_or_else(|| unsupported(operator, left.type_name(), right.type_name())),
     }
+}
+
+/// Unary `-` or `+`.
+pub fn signed(value: &Value, negative: bool) -> Result<Value> {
+    if !matches!(value, Value::Duration(_)) && value.as_float().is_none() {
+        return Err(Diagnostic::new(format!("a sign needs a number, not {}", value.type_name())));
+    }
+    arithmetic(Multiply, value, &Value::Int(if negative { -1 } else { 1 }))
 }
 
 /// How often `*` repeats a sequence.

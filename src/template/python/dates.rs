@@ -5,9 +5,9 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{Offset, TimeZone};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::filters::strftime;
+use crate::pycompat::{civil_time, strftime};
 use crate::template::function::{Call, Function, Table, tuple};
-use crate::value::{Value, duration_parts};
+use crate::value::Value;
 
 const CALENDAR: &[Function] = &[
     Function::new("ctime", "", "", |call| formatted(call, "%a %b %e %H:%M:%S %Y")),
@@ -49,36 +49,6 @@ pub static OF_DURATIONS: Table = Table::new(&[(
         _ => Ok(Value::Null),
     })],
 )]);
-
-pub fn property(value: &Value, name: &str) -> Option<Value> {
-    let number: i128 = match (value, name) {
-        (Value::Date(date), "year" | "month" | "day") => {
-            return property(&Value::DateTime(date.to_datetime(Time::MIN), None), name);
-        }
-        (Value::DateTime(time, _), "year") => time.year().into(),
-        (Value::DateTime(time, _), "month") => time.month().into(),
-        (Value::DateTime(time, _), "day") => time.day().into(),
-        (Value::DateTime(time, _), "hour") => time.hour().into(),
-        (Value::DateTime(time, _), "minute") => time.minute().into(),
-        (Value::DateTime(time, _), "second") => time.second().into(),
-        (Value::DateTime(time, _), "microsecond") => (time.subsec_nanosecond() / 1000).into(),
-        (Value::DateTime(_, None), "tzinfo") => return Some(Value::Null),
-        (Value::Duration(span), "days") => duration_parts(*span).0,
-        (Value::Duration(span), "seconds") => duration_parts(*span).1,
-        (Value::Duration(span), "microseconds") => duration_parts(*span).2,
-        (Value::Int(_) | Value::Float(_), "real") | (Value::Int(_), "numerator") => {
-            return Some(value.clone());
-        }
-        _ => return None,
-    };
-    Some(Value::Int(number))
-}
-
-/// The wall-clock time of an instant, to Python's precision.
-pub fn civil_time(instant: Timestamp, in_utc: bool) -> DateTime {
-    let instant = Timestamp::from_microsecond(instant.as_microsecond()).unwrap_or(instant);
-    if in_utc { TimeZone::UTC } else { TimeZone::system() }.to_datetime(instant)
-}
 
 fn out_of_range(error: jiff::Error) -> Diagnostic {
     Diagnostic::new(error.to_string())

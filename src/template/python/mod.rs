@@ -1,19 +1,15 @@
-//! Python's operators, methods and formatting, on plain values.
+//! Python's operators and methods, on plain values.
 
 mod arithmetic;
+mod bytes;
 mod dates;
-mod format;
-mod number_format;
-mod printf;
 mod strings;
 
-pub use arithmetic::{arithmetic, repetitions, unsupported};
-pub use dates::{civil_time, property};
-pub use printf::printf;
+pub use arithmetic::{arithmetic, repetitions, signed, unsupported};
+pub use bytes::byte;
 pub use strings::split;
 
 use super::function::{Call, Function, Table};
-use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Value;
 
 static INTEGERS: Table = Table::new(&[(
@@ -32,14 +28,6 @@ static FLOATS: Table = Table::new(&[(
     })],
 )]);
 
-static BYTES: Table = Table::new(&[(
-    "",
-    &[
-        Function::new("decode", "encoding='utf-8', errors='strict'", "", decode),
-        Function::new("hex", "", "", |call| Ok(hex::encode(bytes(call)).into())),
-    ],
-)]);
-
 /// The method of this name that the value's type has.
 pub fn method(value: &Value, name: &str) -> Option<&'static Function> {
     let table = match value {
@@ -47,7 +35,7 @@ pub fn method(value: &Value, name: &str) -> Option<&'static Function> {
         Value::Text(_) => &strings::METHODS,
         Value::Int(_) | Value::Bool(_) => &INTEGERS,
         Value::Float(_) => &FLOATS,
-        Value::Bytes(_) => &BYTES,
+        Value::Bytes(_) => &bytes::METHODS,
         Value::Date(_) => &dates::OF_DATES,
         Value::DateTime(..) => &dates::OF_TIMES,
         Value::Duration(_) => &dates::OF_DURATIONS,
@@ -58,32 +46,4 @@ pub fn method(value: &Value, name: &str) -> Option<&'static Function> {
 
 fn magnitude(call: &Call) -> u128 {
     call.input.as_int().unwrap_or(0).unsigned_abs()
-}
-
-fn bytes<'a>(call: &'a Call) -> &'a [u8] {
-    match &call.input {
-        Value::Bytes(bytes) => bytes,
-        _ => &[],
-    }
-}
-
-fn decode(call: &Call) -> Result<Value> {
-    let (encoding, bytes) = (call.str("encoding")?, bytes(call));
-    let text: String = match strings::highest_character(encoding)? {
-        char::MAX => String::from_utf8_lossy(bytes).into(),
-        highest => bytes
-            .iter()
-            .map(|byte| {
-                Some(char::from(*byte))
-                    .filter(|found| *found <= highest)
-                    .unwrap_or(char::REPLACEMENT_CHARACTER)
-            })
-            .collect(),
-    };
-    match call.str("errors")? {
-        _ if text.as_bytes() == bytes || !text.contains(char::REPLACEMENT_CHARACTER) => Ok(text.into()),
-        "replace" => Ok(text.into()),
-        "ignore" => Ok(text.replace(char::REPLACEMENT_CHARACTER, "").into()),
-        _ => Err(Diagnostic::new(format!("the bytes are not valid {encoding}"))),
-    }
 }

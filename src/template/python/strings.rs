@@ -1,11 +1,10 @@
 //! The methods of Python's `str`. Positions count characters.
 
-use super::format::format;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::filters::text::is_space;
+use crate::pycompat::{Encoding, Errors, format, is_space, split_lines, words};
 use crate::template::function::{Call, Function, Table, iterate, mismatch, tuple};
 use crate::template::limits;
-use crate::value::{Map, Value, split_lines};
+use crate::value::{Map, Value, is_printable};
 
 const fn method(name: &'static str, parameters: &'static str, run: fn(&Call) -> Result<Value>) -> Function {
     Function::new(name, parameters, "", run)
@@ -49,12 +48,7 @@ pub static METHODS: Table = Table::new(&[(
             Ok((call.text().contains(char::is_lowercase) && !call.text().contains(char::is_uppercase)).into())
         }),
         method("isnumeric", "", |call| Ok(consists_of(call, char::is_numeric))),
-        method("isprintable", "", |call| {
-            Ok((!call
-                .text()
-                .contains(|letter: char| letter.is_control() || (is_space(letter) && letter != ' ')))
-            .into())
-        }),
+        method("isprintable", "", |call| Ok(call.text().chars().all(is_printable).into())),
         method("isspace", "", |call| Ok(consists_of(call, is_space))),
         method(
             "istitle",
@@ -237,24 +231,6 @@ pub fn split(call: &Call, from_right: bool) -> Result<Value> {
     Ok(Value::list(parts))
 }
 
-/// At most `most` words in the order found. The last is all the rest.
-fn words(mut rest: &str, most: usize, from_right: bool) -> Vec<&str> {
-    let mut found = Vec::new();
-    loop {
-        rest = if from_right { rest.trim_end_matches(is_space) } else { rest.trim_start_matches(is_space) };
-        let next = if from_right {
-            rest.rsplit_once(is_space).map(|(others, word)| (word, others))
-        } else {
-            rest.split_once(is_space)
-        };
-        let Some((word, others)) = next.filter(|_| found.len() + 1 < most) else { break };
-        found.push(word);
-        rest = others;
-    }
-    found.extend(Some(rest).filter(|rest| !rest.is_empty()));
-    found
-}
-
 fn replace(call: &Call) -> Result<Value> {
     let (text, old, new) = (call.input_str()?, call.str("old")?, call.str("new")?);
     let most = usize::try_from(call.int("count")?).unwrap_or(usize::MAX);
@@ -302,33 +278,13 @@ fn translate(call: &Call) -> Result<Value> {
     Ok(result.into())
 }
 
-/// The last character that an encoding has.
-pub fn highest_character(encoding: &str) -> Result<char> {
-    match encoding.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
-        "utf8" => Ok(char::MAX),
-        "latin1" | "iso88591" => Ok('\u{ff}'),
-        "ascii" | "usascii" => Ok('\x7f'),
-        _ => Err(Diagnostic::new(format!("the encoding `{encoding}` is not supported"))
-            .hint("use utf-8, latin-1 or ascii")),
-    }
+/// What the parameters of `encode` and `decode` ask for.
+pub fn encoding(call: &Call) -> Result<Encoding> {
+    Ok(Encoding::named(call.str("encoding")?)?.with_errors(Errors::named(call.str("errors")?)))
 }
 
 fn encode(call: &Call) -> Result<Value> {
-    let (encoding, errors) = (call.str("encoding")?, call.str("errors")?);
-    if ["utf-16-le", "utf-16le"].contains(&encoding.to_ascii_lowercase().replace('_', "-").as_str()) {
-        return Ok(Value::Bytes(call.text().encode_utf16().flat_map(u16::to_le_bytes).collect()));
-    }
-    let highest = highest_character(encoding)?;
-    if highest == char::MAX {
-        return Ok(Value::Bytes(call.text().as_bytes().into()));
-    }
-    let byte = |letter: char| match (u8::try_from(letter).ok().filter(|_| letter <= highest), errors) {
-        (Some(byte), _) => Some(Ok(byte)),
-        (None, "ignore") => None,
-        (None, "replace") => Some(Ok(b'?')),
-        (None, _) => Some(Err(Diagnostic::new(format!("the text has a character that {encoding} lacks")))),
-    };
-    call.text().chars().filter_map(byte).collect::<Result<_>>().map(Value::Bytes)
+    Ok(Value::Bytes(encoding(call)?.encode(call.input_str()?)?.into()))
 }
 
 fn decode_text(call: &Call) -> Result<Value> {

@@ -1,13 +1,10 @@
 //! Attributes, subscripts and slices.
 
 use super::evaluate::Evaluator;
-use super::item::Item;
-use super::missing::Cause;
-use super::object::Object;
-use super::sequence::Sequence;
+use super::item::{Cause, Item, Object, Sequence, element};
 use super::{arguments, methods};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::python;
+use crate::pycompat::property;
 use crate::template::syntax::{Expr, Span};
 use crate::value::{Text, Value};
 
@@ -41,7 +38,7 @@ impl Evaluator<'_> {
             return Ok(Some(Object::Method(owner.clone(), name.clone()).into()));
         }
         Ok(match owner {
-            Item::Scalar(value) => python::property(value, name).map(Item::data),
+            Item::Scalar(value) => property(value, name).map(Item::data),
             Item::Object(object) => object.attribute(name),
             // The pairs that `groupby` makes.
             Item::List(pair) if pair.is_tuple && pair.len() == 2 => match name.as_str() {
@@ -118,31 +115,6 @@ impl Evaluator<'_> {
             },
         }
     }
-}
-
-/// The element under a key or at a position.
-pub fn element(owner: &Item, key: &Value) -> Result<Option<Item>> {
-    let at = |length| position(key.as_int()?, length);
-    Ok(match owner {
-        Item::Dict(dict) => dict.get(key)?,
-        Item::List(list) => at(list.len()).map(|at| list.get(at)).transpose()?.flatten(),
-        Item::Scalar(Value::Text(text)) => at(text.chars().count())
-            .and_then(|at| text.chars().nth(at))
-            .map(|found| Item::data(found.to_string())),
-        Item::Scalar(Value::Bytes(bytes)) => {
-            at(bytes.len()).and_then(|at| bytes.get(at)).map(|byte| Item::data(u32::from(*byte)))
-        }
-        Item::Object(object) => {
-            object.as_range().and_then(|range| Some(Item::Scalar(range.get(at(range.len())?))))
-        }
-        _ => None,
-    })
-}
-
-/// An index that may count from the end, if it lies within `length`.
-pub fn position(index: i128, length: usize) -> Option<usize> {
-    let index = if index < 0 { index.saturating_add(length as i128) } else { index };
-    usize::try_from(index).ok().filter(|index| *index < length)
 }
 
 /// The positions that a slice selects.

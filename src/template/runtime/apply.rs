@@ -2,9 +2,8 @@
 
 use super::arguments::Arguments;
 use super::evaluate::{Evaluator, Run};
-use super::item::Item;
+use super::item::{Cause, Item, Missing};
 use super::lazy::{self, LazyFunction};
-use super::missing::{Cause, Missing};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::names::{CORE, PluginName};
 use crate::template::function::{Function, require_defined};
@@ -80,7 +79,7 @@ pub fn is_old_test_filter(name: &str) -> bool {
         && predicates::find(name).is_some()
 }
 
-pub fn exists(kind: PluginKind, name: &str, context: &Context) -> bool {
+fn exists(kind: PluginKind, name: &str, context: &Context) -> bool {
     is_built_in(kind, name) || context.plugins().has(kind, name, context)
 }
 
@@ -132,6 +131,10 @@ impl Run {
 }
 
 impl Evaluator<'_> {
+    pub fn has_plugin(&self, kind: PluginKind, name: &str) -> bool {
+        exists(kind, name, self.context())
+    }
+
     pub fn apply(&mut self, apply: &Apply) -> Result<Item> {
         let input = self.evaluate(&apply.input)?;
         let arguments = self.arguments(&apply.arguments)?;

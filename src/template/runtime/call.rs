@@ -4,13 +4,9 @@ use std::sync::atomic::Ordering;
 
 use super::arguments::Arguments;
 use super::evaluate::Evaluator;
-use super::item::Item;
+use super::item::{Cause, Item, Loop, Mapping, Missing, Object, Sequence};
 use super::machine::wrap;
-use super::mapping::Mapping;
-use super::missing::{Cause, Missing};
-use super::object::{Loop, Object};
 use super::resolve::{Resolution, resolve};
-use super::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Caller, Function};
 use crate::template::syntax::{Argument, Expr, Signature, Span};

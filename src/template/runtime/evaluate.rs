@@ -7,21 +7,16 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::arguments::Arguments;
-use super::item::Item;
-use super::mapping::{Entries, Mapping};
-use super::missing::{Cause, Missing};
-use super::object::Object;
+use super::item::{Cause, Entries, Item, Mapping, Missing, Object, Sequence};
 use super::output::Piece;
 use super::resolve::{Resolution, resolve};
-use super::sequence::Sequence;
-use super::{globals, operators};
 use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::require_defined;
 use crate::template::syntax::{
     Action, Argument, Comparison, Expr, Form, Node, Passing, Place, Span, Step, Unit,
 };
-use crate::template::{Context, limits};
+use crate::template::{Context, limits, python};
 use crate::value::{Text, Trust, Value};
 
 /// How many notes may say which templates led to an error.
@@ -152,12 +147,14 @@ impl Evaluator<'_> {
             }
             Node::Slice(owner, bounds) => self.slice(owner, bounds),
             Node::Not(inner) => self.test(inner).map(|truth| Item::data(!truth)),
-            Node::Negative(inner) => {
-                self.evaluate(inner).and_then(|item| operators::signed(&self.value(&item)?, true))
-            }
-            Node::Positive(inner) => {
-                self.evaluate(inner).and_then(|item| operators::signed(&self.value(&item)?, false))
-            }
+            Node::Negative(inner) => self
+                .evaluate(inner)
+                .and_then(|item| python::signed(&self.value(&item)?, true))
+                .map(Item::Scalar),
+            Node::Positive(inner) => self
+                .evaluate(inner)
+                .and_then(|item| python::signed(&self.value(&item)?, false))
+                .map(Item::Scalar),
             Node::Arithmetic(operator, left, right) => {
                 self.both(left, right, |this, left, right| this.arithmetic(*operator, left, right))
             }
@@ -210,9 +207,11 @@ impl Evaluator<'_> {
         }
         let isolated = self.unit.template.form == Form::Included { isolated: true };
         let variable = if isolated { None } else { self.variable(name, span)? };
-        Ok(variable
-            .or_else(|| globals::find(name))
-            .unwrap_or_else(|| self.missing(Cause::Variable(name.clone()), span)))
+        let global = || match name.as_str() {
+            "omit" => Some(Item::Scalar(Value::Omit)),
+            _ => Object::global(name).map(Item::from),
+        };
+        Ok(variable.or_else(global).unwrap_or_else(|| self.missing(Cause::Variable(name.clone()), span)))
     }
 
     fn variable(&self, name: &Text, span: Span) -> Result<Option<Item>> {

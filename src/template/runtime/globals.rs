@@ -1,4 +1,4 @@
-//! The names that every template has.
+//! The functions that every template has.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -6,28 +6,13 @@ use parking_lot::Mutex;
 
 use super::arguments::{self, Arguments};
 use super::evaluate::Evaluator;
-use super::item::Item;
-use super::mapping::Mapping;
-use super::missing::Missing;
-use super::object::{Object, Range};
+use super::item::{Item, Mapping, Missing, Object, Range};
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::pycompat::{civil_time, strftime};
 use crate::template::function::UNEXPLAINED;
 use crate::template::syntax::Span;
-use crate::template::{filters, limits, memory, python};
+use crate::template::{limits, memory, python};
 use crate::value::Value;
-
-const FUNCTIONS: [&str; 11] =
-    ["cycler", "dict", "joiner", "lipsum", "lookup", "namespace", "now", "q", "query", "range", "undef"];
-
-pub fn find(name: &str) -> Option<Item> {
-    match name {
-        "omit" => Some(Item::Scalar(Value::Omit)),
-        _ => FUNCTIONS
-            .iter()
-            .find(|function| **function == name)
-            .map(|function| Object::Global(function).into()),
-    }
-}
 
 impl Evaluator<'_> {
     pub fn call_global(&mut self, name: &str, arguments: Arguments, span: Span) -> Result<Item> {
@@ -86,9 +71,9 @@ impl Evaluator<'_> {
 fn now(arguments: Arguments) -> Result<Item> {
     memory::note_volatile();
     let ([], [utc, format]) = arguments.bind("now", [], ["utc", "fmt"])?;
-    let time = python::civil_time(jiff::Timestamp::now(), arguments::flag(utc.as_ref())?);
+    let time = civil_time(jiff::Timestamp::now(), arguments::flag(utc.as_ref())?);
     match format.filter(|format| !format.is_none()) {
-        Some(format) => filters::strftime(time, None, &arguments::text(&format, "`fmt`")?).map(Item::data),
+        Some(format) => strftime(time, None, &arguments::text(&format, "`fmt`")?).map(Item::data),
         None => Ok(Item::data(Value::DateTime(time, None))),
     }
 }

@@ -2,18 +2,14 @@
 
 use std::sync::Arc;
 
-use super::apply::exists;
 use super::arguments::{self, Arguments};
 use super::evaluate::Evaluator;
-use super::item::Item;
-use super::mapping::Mapping;
-use super::missing::Cause;
-use super::object::Object;
-use super::sequence::Sequence;
+use super::item::{Cause, Item, Mapping, Object, Sequence};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::printf;
+use crate::template::PluginKind;
 use crate::template::filters::escape_html;
 use crate::template::syntax::Span;
-use crate::template::{PluginKind, python};
 use crate::value::{Text, Value};
 
 type Body = fn(&mut Evaluator<'_>, Item, Arguments, Span) -> Result<Item>;
@@ -181,20 +177,19 @@ fn format(on: &mut Evaluator<'_>, input: Item, given: Arguments, _: Span) -> Res
             return Err(Diagnostic::new("`format` takes values by position or by name, not both"));
         }
     };
-    python::printf(&on.string(&input)?, &on.value(&values)?).map(Item::data)
+    printf(&on.string(&input)?, &on.value(&values)?).map(Item::data)
 }
 
 fn mandatory(on: &mut Evaluator<'_>, input: Item, given: Arguments, _: Span) -> Result<Item> {
     let ([], [message]) = given.bind("mandatory", [], ["msg"])?;
     let Item::Undefined(missing) = &input else { return Ok(input) };
     let cause = missing.error();
-    let mut error = Diagnostic::new(
-        match (message.filter(|message| !message.is_none()), cause.message.strip_suffix(" is undefined")) {
+    let mut error =
+        Diagnostic::new(match (message.filter(|message| !message.is_none()), missing.variable_name()) {
             (Some(message), _) => on.string(&message)?.to_string(),
-            (None, Some(name)) => format!("Mandatory variable {name} not defined."),
+            (None, Some(name)) => format!("Mandatory variable '{name}' not defined."),
             (None, None) => format!("Mandatory variable not defined: {}", cause.message),
-        },
-    );
+        });
     error.hint.clone_from(&cause.hint);
     Err(error)
 }
@@ -268,7 +263,7 @@ fn keep(
 }
 
 fn names_plugin(on: &Evaluator<'_>, name: &Item, kind: PluginKind) -> Item {
-    Item::data(name.as_text().is_some_and(|name| exists(kind, name, on.context())))
+    Item::data(name.as_text().is_some_and(|name| on.has_plugin(kind, name)))
 }
 
 fn same_as(_: &mut Evaluator<'_>, input: Item, given: Arguments, _: Span) -> Result<Item> {

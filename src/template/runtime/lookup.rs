@@ -9,7 +9,7 @@ use super::resolve::{Resolution, resolve};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::template::function::require_defined;
 use crate::template::syntax::{Place, Span};
-use crate::template::{PluginCall, PluginKind, limits};
+use crate::template::{PluginCall, PluginKind};
 use crate::value::{List, Map, Value};
 
 impl Evaluator<'_> {
@@ -44,10 +44,7 @@ impl Evaluator<'_> {
         };
         let results = match self.context().call_lookup(&call) {
             Ok(results) => results,
-            Err(error)
-                if matches!(error.kind, Kind::Undefined | Kind::Unsupported)
-                    || limits::is_runaway(&error) =>
-            {
+            Err(error) if matches!(error.kind, Kind::Undefined | Kind::Unsupported | Kind::TooDeep) => {
                 return Err(error);
             }
             Err(error) => {

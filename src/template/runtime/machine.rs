@@ -12,11 +12,8 @@ use parking_lot::Mutex;
 
 use super::arguments;
 use super::evaluate::{Evaluator, Purpose, Run};
-use super::item::Item;
-use super::missing::Missing;
-use super::object::{Loop, Object};
+use super::item::{Item, Loop, Missing, Object, Sequence};
 use super::output::{Piece, join};
-use super::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::template::limits::{self, MAX_PIECES};
 use crate::template::syntax::{Action, Expr, PREFIXES, Step, Target, Template, Unit};

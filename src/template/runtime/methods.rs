@@ -2,14 +2,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::access::{element, position};
 use super::arguments::{self, Arguments};
 use super::evaluate::Evaluator;
-use super::item::Item;
-use super::mapping::{Entries, Mapping};
-use super::object::Object;
+use super::item::{Entries, Item, Mapping, Object, Sequence, element, position};
 use super::operators::same;
-use super::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::filters::sorted;
 use crate::template::python;

@@ -10,23 +10,18 @@ mod item;
 mod lazy;
 mod lookup;
 mod machine;
-mod mapping;
 mod methods;
-mod missing;
-mod object;
 mod operators;
 mod output;
 mod resolve;
-mod sequence;
 mod shortcuts;
 
 #[cfg(test)]
 pub use apply::lazy_functions;
 pub use apply::{built_in_names, built_in_spellings, is_built_in, is_old_test_filter};
 pub use evaluate::{Purpose, Run};
-pub use item::Item;
+pub use item::{Item, Missing};
 pub use machine::Machine;
 pub use methods::modern_method;
-pub use missing::Missing;
 pub use output::{Piece, join};
 pub use resolve::{Resolution, resolve};

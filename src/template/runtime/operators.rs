@@ -3,10 +3,9 @@
 use std::cmp::Ordering;
 
 use super::evaluate::Evaluator;
-use super::item::Item;
-use super::object::Object;
-use super::sequence::Sequence;
+use super::item::{Item, Object, Sequence};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::printf;
 use crate::template::function::require_defined;
 use crate::template::syntax::{Arithmetic, Comparison, Span};
 use crate::template::{limits, python};
@@ -16,7 +15,7 @@ impl Evaluator<'_> {
     pub fn arithmetic(&self, operator: Arithmetic, left: Item, right: Item) -> Result<Item> {
         match (operator, &left, &right) {
             (Arithmetic::Remainder, Item::Scalar(Value::Text(format)), _) => {
-                python::printf(format, &self.value(&right)?).map(Item::data)
+                printf(format, &self.value(&right)?).map(Item::data)
             }
             (_, Item::Undefined(missing), _) | (_, _, Item::Undefined(missing)) => Err(missing.error()),
             (_, Item::Scalar(left), Item::Scalar(right)) => {
@@ -132,7 +131,10 @@ impl Evaluator<'_> {
                 Err(Diagnostic::new(format!("only text can be `in` text, not {}", other.type_name())))
             }
             (Item::Scalar(Value::Bytes(bytes)), Value::Bytes(part)) => {
-                Ok(part.is_empty() || bytes.windows(part.len()).any(|window| *window == **part))
+                Ok(memchr::memmem::find(&bytes, part).is_some())
+            }
+            (Item::Scalar(Value::Bytes(bytes)), Value::Int(number)) => {
+                Ok(bytes.contains(&python::byte(*number)?))
             }
             (other, _) => match other.as_object().and_then(Object::as_range) {
                 Some(range) => Ok(wanted_value
@@ -186,13 +188,4 @@ pub fn same(left: &Value, right: &Value) -> bool {
         }
         _ => left == right,
     }
-}
-
-/// Unary `-` or `+`.
-pub fn signed(value: &Value, negative: bool) -> Result<Item> {
-    if !matches!(value, Value::Duration(_)) && value.as_float().is_none() {
-        return Err(Diagnostic::new(format!("a sign needs a number, not {}", value.type_name())));
-    }
-    python::arithmetic(Arithmetic::Multiply, value, &Value::Int(if negative { -1 } else { 1 }))
-        .map(Item::Scalar)
 }

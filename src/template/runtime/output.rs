@@ -6,7 +6,7 @@ use super::item::Item;
 use super::resolve::{Resolution, resolve};
 use crate::diagnostic::{Kind, Result};
 use crate::template::{Context, limits};
-use crate::value::Value;
+use crate::value::{Value, to_text};
 
 #[derive(Clone)]
 pub struct Piece {
@@ -35,6 +35,7 @@ pub fn join(mut pieces: Vec<Piece>, context: &Context) -> Result<Item> {
 fn print(item: &Item, text: &mut String, context: &Context) -> Result<()> {
     match item {
         Item::Scalar(Value::Text(part)) => text.push_str(part),
+        Item::Scalar(Value::Bytes(bytes)) => text.push_str(&to_text(bytes)),
         Item::Scalar(Value::Omit) => {}
         Item::Undefined(missing) => print(&missing.settle()?, text, context)?,
         other => match other.as_object().and_then(|object| object.describe()) {

@@ -3,11 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::item::Item;
-use super::mapping::Mapping;
-use super::missing::Missing;
-use super::object::Object;
-use super::sequence::Sequence;
+use super::item::{Item, Mapping, Missing, Object, Sequence};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::{Context, limits};
 use crate::value::{List, Map, Trust, Value};
@@ -184,7 +180,6 @@ impl Resolver<'_> {
             _ if !self.is_final() => None,
             // A key that was read as a value. Whoever gets this result must not render it.
             (Value::Text(text), None) => Some(text.clone().with_trust(Trust::Data).into()),
-            (Value::Bytes(bytes), _) => str::from_utf8(bytes).ok().map(Value::from),
             (Value::Undefined(undefined), _) if self.resolution != Resolution::Inspection => {
                 return Err(undefined.as_ref().into());
             }

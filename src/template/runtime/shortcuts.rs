@@ -3,13 +3,10 @@
 //! Without these, `hostvars | dict2items` or `sort(attribute=...)` would render every variable of every host,
 //! among them perhaps the one that is being defined.
 
-use super::access::element;
 use super::arguments::Arguments;
 use super::evaluate::Evaluator;
-use super::item::Item;
-use super::mapping::Mapping;
+use super::item::{Item, Mapping, Sequence, element};
 use super::methods::whole_dict_method;
-use super::sequence::Sequence;
 use crate::diagnostic::Result;
 use crate::template::PluginKind;
 use crate::template::function::Function;

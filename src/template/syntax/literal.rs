@@ -2,6 +2,8 @@
 
 use std::str::Chars;
 
+use crate::value::char_of;
+
 /// Joins one or more quoted strings. With `verbatim`, backslashes stay as written.
 pub fn string_value(written: &str, verbatim: bool, newline: &str) -> Result<String, String> {
     let mut value = String::new();
@@ -53,7 +55,7 @@ fn unescape(characters: &mut Chars<'_>, value: &mut String) -> Result<(), String
 fn hexadecimal(characters: &mut Chars<'_>, letter: char, length: usize) -> Result<char, String> {
     let digits: String = characters.take(length).take_while(char::is_ascii_hexdigit).collect();
     let code = u32::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == length);
-    code.and_then(char::from_u32).ok_or_else(|| {
+    code.and_then(char_of).ok_or_else(|| {
         format!("`\\{letter}` needs a character's number in {length} hexadecimal digits; for a backslash write `\\\\`")
     })
 }

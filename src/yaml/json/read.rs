@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{List, Map, Origin, Source, Text, Trust, Value};
+use crate::value::{List, Map, Origin, Source, Text, Trust, Value, push_byte, push_char, stray_byte};
 use crate::yaml::{MAX_DEPTH, Position, Reading};
 
 /// Reads JSON as data, without origins.
@@ -173,14 +173,18 @@ impl<'a> Reader<'a> {
             if !self.eat("\\") {
                 return Err(self.expected("a closing quote"));
             }
-            text.push(self.escape().ok_or_else(|| self.expected("an escape such as `\\n`"))?);
+            let code = self.escape().ok_or_else(|| self.expected("an escape such as `\\n`"))?;
+            match stray_byte(code) {
+                Some(byte) => push_byte(&mut text, byte),
+                None => push_char(&mut text, char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)),
+            }
         }
     }
 
-    fn escape(&mut self) -> Option<char> {
+    fn escape(&mut self) -> Option<u32> {
         let (letter, rest) = self.rest.split_at_checked(1)?;
         self.rest = rest;
-        Some(match letter {
+        Some(u32::from(match letter {
             "\"" => '"',
             "\\" => '\\',
             "/" => '/',
@@ -196,12 +200,11 @@ impl<'a> Reader<'a> {
                 } else {
                     None
                 };
-                char::decode_utf16([first].into_iter().chain(second))
-                    .next()?
-                    .unwrap_or(char::REPLACEMENT_CHARACTER)
+                let decoded = char::decode_utf16([first].into_iter().chain(second)).next()?;
+                return Some(decoded.map_or(first.into(), u32::from));
             }
             _ => return None,
-        })
+        }))
     }
 
     fn code_unit(&mut self) -> Option<u16> {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::{Map, Value, float_repr};
+use crate::value::{Map, Value, code_points, float_repr, to_text};
 
 /// The arguments of Python's `json.dumps`, with its defaults.
 #[derive(Clone, Debug)]
@@ -100,7 +100,14 @@ impl Writer<'_> {
 
     fn text(&mut self, text: &str) {
         self.out.push('"');
-        for letter in text.chars() {
+        let is_ascii = self.options.ensure_ascii;
+        let (mut codes, mut letters) = (code_points(text), text.chars().map(u32::from));
+        // Stray bytes are written as Python's surrogates, or else stay what they are.
+        while let Some(code) = if is_ascii { codes.next() } else { letters.next() } {
+            let Some(letter) = char::from_u32(code) else {
+                _ = write!(self.out, "\\u{code:04x}");
+                continue;
+            };
             match letter {
                 '"' | '\\' => self.out.extend(['\\', letter]),
                 '\n' => self.out.push_str("\\n"),
@@ -108,7 +115,7 @@ impl Writer<'_> {
                 '\t' => self.out.push_str("\\t"),
                 '\u{8}' => self.out.push_str("\\b"),
                 '\u{c}' => self.out.push_str("\\f"),
-                _ if letter < ' ' || (letter > '~' && self.options.ensure_ascii) => {
+                _ if letter < ' ' || (letter > '~' && is_ascii) => {
                     for unit in letter.encode_utf16(&mut [0; 2]) {
                         _ = write!(self.out, "\\u{unit:04x}");
                     }
@@ -128,7 +135,7 @@ fn spelling(value: &Value) -> Result<String> {
         Value::Bool(flag) => flag.to_string(),
         Value::Int(number) => number.to_string(),
         Value::Float(number) => float_repr(*number).replace("nan", "NaN").replace("inf", "Infinity"),
-        Value::Bytes(bytes) => String::from_utf8_lossy(bytes).into(),
+        Value::Bytes(bytes) => to_text(bytes).into(),
         Value::Undefined(undefined) => return Err(undefined.as_ref().into()),
         other => other
             .iso_format()

@@ -67,7 +67,7 @@ def _decode(data: bytes, at: int) -> tuple[Any, int]:
             return dict(zip(items[::2], items[1::2], strict=True)), at
         return (items if tag == b"[" else tuple(items)), at
     body = data[at : at + size]
-    return (body if tag == b"b" else SCALARS[tag](body.decode())), at + size
+    return (body if tag == b"b" else SCALARS[tag](body.decode(errors="surrogateescape"))), at + size
 
 
 def _encode(value: object, out: bytearray) -> None:
@@ -83,10 +83,18 @@ def _encode(value: object, out: bytearray) -> None:
     elif isinstance(value, bytes):
         out += HEAD.pack(b"b", len(value)) + value
     elif scalar := _scalar(value):
-        body = scalar[1].encode(errors="replace")
+        body = _bytes_of(scalar[1])
         out += HEAD.pack(scalar[0], len(body)) + body
     else:
         _encode(_native(value), out)
+
+
+def _bytes_of(text: str) -> bytes:
+    """Stray bytes go as they came. A surrogate that stands for no byte cannot be carried."""
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="replace")
 
 
 def _scalar(value: object) -> tuple[bytes, str] | None:

@@ -10,6 +10,7 @@ use crate::host::{Command, Content, FileKind, Utilities, quote};
 use crate::modules::files::attributes::default_mode;
 use crate::modules::files::bulk::succeed;
 use crate::modules::prelude::*;
+use crate::value::{to_bytes, to_path};
 
 /// Below this many entries, writing them one by one is as quick.
 const FEWEST: usize = 8;
@@ -111,7 +112,7 @@ fn archive(entries: &[&Entry], mode_of: &dyn Fn(&Entry) -> u32, moves: &str) -> 
     };
     let mut archive = tar::Builder::new(Vec::new());
     for entry in entries {
-        let (name, mode) = (format!("new/{}", entry.name), mode_of(entry));
+        let (name, mode) = (to_path(&format!("new/{}", entry.name)), mode_of(entry));
         match &entry.item {
             Item::File { content: Content::Bytes(bytes), .. } => {
                 archive.append_data(
@@ -121,7 +122,7 @@ fn archive(entries: &[&Entry], mode_of: &dyn Fn(&Entry) -> u32, moves: &str) -> 
                 )?;
             }
             Item::Link(target) => {
-                archive.append_link(&mut header(tar::EntryType::Symlink, 0o777, 0), name, target)?
+                archive.append_link(&mut header(tar::EntryType::Symlink, 0o777, 0), name, to_path(target))?
             }
             _ => archive.append_data(
                 &mut header(tar::EntryType::Directory, mode, 0),
@@ -131,11 +132,8 @@ fn archive(entries: &[&Entry], mode_of: &dyn Fn(&Entry) -> u32, moves: &str) -> 
         }
     }
     // Last, so that nothing is moved if the archive is cut short.
-    archive.append_data(
-        &mut header(tar::EntryType::Regular, 0o600, moves.len()),
-        "moves",
-        moves.as_bytes(),
-    )?;
+    let moves = to_bytes(moves);
+    archive.append_data(&mut header(tar::EntryType::Regular, 0o600, moves.len()), "moves", &moves[..])?;
     archive.into_inner()
 }
 

@@ -6,6 +6,7 @@ use crate::config::ControllerPath;
 use crate::host::{Algorithm, Content, FileKind, Walk};
 use crate::modules::files::source::{checksum, mode_of};
 use crate::modules::prelude::*;
+use crate::value::PathText;
 
 /// How much of a folder's content is held in memory at once.
 const MEMORY: usize = 16 << 20;
@@ -96,8 +97,7 @@ impl Scan<'_> {
         self.above.push(path.canonicalize().map_err(fault)?);
         for child in children {
             let path = path.join(&child);
-            let unnamed = || Diagnostic::new(format!("the name of {} is not UTF-8", path.display()));
-            self.entry(&path, below(name, child.to_str().ok_or_else(unnamed)?))?;
+            self.entry(&path, below(name, &child.to_text()))?;
         }
         self.above.pop();
         Ok(())
@@ -109,11 +109,7 @@ impl Scan<'_> {
                 .canonicalize()
                 .is_ok_and(|real| !self.above.iter().any(|above| above.starts_with(&real)));
             if !(self.follow && leads_on) {
-                self.entries.push(Entry {
-                    name,
-                    item: Item::Link(target.to_string_lossy().into()),
-                    mode: 0o777,
-                });
+                self.entries.push(Entry { name, item: Item::Link(target.to_text().into()), mode: 0o777 });
                 return Ok(());
             }
         }

@@ -12,6 +12,7 @@ use listing::Listing;
 use super::source::{mode_of, name_of};
 use crate::host::{Algorithm, Content, FileKind, Inspect};
 use crate::modules::prelude::*;
+use crate::value::PathText;
 use crate::yaml::json;
 
 parameters! {
@@ -61,9 +62,8 @@ impl Module for Copy {
 
 fn bytes_of(content: &Value) -> Result<Vec<u8>> {
     Ok(match content {
-        Value::Bytes(bytes) => bytes.to_vec(),
         Value::List(_) | Value::Map(_) => json::dump(content, &json::JsonOptions::default())?.into(),
-        other => other.to_string().into(),
+        other => other.encoded(),
     })
 }
 
@@ -75,7 +75,7 @@ fn top_name<'a>(src: &str, name: &'a str) -> &'a str {
 impl Copy {
     async fn send(&self, src: &str, task: &ModuleContext) -> Result<TaskResult> {
         let path = task.find_file("files", src)?;
-        let (name, source) = (name_of(&path), path.display().to_string());
+        let (name, source) = (name_of(&path), path.to_text().into_owned());
         if !path.is_dir() {
             let content = task.content_of(&path, self.decrypt)?;
             return self

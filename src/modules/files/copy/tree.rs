@@ -31,7 +31,7 @@ pub async fn send(
     {
         let (name, mode) = (Some(entry.name.clone()), entry.mode);
         let within = entry.name.strip_prefix(&listing.top).unwrap_or(&entry.name).trim_start_matches('/');
-        let source = std::path::Path::new(source).join(within).display().to_string();
+        let source = HostPath::new(source).join(within).to_string();
         let source = CopySource { content: content.clone(), name, shown: source, mode };
         let saved = delivery.place_below(&entry.name, &source, &delivery.options_for(mode), task).await?;
         outcome = CopyOptions::outcome(&source, &saved, task);

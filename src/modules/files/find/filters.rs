@@ -3,7 +3,7 @@
 use crate::host::{FileInfo, FileKind};
 use crate::modules::files::Mode;
 use crate::modules::prelude::*;
-use crate::template::PythonRegex;
+use crate::pycompat::PythonRegex;
 
 parameters! {
     pub struct Filters {

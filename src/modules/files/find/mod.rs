@@ -7,12 +7,11 @@ use std::collections::HashMap;
 pub use filters::name_glob;
 use filters::{FileType, Filters, FindFilter};
 
-use super::Encoding;
-use super::edit::{content_of, universal_newlines};
+use super::edit::content_of;
 use super::status::status;
 use crate::host::{Algorithm, Command, FileInfo, FileKind, Inspect, Tree, Walk};
 use crate::modules::prelude::*;
-use crate::template::PythonRegex;
+use crate::pycompat::{Encoding, PythonRegex, universal_newlines};
 
 parameters! {
     /// Lists the files that pass some tests.
@@ -90,7 +89,7 @@ impl Module for Find {
 
 impl Find {
     fn encoding(&self) -> Result<Encoding> {
-        self.encoding.as_ref().map_or(Ok(Encoding::Utf8), Encoding::parse)
+        self.encoding.as_ref().map_or(Ok(Encoding::UTF8), Encoding::parse)
     }
 
     fn deepest(&self) -> Option<u32> {
@@ -221,8 +220,8 @@ impl Find {
         let text = self.encoding()?.decode(&content_of(path, &file)?);
         let encoding = self.encoding.as_ref().map_or("utf-8 (Python default)".into(), Value::to_string);
         let undecodable =
-            || Diagnostic::new(format!("Failed to decode the file '{path}' with encoding: {encoding}"));
-        let text = universal_newlines(&text.ok_or_else(undecodable)?);
+            |_| Diagnostic::new(format!("Failed to decode the file '{path}' with encoding: {encoding}"));
+        let text = universal_newlines(&text.map_err(undecodable)?);
         if self.read_whole_file {
             return pattern.is_found(&text);
         }

@@ -1,9 +1,10 @@
 //! Encodes the body of a request.
 
 use base64::Engine;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use crate::modules::prelude::*;
+use crate::value::to_bytes;
 use crate::yaml::json;
 
 choices! {
@@ -57,7 +58,7 @@ impl BodyFormat {
             Self::Form => Some("application/x-www-form-urlencoded".into()),
             _ => None,
         };
-        Ok((text.map(String::into_bytes), content_type))
+        Ok((text.map(|text| to_bytes(&text).into_owned()), content_type))
     }
 }
 
@@ -72,7 +73,7 @@ fn form<'a>(fields: &'a Value) -> Result<String> {
     };
     let pairs =
         pairs.ok_or_else(|| Diagnostic::new("a form's `body` must be a dictionary or a list of pairs"))?;
-    let escape = |value: &Value| utf8_percent_encode(&value.to_text(), ESCAPED).to_string().replace(' ', "+");
+    let escape = |value: &Value| percent_encode(&value.encoded(), ESCAPED).to_string().replace(' ', "+");
     let each = pairs
         .into_iter()
         .flat_map(|(name, values)| values.one_or_many().iter().map(move |value| (name, value)));
@@ -104,7 +105,9 @@ async fn multipart(
     let mut bytes = Vec::new();
     for (name, field) in fields {
         let (headers, content) = part(task, &name, field, on_host).await?;
-        bytes.extend([format!("--{boundary}\r\n{headers}\r\n\r\n").as_bytes(), &content, b"\r\n"].concat());
+        bytes.extend(
+            [&to_bytes(&format!("--{boundary}\r\n{headers}\r\n\r\n"))[..], &content, b"\r\n"].concat(),
+        );
     }
     bytes.extend(format!("--{boundary}--\r\n").bytes());
     Ok(bytes)
@@ -125,7 +128,7 @@ async fn part(task: &ModuleContext, name: &str, field: &Value, on_host: bool) ->
         headers += &format!("; filename=\"{}\"", quoted(HostPath::new(file).name()));
     }
     match (field.as_str().map(String::from).or_else(|| setting("content")), file) {
-        (Some(text), _) => Ok((headers, text.into_bytes())),
+        (Some(text), _) => Ok((headers, to_bytes(&text).into_owned())),
         (None, Some(file)) if setting("multipart_encoding").as_deref() == Some("7or8bit") => {
             Ok((headers, read(task, &file, on_host).await?))
         }

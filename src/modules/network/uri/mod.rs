@@ -11,6 +11,8 @@ use crate::host::{Content, FileKind, Inspect, Touch, Write};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
 use crate::modules::tools::refuse;
+use crate::pycompat::Encoding;
+use crate::value::to_text;
 use crate::yaml::json;
 
 parameters! {
@@ -154,8 +156,9 @@ impl Uri {
             })
         });
         let charset = response.parameter("content-type", "charset").unwrap_or("utf-8");
-        let encoding = encoding_rs::Encoding::for_label(charset.as_bytes()).unwrap_or(encoding_rs::UTF_8);
-        let content = encoding.decode_without_bom_handling(&response.body).0;
+        // A body that does not fit its charset is no reason to lose it, or the status.
+        let decoded = Encoding::named(charset).and_then(|it| it.keeping_stray_bytes().decode(&response.body));
+        let content = decoded.unwrap_or_else(|_| to_text(&response.body).into_owned());
         let mut outcome = TaskResult::ok()
             .with_all(&fields)
             .with("redirected", response.url != self.url)

@@ -14,7 +14,7 @@ use crate::modules::files::file_fields;
 use crate::modules::prelude::*;
 use crate::modules::system::wait_for_connection::seconds;
 use crate::modules::tools::not_built_in;
-use crate::template::{PythonRegex, RegexFlags};
+use crate::pycompat::{PythonRegex, RegexFlags};
 
 choices! {
     enum State { Started = "started", Present = "present", Stopped = "stopped", Absent = "absent", Drained = "drained" }

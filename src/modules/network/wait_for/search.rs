@@ -2,7 +2,7 @@
 
 use crate::host::{Command, FileInfo, FileKind};
 use crate::modules::prelude::*;
-use crate::template::PythonRegex;
+use crate::pycompat::PythonRegex;
 
 const MIB: usize = 1 << 20;
 /// How much is read in one round trip.

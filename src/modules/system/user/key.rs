@@ -3,6 +3,7 @@
 use crate::modules::prelude::*;
 use crate::modules::system::accounts::Account;
 use crate::modules::tools::{Options, script};
+use crate::value::to_bytes;
 
 parameters! {
     /// The parameters of `user` for its SSH key.
@@ -71,7 +72,7 @@ impl KeyOptions {
                 .option("-b", self.ssh_key_bits.filter(|bits| *bits > 0))
                 .option("-C", self.ssh_key_comment.as_ref())
                 .option("-N", passphrase.is_empty().then_some(""))
-                .stdin(format!("{passphrase}\n{passphrase}\n").into_bytes());
+                .stdin(to_bytes(&format!("{passphrase}\n{passphrase}\n")));
             description = task.apply(vec![generate, describe()]).await?.pop().unwrap_or(description);
         }
         let text = description.stdout_text();

@@ -7,6 +7,7 @@ use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
 use crate::modules::system::accounts::{Account, AccountTools};
 use crate::modules::tools::{Options, not_built_in, script, spelled, tool};
+use crate::value::to_bytes;
 
 /// Fields of a line in `/etc/shadow`.
 const MINIMUM: usize = 3;
@@ -215,7 +216,7 @@ impl User {
             } else {
                 tool(["chpasswd", "-e"])
             };
-            return Some(setter.stdin(format!("{}:{lock}{hash}\n", self.name).into_bytes()));
+            return Some(setter.stdin(to_bytes(&format!("{}:{lock}{hash}\n", self.name))));
         }
         let lock = self.password_lock.filter(|lock| !is_new && *lock != host.password().starts_with('!'))?;
         Some(self.about_me(match host.tools {

@@ -9,8 +9,8 @@ use jmespath::ast::{Ast, Comparator};
 
 use super::ordering::order;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::PythonRegex;
 use crate::template::function::{Call, Function, present};
-use crate::template::regex::PythonRegex;
 use crate::value::{Map, Value};
 use crate::yaml::json;
 

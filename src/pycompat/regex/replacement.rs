@@ -3,7 +3,7 @@
 use super::translate::Letters;
 use super::{Found, PythonRegex};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::yaml::literal::control_escape;
+use crate::pycompat::control_escape;
 
 pub struct Replacement(Vec<Part>);
 

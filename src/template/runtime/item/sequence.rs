@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::item::{Item, is_worth_keeping};
+use super::{Item, is_worth_keeping};
 use crate::diagnostic::Result;
 use crate::template::{Context, limits};
 use crate::value::{List, Value};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::item::Item;
+use super::Item;
 use crate::diagnostic::{Diagnostic, Kind, Result, closest};
 use crate::template::syntax::Place;
-use crate::template::{Context, Variable, limits};
+use crate::template::{Context, Variable};
 use crate::value::{Text, Undefined, Value};
 
 pub enum Missing {
@@ -41,7 +41,7 @@ impl Missing {
     pub fn defer(result: Result<Item>) -> Result<Item> {
         // What `--strict` refuses must be heard, and going on after a runaway recursion would repeat it.
         result.or_else(|error| {
-            if error.kind == Kind::Syntax || limits::is_runaway(&error) {
+            if matches!(error.kind, Kind::Syntax | Kind::TooDeep) {
                 Err(error)
             } else {
                 Ok(Self::failed(error))
@@ -53,6 +53,14 @@ impl Missing {
     pub fn failure(&self) -> Option<&Diagnostic> {
         match self {
             Self::Failed(error) | Self::Sealed(_, error) if error.kind != Kind::Undefined => Some(error),
+            _ => None,
+        }
+    }
+
+    /// The name of the variable, if that is what is missing.
+    pub fn variable_name(&self) -> Option<&Text> {
+        match self {
+            Self::At { cause: Cause::Variable(name), .. } => Some(name),
             _ => None,
         }
     }

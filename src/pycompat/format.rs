@@ -1,10 +1,9 @@
 //! Python's `str.format`.
 
-use super::dates::property;
+use super::check_text;
+use super::dates::{property, strftime};
 use super::number_format::{Field, ascii, take_number, take_one};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::filters::strftime;
-use crate::template::limits;
 use crate::value::{Map, Value};
 
 pub fn format(template: &str, positional: &[Value], named: &Map) -> Result<String> {
@@ -33,7 +32,7 @@ impl Formatter<'_> {
                 Diagnostic::new("a brace in the format has no partner").hint("write it twice")
             })?;
             output += &self.field(field, may_nest)?;
-            limits::check_text(output.len())?;
+            check_text(output.len())?;
             rest = after;
         }
         Ok(output + rest)

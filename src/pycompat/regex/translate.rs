@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::RegexFlags;
-use crate::yaml::literal::control_escape;
+use crate::pycompat::control_escape;
+use crate::value::char_of;
 
 /// Stands for Python's `$` outside multiline mode. Every literal NUL is written as an escape.
 pub const END: char = '\0';
@@ -197,7 +198,7 @@ impl Translator<'_> {
     fn code(&mut self, length: usize) -> Result<(), String> {
         let digits = self.letters.digits(length, 16);
         let letter =
-            u32::from_str_radix(digits, 16).ok().and_then(char::from_u32).filter(|_| digits.len() == length);
+            u32::from_str_radix(digits, 16).ok().and_then(char_of).filter(|_| digits.len() == length);
         letter
             .map(|letter| self.literal(letter))
             .ok_or(format!("an escape needs {length} hexadecimal digits"))

@@ -6,12 +6,15 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-use super::item::Item;
+use super::Item;
 use super::sequence::Sequence;
 use crate::diagnostic::Result;
 use crate::template::limits;
 use crate::template::syntax::{Place, Signature};
 use crate::value::{Text, Value};
+
+const FUNCTIONS: [&str; 11] =
+    ["cycler", "dict", "joiner", "lipsum", "lookup", "namespace", "now", "q", "query", "range", "undef"];
 
 pub enum Object {
     Range(Range),
@@ -78,6 +81,11 @@ impl Range {
 }
 
 impl Object {
+    /// The function with this name that every template has.
+    pub fn global(name: &str) -> Option<Self> {
+        FUNCTIONS.into_iter().find(|function| *function == name).map(Self::Global)
+    }
+
     pub fn as_range(&self) -> Option<&Range> {
         match self {
             Self::Range(range) => Some(range),

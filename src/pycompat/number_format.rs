@@ -1,7 +1,7 @@
 //! What `%` and `str.format` share: a field's layout, and numbers in it.
 
+use super::check_text;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::limits;
 use crate::value::float_repr;
 
 #[derive(Clone, Copy, Default)]
@@ -89,7 +89,7 @@ impl Field {
 
     fn number(&self, lead: &str, digits: &str, rest: &str, group_size: usize) -> Result<String> {
         let Some(separator) = self.grouping else { return self.pad(lead, &format!("{digits}{rest}"), '>') };
-        limits::check_text(self.width)?;
+        check_text(self.width)?;
         // Zeros that pad a number are grouped with its digits.
         let pads = self.fill == Some('0') && self.align == Some('=');
         let wanted = if pads { self.width.saturating_sub(lead.len() + rest.len()) } else { 0 };
@@ -106,7 +106,7 @@ impl Field {
     }
 
     fn pad(&self, lead: &str, body: &str, default_align: char) -> Result<String> {
-        limits::check_text(self.width)?;
+        check_text(self.width)?;
         let missing = self.width.saturating_sub(lead.len() + body.chars().count());
         let fill = |count| self.fill.unwrap_or(' ').to_string().repeat(count);
         Ok(match self.align.unwrap_or(default_align) {

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use jiff::civil::{Date, ISOWeekDate, Time, Weekday};
 use jiff::tz::Offset;
 
+use super::{PythonRegex, RegexFlags};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::regex::{PythonRegex, RegexFlags};
 use crate::value::Value;
 
 const MONTHS: &str = "january|february|march|april|may|june|july|august|september|october|november|december";

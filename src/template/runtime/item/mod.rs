@@ -1,11 +1,16 @@
 //! A value while a template works on it.
 
+mod mapping;
+mod missing;
+mod object;
+mod sequence;
+
 use std::sync::Arc;
 
-use super::mapping::Mapping;
-use super::missing::Missing;
-use super::object::Object;
-use super::sequence::Sequence;
+pub use self::mapping::{Entries, Mapping};
+pub use self::missing::{Cause, Missing};
+pub use self::object::{Loop, Object, Range};
+pub use self::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::iterate;
 use crate::template::{Context, Variable};
@@ -190,9 +195,34 @@ impl Item {
 }
 
 /// Whether reading a stored value gives something that has to be remembered: it may change, or costs a rendering.
-pub fn is_worth_keeping(value: &Value) -> bool {
+fn is_worth_keeping(value: &Value) -> bool {
     match value {
         Value::Text(text) => text.is_template(),
         other => matches!(other, Value::List(_) | Value::Map(_) | Value::Encrypted(_)),
     }
+}
+
+/// The element under a key or at a position.
+pub fn element(owner: &Item, key: &Value) -> Result<Option<Item>> {
+    let at = |length| position(key.as_int()?, length);
+    Ok(match owner {
+        Item::Dict(dict) => dict.get(key)?,
+        Item::List(list) => at(list.len()).map(|at| list.get(at)).transpose()?.flatten(),
+        Item::Scalar(Value::Text(text)) => at(text.chars().count())
+            .and_then(|at| text.chars().nth(at))
+            .map(|found| Item::data(found.to_string())),
+        Item::Scalar(Value::Bytes(bytes)) => {
+            at(bytes.len()).and_then(|at| bytes.get(at)).map(|byte| Item::data(u32::from(*byte)))
+        }
+        Item::Object(object) => {
+            object.as_range().and_then(|range| Some(Item::Scalar(range.get(at(range.len())?))))
+        }
+        _ => None,
+    })
+}
+
+/// An index that may count from the end, if it lies within `length`.
+pub fn position(index: i128, length: usize) -> Option<usize> {
+    let index = if index < 0 { index.saturating_add(length as i128) } else { index };
+    usize::try_from(index).ok().filter(|index| *index < length)
 }

@@ -1,8 +1,8 @@
 //! Python's `%` operator on text.
 
+use super::check_text;
 use super::number_format::{Field, ascii, take_number, take_one};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::limits;
 use crate::value::Value;
 
 pub fn printf(format: &str, values: &Value) -> Result<String> {
@@ -23,7 +23,7 @@ pub fn printf(format: &str, values: &Value) -> Result<String> {
             || remaining.next().ok_or_else(|| Diagnostic::new("not enough arguments for format string"));
         let field = read_field(&mut rest, &mut next)?;
         output += &convert(field, named.map_or_else(next, Ok)?)?;
-        limits::check_text(output.len())?;
+        check_text(output.len())?;
     }
     if remaining.next().is_some() && !may_go_unused {
         return Err(Diagnostic::new("not all arguments converted during string formatting"));
