@@ -75,6 +75,18 @@ impl SearchPath {
         places
     }
 
+    /// `find`, but a relative name keeps its `.` and `..`, as in what `fileglob` returns.
+    pub fn find_as_spelt(&self, kind: &str, name: &str) -> Option<PathBuf> {
+        let found = self.find(kind, name).ok()?;
+        if name.starts_with(['/', '~']) {
+            return Some(found.0);
+        }
+        let folders = self.folders.iter().chain([&self.playbook_dir]);
+        let bases = folders.flat_map(|folder| [folder.join(kind), folder.clone()]);
+        let mut places = bases.map(|base| ControllerPath::new(base).join(to_path(name)));
+        Some(places.find(|place| place.exists() && ControllerPath::new(place) == found).unwrap_or(found.0))
+    }
+
     /// The first candidate that exists.
     pub fn find(&self, kind: &str, name: &str) -> Result<ControllerPath> {
         let places = self.candidates(kind, name);

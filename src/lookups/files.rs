@@ -104,10 +104,11 @@ fn glob(request: &Request, pattern: &str) -> Result<Vec<PathBuf>> {
 fn matching_files(request: &Request, pattern: &str) -> Vec<PathBuf> {
     let search = &request.context.site().search;
     let (folders, name) = match pattern.rsplit_once('/') {
-        Some((folder, name)) => {
-            (search.find("files", if folder.is_empty() { "/" } else { folder }).into_iter().collect(), name)
+        Some(("", name)) => (vec!["/".into()], name),
+        Some((folder, name)) => (search.find_as_spelt("files", folder).into_iter().collect(), name),
+        None => {
+            (search.candidates("files", ".").iter().map(|folder| folder.to_path_buf()).collect(), pattern)
         }
-        None => (search.candidates("files", "."), pattern),
     };
     folders.iter().map(|folder| files_in(folder, name)).find(|found| !found.is_empty()).unwrap_or_default()
 }

@@ -6,6 +6,7 @@ mod codecs;
 mod dates;
 mod format;
 mod glob;
+pub mod markup;
 mod number_format;
 mod printf;
 mod regex;
@@ -16,7 +17,7 @@ pub use self::glob::{glob, name_matcher};
 pub use codecs::{Encoding, Errors};
 pub use dates::{civil_time, local_strftime, property, strftime};
 pub use format::format;
-pub use printf::printf;
+pub use printf::{printf, printf_text};
 pub use regex::{Found, PythonRegex, RegexFlags};
 pub use strings::{
     check_text, control_escape, is_space, is_word, split_byte_lines, split_lines, universal_newlines, words,

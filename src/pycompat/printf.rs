@@ -1,9 +1,18 @@
 //! Python's `%` operator on text.
 
 use super::check_text;
+use super::markup::escape_all;
 use super::number_format::{Field, ascii, take_number, take_one};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::Value;
+use crate::value::{Text, Value};
+
+/// `printf` for a format that may be markup, which escapes what it is filled with.
+pub fn printf_text(format: &Text, values: &Value) -> Result<Text> {
+    if format.is_markup() {
+        return Ok(Text::from(printf(format, &escape_all(values))?).into_markup());
+    }
+    printf(format, values).map(Text::from)
+}
 
 pub fn printf(format: &str, values: &Value) -> Result<String> {
     let (mut remaining, may_go_unused) = match values {

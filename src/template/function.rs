@@ -7,6 +7,7 @@ use super::Context;
 use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::names::{CORE, PluginName};
+use crate::pycompat::markup;
 use crate::value::{List, Map, Origin, Text, Undefined, Value};
 use crate::yaml::literal;
 
@@ -25,6 +26,10 @@ pub struct Function {
     is_lenient: bool,
     /// Whether it shows which parts of its input are one object, as YAML's anchors do.
     pub shows_identity: bool,
+    /// Whether its result may hold the very lists and dictionaries that it was given.
+    pub returns_parts: bool,
+    /// Whether safe HTML stays safe through it.
+    keeps_markup: bool,
     run: fn(&Call) -> Result<Value>,
 }
 
@@ -71,6 +76,8 @@ impl Function {
             collections,
             is_lenient: false,
             shows_identity: false,
+            returns_parts: false,
+            keeps_markup: false,
             run,
         }
     }
@@ -85,6 +92,14 @@ impl Function {
 
     pub const fn lenient(self) -> Self {
         Self { is_lenient: true, ..self }
+    }
+
+    pub const fn returning_parts(self) -> Self {
+        Self { returns_parts: true, ..self }
+    }
+
+    pub const fn keeping_markup(self) -> Self {
+        Self { keeps_markup: true, ..self }
     }
 
     pub const fn showing_identity(self) -> Self {
@@ -107,7 +122,9 @@ impl Function {
     pub fn apply(&self, input: Value, arguments: Vec<Value>, options: Map, caller: &Caller) -> Result<Value> {
         let call =
             Call { name: self.name, input, others: Vec::new(), options, caller: *caller, named: Vec::new() };
-        (self.run)(&self.bind(call, arguments)?)
+        let call = self.bind(call, arguments)?;
+        let result = (self.run)(&call)?;
+        Ok(if self.keeps_markup && call.input.is_markup() { markup::mark_all(&result) } else { result })
     }
 
     fn bind<'a>(&self, mut call: Call<'a>, arguments: Vec<Value>) -> Result<Call<'a>> {
@@ -152,6 +169,18 @@ impl Call<'_> {
     /// A parameter, unless it is `None`.
     pub fn given(&self, name: &str) -> Option<&Value> {
         Some(self.get(name)).filter(|value| !value.is_null())
+    }
+
+    /// A parameter that becomes part of the result. If the input is safe HTML, it is escaped.
+    pub fn inserted(&self, name: &str) -> Result<Text> {
+        let text =
+            self.get(name).as_text().ok_or_else(|| mismatch(&format!("`{name}`"), "text", self.get(name)))?;
+        Ok(if self.input.is_markup() { markup::escape(text) } else { text.clone() })
+    }
+
+    /// The same for any value.
+    pub fn fitted(&self, value: &Value) -> Value {
+        if self.input.is_markup() { markup::escape_all(value) } else { value.clone() }
     }
 
     pub fn flag(&self, name: &str) -> bool {

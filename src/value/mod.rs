@@ -75,6 +75,10 @@ impl Value {
         self.as_text().map(Text::as_str)
     }
 
+    pub fn is_markup(&self) -> bool {
+        self.as_text().is_some_and(Text::is_markup)
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         match self {
             Self::Bool(flag) => Some(*flag),

@@ -23,6 +23,8 @@ pub struct Text {
     text: Arc<str>,
     origin: Option<Origin>,
     trust: Trust,
+    /// Safe HTML, as Jinja's `safe` and `escape` mark it.
+    is_markup: bool,
 }
 
 impl Text {
@@ -34,13 +36,26 @@ impl Text {
         Self { trust, ..self }
     }
 
+    pub fn into_markup(self) -> Self {
+        Self { is_markup: true, ..self }
+    }
+
+    pub fn is_markup(&self) -> bool {
+        self.is_markup
+    }
+
+    /// A part of this text, which is markup if the whole is.
+    pub fn part(&self, text: String) -> Self {
+        Self { is_markup: self.is_markup, ..text.into() }
+    }
+
     pub fn at(self, origin: impl Into<Option<Origin>>) -> Self {
         Self { origin: origin.into(), ..self }
     }
 
     /// A part or a respelling of this text, with the same trust and origin.
     pub fn derive(&self, text: impl Into<Arc<str>>) -> Self {
-        Self { text: text.into(), origin: self.origin.clone(), trust: self.trust }
+        Self { text: text.into(), origin: self.origin.clone(), trust: self.trust, is_markup: false }
     }
 
     pub fn as_str(&self) -> &str {
@@ -68,7 +83,7 @@ impl Text {
 
 impl From<Arc<str>> for Text {
     fn from(text: Arc<str>) -> Self {
-        Self { text, origin: None, trust: Trust::Data }
+        Self { text, origin: None, trust: Trust::Data, is_markup: false }
     }
 }
 

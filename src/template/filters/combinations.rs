@@ -8,21 +8,27 @@ pub const FILTERS: &[Function] = &[
     Function::new("combinations", "r", "Every choice of `r` items", |call| {
         choices(call, |chosen, next| chosen.last().is_none_or(|last| next > *last))
     })
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new("permutations", "r=None", "Every ordering of `r` items, or of all", |call| {
         choices(call, |chosen, next| !chosen.contains(&next))
     })
-    .lenient(),
-    Function::new("product", "*lists, repeat=1", "The Cartesian product", product).lenient(),
+    .lenient()
+    .returning_parts(),
+    Function::new("product", "*lists, repeat=1", "The Cartesian product", product)
+        .lenient()
+        .returning_parts(),
     Function::new(
         "zip",
         "*lists, strict=False",
         "Tuples of the items at each index, up to the shortest list",
         zip,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new("zip_longest", "*lists, fillvalue=None", "The same up to the longest list", zip_longest)
-        .lenient(),
+        .lenient()
+        .returning_parts(),
 ];
 
 fn lists(call: &Call) -> Result<Vec<Vec<Value>>> {

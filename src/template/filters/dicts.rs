@@ -12,7 +12,8 @@ pub const FILTERS: &[Function] = &[
         "Merges dictionaries; lists by `replace`, `keep`, `append`, `prepend`, `append_rp` or `prepend_rp`",
         combine,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new(
         "dict2items",
         "key_name='key', value_name='value'",
@@ -27,21 +28,24 @@ pub const FILTERS: &[Function] = &[
         "The reverse of `dict2items`",
         items_to_dict,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new(
         "rekey_on_member",
         "key, duplicates='error'",
         "A dictionary of the items by one of their entries; `duplicates` may be `overwrite`",
         rekey,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new(
         "subelements",
         "subelements, skip_missing=False",
         "Pairs of each item and each member of a list inside it",
         subelements,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
 ];
 
 type ListMerge = fn(&[Value], &[Value]) -> Vec<Value>;

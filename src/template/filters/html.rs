@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pycompat::PythonRegex;
+use crate::pycompat::markup::escape_html;
 use crate::template::function::{Call, Function};
 use crate::value::Value;
 
@@ -15,14 +16,6 @@ pub const FILTERS: &[Function] = &[
     ),
     Function::new("xmlattr", "autospace=True", "A dictionary as the attributes of a tag", attributes),
 ];
-
-pub fn escape_html(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&#34;")
-        .replace('\'', "&#39;")
-}
 
 fn strip_tags(call: &Call) -> Result<Value> {
     let text = PythonRegex::new(r"(?s)<!--.*?-->|<[^>]*>")?.replace(&call.text(), "", 0)?.0;

@@ -9,7 +9,9 @@ use crate::template::function::{
 use crate::value::Value;
 
 pub const FILTERS: &[Function] = &[
-    Function::new("batch", "linecount, fill_with=None", "Lists of `linecount` items each", batch).lenient(),
+    Function::new("batch", "linecount, fill_with=None", "Lists of `linecount` items each", batch)
+        .lenient()
+        .returning_parts(),
     Function::new("first", "", "The first item", |call| end(call, <[Value]>::first)).lenient(),
     Function::new(
         "flatten",
@@ -17,18 +19,22 @@ pub const FILTERS: &[Function] = &[
         "The items of nested lists in one list",
         flatten,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new("join", "d='', attribute=None", "The items as text, with `d` between them", join).lenient(),
-    Function::new("last", "", "The last item", |call| end(call, <[Value]>::last)).lenient(),
+    Function::new("last", "", "The last item", |call| end(call, <[Value]>::last)).lenient().keeping_markup(),
     Function::new("length", "", "The number of items", length).alias(&["count"]).lenient(),
     Function::new("list", "", "The items, keys or characters as a list", |call| {
         call.items().map(Value::from)
     })
     .lenient(),
-    Function::new("reverse", "", "The items or the text backwards", reverse).lenient(),
-    Function::new("slice", "slices, fill_with=None", "`slices` lists of about equal length", slice).lenient(),
+    Function::new("reverse", "", "The items or the text backwards", reverse).lenient().keeping_markup(),
+    Function::new("slice", "slices, fill_with=None", "`slices` lists of about equal length", slice)
+        .lenient()
+        .returning_parts(),
     Function::new("sum", "attribute=None, start=0", "Adds numbers, or lists if `start` is one", sum)
-        .lenient(),
+        .lenient()
+        .returning_parts(),
 ];
 
 fn end(call: &Call, pick: fn(&[Value]) -> Option<&Value>) -> Result<Value> {

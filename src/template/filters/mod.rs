@@ -23,7 +23,6 @@ mod urls;
 mod wrap;
 
 pub use address::Network;
-pub use html::escape_html;
 pub use ordering::{order, sorted};
 pub use patterns::compile;
 pub use urls::Url;

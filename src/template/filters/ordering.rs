@@ -14,36 +14,42 @@ pub const FILTERS: &[Function] = &[
         "A dictionary's pairs, sorted by `key` or `value`",
         dictsort,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new(
         "groupby",
         "attribute, default=None, case_sensitive=False",
         "Sorted pairs of a `grouper` and the `list` of its items",
         groupby,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new("max", "case_sensitive=False, attribute=None", "The largest item", |call| {
         extreme(call, Ordering::Greater)
     })
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new("min", "case_sensitive=False, attribute=None", "The smallest item", |call| {
         extreme(call, Ordering::Less)
     })
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new(
         "sort",
         "reverse=False, case_sensitive=False, attribute=None",
         "Sorts; `attribute` may name several, with commas",
         sort,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new(
         "unique",
         "case_sensitive=None, attribute=None",
         "The first of each set of equal items",
         unique,
     )
-    .lenient(),
+    .lenient()
+    .returning_parts(),
     Function::new("version_sort", "reverse=False", "Sorts version numbers", version_sort)
         .from(&["community.general"]),
 ];

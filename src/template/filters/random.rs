@@ -15,8 +15,9 @@ pub const FILTERS: &[Function] = &[
         "An item of a list, or a number below the input",
         random,
     )
-    .lenient(),
-    Function::new("shuffle", "seed=None", "The items in a random order", shuffle).lenient(),
+    .lenient()
+    .returning_parts(),
+    Function::new("shuffle", "seed=None", "The items in a random order", shuffle).lenient().returning_parts(),
 ];
 
 pub enum Random {

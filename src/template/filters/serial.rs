@@ -4,7 +4,7 @@ use super::numbers::{number, truncated};
 use super::ordering::sorted;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Call, Function, iterate, mismatch};
-use crate::value::{Map, Trust, Value, to_text};
+use crate::value::{Map, Text, Trust, Value, to_text};
 use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions, json};
 
@@ -129,7 +129,7 @@ fn to_nice_json(call: &Call) -> Result<Value> {
 fn to_html_json(call: &Call) -> Result<Value> {
     let text = json::dump(&sorted_by_key(&call.input)?, &indented(call)?)?;
     let escape = |text: String, letter: char| text.replace(letter, &format!("\\u{:04x}", u32::from(letter)));
-    Ok("<>&'".chars().fold(text, escape).into())
+    Ok(Text::from("<>&'".chars().fold(text, escape)).into_markup().into())
 }
 
 /// Jinja sorts keys as they are, where Ansible sorts their text.

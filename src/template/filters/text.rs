@@ -9,30 +9,35 @@ use crate::value::Value;
 pub const FILTERS: &[Function] = &[
     Function::new("capitalize", "", "Upper case for the first character, lower for the rest", |call| {
         Ok(capitalize(&call.text()).into())
-    }),
-    Function::new("center", "width=80", "Pads both sides with spaces", center),
+    })
+    .keeping_markup(),
+    Function::new("center", "width=80", "Pads both sides with spaces", center).keeping_markup(),
     Function::new(
         "indent",
         "width=4, first=False, blank=False, indentfirst=None",
         "Indents the lines after the first; `width` may be text",
         indent,
-    ),
-    Function::new("lower", "", "Lower case", |call| Ok(call.text().to_lowercase().into())),
+    )
+    .keeping_markup(),
+    Function::new("lower", "", "Lower case", |call| Ok(call.text().to_lowercase().into())).keeping_markup(),
     Function::new("quote", "", "Quotes as one word for a POSIX shell", quote),
     Function::new("replace", "old, new, count=None", "Replaces exact text", replace),
     Function::new("split", "sep=None, maxsplit=-1", "Splits at `sep`, or at runs of white space", |call| {
         split(call, false)
-    }),
+    })
+    .keeping_markup(),
     Function::new("string", "", "The value as text", |call| Ok(call.text().into())),
     Function::new("title", "", "Capitalises each word", title),
-    Function::new("trim", "chars=None", "Strips white space, or `chars`, from both ends", trim),
+    Function::new("trim", "chars=None", "Strips white space, or `chars`, from both ends", trim)
+        .keeping_markup(),
     Function::new(
         "truncate",
         "length=255, killwords=False, end='...', leeway=None",
         "Shortens text that is more than `leeway` (5) too long",
         truncate,
-    ),
-    Function::new("upper", "", "Upper case", |call| Ok(call.text().to_uppercase().into())),
+    )
+    .keeping_markup(),
+    Function::new("upper", "", "Upper case", |call| Ok(call.text().to_uppercase().into())).keeping_markup(),
     Function::new("wordcount", "", "The number of words", wordcount),
 ];
 
@@ -115,7 +120,7 @@ fn truncate(call: &Call) -> Result<Value> {
     }
     let kept: String = text.chars().take(room).collect();
     let whole_words = kept.rsplit_once(' ').filter(|_| !call.flag("killwords")).map(|(words, _)| words);
-    Ok(format!("{}{end}", whole_words.unwrap_or(&kept)).into())
+    Ok(format!("{}{}", whole_words.unwrap_or(&kept), call.inserted("end")?).into())
 }
 
 fn wordcount(call: &Call) -> Result<Value> {

@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::pycompat::markup;
 use crate::template::limits;
 use crate::template::syntax::Arithmetic::{
     self, Add, Divide, FloorDivide, Multiply, Power, Remainder, Subtract,
@@ -17,6 +18,11 @@ pub fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> Result<V
         return floats(operator, left, right).map(Value::Float);
     }
     match (operator, left, right) {
+        (Add, Value::Text(left), Value::Text(right)) if left.is_markup() || right.is_markup() => {
+            limits::check_text(left.len() + right.len())?;
+            let (left, right) = (markup::escape(left), markup::escape(right));
+            Ok(left.part([left.as_str(), &right].concat()).into())
+        }
         (Add, Value::Text(left), Value::Text(right)) => {
             limits::check_text(left.len() + right.len())?;
             Ok([left.as_str(), right].concat().into())
@@ -35,7 +41,7 @@ pub fn arithmetic(operator: Arithmetic, left: &Value, right: &Value) -> Result<V
             if times.as_int().is_some() =>
         {
             limits::check_text(text.len().saturating_mul(repetitions(times)))?;
-            Ok(text.repeat(repetitions(times)).into())
+            Ok(text.part(text.repeat(repetitions(times))).into())
         }
         _ => times(operator, left, right)
             .ok_or_else(|| unsupported(operator, left.type_name(), right.type_name())),

@@ -7,7 +7,7 @@ use crate::template::limits;
 use crate::value::{Map, Value, is_printable};
 
 const fn method(name: &'static str, parameters: &'static str, run: fn(&Call) -> Result<Value>) -> Function {
-    Function::new(name, parameters, "", run)
+    Function::new(name, parameters, "", run).keeping_markup()
 }
 
 const SEARCH: &str = "sub, start=None, end=None";
@@ -27,10 +27,13 @@ pub static METHODS: Table = Table::new(&[(
         method("expandtabs", "tabsize=8", expand_tabs),
         method("find", SEARCH, |call| Ok(find(call, false)?.map_or(Value::Int(-1), Value::from))),
         method("format", "*values, **names", |call| {
-            format(&call.text(), &call.others, &call.options).map(Value::from)
+            let values: Vec<_> = call.others.iter().map(|value| call.fitted(value)).collect();
+            let names = call.options.iter().map(|(name, value)| (name, call.fitted(value))).collect();
+            format(&call.text(), &values, &names).map(Value::from)
         }),
         method("format_map", "names", |call| {
-            format(&call.text(), &[], call.get("names").as_map().unwrap_or(&Map::new())).map(Value::from)
+            format(&call.text(), &[], call.fitted(call.get("names")).as_map().unwrap_or(&Map::new()))
+                .map(Value::from)
         }),
         method("index", SEARCH, |call| find(call, false)?.map(Value::from).ok_or_else(not_found)),
         method("isalnum", "", |call| Ok(consists_of(call, char::is_alphanumeric))),
@@ -123,7 +126,7 @@ fn strippable<'a>(call: &'a Call) -> Result<impl Fn(char) -> bool + 'a> {
 
 /// `on_left` says how much of the missing width goes before the text.
 fn pad(call: &Call, on_left: fn(usize, usize) -> usize) -> Result<Value> {
-    let (text, fill, width) = (call.text(), call.str("fillchar")?, call.size("width")?);
+    let (text, fill, width) = (call.text(), call.inserted("fillchar")?, call.size("width")?);
     if fill.chars().count() != 1 {
         return Err(Diagnostic::new("the fill must be exactly one character"));
     }
@@ -232,14 +235,14 @@ pub fn split(call: &Call, from_right: bool) -> Result<Value> {
 }
 
 fn replace(call: &Call) -> Result<Value> {
-    let (text, old, new) = (call.input_str()?, call.str("old")?, call.str("new")?);
+    let (text, old, new) = (call.input_str()?, call.str("old")?, call.inserted("new")?);
     let most = usize::try_from(call.int("count")?).unwrap_or(usize::MAX);
     limits::check_text(text.matches(old).take(most).count().saturating_mul(new.len()))?;
-    Ok(text.replacen(old, new, most).into())
+    Ok(text.replacen(old, &new, most).into())
 }
 
 fn join(call: &Call) -> Result<Value> {
-    let items = iterate(call.get("items"))?;
+    let items: Vec<_> = iterate(call.get("items"))?.iter().map(|item| call.fitted(item)).collect();
     let parts = items
         .iter()
         .map(|item| item.as_str().ok_or_else(|| mismatch("each item", "text", item)))

@@ -92,11 +92,10 @@ impl Evaluator<'_> {
         match &owner {
             Item::Scalar(Value::Text(text)) => {
                 let characters: Vec<_> = text.chars().collect();
-                Ok(Item::data(
-                    positions(characters.len(), numbers)?
-                        .filter_map(|at| characters.get(at))
-                        .collect::<String>(),
-                ))
+                let picked = positions(characters.len(), numbers)?
+                    .filter_map(|at| characters.get(at))
+                    .collect::<String>();
+                Ok(Item::data(text.part(picked)))
             }
             Item::Scalar(Value::Bytes(bytes)) => Ok(Item::data(Value::Bytes(
                 positions(bytes.len(), numbers)?.filter_map(|at| bytes.get(at).copied()).collect(),

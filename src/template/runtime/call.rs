@@ -6,7 +6,7 @@ use super::arguments::Arguments;
 use super::evaluate::Evaluator;
 use super::item::{Cause, Item, Loop, Mapping, Missing, Object, Sequence};
 use super::machine::wrap;
-use super::resolve::{Resolution, resolve};
+use super::resolve::{Lender, Resolution, resolve};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::{Caller, Function};
 use crate::template::syntax::{Argument, Expr, Signature, Span};
@@ -50,17 +50,32 @@ impl Evaluator<'_> {
 
     /// Calls a filter, a test or a method that works on finished values.
     pub fn call_plain(&self, function: &Function, input: &Item, arguments: Arguments) -> Result<Item> {
-        let (positional, keywords) = self.operands(&arguments)?;
-        let caller = Caller {
+        // In a lone expression nothing is left to see a change, so the dearer way is not needed.
+        if !function.returns_parts || self.unit.template.steps.len() == 1 {
+            return self.call_on_copies(function, input, &arguments).map(Item::data);
+        }
+        let (mut lender, arguments) = (Lender::new(self.context()), arguments.detached());
+        let input = lender.lend(&input.clone().detached())?;
+        let positional = arguments.positional.iter().map(|item| lender.lend(item)).collect::<Result<_>>()?;
+        let keywords = arguments.keywords.iter().map(|(name, item)| Ok((name, lender.lend(item)?)));
+        let keywords = keywords.collect::<Result<_>>()?;
+        lender.take_back(&function.call(input, positional, keywords, &self.caller())?)
+    }
+
+    /// `call_plain`, where no part of the result is the same object as a part of the input.
+    pub fn call_on_copies(&self, function: &Function, input: &Item, arguments: &Arguments) -> Result<Value> {
+        let (positional, keywords) = self.operands(arguments)?;
+        let resolution = if function.shows_identity { Resolution::Dump } else { Resolution::Operand };
+        function.call(resolve(input, resolution, self.context())?, positional, keywords, &self.caller())
+    }
+
+    fn caller(&self) -> Caller<'_> {
+        Caller {
             policy: self.context().policy(),
             origin: self.unit.origin.as_ref(),
             is_forgiven: self.context().site().forgiven,
             context: Some(self.context()),
-        };
-        let resolution = if function.shows_identity { Resolution::Dump } else { Resolution::Operand };
-        function
-            .call(resolve(input, resolution, self.context())?, positional, keywords, &caller)
-            .map(Item::data)
+        }
     }
 
     fn call_macro(

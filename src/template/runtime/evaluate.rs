@@ -40,8 +40,6 @@ pub struct Run {
     variables: Mutex<HashMap<Text, Item>>,
     /// String literals that hold braces. A lookup renders those that reach it unchanged.
     pub(super) embedded: Mutex<Vec<Text>>,
-    /// Text that is marked as safe HTML, by its address.
-    pub(super) safe: Mutex<HashMap<usize, Text>>,
 }
 
 /// Calls a macro in the minijinja program that is running.
@@ -57,13 +55,7 @@ pub struct Evaluator<'a> {
 
 impl Run {
     pub fn new(context: &Context, purpose: Purpose) -> Self {
-        Self {
-            context: context.clone(),
-            purpose,
-            variables: Mutex::default(),
-            embedded: Mutex::default(),
-            safe: Mutex::default(),
-        }
+        Self { context: context.clone(), purpose, variables: Mutex::default(), embedded: Mutex::default() }
     }
 
     pub fn render(self, unit: &Unit) -> Result<Vec<Piece>> {

@@ -6,9 +6,9 @@ use super::arguments::{self, Arguments};
 use super::evaluate::Evaluator;
 use super::item::{Cause, Item, Mapping, Object, Sequence};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::pycompat::printf;
+use crate::pycompat::markup::{escape, escape_html};
+use crate::pycompat::printf_text;
 use crate::template::PluginKind;
-use crate::template::filters::escape_html;
 use crate::template::syntax::Span;
 use crate::value::{Text, Value};
 
@@ -60,9 +60,7 @@ pub static FILTERS: &[LazyFunction] = &[
             "escape",
             "",
             "The input with HTML's special characters escaped, unless it is marked as safe.",
-            |on, input, _, _| {
-                if is_safe(on, &input) { Ok(input) } else { mark_safe(on, &input, escape_html) }
-            },
+            |on, input, _, _| Ok(Item::data(escape(&on.string(&input)?))),
         )
     },
     strict(
@@ -108,7 +106,9 @@ pub static FILTERS: &[LazyFunction] = &[
         ternary,
     ),
     lenient("type_debug", "", "Python's name for the input's type.", |_, input, given, _| {
-        given.bind("type_debug", [], []).map(|_| Item::data(input.type_name()))
+        given
+            .bind("type_debug", [], [])
+            .map(|_| Item::data(if is_markup(&input) { "Markup" } else { input.type_name() }))
     }),
 ];
 
@@ -119,7 +119,7 @@ pub static TESTS: &[LazyFunction] = &[
     lenient("defined", "", "Has a value.", |_, input, given, _| {
         given.bind("defined", [], []).map(|_| Item::data(!input.is_undefined()))
     }),
-    strict("escaped", "", "Is marked as safe HTML.", |on, input, _, _| Ok(Item::data(is_safe(on, &input)))),
+    strict("escaped", "", "Is marked as safe HTML.", |_, input, _, _| Ok(Item::data(is_markup(&input)))),
     strict("filter", "", "Is the name of a filter.", |on, input, _, _| {
         Ok(names_plugin(on, &input, PluginKind::Filter))
     }),
@@ -150,14 +150,12 @@ fn default(_: &mut Evaluator<'_>, input: Item, given: Arguments, _: Span) -> Res
     Ok(if is_replaced { fallback.unwrap_or_else(|| Item::data("")) } else { input })
 }
 
-fn is_safe(on: &Evaluator<'_>, input: &Item) -> bool {
-    input.as_text().is_some_and(|text| on.run.safe.lock().contains_key(&text.as_ptr().addr()))
+fn mark_safe(on: &Evaluator<'_>, input: &Item, convert: fn(&str) -> String) -> Result<Item> {
+    Ok(Item::data(Text::from(convert(&on.string(input)?)).into_markup()))
 }
 
-fn mark_safe(on: &Evaluator<'_>, input: &Item, convert: fn(&str) -> String) -> Result<Item> {
-    let text = Text::from(convert(&on.string(input)?));
-    on.run.safe.lock().insert(text.as_ptr().addr(), text.clone());
-    Ok(Item::data(text))
+fn is_markup(input: &Item) -> bool {
+    input.as_text().is_some_and(Text::is_markup)
 }
 
 fn extract(on: &mut Evaluator<'_>, input: Item, given: Arguments, span: Span) -> Result<Item> {
@@ -177,7 +175,7 @@ fn format(on: &mut Evaluator<'_>, input: Item, given: Arguments, _: Span) -> Res
             return Err(Diagnostic::new("`format` takes values by position or by name, not both"));
         }
     };
-    printf(&on.string(&input)?, &on.value(&values)?).map(Item::data)
+    printf_text(&on.string(&input)?, &on.value(&values)?).map(Item::data)
 }
 
 fn mandatory(on: &mut Evaluator<'_>, input: Item, given: Arguments, _: Span) -> Result<Item> {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::evaluate::Evaluator;
 use super::item::{Item, Object, Sequence};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::pycompat::printf;
+use crate::pycompat::printf_text;
 use crate::template::function::require_defined;
 use crate::template::syntax::{Arithmetic, Comparison, Span};
 use crate::template::{limits, python};
@@ -15,7 +15,7 @@ impl Evaluator<'_> {
     pub fn arithmetic(&self, operator: Arithmetic, left: Item, right: Item) -> Result<Item> {
         match (operator, &left, &right) {
             (Arithmetic::Remainder, Item::Scalar(Value::Text(format)), _) => {
-                printf(format, &self.value(&right)?).map(Item::data)
+                printf_text(format, &self.value(&right)?).map(Item::data)
             }
             (_, Item::Undefined(missing), _) | (_, _, Item::Undefined(missing)) => Err(missing.error()),
             (_, Item::Scalar(left), Item::Scalar(right)) => {

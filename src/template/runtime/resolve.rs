@@ -24,12 +24,59 @@ pub enum Resolution {
 }
 
 pub fn resolve(item: &Item, resolution: Resolution, context: &Context) -> Result<Value> {
-    Resolver { resolution, context, depth: 0, built: 0, done: HashMap::new() }.item(item)
+    Resolver::new(resolution, context).item(item)
+}
+
+/// Makes operands for a filter that hands some of their parts back, and knows those parts again in the
+/// result. A template that then changes one changes the original, as in Python.
+pub struct Lender<'a>(Resolver<'a>);
+
+impl<'a> Lender<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self(Resolver { reads_every_part: true, ..Resolver::new(Resolution::Operand, context) })
+    }
+
+    pub fn lend(&mut self, item: &Item) -> Result<Value> {
+        self.0.item(item)
+    }
+
+    pub fn take_back(self, result: &Value) -> Result<Item> {
+        let lent =
+            self.0.done.values().filter_map(|(item, value, _)| Some((address(value)?, item))).collect();
+        with_originals(result, &lent)
+    }
+}
+
+fn address(value: &Value) -> Option<usize> {
+    match value {
+        Value::List(list) => Some(Arc::as_ptr(list).addr()),
+        Value::Map(map) => Some(Arc::as_ptr(map).addr()),
+        _ => None,
+    }
+}
+
+fn with_originals(value: &Value, lent: &HashMap<usize, &Item>) -> Result<Item> {
+    if let Some(original) = address(value).and_then(|address| lent.get(&address)) {
+        return Ok(Item::clone(original));
+    }
+    match value {
+        Value::List(list) if list.iter().any(|item| address(item).is_some()) => {
+            let items = list.iter().map(|item| with_originals(item, lent));
+            Sequence::build(items.collect::<Result<_>>()?, list.is_tuple, false)
+        }
+        Value::Map(map) if map.values().any(|item| address(item).is_some()) => {
+            let entries = map.iter().map(|(key, item)| Ok((key.clone(), with_originals(item, lent)?)));
+            Mapping::build(entries.collect::<Result<_>>()?, false)
+        }
+        other => Ok(Item::data(other)),
+    }
 }
 
 struct Resolver<'a> {
     resolution: Resolution,
     context: &'a Context,
+    /// Whether stored containers go through their items too, so that each is in `done`.
+    reads_every_part: bool,
     depth: usize,
     /// How many elements have been made.
     built: usize,
@@ -38,7 +85,11 @@ struct Resolver<'a> {
     done: HashMap<usize, (Item, Value, usize)>,
 }
 
-impl Resolver<'_> {
+impl<'a> Resolver<'a> {
+    fn new(resolution: Resolution, context: &'a Context) -> Self {
+        Self { resolution, context, reads_every_part: false, depth: 0, built: 0, done: HashMap::new() }
+    }
+
     fn is_final(&self) -> bool {
         !matches!(self.resolution, Resolution::Operand | Resolution::Dump)
     }
@@ -121,7 +172,9 @@ impl Resolver<'_> {
     }
 
     fn sequence(&mut self, sequence: &Sequence) -> Result<Value> {
-        if let Some((list, context)) = sequence.untouched() {
+        if !self.reads_every_part
+            && let Some((list, context)) = sequence.untouched()
+        {
             return self
                 .stored_list(&list, context.as_ref())
                 .map(|new| self.apart(new.unwrap_or(Value::List(list))));
@@ -131,7 +184,9 @@ impl Resolver<'_> {
     }
 
     fn mapping(&mut self, mapping: &Mapping) -> Result<Value> {
-        if let Some((map, context)) = mapping.untouched() {
+        if !self.reads_every_part
+            && let Some((map, context)) = mapping.untouched()
+        {
             return self
                 .stored_map(&map, context.as_ref())
                 .map(|new| self.apart(new.unwrap_or(Value::Map(map))));
@@ -170,6 +225,7 @@ impl Resolver<'_> {
         Ok(match (value, context) {
             (Value::List(list), _) => self.stored_list(list, context)?,
             (Value::Map(map), _) => self.stored_map(map, context)?,
+            (Value::Text(text), _) if text.is_markup() && self.is_final() => Some(text.shared().into()),
             (Value::Text(text), _) if !text.is_template() => None,
             (Value::Text(text), Some(context)) if self.resolution == Resolution::Argument => {
                 Some(context.argument_template(text)?)

@@ -103,15 +103,15 @@ impl Evaluator<'_> {
         let mut arguments = arguments.clone();
         arguments.take("attribute");
         arguments.keywords.push(("attribute".into(), Item::data(fields.join(","))));
-        let result = self.call_plain(function, &Item::data(stand_ins), arguments)?;
+        let result = self.call_on_copies(function, &Item::data(stand_ins), &arguments)?;
         let original =
             |stand_in: &Value| items.get(usize::try_from(stand_in.get(POSITION)?.as_int()?).ok()?).cloned();
-        match (function.name, result.frozen()) {
-            ("max" | "min", Some(stand_in)) => Ok(original(&stand_in)),
-            ("sort" | "unique", Some(stand_ins)) => {
-                Sequence::list(stand_ins.one_or_many().iter().filter_map(original).collect()).map(Some)
+        match function.name {
+            "max" | "min" if result.as_map().is_some() => Ok(original(&result)),
+            "sort" | "unique" => {
+                Sequence::list(result.one_or_many().iter().filter_map(original).collect()).map(Some)
             }
-            _ => Ok(Some(result)),
+            _ => Ok(Some(Item::data(result))),
         }
     }
 }

@@ -3,6 +3,7 @@
 use crate::host::{Command, FileInfo, FileKind};
 use crate::modules::prelude::*;
 use crate::pycompat::PythonRegex;
+use crate::value::to_text;
 
 const MIB: usize = 1 << 20;
 /// How much is read in one round trip.
@@ -29,7 +30,7 @@ fn search_starts(
 ) -> Result<Option<Groups>> {
     let (bytes, tail) = split_between_letters(bytes, before.unwrap_or(bytes.len()));
     let (context, body) = split_between_letters(bytes, from);
-    let [context, body, tail] = [context, body, tail].map(String::from_utf8_lossy);
+    let [context, body, tail] = [context, body, tail].map(to_text);
     let (from, end) = (context.len(), context.len() + body.len());
     let text = [context, body, tail].concat();
     let Some(found) = pattern.search_from(&text, from)? else { return Ok(None) };

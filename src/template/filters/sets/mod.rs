@@ -14,16 +14,20 @@ type Set = IndexSet<Value>;
 pub const FILTERS: &[Function] = &[
     Function::new("difference", "b", "The items that are not in `b`", |call| {
         apply(call, |a, b| a - b, IntegerSet::difference)
-    }),
+    })
+    .returning_parts(),
     Function::new("intersect", "b", "The items that are also in `b`", |call| {
         apply(call, |a, b| a & b, IntegerSet::intersection)
-    }),
+    })
+    .returning_parts(),
     Function::new("symmetric_difference", "b", "The items that are in only one of the two", |call| {
         apply(call, |a, b| a ^ b, IntegerSet::symmetric_difference)
-    }),
+    })
+    .returning_parts(),
     Function::new("union", "b", "The items of both, once each", |call| {
         apply(call, |a, b| a | b, IntegerSet::union)
-    }),
+    })
+    .returning_parts(),
 ];
 
 fn apply(

@@ -210,7 +210,7 @@ pub fn element(owner: &Item, key: &Value) -> Result<Option<Item>> {
         Item::List(list) => at(list.len()).map(|at| list.get(at)).transpose()?.flatten(),
         Item::Scalar(Value::Text(text)) => at(text.chars().count())
             .and_then(|at| text.chars().nth(at))
-            .map(|found| Item::data(found.to_string())),
+            .map(|found| Item::data(text.part(found.to_string()))),
         Item::Scalar(Value::Bytes(bytes)) => {
             at(bytes.len()).and_then(|at| bytes.get(at)).map(|byte| Item::data(u32::from(*byte)))
         }
