@@ -50,7 +50,6 @@ fn check_task(project: &Project, task: &Task, has_hosts: impl FnOnce() -> bool) 
         project.plugins.check_defaults_key(&key.to_text())?;
     }
     warn_of_missing_plugins(project, task);
-    project.allow_old_invocation(task)?;
     let Err(problem) = check_module(project, task) else { return Ok(()) };
     let problem = problem.at(task.action.origin().or(task.origin.as_ref()));
     // `when: false` switches a task off rather than guarding it, and Ansible refuses that too.
@@ -60,7 +59,7 @@ fn check_task(project: &Project, task: &Task, has_hosts: impl FnOnce() -> bool) 
     if !is_guarded {
         return Err(problem);
     }
-    project.policy.tolerate(problem.note("the task will fail if it is reached", None))
+    project.scope.tolerate(problem.note("the task will fail if it is reached", None))
 }
 
 fn check_module(project: &Project, task: &Task) -> Result<()> {

@@ -2,35 +2,23 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
 use super::call::{Call, Caller};
-use super::pool::ProcessGroup;
 use super::scopes::Scopes;
 use super::{Bridge, External, Keywords, description, remote};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::event::{Events, Notice};
 use crate::modules::{Effect, ModuleContext, TaskResult};
+use crate::scope::{Notice, TaskRules, TaskScope};
 use crate::value::{Map, Value};
 
 /// The blocking side of a task's call.
 struct Relay {
     questions: mpsc::Sender<(Value, oneshot::Sender<Result<Value>>)>,
-    busy: Arc<Mutex<Option<ProcessGroup>>>,
-    events: Events,
     warnings: Vec<(Notice, Value)>,
 }
 
 impl Caller for Relay {
-    fn served_by(&mut self, group: Option<ProcessGroup>) {
-        *self.busy.lock() = group;
-        // The task may have timed out while Ansible was loading.
-        if let Some(group) = group.filter(|_| self.questions.is_closed()) {
-            group.kill();
-        }
-    }
-
     fn answer(&mut self, question: Value) -> Result<Value> {
         let (reply, answer) = oneshot::channel();
         _ = self.questions.blocking_send((question, reply));
@@ -40,18 +28,14 @@ impl Caller for Relay {
     fn warn(&mut self, notice: Notice, entry: Value) {
         self.warnings.push((notice, entry));
     }
-
-    fn events(&self) -> &Events {
-        &self.events
-    }
 }
 
 /// Ends the worker if the task is dropped, as by a timeout, before the worker is done.
-struct KillOnDrop(Arc<Mutex<Option<ProcessGroup>>>);
+struct CancelOnDrop(TaskScope);
 
-impl Drop for KillOnDrop {
+impl Drop for CancelOnDrop {
     fn drop(&mut self) {
-        self.0.lock().take().into_iter().for_each(ProcessGroup::kill);
+        self.0.cancellation().cancel();
     }
 }
 
@@ -67,13 +51,13 @@ impl Bridge {
         let interpreter = self.interpreters.lock().get(machine).cloned();
         let request =
             description::of_task(module, arguments, task, keywords)?.with("interpreter", interpreter);
-        let guard = KillOnDrop(Arc::default());
+        let scope = task.scope.cancellable();
+        let _guard = CancelOnDrop(scope.clone());
         let (questions, mut asked) = mpsc::channel(1);
-        let events = if task.no_log { Events::default() } else { task.events.clone() };
-        let mut relay = Relay { questions, busy: Arc::clone(&guard.0), events, warnings: Vec::new() };
+        let mut relay = Relay { questions, warnings: Vec::new() };
         let (bridge, context, what) = (Arc::clone(self), task.template.clone(), format!("`{}`", module.name));
         let running = tokio::task::spawn_blocking(move || {
-            let mut call = Call::new(&bridge, what);
+            let mut call = Call::new(&bridge, what).in_scope(scope);
             call.scopes = Some(Scopes::new(context));
             call.caller = Some(&mut relay);
             (call.make("task", request), relay.warnings)
@@ -82,7 +66,13 @@ impl Bridge {
             _ = reply.send(remote::answer(&question, task).await);
         }
         let (answer, warnings) = running.await.map_err(|error| Diagnostic::new(error.to_string()))?;
-        warnings.iter().for_each(|(notice, entry)| task.notify(*notice, entry));
+        let marks_no_log = answer.as_ref().is_ok_and(|it| {
+            it.get("result").and_then(Value::as_map).is_some_and(|it| it.flag("_ansible_no_log"))
+        });
+        let scope = task
+            .scope
+            .with_rules(TaskRules { no_log: task.scope.no_log() || marks_no_log, ..task.scope.rules() });
+        warnings.iter().for_each(|(notice, entry)| scope.announce(*notice, entry, task.origin.as_ref()));
         let answer = answer?;
         if let Some(found) = answer.get("interpreter").and_then(Value::as_str) {
             self.interpreters.lock().insert(Arc::clone(machine), found.to_owned());

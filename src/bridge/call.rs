@@ -2,28 +2,26 @@
 
 use std::io::{self, ErrorKind};
 
-use super::pool::{ProcessGroup, Worker};
+use super::Bridge;
+use super::pool::Worker;
 use super::scopes::Scopes;
-use super::{Bridge, Deadline};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::event::{Event, Events, Notice};
+use crate::event::Event;
 use crate::modules::TRACEBACK_VERBOSITY;
+use crate::scope::{Notice, TaskScope};
 use crate::value::{Map, Value};
 
 /// The task behind a call, which has a host to act on and a result to put warnings in.
 pub trait Caller {
-    /// Told which processes serve the call, and with `None` that they are done.
-    fn served_by(&mut self, group: Option<ProcessGroup>);
     fn answer(&mut self, question: Value) -> Result<Value>;
     fn warn(&mut self, notice: Notice, entry: Value);
-    /// Under `no_log`, a sink that discards everything.
-    fn events(&self) -> &Events;
 }
 
 pub struct Call<'a> {
     bridge: &'a Bridge,
     /// Such as "the filter `slug`".
     what: String,
+    scope: TaskScope,
     pub scopes: Option<Scopes>,
     pub caller: Option<&'a mut dyn Caller>,
     /// The last error that the helper was given, which has more detail than its echo.
@@ -37,28 +35,35 @@ pub fn field<'a>(message: &'a Value, key: &str) -> &'a str {
 
 impl<'a> Call<'a> {
     pub fn new(bridge: &'a Bridge, what: String) -> Self {
-        Self { bridge, what, scopes: None, caller: None, relayed: None }
+        Self { bridge, what, scope: bridge.scope.clone(), scopes: None, caller: None, relayed: None }
     }
 
-    /// Blocks until the helper has answered.
+    pub fn in_scope(self, scope: TaskScope) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// Blocks until the helper has answered. Cancellation kills the worker.
     pub fn make(mut self, kind: &str, request: Map) -> Result<Value> {
-        let bridge = self.bridge;
+        let (bridge, scope) = (self.bridge, self.scope.clone());
+        let permit = scope.permit()?;
         let python = &bridge.ansible(&self.what)?.python;
         let folders = Value::list(bridge.plugins.folders().iter().map(|folder| folder.as_path()));
         let request = request.with("kind", kind).with("folders", folders).into();
-        tokio::task::block_in_place(|| {
+        permit.wait(|| {
             let mut worker = bridge.pool.begin(python, &bridge.helper_settings(), &request)?;
-            self.caller.iter_mut().for_each(|caller| caller.served_by(Some(worker.group())));
+            let group = worker.group();
+            let kill = scope.cancellation().on_cancel(move || group.kill());
             let ending = self.converse(&mut worker);
-            self.caller.iter_mut().for_each(|caller| caller.served_by(None));
+            drop(kill);
+            scope.cancellation().check()?;
             let printed = worker.take_output();
             let ending = ending.map_err(|error| {
-                worker.group().kill();
+                group.kill();
                 self.breakdown(&error, &printed)
             })?;
             bridge.pool.give_back(worker);
             if !printed.is_empty() {
-                self.show(Event::Warning(Diagnostic::new(format!("{} printed: {printed}", self.what))));
+                scope.warn(Diagnostic::new(format!("{} printed: {printed}", self.what)));
             }
             ending
         })
@@ -67,7 +72,7 @@ impl<'a> Call<'a> {
     /// The outer error is a broken worker; the inner one is the plugin's.
     fn converse(&mut self, worker: &mut Worker) -> io::Result<Result<Value>> {
         loop {
-            let message = worker.receive(Deadline::current())?;
+            let message = worker.receive()?;
             let value = || message.get("value").cloned().unwrap_or_default();
             match field(&message, "kind") {
                 "done" => {
@@ -79,7 +84,8 @@ impl<'a> Call<'a> {
                 "failed" => return Ok(Err(self.failure(&message))),
                 "warning" => self.warn(Notice::Warning, value()),
                 "deprecation" => self.warn(Notice::Deprecation, value()),
-                "say" => self.show(Event::Message { text: value().to_string(), verbosity: 0 }),
+                "say" if self.scope.no_log() => {}
+                "say" => self.scope.emit(Event::Message { text: value().to_string(), verbosity: 0 }),
                 _ => {
                     let answer = self.answer(message);
                     worker.send(&self.reply(answer).into())?;
@@ -88,18 +94,11 @@ impl<'a> Call<'a> {
         }
     }
 
-    fn show(&self, event: Event) {
-        self.caller.as_ref().map_or(&self.bridge.events, |caller| caller.events()).emit(event);
-    }
-
     fn warn(&mut self, notice: Notice, entry: Value) {
-        if let Some(caller) = &mut self.caller {
-            return caller.warn(notice, entry);
+        match &mut self.caller {
+            Some(caller) => caller.warn(notice, entry),
+            None => self.scope.announce(notice, &entry, None),
         }
-        if notice == Notice::Warning || self.bridge.settings.deprecation_warnings {
-            self.bridge.events.warn(Diagnostic::new(entry.get("msg").unwrap_or(&entry).to_string()));
-        }
-        notice.give(entry, None);
     }
 
     fn answer(&mut self, question: Value) -> Result<Value> {
@@ -154,9 +153,6 @@ impl<'a> Call<'a> {
     fn breakdown(&self, error: &io::Error, printed: &str) -> Diagnostic {
         let what = &self.what;
         let error = Diagnostic::new(match error.kind() {
-            ErrorKind::WouldBlock | ErrorKind::TimedOut => {
-                format!("{what} did not finish within the task's timeout")
-            }
             ErrorKind::InvalidData => format!("{what} failed: {error}"),
             _ => format!("the Python process died while it ran {what}"),
         });

@@ -33,7 +33,7 @@ pub fn of_task(module: &External, arguments: Map, task: &ModuleContext, keywords
         .with("collections", collections_of(module))
         .with("check_mode", task.check_mode)
         .with("diff", task.diff)
-        .with("no_log", task.no_log)
+        .with("no_log", task.scope.no_log())
         .with("async_val", task.async_limit.unwrap_or(0))
         .with("delegate_to", keywords.delegate_to.as_ref());
     let place =
@@ -41,7 +41,7 @@ pub fn of_task(module: &External, arguments: Map, task: &ModuleContext, keywords
     Ok(of_search(&task.template.site().search)
         .with("keywords", task_keywords)
         .with("host", &task.host_name)
-        .with("shows_invocation", task.shows_invocation)
+        .with("shows_invocation", task.wants_invocation)
         .with("origin", place.unwrap_or_default())
         .with("role_path", task.template.variable("role_path")?)
         .with("environment", keywords.environment.iter().cloned().collect::<Map>())
@@ -76,7 +76,7 @@ fn module_settings(machine: &Context, task: &ModuleContext) -> Result<Map> {
     let python = settings.get("ansible_python_interpreter").and_then(Value::as_text);
     if let Some(python) = python.filter(|python| python.trim().contains(' ')) {
         let what = "ansible-core 2.21 takes `ansible_python_interpreter` as one word, with no arguments";
-        task.policy.old_syntax(
+        task.scope.old_syntax(
             python.origin(),
             what,
             "give the interpreter's path, or that of a script that starts it",

@@ -4,7 +4,6 @@
 
 mod action;
 mod call;
-mod deadline;
 mod description;
 mod inventory;
 mod pool;
@@ -20,15 +19,14 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 use crate::plugins::{External, INSTALL_ANSIBLE, PluginLoader};
-pub use deadline::Deadline;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
 use crate::config::{Installation, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::Events;
 use crate::inventory::PluginVariables;
 use crate::modules::{ModuleContext, TRACEBACK_VERBOSITY, TaskResult};
+use crate::scope::TaskScope;
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 
@@ -51,7 +49,8 @@ pub struct Bridge {
     settings: Arc<Settings>,
     plugins: Arc<PluginLoader>,
     loader: Arc<Loader>,
-    events: Events,
+    /// The run's, for calls that belong to no task.
+    scope: TaskScope,
     version: OnceLock<String>,
     pool: pool::Pool,
     names: Mutex<templating::Names>,
@@ -65,13 +64,13 @@ impl Bridge {
         settings: Arc<Settings>,
         plugins: Arc<PluginLoader>,
         loader: Arc<Loader>,
-        events: Events,
+        scope: TaskScope,
     ) -> Arc<Self> {
         let bridge = Arc::new(Self {
             settings,
             plugins,
             loader,
-            events,
+            scope,
             version: OnceLock::new(),
             pool: pool::Pool::default(),
             names: Mutex::default(),

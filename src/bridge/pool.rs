@@ -5,7 +5,6 @@ use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -31,7 +30,7 @@ impl Worker {
 
     /// An error means that the worker was already dead, so the call has not run.
     fn begin(mut self, call: &Value) -> io::Result<Self> {
-        let pid = self.receive(None)?.get("pid").and_then(Value::as_int);
+        let pid = self.receive()?.get("pid").and_then(Value::as_int);
         self.pid = pid.and_then(|pid| pid.try_into().ok()).ok_or(io::ErrorKind::InvalidData)?;
         self.send(call)?;
         Ok(self)
@@ -41,12 +40,7 @@ impl Worker {
         wire::write(&mut self.stream, message)
     }
 
-    pub fn receive(&mut self, deadline: Option<Instant>) -> io::Result<Value> {
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if left.is_some_and(|left| left.is_zero()) {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        self.stream.set_read_timeout(left)?;
+    pub fn receive(&mut self) -> io::Result<Value> {
         wire::read(&mut self.stream)
     }
 

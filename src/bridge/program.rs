@@ -117,7 +117,7 @@ impl Program<'_> {
         let version = task.template.variable("ansible_version")?;
         let arguments = arguments
             .with("_ansible_check_mode", task.check_mode)
-            .with("_ansible_no_log", task.no_log)
+            .with("_ansible_no_log", task.scope.no_log())
             .with("_ansible_debug", false)
             .with("_ansible_diff", task.diff)
             .with("_ansible_verbosity", u32::from(task.verbosity))

@@ -44,7 +44,7 @@ pub async fn answer(question: &Value, task: &ModuleContext) -> Result<Value> {
         }
         "prompt" => {
             let question = Question { prompt: field(question, "text").to_owned(), echo: flag("echo") };
-            Ok(task.events.ask(question).await.into())
+            Ok(task.scope.terminal().ask(question).await.into())
         }
         other => Err(Diagnostic::new(format!("the helper asked for `{other}`, which rplay does not know"))),
     }

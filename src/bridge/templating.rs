@@ -60,6 +60,9 @@ impl Plugins for Bridge {
             let what = format!("the {} `{}`", call.kind, call.name);
             return self.plugins.missing_collection(PluginName::parse(call.name).collection?, &what).map(Err);
         }
+        if let Err(refusal) = call.context.task_scope().permit() {
+            return Some(Err(refusal));
+        }
         let found = self.find(call.kind, call.name).transpose()?;
         Some(found.and_then(|_| self.apply(call)).map_err(|error| error.at(call.origin)))
     }
@@ -112,7 +115,8 @@ impl Bridge {
             .with("has_undefined", plugin.arguments.iter().any(|it| require_defined(it).is_err()))
             .with("arguments", scopes.defer(0, &Value::list(plugin.arguments)))
             .with("options", scopes.defer(0, &plugin.options.clone().into()));
-        let mut call = Call::new(self, format!("the {} `{}`", plugin.kind, plugin.name));
+        let mut call = Call::new(self, format!("the {} `{}`", plugin.kind, plugin.name))
+            .in_scope(plugin.context.task_scope().clone());
         call.scopes = Some(scopes);
         let answer =
             call.make(if plugin.kind == PluginKind::Lookup { "lookup" } else { "apply" }, request)?;

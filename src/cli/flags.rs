@@ -208,6 +208,9 @@ pub struct RunFlags {
     /// Serve a controller read of a file that this run made on a host from that host
     #[arg(long)]
     read_from_target: bool,
+    /// Do nothing ahead of its turn: no batching of loops, no prefetching, no guessed edits
+    #[arg(long, env = "RPLAY_NO_OPTIMIZE", value_parser = clap::builder::BoolishValueParser::new())]
+    no_optimize: bool,
     /// Show how files change
     #[arg(short = 'D', long, help_heading = "Output")]
     diff: bool,
@@ -236,6 +239,7 @@ impl RunFlags {
         settings.forks_chosen = self.forks.is_some() || settings.given.contains_key("DEFAULT_FORKS");
         replace(&mut settings.forks, self.forks);
         settings.read_from_target = self.read_from_target;
+        settings.no_optimize = self.no_optimize;
         settings.diff |= self.diff;
         settings.display.live = self.live;
         settings.display.profile = self.profile;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -12,7 +13,9 @@ use crate::analysis;
 use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::Diagnostic;
 use crate::event::Events;
-use crate::executor::{Ending, Run};
+use crate::executor::{Ending, Optimizer, Run, Unoptimized, run_playbooks};
+use crate::host::Connections;
+use crate::optimize::Optimizations;
 use crate::playbook::Playbook;
 use crate::plugins::PluginLoader;
 use crate::project::Project;
@@ -73,8 +76,13 @@ async fn perform(settings: Settings, vault: Vault, request: Request, events: Eve
         report::print(listing::describe(&project, &playbooks, &request)?)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let run = Run::new(project);
-    let code = run_until_interrupted(&run, &playbooks).await;
+    let optimizer: Box<dyn Optimizer> = if project.settings.no_optimize {
+        Box::new(Unoptimized)
+    } else {
+        Box::new(Optimizations::new(&project.scope))
+    };
+    let run = Run::new(project, Connections::new(events), optimizer);
+    let code = run_until_interrupted(&run, playbooks).await;
     run.connections.close().await;
     run.project.overlays.close();
     code
@@ -96,12 +104,14 @@ fn load(project: &Project, work: &Work) -> Fallible<Vec<Playbook>> {
     }
 }
 
-async fn run_until_interrupted(run: &Arc<Run>, playbooks: &[Playbook]) -> Fallible<ExitCode> {
+async fn run_until_interrupted(run: &Arc<Run>, playbooks: Vec<Playbook>) -> Fallible<ExitCode> {
     let listen =
         |kind| signal(kind).map_err(|error| Diagnostic::new(format!("cannot listen for signals: {error}")));
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    // In a task of its own, so that a signal is seen while a lookup blocks the run.
+    let mut running = tokio::spawn(run_playbooks(Arc::clone(run), playbooks));
     let ending = tokio::select! {
-        ending = run.playbooks(playbooks) => Some(ending?),
+        ending = &mut running => Some(ending.map_err(|error| Diagnostic::new(format!("rplay failed: {error}")))??),
         _ = interrupt.recv() => None,
         _ = terminate.recv() => None,
     };
@@ -110,6 +120,10 @@ async fn run_until_interrupted(run: &Arc<Run>, playbooks: &[Playbook]) -> Fallib
         Some(Ending::HostsFailed) => 2,
         Some(Ending::HostsUnreachable) => 4,
         None => {
+            run.project.scope.cancellation().cancel();
+            running.abort();
+            // Dropping the run's tasks is what ends their commands. A template that only computes is left behind.
+            _ = tokio::time::timeout(Duration::from_secs(1), running).await;
             run.project.events.error(Diagnostic::new("User interrupted execution"));
             run.recap();
             INTERRUPTED

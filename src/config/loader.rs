@@ -1,9 +1,9 @@
 //! Reads the project's files, decrypting vaulted ones and parsing each only once.
 
 use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
@@ -26,7 +26,12 @@ struct Cached {
     yaml: Option<Value>,
 }
 
-type Version = (u64, Option<SystemTime>, u64);
+/// A file's inode and the time of its last change, which unlike its other times nobody can set.
+/// `None` while that is so recent that another change could get the same time.
+type Version = Option<(u64, i64, i64)>;
+
+/// The coarsest file systems keep times in steps of two seconds.
+const SETTLED_SECONDS: i64 = 3;
 
 impl Loader {
     pub fn new(vault: Vault, events: Events) -> Self {
@@ -45,12 +50,20 @@ impl Loader {
     /// A file's text, decrypted if it is vaulted. A byte order mark and line ends are kept.
     pub fn source(&self, path: &Path) -> Result<Arc<Source>> {
         let version = version(path)?;
-        if let Some(cached) = self.cache.lock().get(path).filter(|cached| cached.version == version) {
+        if let Some(cached) =
+            self.cache.lock().get(path).filter(|cached| version.is_some() && cached.version == version)
+        {
             return Ok(Arc::clone(&cached.source));
         }
         let (bytes, secret) = self.open(path)?;
         let text = String::from_utf8(bytes).map_err(|error| not_utf8(path, &error, secret))?;
         let text = to_text(text.as_bytes()).into_owned();
+        if let Some(cached) = self.cache.lock().get_mut(path)
+            && (&cached.source.text, cached.source.secret) == (&text, secret)
+        {
+            cached.version = version;
+            return Ok(Arc::clone(&cached.source));
+        }
         let source = Arc::new(Source { path: path.to_owned(), text, secret });
         self.cache
             .lock()
@@ -60,11 +73,16 @@ impl Loader {
 
     /// A YAML or JSON file's one document, trusted.
     pub fn yaml(&self, path: &Path) -> Result<Value> {
+        self.yaml_warning_to(path, &self.events)
+    }
+
+    /// As `yaml`, for a task, whose warnings have a way of their own.
+    pub fn yaml_warning_to(&self, path: &Path, events: &Events) -> Result<Value> {
         let source = self.source(path)?;
         if let Some(value) = self.cache.lock().get(path).and_then(|cached| cached.yaml.clone()) {
             return Ok(value);
         }
-        let value = crate::yaml::load(&source, Trust::Trusted, &self.events)?;
+        let value = crate::yaml::load(&source, Trust::Trusted, events)?;
         if let Some(cached) = self.cache.lock().get_mut(path).filter(|c| Arc::ptr_eq(&c.source, &source)) {
             cached.yaml = Some(value.clone());
         }
@@ -87,7 +105,8 @@ impl Loader {
 
 fn version(path: &Path) -> Result<Version> {
     let status = path.metadata().map_err(|error| Diagnostic::io("read", path, &error))?;
-    Ok((status.len(), status.modified().ok(), std::os::unix::fs::MetadataExt::ino(&status)))
+    let is_settled = jiff::Timestamp::now().as_second() - status.ctime() >= SETTLED_SECONDS;
+    Ok(is_settled.then(|| (status.ino(), status.ctime(), status.ctime_nsec())))
 }
 
 fn not_utf8(path: &Path, error: &std::string::FromUtf8Error, secret: bool) -> Diagnostic {

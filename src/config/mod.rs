@@ -1,6 +1,7 @@
 //! Settings from `ansible.cfg`, the environment and flags.
 
 mod collections;
+mod compat;
 mod display;
 mod given;
 pub mod ini;
@@ -8,7 +9,6 @@ mod installation;
 mod load;
 mod loader;
 mod output;
-mod policy;
 #[cfg(test)]
 mod reference;
 mod search;
@@ -17,11 +17,11 @@ mod table;
 mod unused;
 
 pub use collections::Collections;
+pub use compat::Compat;
 pub use display::{Display, Layout, ResultFormat};
 pub use given::Given;
 pub use installation::Installation;
 pub use loader::Loader;
 pub use output::default_color;
-pub use policy::{Compat, Policy};
 pub use search::{ControllerPath, SearchPath};
 pub use settings::{Gathering, GroupNames, HashBehaviour, Reaction, Settings, VarsRoot};

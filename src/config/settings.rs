@@ -46,6 +46,7 @@ settings! {
         pub overlays: Vec<PathBuf>,
         pub display: Display,
         pub read_from_target: bool,
+        pub no_optimize: bool,
         pub connection_password: Option<String>,
         /// Whether the inventory was named by the user, rather than being the default one.
         pub inventory_given: bool,

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
 
-use crate::value::{Origin, Undefined};
+use crate::value::{Origin, Text, Undefined};
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -43,6 +43,8 @@ pub struct Details {
     /// What was being done, innermost first.
     pub notes: Vec<Note>,
     pub hint: Option<String>,
+    /// For `Kind::Undefined`, the variable or key that is missing.
+    pub undefined_name: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -133,6 +135,7 @@ impl From<&Undefined> for Diagnostic {
         let kind = if undefined.is_failure { Kind::General } else { Kind::Undefined };
         let mut error = Self::of(kind, &undefined.message).at(undefined.origin.as_ref());
         error.hint.clone_from(&undefined.hint);
+        error.undefined_name.clone_from(&undefined.name);
         error
     }
 }

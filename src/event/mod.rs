@@ -1,15 +1,11 @@
 //! What can happen in a run.
 
-mod no_log;
-pub mod notices;
 mod task;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use no_log::under_no_log;
-pub use notices::Notice;
 pub use task::{Diff, HostStats, Item, Status, TaskInfo, TaskReport};
 
 use crate::diagnostic::Diagnostic;
@@ -140,13 +136,7 @@ impl Events {
     }
 
     pub fn warn(&self, warning: Diagnostic) {
-        self.emit(Event::Warning(no_log::censored(warning)));
-    }
-
-    /// For a warning that Ansible gives too, and so also has in the result of the running task.
-    pub fn warn_in_result(&self, warning: Diagnostic) {
-        Notice::Warning.give(&warning.message, None);
-        self.warn(warning);
+        self.emit(Event::Warning(warning));
     }
 
     pub fn error(&self, error: Diagnostic) {

@@ -1,17 +1,14 @@
 //! The `meta` actions, which steer the run itself.
 
-use std::slice;
 use std::sync::Arc;
 
-use super::batch::{HostStatus, SerialBatch, Stop};
-use super::steps::EnclosingBlocks;
-use super::task::{PreparedTask, TaskExecutor};
+use super::batch::SerialBatch;
+use super::state::{StateChange, Stop};
+use super::task::{self, TaskExecutor};
 use super::{Flow, HostName};
 use crate::diagnostic::Diagnostic;
 use crate::event::Event;
-use crate::inventory::Inventory;
 use crate::playbook::{FREE_FORM, Task};
-use crate::plugins::Strategy;
 use crate::value::Value;
 
 /// Each action, and whether every host takes it. The others are asked of the first host alone.
@@ -28,86 +25,54 @@ const ACTIONS: [(&str, bool); 10] = [
     ("reset_connection", true),
 ];
 
-impl SerialBatch {
-    pub async fn meta(
-        self: &Arc<Self>,
-        task: &Arc<Task>,
-        hosts: &[HostName],
-        blocks: EnclosingBlocks,
-    ) -> Flow {
-        let written = task.arguments.get(FREE_FORM).map(Value::to_string).unwrap_or_default();
-        let (action, is_per_host) =
-            ACTIONS.into_iter().find(|(name, _)| *name == written.trim()).ok_or_else(|| {
-                Diagnostic::new(format!("`{written}` is not an action of `meta`"))
-                    .at(task.origin.as_ref())
-                    .suggest(&written, ACTIONS.map(|(name, _)| name))
-            })?;
-        let mut taking = Vec::new();
-        for host in hosts.iter().take(if is_per_host { usize::MAX } else { 1 }) {
-            let (prepared, _) = PreparedTask::new(self, task, host)?;
-            if self.settings.strategy == Strategy::Linear {
-                self.run
-                    .project
-                    .events
-                    .emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: 0 });
-            }
-            // Ansible ignores a condition on these two.
-            if matches!(action, "noop" | "refresh_inventory")
-                || TaskExecutor::new(&prepared, host).admits_meta(&skip_reason(action, host))?
-            {
-                taking.push(Arc::clone(host));
-                self.run.project.events.say(2, format!("META: {}", narration(action, host)));
-            }
+/// Gives the hosts whose handlers are to be flushed now.
+pub fn run(batch: &Arc<SerialBatch>, task: &Arc<Task>, hosts: &[HostName]) -> Flow<Vec<HostName>> {
+    let written = task.arguments.get(FREE_FORM).map(Value::to_string).unwrap_or_default();
+    let Some((action, is_per_host)) = ACTIONS.into_iter().find(|(name, _)| *name == written.trim()) else {
+        let error =
+            Diagnostic::new(format!("`{written}` is not an action of `meta`")).at(task.origin.as_ref());
+        return Err(error.suggest(&written, ACTIONS.map(|(name, _)| name)).into());
+    };
+    let (events, mut taking) = (&batch.run.project.events, Vec::new());
+    for host in hosts.iter().take(if is_per_host { usize::MAX } else { 1 }) {
+        let (prepared, _) = task::prepare(batch, task, host, Vec::new())?;
+        if batch.is_linear() {
+            events.emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: 0 });
         }
-        if taking.is_empty() { Ok(()) } else { self.take(action, &taking, blocks).await }
-    }
-
-    async fn take(self: &Arc<Self>, action: &str, hosts: &[HostName], blocks: EnclosingBlocks) -> Flow {
-        match action {
-            "clear_facts" => {
-                self.hosts().iter().for_each(|host| self.run.project.variables.clear_facts(host))
-            }
-            "clear_host_errors" => self.clear_host_errors(),
-            "end_batch" => self.state.lock().stop = Some(Stop::Batch),
-            "end_play" => self.state.lock().stop = Some(Stop::Play),
-            "end_host" => self.place(hosts, HostStatus::Ended, true),
-            "end_role" => self.place(hosts, HostStatus::LeavingRole, false),
-            "flush_handlers" => self.flush_handlers(hosts, blocks).await?,
-            "refresh_inventory" => self.refresh_inventory()?,
-            "reset_connection" => {
-                for host in hosts {
-                    self.run.connections.reset(host).await;
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// The hosts come back for the next play, not for this one.
-    fn clear_host_errors(&self) {
-        for host in self.hosts() {
-            self.with_host(&host, |host| host.errors_cleared += 1);
-            let standing = self.with_host(&host, |host| host.standing);
-            if matches!(standing, HostStatus::Failing | HostStatus::Unreachable) {
-                self.place(slice::from_ref(&host), HostStatus::Ended, true);
-                self.with_host(&host, |host| host.is_finished_failing = false);
-            }
-            let mut run = self.run.state.lock();
-            run.failed.remove(&host);
-            run.unreachable.remove(&host);
+        let executor = TaskExecutor::new(&prepared, host);
+        // Ansible ignores a condition on these two.
+        if matches!(action, "noop" | "refresh_inventory") || task::is_wanted(&executor)? {
+            taking.push(Arc::clone(host));
+            events.say(2, format!("META: {}", narration(action, host)));
+        } else {
+            let reason = skip_reason(action, host);
+            events.say(2, format!("META: {reason}"));
+            task::report_skip(&executor, &reason);
         }
     }
-
-    fn refresh_inventory(&self) -> Flow {
-        let project = &self.run.project;
-        project.variables.change_inventory(Inventory::refresh)?;
-        let hosts = project.hosts_of(&self.settings.pattern)?;
-        let mut state = self.state.lock();
-        state.all_hosts = hosts.into_iter().collect();
-        state.play_layers = None;
-        Ok(())
+    if action == "flush_handlers" || taking.is_empty() {
+        return Ok(taking);
     }
+    take(batch, action, &taking)?;
+    Ok(Vec::new())
+}
+
+fn take(batch: &SerialBatch, action: &str, hosts: &[HostName]) -> Flow {
+    match action {
+        "clear_facts" => batch.apply(StateChange::FactsCleared(&batch.hosts())),
+        "clear_host_errors" => batch.apply(StateChange::ErrorsCleared),
+        "end_batch" => batch.apply(StateChange::Stopped(Stop::Batch)),
+        "end_play" => batch.apply(StateChange::Stopped(Stop::Play)),
+        "end_host" => batch.apply(StateChange::HostsEnded(hosts)),
+        "end_role" => batch.apply(StateChange::LeavingRole(hosts)),
+        "refresh_inventory" => {
+            batch.run.state.refresh_inventory()?;
+            batch.apply(StateChange::PlayHostsReplaced(batch.run.project.hosts_of(&batch.settings.pattern)?));
+        }
+        "reset_connection" => hosts.iter().for_each(|host| batch.run.connections.reset(host)),
+        _ => {}
+    }
+    Ok(())
 }
 
 fn narration(action: &str, host: &str) -> String {

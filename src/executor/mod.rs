@@ -1,27 +1,30 @@
 //! Runs plays: batches of hosts walk the steps, and one pipeline applies each task's keywords.
 
-mod ahead;
 mod batch;
 mod dispatch;
-mod effects;
 mod guards;
 mod handlers;
+mod host_loop;
 mod includes;
 mod meta;
+mod optimizer;
 mod play;
+mod playbooks;
 mod prompts;
 mod run;
-mod steps;
+mod state;
 mod task;
-mod title;
+mod upcoming;
+mod walk;
 mod wrong_machine;
 
 use std::sync::Arc;
 
-pub use run::{Ending, Run};
+pub use optimizer::{EarlyItem, LoopItems, Optimizer, TaskView, Unoptimized};
+pub use playbooks::{Ending, run_playbooks};
+pub use run::Run;
 
 use crate::diagnostic::Diagnostic;
-use crate::project::Project;
 
 type HostName = Arc<str>;
 

@@ -3,8 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::batch::{SerialBatch, Stop};
-use super::{Flow, HostName, Run};
+use super::batch::{PlaySettings, SerialBatch};
+use super::run::Run;
+use super::state::{HostStatus, StateChange, Stop};
+use super::{Flow, HostName, prompts, walk};
 use crate::config::Gathering;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
@@ -14,92 +16,78 @@ use crate::project::{Keywords, to_number};
 use crate::value::Value;
 use crate::vars::{Layer, Precedence};
 
-/// The play's keywords, templated once for all its batches.
-pub struct PlaySettings {
-    pub name: String,
-    pub pattern: String,
-    /// Every host that the pattern and the limit select, in the inventory's order.
-    pub hosts: Vec<HostName>,
-    pub strategy: Strategy,
-    pub gathers_facts: bool,
-    pub force_handlers: bool,
-    pub max_fail_percentage: Option<f64>,
-    pub check_mode: bool,
-    /// The answers to `vars_prompt`.
-    pub answers: Vec<Layer>,
+/// Breaks when the rest of the playbook must not run.
+pub async fn run(run: &Arc<Run>, play: &Play) -> Flow<ControlFlow<()>> {
+    let answers = vec![Layer::new(Precedence::Prompt, prompts::ask_for_variables(run, play).await?)];
+    let (settings, batches) = plan(run, play, answers).map_err(|mut error| {
+        if error.kind == Kind::Undefined {
+            error.kind = Kind::Syntax;
+        }
+        error
+    })?;
+    let settings = Arc::new(settings);
+    if batches.is_empty() {
+        announce(run, play, &settings, &[]);
+        run.project.events.emit(Event::NoHostsMatched);
+    }
+    for hosts in batches {
+        announce(run, play, &settings, &hosts);
+        walk::play(&SerialBatch::start(run, play, &settings, &hosts), play).await?;
+        run.state.apply(StateChange::BatchEnded);
+        let state = run.state.read();
+        let is_lost = |status| matches!(status, HostStatus::Failing | HostStatus::Unreachable);
+        match state.batch.stop {
+            Some(Stop::TooManyFailures) => return Ok(ControlFlow::Break(())),
+            _ if state.batch.hosts.values().all(|host| is_lost(host.status)) => {
+                return Ok(ControlFlow::Break(()));
+            }
+            Some(Stop::Play) => break,
+            Some(Stop::Batch) | None => {}
+        }
+    }
+    Ok(ControlFlow::Continue(()))
 }
 
-impl Run {
-    /// Breaks when the rest of the playbook must not run.
-    pub(super) async fn play(self: &Arc<Self>, play: &Play) -> Flow<ControlFlow<()>> {
-        let answers = vec![Layer::new(Precedence::Prompt, self.ask_for_variables(play).await?)];
-        let (settings, batches) = self.plan(play, answers).map_err(|mut error| {
-            if error.kind == Kind::Undefined {
-                error.kind = Kind::Syntax;
-            }
-            error
-        })?;
-        let settings = Arc::new(settings);
-        if batches.is_empty() {
-            self.announce(play, &settings, &[]);
-            self.project.events.emit(Event::NoHostsMatched);
-        }
-        for hosts in batches {
-            self.announce(play, &settings, &hosts);
-            let batch = SerialBatch::new(self, play, &settings, &hosts);
-            batch.run_play(play).await?;
-            let lost = batch.hand_over_failures();
-            match batch.stop() {
-                Some(Stop::TooManyFailures) => return Ok(ControlFlow::Break(())),
-                _ if lost == hosts.len() => return Ok(ControlFlow::Break(())),
-                Some(Stop::Play) => break,
-                Some(Stop::Batch) | None => {}
-            }
-        }
-        Ok(ControlFlow::Continue(()))
-    }
+fn announce(run: &Run, play: &Play, settings: &PlaySettings, hosts: &[HostName]) {
+    run.project.events.emit(Event::PlayStarted {
+        name: settings.name.clone(),
+        pattern: settings.pattern.clone(),
+        origin: play.origin.clone(),
+        hosts: hosts.to_vec(),
+        check_mode: settings.check_mode,
+        lockstep: settings.strategy == Strategy::Linear,
+    });
+}
 
-    fn announce(&self, play: &Play, settings: &PlaySettings, hosts: &[HostName]) {
-        self.project.events.emit(Event::PlayStarted {
-            name: settings.name.clone(),
-            pattern: settings.pattern.clone(),
-            origin: play.origin.clone(),
-            hosts: hosts.to_vec(),
-            check_mode: settings.check_mode,
-            lockstep: settings.strategy == Strategy::Linear,
-        });
-    }
-
-    fn plan(&self, play: &Play, answers: Vec<Layer>) -> Result<(PlaySettings, Vec<Vec<HostName>>)> {
-        let (project, defaults) = (&self.project, &self.project.settings);
-        let context = project.play_context(play, &answers)?;
-        let keywords = Keywords { level: &play.level, context: &context };
-        let pattern = project.play_pattern(play, &answers)?;
-        let hosts = project.hosts_of(&pattern).map_err(|error| error.at(play.origin.as_ref()))?;
-        let ordered = in_order(hosts.clone(), keywords.text(Keyword::Order)?.as_deref())
-            .map_err(|error| error.at(play.origin.as_ref()))?;
-        let sizes = keywords.typed(Keyword::Serial, "int or percent", |sizes| {
-            sizes.one_or_many().iter().map(|size| batch_size(size, hosts.len())).collect::<Option<Vec<_>>>()
-        })?;
-        let percentage = |value: &Value| to_number(&value.to_string().trim_end_matches('%').into());
-        let settings = PlaySettings {
-            name: project.play_name(play, &answers)?,
-            strategy: project
-                .plugins
-                .strategy(&keywords.text(Keyword::Strategy)?.unwrap_or_else(|| defaults.strategy.clone()))?,
-            gathers_facts: keywords
-                .flag(Keyword::GatherFacts)?
-                .unwrap_or(defaults.gathering != Gathering::Explicit),
-            force_handlers: keywords.flag(Keyword::ForceHandlers)?.unwrap_or(defaults.force_handlers),
-            max_fail_percentage: keywords.typed(Keyword::MaxFailPercentage, "percent", percentage)?,
-            // A host's own variable may decide this, and then each task does.
-            check_mode: keywords.flag(Keyword::CheckMode).ok().flatten().unwrap_or(defaults.check),
-            pattern,
-            hosts,
-            answers,
-        };
-        Ok((settings, batches(&ordered, &sizes.unwrap_or_default())))
-    }
+fn plan(run: &Run, play: &Play, answers: Vec<Layer>) -> Result<(PlaySettings, Vec<Vec<HostName>>)> {
+    let (project, defaults) = (&run.project, &run.project.settings);
+    let context = project.play_context(play, &answers)?;
+    let keywords = Keywords { level: &play.level, context: &context };
+    let pattern = project.play_pattern(play, &answers)?;
+    let hosts = project.hosts_of(&pattern).map_err(|error| error.at(play.origin.as_ref()))?;
+    let ordered = in_order(hosts.clone(), keywords.text(Keyword::Order)?.as_deref())
+        .map_err(|error| error.at(play.origin.as_ref()))?;
+    let sizes = keywords.typed(Keyword::Serial, "int or percent", |sizes| {
+        sizes.one_or_many().iter().map(|size| batch_size(size, hosts.len())).collect::<Option<Vec<_>>>()
+    })?;
+    let percentage = |value: &Value| to_number(&value.to_string().trim_end_matches('%').into());
+    let settings = PlaySettings {
+        name: project.play_name(play, &answers)?,
+        strategy: project
+            .plugins
+            .strategy(&keywords.text(Keyword::Strategy)?.unwrap_or_else(|| defaults.strategy.clone()))?,
+        gathers_facts: keywords
+            .flag(Keyword::GatherFacts)?
+            .unwrap_or(defaults.gathering != Gathering::Explicit),
+        force_handlers: keywords.flag(Keyword::ForceHandlers)?.unwrap_or(defaults.force_handlers),
+        max_fail_percentage: keywords.typed(Keyword::MaxFailPercentage, "percent", percentage)?,
+        // A host's own variable may decide this, and then each task does.
+        check_mode: keywords.flag(Keyword::CheckMode).ok().flatten().unwrap_or(defaults.check),
+        pattern,
+        hosts,
+        answers,
+    };
+    Ok((settings, batches(&ordered, &sizes.unwrap_or_default())))
 }
 
 fn in_order(mut hosts: Vec<HostName>, order: Option<&str>) -> Result<Vec<HostName>> {

@@ -2,28 +2,29 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 
 use super::connection::Connection;
+use super::controller::Controller;
+use super::local::{self, Local};
 use super::observer::Observer;
 use super::process::{Processes, raise_open_file_limit};
+use super::shells::Shells;
 use super::ssh::Ssh;
-use super::{EditLocks, Host, Target, local};
+use super::{Host, Target, Transport};
 use crate::event::Events;
 
-#[derive(Clone)]
-pub struct Connections(Arc<Pool>);
+type Connect = dyn Fn(&Target) -> Arc<dyn Connection> + Send + Sync;
 
-struct Pool {
-    events: Events,
+pub struct Connections {
+    connect: Box<Connect>,
     processes: Arc<Processes>,
-    ssh: Arc<Ssh>,
-    edit_locks: EditLocks,
     /// By inventory name. A name has several if its login user or address changes.
-    open: Mutex<HashMap<Arc<str>, Vec<Arc<Connection>>>>,
+    open: Mutex<HashMap<Arc<str>, Vec<Open>>>,
 }
+
+type Open = (Transport, Arc<dyn Connection>);
 
 impl Connections {
     pub fn new(events: Events) -> Self {
@@ -31,53 +32,54 @@ impl Connections {
         // Reading the umask changes it for a moment, so it is done before any task runs.
         local::platform();
         let processes = Arc::<Processes>::default();
-        let ssh = Arc::new(Ssh::new(events.clone(), processes.clone()));
-        Self(Arc::new(Pool {
-            events,
-            processes,
-            ssh,
-            edit_locks: EditLocks::default(),
-            open: Mutex::default(),
-        }))
+        let (ssh, shared) = (Arc::new(Ssh::new(events.clone(), processes.clone())), processes.clone());
+        let connect = move |target: &Target| -> Arc<dyn Connection> {
+            let (observer, processes) =
+                (Observer { events: events.clone(), host: target.name.clone() }, shared.clone());
+            let shells =
+                Shells::new(target.transport.clone(), observer.clone(), processes.clone(), ssh.clone());
+            match target.transport.clone() {
+                Transport::Local { folder } => {
+                    Arc::new(Controller { local: Local { folder, observer, processes }, shells })
+                }
+                _ => Arc::new(shells),
+            }
+        };
+        Self { processes, ..Self::made_by(connect) }
+    }
+
+    pub fn made_by(connect: impl Fn(&Target) -> Arc<dyn Connection> + Send + Sync + 'static) -> Self {
+        Self { connect: Box::new(connect), processes: Arc::default(), open: Mutex::default() }
     }
 
     /// Does no I/O: a host connects on first use.
     pub fn host(&self, target: &Target) -> Host {
-        let connection = self.connection(target);
-        Host { target: Arc::new(target.clone()), connection, environment: Arc::default(), outlook: None }
-    }
-
-    fn connection(&self, target: &Target) -> Arc<Connection> {
-        let mut open = self.0.open.lock();
+        let mut open = self.open.lock();
         let known = open.entry(target.name.clone()).or_default();
-        if let Some(connection) = known.iter().find(|it| it.transport == target.transport) {
-            return connection.clone();
-        }
-        let observer = Observer { events: self.0.events.clone(), host: target.name.clone() };
-        let (processes, ssh) = (self.0.processes.clone(), self.0.ssh.clone());
-        let connection = Arc::new(Connection::new(target.transport.clone(), observer, processes, ssh));
-        known.push(connection.clone());
-        connection
-    }
-
-    pub fn edit_locks(&self) -> &EditLocks {
-        &self.0.edit_locks
+        let connection = match known.iter().find(|(transport, _)| *transport == target.transport) {
+            Some((_, connection)) => Arc::clone(connection),
+            None => {
+                let connection = (self.connect)(target);
+                known.push((target.transport.clone(), Arc::clone(&connection)));
+                connection
+            }
+        };
+        Host::new(target.clone(), connection)
     }
 
     /// Closes the connections to the host of this inventory name.
-    pub async fn reset(&self, name: &str) {
-        self.0.open.lock().get(name).into_iter().flatten().for_each(|connection| connection.close());
+    pub fn reset(&self, name: &str) {
+        self.open.lock().get(name).into_iter().flatten().for_each(|(_, connection)| connection.close());
     }
 
     /// Closes every connection, and waits for the processes that served them or were running commands.
     pub async fn close(&self) {
-        self.0.open.lock().values().flatten().for_each(|connection| connection.close());
-        self.0.processes.finish().await;
+        self.open.lock().values().flatten().for_each(|(_, connection)| connection.close());
+        self.processes.finish().await;
     }
 
     /// How many round trips the host of this inventory name has cost so far.
     pub fn round_trips(&self, name: &str) -> u64 {
-        let open = self.0.open.lock();
-        open.get(name).into_iter().flatten().map(|it| it.round_trips.load(Ordering::Relaxed)).sum()
+        self.open.lock().get(name).into_iter().flatten().map(|(_, connection)| connection.round_trips()).sum()
     }
 }

@@ -8,51 +8,49 @@ mod connection;
 mod connections;
 #[cfg(test)]
 mod contract;
+mod controller;
 mod download;
 mod edit_locks;
 mod expand;
 mod file;
-mod foresight;
 mod job;
 mod local;
-mod memory;
 mod observer;
-mod ordered;
+mod operation;
 mod path;
 mod process;
 mod request;
 mod shell;
-mod sightings;
+mod shells;
 mod ssh;
 mod target;
 mod words;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-pub use batch::{Answers, Batch, Request};
-use batch::{Deliver, Operation, Reply, Step, Stop};
+pub use batch::{Answers, Batch};
 pub use command::{Command, NotRun, Output};
-use connection::Connection;
+pub use connection::{Connection, Sender};
 pub use connections::Connections;
 pub use edit_locks::{EditLock, EditLocks};
 pub use file::{Algorithm, Attributes, FileInfo, FileKind};
-pub use foresight::{Outlook, note_disturbance};
 use futures_util::future::BoxFuture;
 pub use job::{Job, JobState};
-pub use ordered::{in_order, out_of_turn};
+pub use operation::{Deliver, Operation, Reply, Request, Step, Stop};
 pub use path::HostPath;
 pub use request::{
-    Change, Content, Declined, Download, Expect, Inspect, MakeFolder, MakeLink, MakeTemporary, Remove,
+    Change, Content, Declined, Download, Expect, Inspect, Look, MakeFolder, MakeLink, MakeTemporary, Remove,
     SetAttributes, Time, Touch, Tree, Walk, Write,
 };
-pub use sightings::Look;
 pub use ssh::answer_ssh_prompt;
 pub use target::{Become, BecomeMethod, Container, Engine, Secret, SshOptions, Target, Transport};
 pub use words::{quote, split_words};
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::scope::TaskScope;
 
 /// What is learnt of a host on connecting.
 #[derive(Clone, Debug, Default)]
@@ -84,12 +82,48 @@ pub enum Utilities {
 #[derive(Clone)]
 pub struct Host {
     target: Arc<Target>,
-    connection: Arc<Connection>,
+    connection: Arc<dyn Connection>,
+    /// The connection itself, unless an optimisation stands in front of it.
+    sender: Arc<dyn Sender>,
     environment: Arc<Vec<(String, String)>>,
-    outlook: Option<Arc<Outlook>>,
+    scope: TaskScope,
+    has_changed: Arc<AtomicBool>,
 }
 
 impl Host {
+    pub fn new(target: Target, connection: Arc<dyn Connection>) -> Self {
+        Self {
+            target: Arc::new(target),
+            sender: Arc::clone(&connection) as _,
+            connection,
+            environment: Arc::default(),
+            scope: TaskScope::default(),
+            has_changed: Arc::default(),
+        }
+    }
+
+    /// The same host for one attempt at a task. Once that is cancelled, nothing more is sent.
+    pub fn in_scope(&self, scope: &TaskScope) -> Self {
+        Self { scope: scope.clone(), has_changed: Arc::default(), ..self.clone() }
+    }
+
+    /// Whether a request has changed a file since `in_scope`.
+    pub fn has_changed(&self) -> bool {
+        self.has_changed.load(Ordering::Relaxed)
+    }
+
+    pub fn connection(&self) -> &Arc<dyn Connection> {
+        &self.connection
+    }
+
+    pub fn sender(&self) -> &Arc<dyn Sender> {
+        &self.sender
+    }
+
+    pub fn with_sender(self, sender: impl Sender + 'static) -> Self {
+        Self { sender: Arc::new(sender), ..self }
+    }
+
     pub fn target(&self) -> &Target {
         &self.target
     }
@@ -103,9 +137,8 @@ impl Host {
         Self { environment: Arc::new([self.environment.to_vec(), variables].concat()), ..self.clone() }
     }
 
-    /// The same host, which on a slow link looks ahead for the tasks that follow.
-    pub fn with_outlook(self, outlook: Option<Arc<Outlook>>) -> Self {
-        Self { outlook, ..self }
+    pub fn without_environment(&self) -> Self {
+        Self { environment: Arc::default(), ..self.clone() }
     }
 
     /// The same host as the login user.
@@ -115,17 +148,15 @@ impl Host {
     }
 
     pub async fn request<R: Request>(&self, request: R) -> Result<R::Answer> {
-        batch::answer_of::<R>(self.single(request.into(), false).await)
+        let step = Step::new(request, Stop::OnError);
+        operation::answer_of::<R>(self.exchange(vec![step]).await?.pop())
     }
 
     /// As `request`, with a promise: unless this fails or is declined, the module asks nothing more
     /// of the host. That lets the next item of a loop share the round trip.
     pub async fn last_request<R: Request>(&self, request: R) -> Result<R::Answer> {
-        batch::answer_of::<R>(self.single(request.into(), true).await)
-    }
-
-    pub fn batch(&self) -> Batch<'_> {
-        Batch::new(self)
+        let step = Step { is_last: true, ..Step::new(request, Stop::OnError) };
+        operation::answer_of::<R>(self.exchange(vec![step]).await?.pop())
     }
 
     pub async fn run(&self, command: Command) -> Result<Output> {
@@ -141,16 +172,13 @@ impl Host {
         file.content.map(Some).ok_or_else(|| Diagnostic::new(format!("cannot read {path}: {why}")))
     }
 
-    /// The content last read from or sent to a path. Only a guess, for `Expect::Content`.
+    /// See `Sender::guess_content`.
     pub fn remembered(&self, path: &HostPath) -> Option<Arc<[u8]>> {
-        self.connection.memory.get(path)
+        self.sender.guess_content(path)
     }
 
     /// Costs no round trip once connected.
     pub async fn platform(&self) -> Result<Arc<Platform>> {
-        if self.as_local().is_some() {
-            return Ok(local::platform().clone());
-        }
         if self.connection.known_platform(&self.target.become_).is_none() {
             self.exchange(Vec::new()).await?;
         }
@@ -161,16 +189,11 @@ impl Host {
 
     /// Whether the host can open a TCP connection. `None` if the transport cannot tell.
     pub async fn probe_port(&self, address: &str, port: u16, limit: Duration) -> Result<Option<bool>> {
-        if self.is_local() {
-            let attempt = tokio::time::timeout(limit, tokio::net::TcpStream::connect((address, port))).await;
-            return Ok(Some(matches!(attempt, Ok(Ok(_)))));
-        }
-        let to = format!("[{address}]:{port}");
-        if let Some(is_open) = self.connection.probe(&to, limit).await? {
+        if let Some(is_open) = self.connection.probe_port(address, port, limit).await? {
             return Ok(Some(is_open));
         }
         self.exchange(Vec::new()).await?;
-        self.connection.probe(&to, limit).await
+        self.connection.probe_port(address, port, limit).await
     }
 
     /// Closes the connection, so that the next request logs in again.
@@ -178,19 +201,8 @@ impl Host {
         self.connection.close();
     }
 
-    fn as_local(&self) -> Option<local::Local> {
-        let (Transport::Local { folder }, None) = (&self.target.transport, &self.target.become_) else {
-            return None;
-        };
-        let (observer, processes) = (self.connection.observer.clone(), self.connection.processes.clone());
-        Some(local::Local { folder: folder.clone(), observer, processes })
-    }
-
-    fn shares_shells_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.connection, &other.connection) && self.target.become_ == other.target.become_
-    }
-
-    fn add_environment(&self, operation: &mut Operation) {
+    /// Gives a request the task's `environment`.
+    pub fn add_environment(&self, operation: &mut Operation) {
         if let Operation::Command(Command { environment, .. }) | Operation::Write(Write { environment, .. }) =
             operation
         {
@@ -198,76 +210,16 @@ impl Host {
         }
     }
 
-    fn single(&self, mut operation: Operation, is_last: bool) -> BoxFuture<'_, Option<Result<Reply>>> {
-        Box::pin(async move {
-            if !is_last || self.is_local() || !ordered::is_queued() {
-                let replies = self.exchange(vec![Step { operation, stop: Stop::OnError }]).await;
-                return replies.map_or_else(|error| Some(Err(error)), |mut replies| replies.pop());
-            }
-            self.add_environment(&mut operation);
-            let step = Step { operation, stop: Stop::OnError };
-            match ordered::has_turn().then(|| self.foreseen(std::slice::from_ref(&step))).flatten() {
-                Some(mut replies) => replies.pop(),
-                None => Some(ordered::park(self, step).await),
-            }
-        })
-    }
-
     fn exchange(&self, mut steps: Vec<Step>) -> BoxFuture<'_, Result<Vec<Result<Reply>>>> {
         Box::pin(async move {
-            ordered::wait_for_turn().await;
+            self.scope.cancellation().check()?;
             steps.iter_mut().for_each(|step| self.add_environment(&mut step.operation));
-            if let Some(replies) = self.foreseen(&steps) {
-                return Ok(replies);
-            }
             let mut replies = Vec::new();
-            self.perform(steps, &mut |reply| replies.push(reply)).await?;
-            Ok(replies)
-        })
-    }
-
-    fn foreseen(&self, steps: &[Step]) -> Option<Vec<Result<Reply>>> {
-        let replies = self.connection.foresight.answer(steps, &self.target.become_)?;
-        Some(replies.into_iter().map(Ok).collect())
-    }
-
-    fn looks_after(&self, steps: &[Step]) -> Vec<Step> {
-        let Some(outlook) = self.outlook.as_ref().filter(|_| !self.is_local()) else { return Vec::new() };
-        let mut looks = self.connection.foresight.looks_after(steps, outlook);
-        looks.iter_mut().for_each(|look| self.add_environment(&mut look.operation));
-        looks
-    }
-
-    fn perform<'a>(&'a self, mut steps: Vec<Step>, deliver: Deliver<'a>) -> BoxFuture<'a, Result<()>> {
-        Box::pin(async move {
-            let (Connection { memory, foresight, .. }, become_) = (&*self.connection, &self.target.become_);
-            let asked = steps.len();
-            steps.extend(self.looks_after(&steps));
-            let (mut answered, mut trip) = (0, foresight.trip());
-            let mut observe = |reply: Result<Reply>| {
-                let Some(Step { operation, .. }) = steps.get(answered) else { return };
-                answered += 1;
-                memory.learn(operation, &reply);
-                if answered > asked {
-                    return trip.saw(operation, reply);
-                }
-                trip.note(&reply, operation);
-                deliver(reply);
-            };
-            let outcome = match self.as_local() {
-                Some(local) => {
-                    local.run(&steps, &mut observe).await;
-                    Ok(())
-                }
-                None => self.connection.run(become_, &steps, &mut observe).await,
-            };
-            match outcome {
-                Ok(()) => trip.finish(become_),
-                // The task had its answers, and only the looks were lost, as after a reboot.
-                Err(_) if asked < steps.len() && answered >= asked => {}
-                Err(error) => return Err(error),
+            self.sender.send(&steps, &self.target.become_, &mut |reply| replies.push(reply)).await?;
+            if replies.iter().any(|reply| matches!(reply, Ok(Reply::Change(change)) if change.changed())) {
+                self.has_changed.store(true, Ordering::Relaxed);
             }
-            Ok(())
+            Ok(replies)
         })
     }
 }

@@ -17,6 +17,8 @@ pub struct Inspect {
     pub checksum: Option<Algorithm>,
     /// Also read a regular file, unless it is larger than this.
     pub content_up_to: Option<u64>,
+    /// Leave out the content unless it can be read with no change to the access time.
+    pub keeps_access_time: bool,
 }
 
 impl Inspect {
@@ -33,6 +35,19 @@ impl Inspect {
 
     pub fn with_content(self) -> Self {
         Self { content_up_to: Some(Self::CONTENT_LIMIT), ..self }
+    }
+}
+
+/// Something that a task is expected to ask about, so that it can be prefetched.
+pub struct Look {
+    pub path: HostPath,
+    /// A `Command::probe` whose first argument is that path.
+    pub probe: Option<Command>,
+}
+
+impl Look {
+    pub fn at(path: HostPath) -> Self {
+        Self { path, probe: None }
     }
 }
 

@@ -48,7 +48,7 @@ pub struct Graph {
     revision: u64,
     hash_behaviour: HashBehaviour,
     group_names: GroupNames,
-    events: Events,
+    pub(super) events: Events,
 }
 
 impl Graph {

@@ -236,6 +236,14 @@ impl Inventory {
         self.apply(Addition { host: name.into(), groups, parents: Vec::new(), variables, needs_host: false })
     }
 
+    /// Makes a change for a task, whose warnings go where that task's do.
+    pub fn warning_to<T>(&mut self, events: Events, change: impl FnOnce(&mut Self) -> T) -> T {
+        let own = std::mem::replace(&mut self.graph.events, events);
+        let outcome = change(self);
+        self.graph.events = own;
+        outcome
+    }
+
     /// Does what `group_by` asks. Returns whether anything changed.
     pub fn add_to_group(&mut self, host: &str, group: &str, parents: &[String]) -> Result<bool> {
         let mut variables = Map::new();

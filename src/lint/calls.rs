@@ -3,9 +3,9 @@
 use super::Rule;
 use super::evaluate::{Choices, Evaluator, Reading, interpolate};
 use super::symbols::{is_known, is_rooted, is_unknown};
-use crate::config::Policy;
 use crate::diagnostic::Diagnostic;
 use crate::modules::footprint::paths;
+use crate::scope::TaskScope;
 use crate::template::function::Caller;
 use crate::template::syntax::{Apply, Argument, Expr, Form, Node, Passing, Unit};
 use crate::template::{self, PluginKind, filters};
@@ -70,8 +70,7 @@ impl Evaluator<'_> {
                 items.iter().map(|item| item.as_map()?.get(key)).collect::<Option<Vec<_>>>().map(Value::list)
             }),
             _ if STRUCTURAL.contains(&name) || ["lower", "replace"].contains(&name) => {
-                let caller =
-                    Caller { policy: &Policy::default(), origin: None, is_forgiven: false, context: None };
+                let caller = Caller { scope: &TaskScope::default(), origin: None, context: None };
                 let Given { positions, keywords } = given;
                 filters::find(name)
                     .and_then(|it| it.call(input.clone(), positions.clone(), keywords.clone(), &caller).ok())

@@ -57,19 +57,19 @@ impl Linter<'_> {
     }
 
     fn parameter_problems(&self, builtin: &Builtin, task: &Task) -> Vec<Diagnostic> {
-        let (module, policy) = (builtin.name(), &self.project.policy);
+        let (module, scope) = (builtin.name(), &self.project.scope);
         // Templates may yet turn these into other arguments.
         let is_fixed = |name: &&Value| {
             name.as_text().is_some_and(|name| !name.is_template() && name.as_str() != FREE_FORM)
         };
         let names = task.arguments.keys().filter(is_fixed);
         let checks =
-            names.map(|name| builtin.spec().check_name(module, &name.to_text(), name.origin(), policy));
+            names.map(|name| builtin.spec().check_name(module, &name.to_text(), name.origin(), scope));
         let state = task.arguments.get("state").filter(|_| ["apt", "service"].contains(&module));
         let old_state = OLD_STATES.iter().find(|(old, _)| state.and_then(Value::as_str) == Some(old)).map(
             |(old, modern)| {
                 let what = format!("`{module}` no longer takes `state: {old}`");
-                policy.old_syntax(task.arguments.key_origin("state"), what, format!("write `{modern}`"))
+                scope.old_syntax(task.arguments.key_origin("state"), what, format!("write `{modern}`"))
             },
         );
         checks.chain(old_state).filter_map(Result::err).collect()

@@ -63,11 +63,15 @@ fn lines(request: &Request) -> Result<Vec<Value>> {
 
 fn output(request: &Request, command: &Value) -> Result<Vec<u8>> {
     let mut shell = Command::new("/bin/sh");
-    shell.arg("-c").arg(to_os_string(&command.decoded())).stdin(Stdio::null()).stderr(Stdio::inherit());
+    shell.arg("-c").arg(to_os_string(&command.decoded())).stderr(Stdio::inherit());
     if let Some(folder) = Some(&request.context.site().search.playbook_dir).filter(|folder| folder.is_dir()) {
         shell.current_dir(folder);
     }
-    let finished = tokio::task::block_in_place(|| shell.output())
+    let finished = request
+        .context
+        .task_scope()
+        .permit()?
+        .output(&mut shell, Vec::new())
         .map_err(|error| Diagnostic::new(format!("cannot run `{command}`: {error}")))?;
     match finished.status.code() {
         Some(0) => Ok(finished.stdout),

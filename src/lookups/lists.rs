@@ -91,9 +91,7 @@ fn dict(request: &Request) -> Result<Vec<Value>> {
         let spelled = term.as_str().and_then(read_back).filter(|data| data.as_map().is_some());
         if spelled.is_some() {
             let what = "this is text that is shaped like a dictionary";
-            let (policy, is_forgiven) = (request.context.policy(), request.context.site().forgiven);
-            policy.old_syntax_in(
-                is_forgiven,
+            request.context.task_scope().old_usage(
                 request.call.origin,
                 what,
                 "build a dictionary, or add `| from_yaml`",

@@ -20,7 +20,6 @@ use request::Request;
 
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::host::note_disturbance;
 use crate::names::{CORE, PluginName};
 use crate::template::{Context, PluginCall, PluginKind, Plugins};
 use crate::value::Value;
@@ -69,9 +68,24 @@ pub static ALL: &[Lookup] = &[
     variables::VARS,
 ];
 
-/// These may change something, on the controller or beyond.
-const WITH_EFFECTS: [&str; 4] =
-    [environment::LINES.name, password::PASSWORD.name, environment::PIPE.name, url::URL.name];
+/// These work from their terms, the variables and what is fixed for the run. Any other needs a permit.
+const PURE: [&str; 15] = [
+    lists::CARTESIAN.name,
+    variables::CONFIG.name,
+    lists::DICT.name,
+    environment::ENV.name,
+    lists::FLATTENED.name,
+    lists::INDEXED_ITEMS.name,
+    variables::INVENTORY_HOSTNAMES.name,
+    lists::ITEMS.name,
+    lists::LIST.name,
+    lists::NESTED.name,
+    sequence::SEQUENCE.name,
+    lists::SUBELEMENTS.name,
+    lists::TOGETHER.name,
+    variables::VARNAMES.name,
+    variables::VARS.name,
+];
 
 /// Those that Ansible has moved to `community.general`.
 const MOVED: [&str; 2] = [lists::CARTESIAN.name, lists::FLATTENED.name];
@@ -122,14 +136,17 @@ impl Plugins for BuiltinPlugins {
     }
 
     fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
-        let outside = || self.outside.call(call).inspect(|_| note_disturbance());
-        let Some(lookup) = self.built_in(call.kind, call.name, call.context) else { return outside() };
-        let found = Request::new(lookup, call, &self.settings).run();
-        if WITH_EFFECTS.contains(&lookup.name) {
-            note_disturbance();
+        let Some(lookup) = self.built_in(call.kind, call.name, call.context) else {
+            return self.outside.call(call);
+        };
+        if !PURE.contains(&lookup.name)
+            && let Err(refusal) = call.context.task_scope().permit()
+        {
+            return Some(Err(refusal));
         }
+        let found = Request::new(lookup, call, &self.settings).run();
         Some(match found {
-            Err(error) if error.kind == Kind::Unsupported => outside().unwrap_or(Err(error)),
+            Err(error) if error.kind == Kind::Unsupported => self.outside.call(call).unwrap_or(Err(error)),
             found => found.map(Value::from).map_err(|error| blame(lookup, error)),
         })
     }

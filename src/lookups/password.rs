@@ -48,8 +48,10 @@ fn password(request: &Request, term: &str) -> Result<Value> {
     let scheme = request.optional_text("encrypt")?.map(|name| Scheme::named(&name)).transpose()?;
     let base =
         if name.starts_with('~') { Path::new("") } else { &request.context.site().search.playbook_dir };
+    let path = ControllerPath::new(base.join(to_path(&name)));
+    // Another run may hold the file's lock.
     let Stored { password, salt, ident } =
-        settle(&request, &ControllerPath::new(base.join(to_path(&name))), scheme)?;
+        request.context.task_scope().permit()?.wait(|| settle(&request, &path, scheme))?;
     match scheme {
         Some(scheme) => hash(&to_bytes(&password), scheme, &salt.unwrap_or_default(), None, ident.as_deref())
             .map(Value::from),

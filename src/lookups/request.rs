@@ -33,7 +33,7 @@ impl<'a> Request<'a> {
         };
         // Ansible passes over these in silence.
         for problem in call.options.keys().filter_map(|name| request.unknown_option(name)) {
-            call.context.policy().events.warn(problem.at(call.origin));
+            call.context.task_scope().warn(problem.at(call.origin));
         }
         request
     }
@@ -46,13 +46,13 @@ impl<'a> Request<'a> {
         let is_sound = found
             .as_ref()
             .is_ok_and(|found| !found.is_empty() && found.iter().all(|it| require_defined(it).is_ok()));
-        let policy = self.context.policy();
-        if !is_sound || (self.context.site().forgiven && !policy.runs_as_older()) {
+        let scope = self.context.task_scope();
+        if !is_sound || scope.expects_failure() {
             return Err(undefined);
         }
         let what =
             format!("an option of the `{}` lookup is passed over, because {undefined}", self.lookup.name);
-        policy.old_syntax(self.call.origin, what, "give it a `default`").and(found)
+        scope.old_syntax(self.call.origin, what, "give it a `default`").and(found)
     }
 
     fn unknown_option(&self, name: &Value) -> Option<Diagnostic> {

@@ -1,7 +1,6 @@
 //! The `url` lookup. It asks the controller's `curl`, which knows the system's certificates and proxies.
 
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
 use super::{Lookup, Request};
 use crate::diagnostic::{Diagnostic, Kind, Result};
@@ -56,7 +55,7 @@ fn run(request: &Request) -> Result<Vec<Value>> {
     }
     let (settings, mut results) = (curl_settings(&request)?, Vec::new());
     for url in request.texts()? {
-        let body = fetch(&(settings.clone() + &setting("url", url)))?;
+        let body = fetch(&request, &(settings.clone() + &setting("url", url)))?;
         if request.flag("split_lines")? {
             results.extend(split_byte_lines(&to_text(&body), false).into_iter().map(Value::from));
         } else {
@@ -131,27 +130,24 @@ fn curl_settings(request: &Request) -> Result<String> {
 }
 
 /// The settings travel on standard input, because they may hold secrets.
-fn fetch(settings: &str) -> Result<Vec<u8>> {
-    let run = || -> std::io::Result<Output> {
-        let mut curl = Command::new("curl")
-            .args([
-                "--disable",
-                "--silent",
-                "--show-error",
-                "--fail",
-                "--globoff",
-                "--compressed",
-                "--config",
-                "-",
-            ])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        curl.stdin.take().map(|mut input| input.write_all(&to_bytes(settings))).transpose()?;
-        curl.wait_with_output()
-    };
-    match tokio::task::block_in_place(run) {
+fn fetch(request: &Request, settings: &str) -> Result<Vec<u8>> {
+    let mut curl = Command::new("curl");
+    curl.args([
+        "--disable",
+        "--silent",
+        "--show-error",
+        "--fail",
+        "--globoff",
+        "--compressed",
+        "--config",
+        "-",
+    ]);
+    match request
+        .context
+        .task_scope()
+        .permit()?
+        .output(curl.stderr(Stdio::piped()), to_bytes(settings).into())
+    {
         Ok(output) if output.status.success() => Ok(output.stdout),
         Ok(output) => Err(Diagnostic::new(to_text(&output.stderr).trim())),
         Err(error) => {

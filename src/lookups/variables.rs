@@ -84,9 +84,7 @@ fn config(request: &Request) -> Result<Vec<Value>> {
                 values.push(if shows_origin { vec![value, place.into()].into() } else { value })
             }
             (None, "error") => return Err(missing()),
-            (None, "warn") => {
-                request.context.policy().events.warn_in_result(missing().at(request.call.origin))
-            }
+            (None, "warn") => request.context.task_scope().warn_in_result(missing().at(request.call.origin)),
             (None, "skip") => {}
             _ => return Err(Diagnostic::new("`on_missing` must be `error`, `warn` or `skip`")),
         }

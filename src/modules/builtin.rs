@@ -4,10 +4,10 @@ use futures_util::future::BoxFuture;
 
 use super::parameters::{Arguments, FREE_FORM, ModuleSpec, Parameters};
 use super::{ModuleContext, ModuleError, ModuleResult, TaskResult, secrets};
-use crate::config::Policy;
 use crate::diagnostic::Result;
 use crate::host::Look;
 use crate::names::CORE;
+use crate::scope::TaskScope;
 use crate::value::Map;
 
 /// What a module does with its parameters: observe, decide, apply.
@@ -62,15 +62,15 @@ impl Builtin {
     }
 
     /// See `Module::foresee`. Arguments that make no sense give no looks.
-    pub fn foresee(&self, arguments: Map, policy: &Policy) -> Vec<Look> {
-        Arguments::new(self.name(), self.spec(), arguments, policy).and_then(self.foresee).unwrap_or_default()
+    pub fn foresee(&self, arguments: Map, scope: &TaskScope) -> Vec<Look> {
+        Arguments::new(self.name(), self.spec(), arguments, scope).and_then(self.foresee).unwrap_or_default()
     }
 
     /// Runs the module. An error of `Kind::Unsupported` means that nothing has been changed.
     pub fn run<'a>(&'a self, arguments: Map, task: &'a ModuleContext) -> BoxFuture<'a, Result<TaskResult>> {
         Box::pin(async move {
             let declaration = self.spec();
-            let mut arguments = Arguments::new(self.name(), declaration, arguments, &task.policy)?;
+            let mut arguments = Arguments::new(self.name(), declaration, arguments, &task.scope)?;
             arguments.expand_paths(&task.host).await?;
             let secrets = arguments.secrets();
             let running = (self.start)(arguments, task)?;

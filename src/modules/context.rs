@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::config::{Loader, Policy, Settings};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Events, Notice, TaskInfo};
-use crate::host::{Connections, Host};
+use crate::config::{Loader, Settings};
+use crate::diagnostic::Result;
+use crate::event::TaskInfo;
+use crate::host::{EditLocks, Host};
 use crate::names::Resolver;
+use crate::scope::{Notice, TaskScope};
 use crate::template;
 use crate::value::{Map, Origin, Value};
 
@@ -27,14 +28,12 @@ pub struct ModuleContext {
     pub template: template::Context,
     pub loader: Arc<Loader>,
     pub settings: Arc<Settings>,
-    pub policy: Policy,
-    pub events: Events,
+    pub scope: TaskScope,
     pub check_mode: bool,
     pub diff: bool,
-    pub no_log: bool,
     pub verbosity: u8,
-    /// Whether the result lists the arguments, under `invocation`.
-    pub shows_invocation: bool,
+    /// Whether one of Ansible's modules is to list its arguments, under `invocation`.
+    pub wants_invocation: bool,
     /// Whether the playbook can read the result, or `-v` shows it. If not, a costly field may be left null.
     pub result_is_used: bool,
     /// The seconds that `async` gives the job, for a module that `starts_jobs`.
@@ -43,7 +42,7 @@ pub struct ModuleContext {
     /// The arguments before templating.
     pub raw_args: Value,
     pub info: Arc<TaskInfo>,
-    pub connections: Connections,
+    pub edit_locks: Arc<EditLocks>,
     pub module_defaults: Arc<dyn ModuleDefaults>,
     /// Says what the name of another module refers to.
     pub resolver: Arc<dyn Resolver>,
@@ -57,12 +56,12 @@ impl ModuleContext {
 
     /// Accepts arguments on which ansible-core 2.21 fails the task, unless the task expects to fail.
     pub fn old_usage(&self, what: &str, modern: &str) -> Result<()> {
-        self.policy.old_syntax_in(self.template.site().forgiven, self.origin.as_ref(), what, modern)
+        self.scope.old_usage(self.origin.as_ref(), what, modern)
     }
 
     /// Whether a command's output is shown while it runs.
     pub fn is_live(&self) -> bool {
-        self.settings.display.live && !self.no_log
+        self.settings.display.live && !self.scope.no_log()
     }
 
     /// Warns of arguments that Ansible would pass over in silence.
@@ -74,15 +73,6 @@ impl ModuleContext {
 
     /// Warns, at the task's place and in its result.
     pub fn warn(&self, message: impl Into<String>) {
-        self.notify(Notice::Warning, &message.into().into());
-    }
-
-    /// Shows a warning's text or a deprecation's `msg`, and puts the whole entry in the result.
-    pub fn notify(&self, notice: Notice, entry: &Value) {
-        notice.give(entry, None);
-        if !self.no_log && (notice == Notice::Warning || self.settings.deprecation_warnings) {
-            let message = entry.get("msg").unwrap_or(entry).to_string();
-            self.events.warn(Diagnostic::new(message).at(self.origin.as_ref()));
-        }
+        self.scope.announce(Notice::Warning, &message.into().into(), self.origin.as_ref());
     }
 }

@@ -24,7 +24,7 @@ pub use builtin::{Builtin, Module};
 pub use context::{ModuleContext, ModuleDefaults};
 pub use parameters::{FREE_FORM, ModuleSpec, Sets};
 pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
-pub use result::{Effect, ModuleError, ModuleResult, TaskResult};
+pub use result::{DelegatedTo, Effect, IncludeRequest, ModuleError, ModuleResult, TaskResult};
 pub use table::BUILTINS;
 
 /// The module with this short name.

@@ -1,8 +1,9 @@
 //! Reads the result that one of Ansible's modules or action plugins gives.
 
 use super::{Effect, ModuleContext, TaskResult};
-use crate::event::{Diff, Notice};
+use crate::event::Diff;
 use crate::host::Output;
+use crate::scope::{Notice, TaskRules, TaskScope};
 use crate::value::{Map, Value};
 use crate::yaml::json;
 
@@ -38,17 +39,24 @@ impl TaskResult {
 
     pub fn from_reply(mut reply: Map, task: &ModuleContext) -> Self {
         let always_show = reply.flag("_ansible_verbose_always");
-        reply.retain(|key, _| {
-            !is_private(key) && (task.shows_invocation || key.as_str() != Some("invocation"))
-        });
-        report_warnings(&mut reply, task);
+        let no_log = task.scope.no_log() || reply.flag("_ansible_no_log");
+        let invocation = reply.take("invocation");
+        reply.retain(|key, _| !is_private(key));
+        report_warnings(&mut reply, &task.scope.with_rules(TaskRules { no_log, ..task.scope.rules() }), task);
         let traceback = reply.get("exception").and_then(Value::as_str).filter(|text| text.contains('\n'));
-        if let Some(traceback) = traceback.filter(|_| !task.no_log) {
-            task.events.say(TRACEBACK_VERBOSITY, traceback);
+        if let (Some(traceback), false) = (traceback, no_log) {
+            task.scope.terminal().say(TRACEBACK_VERBOSITY, traceback);
         }
         let diffs = reply.get("diff").filter(|_| task.diff).map(Value::one_or_many).unwrap_or_default();
         let diff = diffs.iter().filter_map(Value::as_map).flat_map(diffs_of).collect();
-        Self { effects: effects_of(&reply), diff, always_show, ..Self::from_values(reply) }
+        Self {
+            effects: effects_of(&reply),
+            diff,
+            always_show,
+            no_log,
+            invocation,
+            ..Self::from_values(reply)
+        }
     }
 }
 
@@ -70,10 +78,14 @@ fn event_message(summary: &Value) -> Option<Value> {
 }
 
 /// Hands the reply's warnings to the task, which has its own too.
-fn report_warnings(reply: &mut Map, task: &ModuleContext) {
+fn report_warnings(reply: &mut Map, scope: &TaskScope, task: &ModuleContext) {
     for notice in Notice::ALL {
         for entry in reply.take(notice.field()).unwrap_or_default().one_or_many() {
-            task.notify(notice, &event_message(entry).unwrap_or_else(|| entry.clone()));
+            scope.announce(
+                notice,
+                &event_message(entry).unwrap_or_else(|| entry.clone()),
+                task.origin.as_ref(),
+            );
         }
     }
 }

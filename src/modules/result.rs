@@ -1,8 +1,10 @@
 //! What became of a task on one host, from the module that makes it to the report that shows it.
 
+use std::sync::Arc;
+
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{Diff, Status};
-use crate::value::{Map, Value};
+use crate::value::{Map, Text, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct TaskResult {
@@ -16,6 +18,34 @@ pub struct TaskResult {
     pub always_show: bool,
     /// An action plugin raised this failure, so `failed_when` and `until` do not see it.
     pub is_final: bool,
+    /// No report may show the values, because of the task's keyword or because they came from a vault.
+    pub no_log: bool,
+    /// The module's arguments. They join the fields only if they are asked for.
+    pub invocation: Option<Value>,
+    /// Why the task failed, when rplay knows more than `msg` says.
+    pub error: Option<Diagnostic>,
+    /// `ignore_errors` or `ignore_unreachable` covers the failure.
+    pub is_ignored: bool,
+    pub delegate: Option<DelegatedTo>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DelegatedTo {
+    /// The inventory's name.
+    pub name: Arc<str>,
+    /// As `delegate_to` has it, which for the controller may be any of its names.
+    pub written: String,
+    /// `ansible_host`, if that differs from the name.
+    pub address: Option<String>,
+}
+
+/// What one host wants included, for one item of a loop.
+#[derive(Clone, Debug)]
+pub struct IncludeRequest {
+    pub arguments: Map,
+    pub item_variables: Arc<Map>,
+    /// Shown after the list of hosts.
+    pub label: Option<Value>,
 }
 
 /// Why a module ends early.
@@ -54,6 +84,12 @@ pub enum Effect {
         per_host: bool,
         aggregate: bool,
     },
+    /// The effect belongs to this host, under `delegate_facts`.
+    OnDelegate(Arc<str>, Box<Effect>),
+    Register(Map),
+    /// Counts only if the task as a whole changed something.
+    Notify(Text),
+    Include(IncludeRequest),
 }
 
 impl TaskResult {
@@ -157,6 +193,27 @@ impl TaskResult {
 
     pub fn is_failed(&self) -> bool {
         self.status == Status::Failed
+    }
+
+    pub fn is_unignored_failure(&self) -> bool {
+        matches!(self.status, Status::Failed | Status::Unreachable) && !self.is_ignored
+    }
+
+    /// A failure sets nothing. What the other items of its loop include is still loaded.
+    pub fn drop_effects(&mut self) {
+        self.effects.retain(|effect| matches!(effect, Effect::Include(_)));
+    }
+
+    pub fn includes(&self) -> impl Iterator<Item = &IncludeRequest> {
+        self.effects
+            .iter()
+            .filter_map(|effect| if let Effect::Include(it) = effect { Some(it) } else { None })
+    }
+
+    /// The names that the task notifies.
+    pub fn notifications(&self) -> impl Iterator<Item = &Text> {
+        let effects = if self.status == Status::Ok && self.changed { self.effects.as_slice() } else { &[] };
+        effects.iter().filter_map(|effect| if let Effect::Notify(name) = effect { Some(name) } else { None })
     }
 }
 

@@ -171,7 +171,7 @@ fn merge_selected(
             patch,
             &mut node,
             &mapping(changes, &context).map_err(|error| patch.blame(error))?,
-            &context.policy().events,
+            &context.task_scope().events(),
         )?;
         edit.before += &format!("---\n{}", original.write()?);
         edit.after += &format!("---\n{}", node.write()?);

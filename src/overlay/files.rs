@@ -152,6 +152,11 @@ impl Overlays {
         loaded.map_err(|error| error.note("the file is shown as the overlay changed it", None))
     }
 
+    /// Whether a patch concerns this file, or one in this folder.
+    pub(super) fn may_change(&self, path: &Path) -> bool {
+        self.source_patches().flat_map(|patch| self.targets(patch)).any(|target| target.starts_with(path))
+    }
+
     /// A patched copy of a file, or of a folder with patched files in it, under the same name.
     pub(super) fn stand_in(&self, path: &Path, decide: Decide, showing: &Showing) -> Result<Option<PathBuf>> {
         let targets = self.source_patches().flat_map(|patch| self.targets(patch));

@@ -85,6 +85,10 @@ impl FileHook for Hook {
     }
 
     fn stand_in(&self, path: &Path, context: &Context) -> Result<Option<PathBuf>> {
+        // Applying a patch counts it as reached, and may show a diff.
+        if self.overlays.may_change(path) {
+            context.task_scope().permit()?;
+        }
         self.overlays.stand_in(path, &|patch| patch.holds(context), &self.showing)
     }
 
@@ -99,6 +103,7 @@ impl FileHook for Hook {
             if !overlays.targets(patch).iter().any(|target| target == path) {
                 continue;
             }
+            context.task_scope().permit()?;
             patch.reach();
             if patch.holds(context)? {
                 let edit = documents::apply(patch, &output, context)?;

@@ -39,7 +39,7 @@ impl Reader<'_> {
         {
             let warning =
                 Diagnostic::new("`debugger` is not supported: a failed task will not stop for input");
-            self.playbooks.policy.events.warn(warning.at(setting.origin.as_ref()));
+            self.playbooks.scope.warn(warning.at(setting.origin.as_ref()));
         }
         (keywords, others)
     }

@@ -85,8 +85,12 @@ impl Reader<'_> {
     /// An include hands down its variables and what it `apply`s, but not its own keywords.
     fn level_inside(&mut self, task: &Task, item: &Arc<Map>) -> Result<Arc<Level>> {
         let outside = task.level.parent.as_ref().unwrap_or(&task.level);
-        let mut level =
-            Level { variables: task.level.variables.clone(), within_include: true, ..outside.child() };
+        let mut level = Level {
+            variables: task.level.variables.clone(),
+            within_include: true,
+            legacy: self.legacy.clone(),
+            ..outside.child()
+        };
         level.add_variables(Precedence::IncludeParameters, Arc::clone(item));
         // Only the old `include` may carry these, and it handed them down.
         level.keywords = task.level.keywords.only(|keyword| !keyword.fits(Place::Include));
@@ -117,7 +121,7 @@ impl Reader<'_> {
             if self.playbooks.settings.invalid_task_attribute_failed {
                 self.errors.push(error);
             } else {
-                self.playbooks.policy.events.warn(error);
+                self.playbooks.scope.warn(error);
             }
         }
         if !self.playbooks.settings.invalid_task_attribute_failed {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::keywords::Keywords;
+use super::legacy::Legacy;
 use super::{Keyword, Role, Setting};
 use crate::config::SearchPath;
 use crate::overlay::Guard;
@@ -33,6 +34,7 @@ pub struct Level {
     pub guard: Option<Guard>,
     /// How many files and roles lead here, to stop endless recursion.
     pub depth: usize,
+    pub(super) legacy: Legacy,
 }
 
 impl Level {
@@ -49,6 +51,7 @@ impl Level {
             within_include: false,
             guard: None,
             depth: 0,
+            legacy: Legacy::default(),
         })
     }
 
@@ -66,6 +69,7 @@ impl Level {
             within_include: self.within_include,
             guard: None,
             depth: self.depth,
+            legacy: self.legacy.clone(),
         }
     }
 
@@ -89,6 +93,11 @@ impl Level {
         let mut levels: Vec<_> = self.innermost_first().collect();
         levels.reverse();
         levels
+    }
+
+    /// Whether this play or role, or one that loaded it, has syntax that ansible-core 2.21 cannot load.
+    pub fn is_legacy(&self) -> bool {
+        self.innermost_first().any(|level| level.legacy.is_marked())
     }
 
     /// Each place where the keyword is written, the one that wins first.

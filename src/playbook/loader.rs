@@ -4,10 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::legacy::Legacy;
 use super::{HandlerGroup, Level, Role};
-use crate::config::{Collections, Loader, Policy, Settings};
+use crate::config::{Collections, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::overlay::Overlays;
+use crate::scope::TaskScope;
 use crate::template::{Context, Site, Templar};
 use crate::value::{Origin, Value};
 use crate::vars::VariableManager;
@@ -15,19 +17,18 @@ use crate::vars::VariableManager;
 /// How many files and roles may be nested, which bounds a role that depends on itself.
 const MAX_DEPTH: usize = 200;
 
-static NEXT_TASK_ID: AtomicU64 = AtomicU64::new(1);
-
 /// Loads playbooks before the run, and included files and roles during it.
 pub struct PlaybookLoader {
     pub settings: Arc<Settings>,
     pub loader: Arc<Loader>,
-    pub policy: Policy,
+    pub scope: TaskScope,
     pub templar: Arc<Templar>,
     pub collections: Arc<Collections>,
     pub variables: Arc<VariableManager>,
     pub overlays: Arc<Overlays>,
     /// Told of each playbook's and role's folder, where plugins may be.
     pub on_folder: Box<dyn Fn(&Path) + Send + Sync>,
+    pub last_task_id: AtomicU64,
 }
 
 /// All that could be loaded, and every error on the way.
@@ -50,6 +51,8 @@ pub(super) struct Reader<'a> {
     /// The play's roles so far.
     pub roles: Vec<Arc<Role>>,
     pub reading_handlers: bool,
+    /// The mark of the play, role or include whose files are being read.
+    pub legacy: Legacy,
 }
 
 impl<'a> Reader<'a> {
@@ -60,6 +63,7 @@ impl<'a> Reader<'a> {
             handlers: Vec::new(),
             roles: Vec::new(),
             reading_handlers: false,
+            legacy: Legacy::default(),
         }
     }
 
@@ -78,13 +82,22 @@ impl<'a> Reader<'a> {
         None
     }
 
+    /// Reads the files of a play, a role or an import. Old syntax in them marks only that.
+    pub fn within<T>(&mut self, legacy: &Legacy, read: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.legacy, legacy.clone());
+        let value = read(self);
+        self.legacy = outer;
+        value
+    }
+
     pub fn old_syntax(&mut self, origin: Option<&Origin>, what: &str, modern: &str) {
-        let verdict = self.playbooks.policy.old_syntax(origin, what, modern);
+        self.legacy.mark();
+        let verdict = self.playbooks.scope.old_syntax(origin, what, modern);
         self.keep(verdict);
     }
 
-    pub fn next_task_id() -> u64 {
-        NEXT_TASK_ID.fetch_add(1, Ordering::Relaxed)
+    pub fn next_task_id(&self) -> u64 {
+        self.playbooks.last_task_id.fetch_add(1, Ordering::Relaxed) + 1
     }
 
     /// Renders with the variables that belong to no host.

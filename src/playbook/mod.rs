@@ -5,6 +5,7 @@ mod entries;
 mod includes;
 mod key_values;
 mod keywords;
+mod legacy;
 mod level;
 mod loader;
 mod model;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::entries::{entries_of, mapping_of};
 use super::includes::add_inline_variables;
 use super::keywords::{Keywords, Place};
+use super::legacy::Legacy;
 use super::loader::{Reader, check_depth};
 use super::{
     FREE_FORM, Keyword, Level, Loaded, Play, Playbook, PlaybookLoader, Step, Task, parse_key_values,
@@ -98,10 +99,10 @@ impl Reader<'_> {
                         Some("import_playbook" | "include")
                     )
                 };
-                match entry.keys().find(is_import) {
-                    Some(key) => self.import_playbook(entry, key, &level),
-                    None => Ok(vec![self.play(entry, &level, Some(path))?]),
-                }
+                self.within(&Legacy::default(), |reader| match entry.keys().find(is_import) {
+                    Some(key) => reader.import_playbook(entry, key, &level),
+                    None => Ok(vec![reader.play(entry, &level, Some(path))?]),
+                })
             });
             plays.extend(self.keep(read).into_iter().flatten());
         }
@@ -135,6 +136,7 @@ impl Reader<'_> {
         self.roles.clear();
         let level = Arc::new(Level {
             imports_playbook: true,
+            legacy: self.legacy.clone(),
             ..self.level(parent.child(), keywords, Precedence::PlayVars)
         });
         let name = self.render(&name, &level)?.to_string();
@@ -147,7 +149,7 @@ impl Reader<'_> {
             |keyword| matches!(keyword, Keyword::Name | Keyword::Tags | Keyword::Vars | Keyword::When);
         for setting in written.iter().filter(|setting| !has_effect(setting.keyword)) {
             let message = format!("`{}` has no effect on an imported playbook", setting.keyword.name());
-            self.playbooks.policy.events.warn(Diagnostic::new(message).at(setting.origin.as_ref()));
+            self.playbooks.scope.warn(Diagnostic::new(message).at(setting.origin.as_ref()));
         }
         written.only(has_effect)
     }
@@ -194,6 +196,7 @@ impl Reader<'_> {
                 .hint("for a file of tasks, write a play that imports it"));
         }
         let mut level = self.level(parent.child(), keywords, Precedence::PlayVars);
+        level.legacy = self.legacy.clone();
         // What an import sets wins over the play's own `vars`, and the outermost import wins over all.
         level.variables.extend(parent.innermost_first().flat_map(|level| level.variables.iter().cloned()));
         Ok(Arc::new(level))

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::keywords::Keywords;
+use super::legacy::Legacy;
 use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Precedence};
 
@@ -25,6 +26,7 @@ pub struct Role {
     pub public: bool,
     /// Entries with equal identities are the same role, which runs once on a host.
     pub identity: Value,
+    pub(super) legacy: Legacy,
     pub(super) is_from_task: bool,
     pub(super) keywords: Keywords,
     pub(super) tasks_file: Option<PathBuf>,

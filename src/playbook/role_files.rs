@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::entries::{entries_of, mapping_of};
 use super::keywords::{Keywords, Place};
+use super::legacy::Legacy;
 use super::loader::Reader;
 use super::{Keyword, Level, Role};
 use crate::config::ControllerPath;
@@ -120,8 +121,10 @@ impl Reader<'_> {
         let waiting = [dependents, &[&role]].concat();
         let mut dependencies = Vec::new();
         for entry in entries_of(listed, "roles", metadata.origin.as_ref())? {
-            let request = self.role_entry(entry)?;
-            dependencies.push(self.role(request, level, &waiting)?);
+            dependencies.push(self.within(&role.legacy, |reader| {
+                let request = reader.role_entry(entry)?;
+                reader.role(request, level, &waiting)
+            })?);
         }
         role.dependencies = dependencies;
         Ok(Arc::new(role))
@@ -156,6 +159,7 @@ impl Reader<'_> {
             allow_duplicates: duplicates.to_switch().unwrap_or_default(),
             identity: request.identity(&path),
             public: request.public,
+            legacy: Legacy::default(),
             is_from_task: request.options.is_some(),
             keywords: request.keywords.only(|keyword| keyword != Keyword::Vars),
             parameters: Arc::new(request.parameters),

@@ -19,8 +19,14 @@ impl Reader<'_> {
     }
 
     pub fn role_steps(&mut self, role: &Arc<Role>, parent: &Arc<Level>) -> Result<Vec<Step>> {
-        let inside = Level { role: Some(Arc::clone(role)), depth: parent.depth + 1, ..parent.child() };
+        let legacy = role.legacy.clone();
+        let inside =
+            Level { role: Some(Arc::clone(role)), depth: parent.depth + 1, legacy, ..parent.child() };
         let level = Arc::new(self.level(inside, role.keywords.clone(), Precedence::RoleVars));
+        self.within(&role.legacy, |reader| reader.role_contents(role, level))
+    }
+
+    fn role_contents(&mut self, role: &Arc<Role>, level: Arc<Level>) -> Result<Vec<Step>> {
         let mut steps = Vec::new();
         for dependency in &role.dependencies {
             steps.extend(self.role_steps(dependency, &level)?);

@@ -112,7 +112,7 @@ impl Reader<'_> {
         let is_include = matches!(kind, TaskKind::IncludeTasks | TaskKind::IncludeRole);
         let precedence = if is_include { Precedence::IncludeParameters } else { Precedence::TaskVars };
         Arc::new(Task {
-            id: Self::next_task_id(),
+            id: self.next_task_id(),
             origin: entry.origin,
             kind,
             action: entry.action.name,

@@ -33,7 +33,7 @@ impl PlaybookLoader {
                 Value::Null => {}
                 Value::List(maps) if maps.iter().all(|map| map.as_map().is_some()) => {
                     let (what, modern) = ("these variables are written as a list", REMOVE_DASHES);
-                    self.policy.old_syntax(maps.origin.as_ref(), what, modern)?;
+                    self.scope.old_syntax(maps.origin.as_ref(), what, modern)?;
                     variables.push(Layer::new(Precedence::VarsFiles, merged(&maps)));
                 }
                 other => {
@@ -70,7 +70,7 @@ impl PlaybookLoader {
                 return Ok(Some(path.to_path_buf()));
             }
         }
-        self.policy.events.warn(
+        self.scope.warn(
             Diagnostic::new("no file was found for this entry of `vars_files`, so it sets nothing")
                 .at(entry.origin()),
         );

@@ -56,9 +56,8 @@ impl<'a> Keywords<'a> {
     fn empty_flag(&self, keyword: Keyword, value: &Value) -> Option<bool> {
         value.as_str().filter(|text| text.is_empty())?;
         let origin = self.level.settings(keyword).next().and_then(|setting| setting.origin.as_ref());
-        let (what, is_forgiven) =
-            (format!("`{}` is empty text", keyword.name()), self.context.site().forgiven);
-        self.context.policy().old_syntax_in(is_forgiven, origin, what, "write `false`").ok().map(|()| false)
+        let what = format!("`{}` is empty text", keyword.name());
+        self.context.task_scope().old_usage(origin, what, "write `false`").ok().map(|()| false)
     }
 
     pub fn number(&self, keyword: Keyword) -> Result<Option<f64>> {

@@ -1,21 +1,19 @@
 //! Assembles the parts that loading, linting and running share.
 
 mod extra_vars;
-mod invocation;
 mod keywords;
 mod loop_control;
 mod plays;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use self::extra_vars::read_extra_vars;
 pub use self::keywords::{Keywords, to_number};
 pub use self::loop_control::{LoopVariables, loop_option};
 use crate::bridge::Bridge;
-use crate::config::{Collections, Loader, Policy, Settings};
+use crate::config::{Collections, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::inventory::Inventory;
@@ -23,7 +21,8 @@ use crate::lookups::BuiltinPlugins;
 use crate::overlay::Overlays;
 use crate::playbook::{Loaded, Playbook, PlaybookLoader, TagSelection, Task, TaskKind};
 use crate::plugins::{Action, PluginLoader};
-use crate::template::{NoPlugins, Templar};
+use crate::scope::TaskScope;
+use crate::template::Templar;
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence, VariableManager};
 use crate::vault::Vault;
@@ -36,16 +35,13 @@ pub struct Project {
     pub events: Events,
     pub playbooks: PlaybookLoader,
     pub loader: Arc<Loader>,
-    pub policy: Policy,
+    pub scope: TaskScope,
     pub templar: Arc<Templar>,
     pub overlays: Arc<Overlays>,
     pub variables: Arc<VariableManager>,
     pub plugins: Arc<PluginLoader>,
     pub bridge: Arc<Bridge>,
-    /// Some task counts on `invocation` in a loop's results.
-    pub reads_old_invocation: AtomicBool,
     pub surveyed: parking_lot::Mutex<HashSet<String>>,
-    inert_templar: OnceLock<Arc<Templar>>,
 }
 
 impl Project {
@@ -59,11 +55,11 @@ impl Project {
     ) -> Result<Self, Vec<Diagnostic>> {
         let settings = Arc::new(settings);
         let loader = Arc::new(Loader::new(vault, events.clone()));
-        let policy = Policy::new(settings.strict, settings.compat, events.clone());
+        let scope = TaskScope::of_run(&settings, events.clone());
         let plugins = PluginLoader::new(&settings, playbooks, events);
         let collections = Arc::clone(plugins.collections());
         let bridge =
-            Bridge::new(Arc::clone(&settings), Arc::clone(&plugins), Arc::clone(&loader), events.clone());
+            Bridge::new(Arc::clone(&settings), Arc::clone(&plugins), Arc::clone(&loader), scope.clone());
         let lookups = Arc::new(BuiltinPlugins::new(Arc::clone(&settings), Arc::clone(&bridge) as _));
 
         let mut common = read_extra_vars(extra_vars, &loader, events)?;
@@ -77,29 +73,28 @@ impl Project {
         let inventory = Inventory::load(&settings, &loader, events, Arc::clone(&bridge) as _)?;
         let told = Arc::clone(&plugins);
         let playbooks = PlaybookLoader {
-            templar: Templar::new(&settings, policy.clone(), Arc::clone(&loader), lookups),
+            templar: Templar::new(&settings, scope.clone(), Arc::clone(&loader), lookups),
             variables: VariableManager::new(&settings, events, inventory, common, &*plugins)?,
             on_folder: Box::new(move |folder| told.add_folder(folder)),
             settings: Arc::clone(&settings),
             loader,
-            policy,
+            scope,
             collections,
             overlays,
+            last_task_id: Default::default(),
         };
         Ok(Self {
             settings,
             events: events.clone(),
             loader: Arc::clone(&playbooks.loader),
-            policy: playbooks.policy.clone(),
+            scope: playbooks.scope.clone(),
             templar: Arc::clone(&playbooks.templar),
             overlays: Arc::clone(&playbooks.overlays),
             variables: Arc::clone(&playbooks.variables),
             playbooks,
             plugins,
             bridge,
-            reads_old_invocation: AtomicBool::default(),
             surveyed: Default::default(),
-            inert_templar: OnceLock::new(),
         })
     }
 
@@ -122,14 +117,6 @@ impl Project {
             return None;
         }
         self.plugins.action_quietly(&task.action, &task.level.collections()).ok()
-    }
-
-    /// An engine that calls no lookup or plugin, and whose warnings go nowhere.
-    pub fn inert_templar(&self) -> &Arc<Templar> {
-        self.inert_templar.get_or_init(|| {
-            let policy = Policy::new(false, self.settings.compat, Events::default());
-            Templar::new(&self.settings, policy, Arc::clone(&self.loader), Arc::new(NoPlugins))
-        })
     }
 
     /// The hosts that match the pattern and are within `--limit`.

@@ -34,7 +34,7 @@ impl Project {
         let name = match keywords.text(Keyword::Name) {
             Err(error) if error.kind == Kind::Undefined => {
                 let what = format!("the play's name cannot be templated: {error}");
-                self.policy.old_syntax(error.origin.as_ref(), what, "add `| default(...)`")?;
+                self.scope.old_syntax(error.origin.as_ref(), what, "add `| default(...)`")?;
                 play.level.keywords.value(Keyword::Name).map(Value::to_string)
             }
             name => name?,

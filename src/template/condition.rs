@@ -6,7 +6,6 @@ use super::runtime::{Item, Missing, Piece, Purpose, Resolution, join, resolve};
 use super::syntax::Form;
 use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::notices;
 use crate::value::{Origin, Text, Trust, Value};
 
 impl Context {
@@ -34,12 +33,10 @@ impl Context {
     }
 
     fn old_condition(&self, origin: Option<&Origin>, what: impl Into<String>, modern: &str) -> Result<()> {
-        self.policy().old_syntax_in(
-            self.site().forgiven && !self.templar().allows_any_condition,
-            origin,
-            what,
-            modern,
-        )
+        if self.templar().allows_any_condition {
+            return self.task_scope().old_syntax(origin, what, modern);
+        }
+        self.task_scope().old_usage(origin, what, modern)
     }
 
     fn empty_condition(&self, origin: Option<&Origin>) -> Result<bool> {
@@ -64,7 +61,7 @@ impl Context {
             Some(inner) => self.evaluate(inner, Purpose::Condition),
             None => {
                 let message = "A condition should not be surrounded by templating delimiters.";
-                notices::deprecate(message, "2.23", text.origin());
+                self.task_scope().deprecate(message, "2.23", text.origin());
                 Ok(item)
             }
         }
@@ -101,7 +98,7 @@ impl Context {
     pub fn inspect_spliced(&self, text: &Text) -> Result<Value> {
         let old = || {
             let (what, modern) = ("an expression has `{{ }}` inside it", "write it without braces");
-            self.policy().old_syntax_in(self.site().forgiven, text.origin(), what, modern)
+            self.task_scope().old_usage(text.origin(), what, modern)
         };
         if self.templar().parse(text, Form::Expression).is_ok() {
             old()?;
@@ -115,7 +112,8 @@ impl Context {
 
     fn verdict(&self, item: &Item, origin: Option<&Origin>) -> Result<bool> {
         let item = item.clone().defined()?;
-        let is_careful = self.policy().compat == Compat::Current && !self.templar().allows_any_condition;
+        let is_careful =
+            self.task_scope().compat() == Compat::Current && !self.templar().allows_any_condition;
         match item.as_scalar() {
             Some(Value::Bool(holds)) => return Ok(*holds),
             Some(text @ Value::Text(_)) if text.to_switch() == Some(false) && is_careful => {

@@ -9,10 +9,11 @@ use super::limits::Rendering;
 use super::runtime::{Item, Missing, Piece, Purpose, Resolution, Run, join, resolve};
 use super::scope::Layered;
 use super::syntax::{Form, Place, Unit};
-use super::{PluginCall, PluginKind, Plugins, Scope, Site, Templar, memory};
-use crate::config::{Compat, Loader, Policy};
+use super::{PluginCall, PluginKind, Plugins, Scope, Site, Templar};
+use crate::config::{Compat, Loader};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::names::PluginName;
+use crate::scope::TaskScope;
 use crate::value::{Map, Origin, Text, Value, to_text};
 
 /// A scope to render in. It remembers each variable that it has read, so make a new one when they change.
@@ -100,8 +101,8 @@ impl Context {
         &self.0.templar
     }
 
-    pub fn policy(&self) -> &Policy {
-        &self.0.templar.policy
+    pub fn task_scope(&self) -> &TaskScope {
+        self.site().scope.as_ref().unwrap_or(&self.0.templar.scope)
     }
 
     pub fn loader(&self) -> &Arc<Loader> {
@@ -153,7 +154,8 @@ impl Context {
             Ok(unit) => unit,
             Err(error) => return Ok(Missing::failed(error)),
         };
-        let (output, is_stable) = memory::is_stable(|| self.output(text, &unit, Purpose::Value));
+        let (output, is_stable) =
+            self.task_scope().is_repeatable(|| self.output(text, &unit, Purpose::Value));
         let item = self.convert_as_older(Missing::defer(output)?, &unit, true);
         if let Some(value) = item.frozen().filter(|_| is_stable) {
             self.0.rendered.lock().insert(text.clone(), value);
@@ -177,7 +179,6 @@ impl Context {
     }
 
     pub(super) fn call_lookup(&self, call: &PluginCall<'_>) -> Result<Value> {
-        memory::note_volatile();
         let name = call.name;
         self.plugins().call(call).unwrap_or_else(|| {
             let known = self.plugins().names(PluginKind::Lookup);
@@ -185,6 +186,13 @@ impl Context {
                 Diagnostic::of(Kind::Unsupported, format!("The lookup plugin '{name}' was not found"));
             Err(error.suggest(PluginName::parse(name).name, known.iter().map(String::as_str)))
         })
+    }
+
+    /// Early work may be dropped with its warnings, which then have yet to be given.
+    pub(super) fn note_remark(&self, place: &Place) {
+        if !self.task_scope().is_early() {
+            self.templar().memory().note_remark(place);
+        }
     }
 
     /// Accepts what only an older Ansible ran.
@@ -195,8 +203,8 @@ impl Context {
         modern: impl Into<String>,
     ) -> Result<()> {
         if self.templar().memory().is_unremarked(place) {
-            self.policy().old_syntax(place.origin().as_ref(), what, modern)?;
-            self.templar().memory().note_remark(place);
+            self.task_scope().old_syntax(place.origin().as_ref(), what, modern)?;
+            self.note_remark(place);
         }
         Ok(())
     }
@@ -208,17 +216,17 @@ impl Context {
         what: impl Into<String>,
         modern: impl Into<String>,
     ) -> Result<()> {
-        if self.site().forgiven && !self.policy().runs_as_older() {
-            return self.policy().old_syntax_in(true, place.origin().as_ref(), what, modern);
+        if self.task_scope().expects_failure() {
+            return self.task_scope().old_usage(place.origin().as_ref(), what, modern);
         }
         self.old_syntax(place, what, modern)
     }
 
     /// Warns of something that runs, but probably not as its author meant.
     pub(super) fn caution(&self, place: &Place, what: &str, hint: &str) {
-        if self.policy().compat == Compat::Current && self.templar().memory().is_unremarked(place) {
-            self.policy().events.warn(place.locate(Diagnostic::new(what).hint(hint)));
-            self.templar().memory().note_remark(place);
+        if self.task_scope().compat() == Compat::Current && self.templar().memory().is_unremarked(place) {
+            self.task_scope().warn(place.locate(Diagnostic::new(what).hint(hint)));
+            self.note_remark(place);
         }
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::{Context, FileOptions, Scope, Site, Variable};
 use crate::diagnostic::Result;
 use crate::pycompat::{civil_time, format, local_strftime};
+use crate::scope::TaskScope;
 use crate::value::{Map, Text, Value, to_text};
 
 /// These cost a system call or more, so they are worked out when they are read.
@@ -16,6 +17,7 @@ const ON_DEMAND: [&str; 4] = ["template_host", "template_mtime", "template_run_d
 pub struct FileScope {
     path: PathBuf,
     own: Map,
+    scope: TaskScope,
     below: Arc<dyn Scope>,
 }
 
@@ -29,7 +31,12 @@ impl FileScope {
             own.set("ansible_managed", managed_text(&context.templar().managed, path)?);
         }
         own.update(&options.variables);
-        Ok(Self { path: path.to_owned(), own, below: Arc::clone(context.scope()) })
+        Ok(Self {
+            path: path.to_owned(),
+            own,
+            scope: context.task_scope().clone(),
+            below: Arc::clone(context.scope()),
+        })
     }
 
     fn on_demand(&self, name: &str) -> Option<Value> {
@@ -37,7 +44,7 @@ impl FileScope {
         Some(match name {
             "template_host" => to_text(rustix::system::uname().nodename().to_bytes()).into(),
             "template_mtime" => local(modified(&self.path)?),
-            "template_run_date" => local(jiff::Timestamp::now()),
+            "template_run_date" => local(self.scope.permit().ok()?.now()),
             "template_uid" => owner_name(self.path.metadata().ok()?.uid()),
             _ => return None,
         })

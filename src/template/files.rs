@@ -7,7 +7,7 @@ use super::context::untrusted;
 use super::file_scope::FileScope;
 use super::runtime::{Purpose, Resolution, resolve};
 use super::syntax::{Dialect, Form, Unit};
-use super::{Context, Delimiters, memory};
+use super::{Context, Delimiters};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::value::{Map, Origin, PathText, Source, Text, Trust, Value, to_path, to_text};
@@ -148,7 +148,11 @@ impl Context {
 
     /// Finds and reads a file. Every read by a template or a lookup comes through here.
     pub fn read_file(&self, request: &FileRead<'_>) -> Result<FileContents> {
-        memory::note_volatile();
+        self.task_scope().permit()?;
+        self.read_at_any_time(request)
+    }
+
+    fn read_at_any_time(&self, request: &FileRead<'_>) -> Result<FileContents> {
         let found = self.find_file(request.folder, request.name).and_then(|path| {
             let (bytes, secret) = self.loader().open(&self.stand_in(&path)?)?;
             Ok(FileContents { path, bytes, secret, trust: Trust::Trusted })
@@ -158,18 +162,18 @@ impl Context {
 
     /// Reads a file on the named host, or on the task's own.
     pub fn read_on_host(&self, host: Option<&str>, path: &str) -> Result<Vec<u8>> {
-        memory::note_volatile();
+        self.task_scope().permit()?;
         let answer = self.site().hooks.iter().find_map(|hook| hook.read_on_host(host, path, self));
         answer.unwrap_or_else(|| Err(Diagnostic::new("only a task can read a host's file")))
     }
 
     pub fn kind_on_host(&self, question: &PathQuestion<'_>) -> Result<Option<PathKind>> {
-        memory::note_volatile();
+        self.task_scope().permit()?;
         self.site().hooks.iter().find_map(|hook| hook.kind_on_host(question, self).transpose()).transpose()
     }
 
     pub fn siblings_on_host(&self, question: &PathQuestion<'_>) -> Result<Option<Vec<String>>> {
-        memory::note_volatile();
+        self.task_scope().permit()?;
         self.site()
             .hooks
             .iter()
@@ -177,12 +181,12 @@ impl Context {
             .transpose()
     }
 
-    /// Renders a template file to text. A relative path is searched for under `templates`.
+    /// Renders the task's own `src` to text. This is the one file that early work may read.
     pub fn render_file(&self, path: &Path, options: &FileOptions) -> Result<String> {
         let name = path.to_text();
         let request =
             FileRead { reader: "template", folder: "templates", name: &name, origin: None, optional: false };
-        Ok(match self.file_value(&request, options)? {
+        Ok(match self.render_contents(self.read_at_any_time(&request)?, &request, options)? {
             Value::Null | Value::Omit => String::new(),
             output => output.decoded().to_string(),
         })
@@ -190,7 +194,16 @@ impl Context {
 
     /// Renders a template file. One that is a lone expression keeps that value's type.
     pub fn file_value(&self, request: &FileRead<'_>, options: &FileOptions) -> Result<Value> {
-        let (path, text) = self.template_text(request)?;
+        self.render_contents(self.read_file(request)?, request, options)
+    }
+
+    fn render_contents(
+        &self,
+        contents: FileContents,
+        request: &FileRead<'_>,
+        options: &FileOptions,
+    ) -> Result<Value> {
+        let (path, text) = Self::template_text(contents, request)?;
         let dialect = Dialect {
             delimiters: options.delimiters.clone(),
             trim_blocks: options.trim_blocks,
@@ -222,8 +235,8 @@ impl Context {
         Ok(if after == before { output } else { after.into() })
     }
 
-    fn template_text(&self, request: &FileRead<'_>) -> Result<(ControllerPath, Text)> {
-        let FileContents { path, bytes, secret, trust } = self.read_file(request)?;
+    fn template_text(contents: FileContents, request: &FileRead<'_>) -> Result<(ControllerPath, Text)> {
+        let FileContents { path, bytes, secret, trust } = contents;
         if trust != Trust::Trusted {
             return Err(untrusted(request.origin));
         }
@@ -240,6 +253,7 @@ impl Context {
         isolated: bool,
         parent: &Unit,
     ) -> Result<Unit> {
+        self.task_scope().permit()?;
         let search = &self.site().search;
         let bases =
             search.folders.iter().map(PathBuf::as_path).chain([search.playbook_dir.as_path()]).chain(folder);
@@ -269,7 +283,7 @@ impl Context {
             optional: false,
         };
         self.templar().parse_in(
-            &self.template_text(&request)?.1,
+            &Self::template_text(self.read_file(&request)?, &request)?.1,
             Form::Included { isolated },
             &parent.template.dialect,
         )

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use super::Context;
-use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::names::{CORE, PluginName};
 use crate::pycompat::markup;
+use crate::scope::TaskScope;
 use crate::value::{List, Map, Origin, Text, Undefined, Value};
 use crate::yaml::literal;
 
@@ -39,10 +39,8 @@ pub const UNEXPLAINED: &str = "Mandatory variable has not been overridden";
 /// Who calls a function.
 #[derive(Clone, Copy)]
 pub struct Caller<'a> {
-    pub policy: &'a Policy,
+    pub scope: &'a TaskScope,
     pub origin: Option<&'a Origin>,
-    /// Whether `ignore_errors` covers the task.
-    pub is_forgiven: bool,
     /// `None` outside a template.
     pub context: Option<&'a Context>,
 }
@@ -209,12 +207,12 @@ impl Call<'_> {
     }
 
     pub fn warn(&self, warning: Diagnostic) {
-        self.caller.policy.events.warn(warning.at(self.caller.origin));
+        self.caller.scope.warn(warning.at(self.caller.origin));
     }
 
     /// Accepts an input or an argument that only an older Ansible did.
     pub fn old_value(&self, what: impl Into<String>, modern: &str) -> Result<()> {
-        self.caller.policy.old_syntax_in(self.caller.is_forgiven, self.caller.origin, what, modern)
+        self.caller.scope.old_usage(self.caller.origin, what, modern)
     }
 
     /// For a function in which Ansible lets any keyword pass.

@@ -1,6 +1,5 @@
 //! What a run remembers from one template to the next.
 
-use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
@@ -9,21 +8,6 @@ use parking_lot::Mutex;
 use super::syntax::{Place, Span};
 use crate::value::{Map, Text, Value};
 
-thread_local! {
-    static VOLATILE_READS: Cell<u64> = const { Cell::new(0) };
-}
-
-/// Says that the template being rendered used something that may differ next time, such as a lookup.
-pub fn note_volatile() {
-    VOLATILE_READS.set(VOLATILE_READS.get().wrapping_add(1));
-}
-
-/// Runs `render`, and says whether it would give the same again.
-pub fn is_stable<T>(render: impl FnOnce() -> T) -> (T, bool) {
-    let before = VOLATILE_READS.get();
-    (render(), VOLATILE_READS.get() == before)
-}
-
 /// The addresses of a template and of its file, its line, and a part of it.
 type Spot = (usize, Option<(usize, u32)>, Span);
 
@@ -31,6 +15,7 @@ type Spot = (usize, Option<(usize, u32)>, Span);
 pub struct Memory {
     warned: Mutex<HashSet<Spot>>,
     omitted: Mutex<Notes<Map, Vec<Value>>>,
+    invocations: Mutex<Notes<Map, Value>>,
     explicit_text: Mutex<Notes<str, ()>>,
     decrypted: Mutex<Notes<str, ()>>,
 }
@@ -52,6 +37,14 @@ impl Memory {
 
     pub fn was_omitted(&self, map: &Arc<Map>, key: &Value) -> bool {
         self.omitted.lock().get(map).is_some_and(|keys| keys.contains(key))
+    }
+
+    pub fn note_invocation(&self, result: &Arc<Map>, invocation: Value) {
+        self.invocations.lock().insert(result, invocation);
+    }
+
+    pub fn invocation_of(&self, result: &Arc<Map>) -> Option<Value> {
+        self.invocations.lock().get(result).cloned()
     }
 
     /// Records text that a filter such as `to_json` made on purpose.

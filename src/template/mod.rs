@@ -25,7 +25,9 @@ mod tests;
 pub use context::Context;
 pub use files::{FileContents, FileHook, FileOptions, FileRead, PathKind, PathQuestion};
 pub use older::read_back;
-pub use plugins::{NoPlugins, PluginCall, Plugins};
+#[cfg(test)]
+pub use plugins::NoPlugins;
+pub use plugins::{PluginCall, Plugins};
 #[cfg(test)]
 pub use runtime::lazy_functions;
 pub use runtime::{built_in_names, built_in_spellings, is_built_in, is_old_test_filter, modern_method};

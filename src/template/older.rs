@@ -20,7 +20,7 @@ impl Context {
     /// Modules convert their own arguments, so a number is only worth a warning in a variable.
     pub(super) fn convert_as_older(&self, item: Item, unit: &Unit, in_variable: bool) -> Item {
         let lone = unit.template.lone_expression();
-        let is_wanted = self.policy().compat == Compat::V2_18;
+        let is_wanted = self.task_scope().compat() == Compat::V2_18;
         let (converted, what) = match item.as_scalar() {
             Some(Value::Text(text))
                 if text.starts_with(['[', '{']) || ["True", "False"].contains(&text.as_str()) =>
@@ -50,8 +50,8 @@ impl Context {
             }
             _ => return item,
         };
-        self.templar().memory().note_remark(&unit.place(Span::default()));
-        if self.policy().converts(unit.origin.as_ref(), || what) { Item::data(converted) } else { item }
+        self.note_remark(&unit.place(Span::default()));
+        if self.task_scope().converts(unit.origin.as_ref(), || what) { Item::data(converted) } else { item }
     }
 
     /// The same for what the `template` lookup rendered, which was always text or the data that it spells.
@@ -61,21 +61,21 @@ impl Context {
             self.templar().memory().note_explicit_text(text);
         }
         // Without `--compat`, the template that holds the lookup gives the warning.
-        let is_wanted = may_convert && self.policy().compat == Compat::V2_18;
+        let is_wanted = may_convert && self.task_scope().compat() == Compat::V2_18;
         is_wanted.then(|| read_back(text)).flatten().unwrap_or(output)
     }
 
     /// A lone variable kept its type, unless its own value was a template. That one has its own warning.
     fn kept_its_type(&self, expr: &Expr) -> bool {
         let Node::Name(name) = &expr.node else { return false };
-        self.policy().compat == Compat::Current
+        self.task_scope().compat() == Compat::Current
             || !matches!(self.scope().get(name), Some(Variable::Value(Value::Text(_))))
     }
 
     /// The same for a macro's or a block's output, where a number or nothing was text.
     pub(super) fn convert_capture_as_older(&self, item: Item) -> Result<Item> {
         match item {
-            _ if self.policy().compat == Compat::Current || item.as_scalar().is_none() => Ok(item),
+            _ if self.task_scope().compat() == Compat::Current || item.as_scalar().is_none() => Ok(item),
             _ if item.is_none() => Ok(Item::data("")),
             _ => resolve(&item, Resolution::Result, self).map(|output| Item::data(output.to_text())),
         }
@@ -84,16 +84,16 @@ impl Context {
     /// The same for `'{{ port }}'` in a condition, which was text whatever the braces gave.
     pub(super) fn convert_quoted_as_older(&self, item: Item, place: &Place) -> Result<Item> {
         let is_settled =
-            self.policy().compat == Compat::Current && !self.templar().memory().is_unremarked(place);
+            self.task_scope().compat() == Compat::Current && !self.templar().memory().is_unremarked(place);
         if item.as_text().is_some() || item.is_undefined() || is_settled {
             return Ok(item);
         }
-        self.templar().memory().note_remark(place);
+        self.note_remark(place);
         let what = || {
             "these quoted braces give a value that is not text, which ansible-core 2.18 turned into text"
                 .to_owned()
         };
-        if self.policy().converts(place.origin().as_ref(), what) {
+        if self.task_scope().converts(place.origin().as_ref(), what) {
             resolve(&item, Resolution::Result, self).map(|value| Item::data(value.to_text()))
         } else {
             Ok(item)

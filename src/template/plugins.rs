@@ -50,6 +50,8 @@ pub trait Plugins: Send + Sync {
     }
 }
 
+#[cfg(test)]
 pub struct NoPlugins;
 
+#[cfg(test)]
 impl Plugins for NoPlugins {}

@@ -1,10 +1,10 @@
 //! Where a template's variables come from.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use super::FileHook;
 use crate::config::SearchPath;
+use crate::scope::TaskScope;
 use crate::value::{Map, Origin, Text, Value};
 
 /// A set of variables. Values come raw: the engine renders them when they are read.
@@ -35,12 +35,10 @@ pub trait HostScopes: Send + Sync {
 #[derive(Clone, Default)]
 pub struct Site {
     pub search: SearchPath,
-    /// The task has `ignore_errors`, so ansible-core 2.21 would go on after refusing something in it.
-    pub forgiven: bool,
+    /// `None` outside a task, where the run's own scope applies.
+    pub scope: Option<TaskScope>,
     /// The task's module, which decides the subfolder that `first_found` searches.
     pub action: Option<Text>,
-    /// The executor's handle on the task, for plugins and hooks.
-    pub task: Option<Arc<dyn Any + Send + Sync>>,
     /// Applied in order to every controller file that a template or a lookup reads.
     pub hooks: Arc<[Arc<dyn FileHook>]>,
 }

@@ -9,14 +9,15 @@ use super::memory::Memory;
 use super::runtime::Machine;
 use super::syntax::{Dialect, Extensions, Form, Template, Unit};
 use super::{Context, Plugins, Scope};
-use crate::config::{Loader, Policy, Settings};
+use crate::config::{Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::Text;
+use crate::scope::TaskScope;
+use crate::value::{Map, Text, Value};
 
 const EXTENSIONS: [&str; 2] = ["jinja2.ext.do", "jinja2.ext.loopcontrols"];
 
 pub struct Templar {
-    pub(super) policy: Policy,
+    pub(super) scope: TaskScope,
     pub(super) loader: Arc<Loader>,
     pub(super) plugins: Arc<dyn Plugins>,
     /// The text of `ansible_managed`.
@@ -40,19 +41,19 @@ struct Compiled {
 impl Templar {
     pub fn new(
         settings: &Settings,
-        policy: Policy,
+        scope: TaskScope,
         loader: Arc<Loader>,
         plugins: Arc<dyn Plugins>,
     ) -> Arc<Self> {
         for unknown in settings.jinja2_extensions.iter().filter(|name| !EXTENSIONS.contains(&name.trim())) {
             let warning = Diagnostic::new(format!("the Jinja extension `{unknown}` is not supported"));
-            policy.events.warn(warning.hint(format!("the supported ones are {}", EXTENSIONS.join(" and "))));
+            scope.warn(warning.hint(format!("the supported ones are {}", EXTENSIONS.join(" and "))));
         }
         let has = |name| settings.jinja2_extensions.iter().any(|extension| extension.trim() == name);
         let [do_statement, loop_controls] = EXTENSIONS.map(has);
         let extensions = Extensions { do_statement, loop_controls };
         Arc::new(Self {
-            policy,
+            scope,
             loader,
             plugins,
             managed: settings.ansible_managed.as_str().into(),
@@ -90,6 +91,12 @@ impl Templar {
             }
         };
         Ok(Unit { template, origin: text.origin().cloned() })
+    }
+
+    /// Older releases had `invocation` in each result of a loop. It is not in `result`, but a template
+    /// that would fail for want of it gets it, with a warning.
+    pub fn withhold_invocation(&self, result: &Arc<Map>, invocation: Value) {
+        self.memory.note_invocation(result, invocation);
     }
 
     pub(super) fn machine(&self) -> &Machine {

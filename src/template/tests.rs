@@ -5,11 +5,13 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::{Context, MapScope, NoPlugins, Templar};
-use crate::config::{Policy, Settings};
+use crate::config::Settings;
+use crate::scope::TaskScope;
 use crate::value::{Map, Text, Value, string_repr};
 
 fn context(variables: Map) -> Context {
-    let templar = Templar::new(&Settings::default(), Policy::default(), Arc::default(), Arc::new(NoPlugins));
+    let templar =
+        Templar::new(&Settings::default(), TaskScope::default(), Arc::default(), Arc::new(NoPlugins));
     templar.context(Arc::new(MapScope { variables, ..MapScope::default() }))
 }
 

@@ -48,6 +48,8 @@ pub enum Value {
 /// Why a value is undefined, kept until something uses the value.
 #[derive(Debug, Clone, Default)]
 pub struct Undefined {
+    /// The variable or key that is missing.
+    pub name: Option<Text>,
     pub message: String,
     pub origin: Option<Origin>,
     pub hint: Option<String>,

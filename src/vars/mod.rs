@@ -8,7 +8,7 @@ mod variables;
 
 pub use layer::{Layer, Precedence};
 pub use manager::VariableManager;
-pub use variables::Variables;
+pub use variables::{TASK_VARIABLE, Variables};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Value;

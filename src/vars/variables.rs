@@ -5,8 +5,11 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::{Layer, Precedence, VariableManager};
+use crate::scope::TaskScope;
 use crate::template::{HostScopes, Scope, Site, Variable};
 use crate::value::{Map, Origin, Text, Value};
+
+pub const TASK_VARIABLE: &str = "_task";
 
 /// A stack of shared layers, searched from the top when a name is read.
 #[derive(Clone)]
@@ -16,12 +19,34 @@ pub struct Variables {
     site: Site,
     /// One host's entry in `hostvars` does not list `hostvars` again.
     lists_hosts: bool,
+    /// Gives `_task`, once the task has a result.
+    task: Option<Arc<dyn Fn() -> Value + Send + Sync>>,
+    /// Names whose values an unfinished item may yet set.
+    pending: Option<Arc<[Text]>>,
 }
 
 impl Variables {
     pub(super) fn new(store: &Arc<VariableManager>, mut layers: Vec<Layer>, site: Site) -> Self {
         layers.sort_by_key(|layer| layer.precedence);
-        Self { layers, store: Arc::clone(store), site, lists_hosts: true }
+        Self { layers, store: Arc::clone(store), site, lists_hosts: true, task: None, pending: None }
+    }
+
+    pub fn in_scope(mut self, scope: TaskScope) -> Self {
+        self.site.scope = Some(scope);
+        self
+    }
+
+    pub fn with_task(self, task: impl Fn() -> Value + Send + Sync + 'static) -> Self {
+        Self { task: Some(Arc::new(task)), ..self }
+    }
+
+    /// Reading one of these names needs a permit, and so defers early work.
+    pub fn with_pending(self, names: Arc<[Text]>) -> Self {
+        Self { pending: Some(names), ..self }
+    }
+
+    fn may_read_pending(&self) -> bool {
+        self.site.scope.as_ref().is_none_or(|scope| scope.permit().is_ok())
     }
 
     /// Adds a layer above the others of its precedence.
@@ -75,6 +100,14 @@ impl Variables {
 
 impl Scope for Variables {
     fn get(&self, name: &str) -> Option<Variable> {
+        if self.pending.as_ref().is_some_and(|names| names.iter().any(|it| it.as_str() == name))
+            && !self.may_read_pending()
+        {
+            return None;
+        }
+        if let (TASK_VARIABLE, Some(task)) = (name, &self.task) {
+            return Some(Variable::Value(task()));
+        }
         Some(match name {
             "hostvars" => Variable::Hosts(Arc::new(HostsView {
                 store: Arc::clone(&self.store),
@@ -87,6 +120,9 @@ impl Scope for Variables {
     }
 
     fn names(&self) -> Vec<Text> {
+        if self.pending.is_some() && !self.may_read_pending() {
+            return Vec::new();
+        }
         let defined = self.layers.iter().flat_map(|layer| layer.variables.keys()).map(Value::to_text);
         let computed = ["groups", "playbook_dir"].into_iter().chain(self.lists_hosts.then_some("hostvars"));
         defined.chain(computed.map(Text::from)).collect::<IndexSet<_>>().into_iter().collect()
@@ -116,7 +152,11 @@ impl HostScopes for HostsView {
         match self.store.for_host(&host, Vec::new(), self.site.clone()) {
             Ok(variables) => Some(Arc::new(Variables { lists_hosts: false, ..variables })),
             Err(error) => {
-                self.store.events.warn(error);
+                self.site
+                    .scope
+                    .as_ref()
+                    .map_or_else(|| self.store.events.clone(), TaskScope::events)
+                    .warn(error);
                 None
             }
         }

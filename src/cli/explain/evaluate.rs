@@ -16,7 +16,7 @@ impl Query<'_> {
     pub(super) fn context(&self, scope: Arc<dyn Scope>) -> Context {
         let playbooks = &self.project.playbooks;
         let plugins = Arc::new(OnlyEnvironment(Arc::clone(&playbooks.templar)));
-        Templar::new(&playbooks.settings, playbooks.policy.clone(), Arc::clone(&playbooks.loader), plugins)
+        Templar::new(&playbooks.settings, playbooks.scope.clone(), Arc::clone(&playbooks.loader), plugins)
             .context(scope)
     }
 

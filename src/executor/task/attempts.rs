@@ -2,106 +2,97 @@
 
 use std::time::Duration;
 
-use super::item::{ItemContext, ItemOutcome};
-use super::{TaskExecutor, result};
+use super::call::Call;
+use super::item_context::ItemContext;
+use super::{fields, invoke, register, reporting};
 use crate::diagnostic::Result;
-use crate::event::{Event, notices};
+use crate::event::{Event, Status};
+use crate::modules::TaskResult;
 use crate::playbook::Keyword;
 use crate::template::Context;
 
 const DEFAULT_RETRIES: u64 = 3;
 const DEFAULT_DELAY_SECONDS: f64 = 5.0;
 
-impl TaskExecutor {
-    pub(super) async fn run_attempts(&self, pass: &ItemContext<'_>) -> Result<ItemOutcome> {
-        let keywords = self.keywords(&pass.context);
-        let until = self
-            .task()
-            .own(Keyword::Until)
-            .map(|until| &until.value)
-            .filter(|until| !until.one_or_many().is_empty());
-        let retries =
-            keywords.count(Keyword::Retries)?.or(until.map(|_| DEFAULT_RETRIES)).unwrap_or_default();
-        let call = self.call(pass)?;
-        let mut attempt = 0;
-        loop {
-            attempt += 1;
-            let mut outcome = self.invoke(&call, pass).await?;
-            if outcome.is_final {
-                return Ok(outcome);
-            }
-            call.add_invocation(&mut outcome.values);
-            notices::add_to(&mut outcome.values);
-            if retries > 0 {
-                outcome.values.set("attempts", attempt);
-            }
-            self.judge(&mut outcome, pass);
-            let is_done = match until {
-                _ if retries == 0 => true,
-                Some(until) => self.all_hold(until, &self.context_after(&outcome, pass))?,
-                None => !outcome.values.flag("failed"),
-            };
-            if is_done {
-                return Ok(outcome);
-            }
-            if attempt > retries {
-                outcome.values.set("attempts", retries);
-                // `failed_when` has the last word, even when the retries run out.
-                if !outcome.values.contains_key("failed_when_result") {
-                    result::set_failed(&mut outcome.values);
-                }
-                return Ok(outcome);
-            }
-            self.report_retry(outcome, pass, retries, attempt);
-            let delay = keywords.number(Keyword::Delay)?.unwrap_or(DEFAULT_DELAY_SECONDS);
-            tokio::time::sleep(Duration::try_from_secs_f64(delay).unwrap_or(Duration::from_secs(1))).await;
+pub async fn run(item: &ItemContext<'_>) -> Result<TaskResult> {
+    let keywords = item.executor.keywords(&item.context);
+    let until = item.executor.conditions(Keyword::Until);
+    let retries =
+        keywords.count(Keyword::Retries)?.unwrap_or(if until.is_some() { DEFAULT_RETRIES } else { 0 });
+    let call = Call::new(item)?;
+    let mut attempt = 0;
+    loop {
+        attempt += 1;
+        let mut result = invoke::run(&call, item).await?;
+        if result.is_final {
+            return Ok(result);
         }
-    }
-
-    fn report_retry(&self, mut outcome: ItemOutcome, pass: &ItemContext<'_>, retries: u64, attempt: u64) {
-        outcome.values.set("retries", retries + 1);
-        let result =
-            self.report(&ItemOutcome { no_log: pass.no_log, delegate: pass.delegate.clone(), ..outcome });
-        // Older releases counted the retry that is about to start as still left.
-        let upcoming = u64::from(pass.context.policy().runs_as_older());
-        self.emit(Event::Retrying { result, retries_left: retries - attempt + upcoming });
-    }
-
-    fn judge(&self, outcome: &mut ItemOutcome, pass: &ItemContext<'_>) {
-        if outcome.values.flag("skipped") {
-            return;
+        call.add_invocation(&mut result);
+        result.fields.update(&item.scope().notices());
+        if retries > 0 {
+            result.fields.set("attempts", attempt);
         }
-        for keyword in [Keyword::ChangedWhen, Keyword::FailedWhen] {
-            let Some(conditions) =
-                self.task().own(keyword).filter(|setting| !setting.value.one_or_many().is_empty())
-            else {
-                continue;
-            };
-            let field = format!("{}_result", keyword.name());
-            match self.all_hold(&conditions.value, &self.context_after(outcome, pass)) {
-                Ok(holds) => {
-                    if keyword == Keyword::ChangedWhen {
-                        outcome.values.set("changed", holds);
-                    } else {
-                        result::suppress_failure(&mut outcome.values);
-                        if holds {
-                            result::set_failed(&mut outcome.values);
-                        }
-                        outcome.error.take_if(|_| !holds);
-                    }
-                    outcome.values.set(field, holds);
+        judge(&mut result, item);
+        let is_done = match until {
+            _ if retries == 0 => true,
+            Some(until) => item.executor.all_hold(until, &context_after(&result, item))?,
+            None => !result.is_failed(),
+        };
+        if is_done {
+            return Ok(result);
+        }
+        if attempt > retries {
+            result.fields.set("attempts", retries);
+            // `failed_when` has the last word, even when the retries run out.
+            if !result.fields.contains_key("failed_when_result") {
+                fields::set_failed(&mut result);
+            }
+            return Ok(result);
+        }
+        report_retry(result, item, retries, attempt);
+        let delay = keywords.number(Keyword::Delay)?.unwrap_or(DEFAULT_DELAY_SECONDS);
+        tokio::time::sleep(Duration::try_from_secs_f64(delay).unwrap_or(Duration::from_secs(1))).await;
+    }
+}
+
+fn report_retry(mut result: TaskResult, item: &ItemContext<'_>, retries: u64, attempt: u64) {
+    result.fields.set("retries", retries + 1);
+    result.no_log |= item.scope().no_log();
+    result.delegate = item.delegate.as_ref().map(|delegate| delegate.shown.clone());
+    // Older releases counted the retry that is about to start as still left.
+    let retries_left =
+        retries - attempt + u64::from(item.scope().is_legacy() || item.scope().has_old_syntax());
+    item.executor
+        .run()
+        .emit(Event::Retrying { result: reporting::report(item.executor, &result), retries_left });
+}
+
+fn judge(result: &mut TaskResult, item: &ItemContext<'_>) {
+    if result.status == Status::Skipped {
+        return;
+    }
+    for keyword in [Keyword::ChangedWhen, Keyword::FailedWhen] {
+        let Some(conditions) = item.executor.conditions(keyword) else { continue };
+        let field = format!("{}_result", keyword.name());
+        match item.executor.all_hold(conditions, &context_after(result, item)) {
+            Ok(holds) => {
+                if keyword == Keyword::ChangedWhen {
+                    result.changed = holds;
+                } else {
+                    fields::apply_failed_when(result, holds);
                 }
-                Err(error) => {
-                    outcome.values.set(field, &error.message);
-                    return outcome.fail(error);
-                }
+                result.fields.set(field, holds);
+            }
+            Err(error) => {
+                result.fields.set(field, &error.message);
+                return fields::fail(result, error);
             }
         }
     }
+}
 
-    fn context_after(&self, outcome: &ItemOutcome, pass: &ItemContext<'_>) -> Context {
-        self.context(
-            self.with_effects(self.with_result(pass.variables, &outcome.values, None), &outcome.effects),
-        )
-    }
+fn context_after(result: &TaskResult, item: &ItemContext<'_>) -> Context {
+    let variables =
+        register::with_result(item.executor.task(), item.variables.clone(), result.to_values().into(), None);
+    item.executor.context(register::with_effects(variables, &result.effects))
 }

@@ -3,23 +3,30 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 
-use super::item::{ItemContext, ItemOutcome};
+use super::executor::TaskExecutor;
+use super::fields::LoopSummary;
 use super::reporting::CENSORED_LABEL;
-use super::{TaskExecutor, result};
+use super::{delegation, fields, item, register, reporting};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Item};
 use crate::executor::HostName;
-use crate::host;
-use crate::playbook::Loop;
+use crate::executor::optimizer::{EarlyItem, LoopItems, Route};
+use crate::modules::{Effect, TaskResult};
+use crate::playbook::{Keyword, Loop};
 use crate::project::{LoopVariables, loop_option, to_number};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Precedence, Variables};
 use crate::yaml;
 
-struct Control {
+/// With one of these, more happens for an item than one call of its module on the task's host.
+const NEEDS_ITS_TURN: [Keyword; 5] =
+    [Keyword::Until, Keyword::Retries, Keyword::Async, Keyword::Timeout, Keyword::DelegateTo];
+
+struct LoopControl {
     items: Value,
     variables: LoopVariables,
     label: Option<Value>,
@@ -27,167 +34,242 @@ struct Control {
     break_when: Option<Value>,
 }
 
-/// What the items so far have come to.
-#[derive(Default)]
-struct Tally {
-    results: Vec<Value>,
-    whole: ItemOutcome,
-    has_unforgiven: bool,
+struct RunningLoop<'a> {
+    executor: &'a TaskExecutor,
+    control: LoopControl,
+    /// With what the finished items have set.
+    variables: Variables,
+    summary: Arc<Mutex<LoopSummary>>,
+    /// The effects and the delegate of the finished items.
+    whole: TaskResult,
+    last_result: Option<Value>,
+    finished: usize,
+    has_broken: bool,
     first_machine: Option<HostName>,
 }
 
-impl TaskExecutor {
-    pub(super) async fn run_loop(&self, loop_: &Loop, mut variables: Variables) -> ItemOutcome {
-        let context = self.context(self.with_connection_defaults(variables.clone(), None));
-        let control = match self.control(loop_, &context) {
-            Ok(control) => control,
-            Err(error) => return self.without_items(error.at(loop_.origin.as_ref()), &variables, context),
-        };
-        let no_log = self.prepared.may_hide && self.no_log(&context).unwrap_or(control.items.is_truthy());
-        drop(context);
-        let mut tally = Tally::default();
-        if control.pause.is_zero() && control.break_when.is_none() && self.items_are_independent(&variables) {
-            let items = (0..control.items.one_or_many().len())
-                .map(|index| self.pass(index, &control, &variables).boxed());
-            host::in_order(items, |(outcome, label)| self.tally(&mut tally, outcome, label, &control)).await;
-        } else {
-            variables = self.one_by_one(&control, variables, &mut tally).await;
+/// Also says whether the result sums up items, which it does unless there is no list.
+pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) -> (TaskResult, bool) {
+    let context = executor.context(delegation::with_connection_defaults(executor, variables.clone(), None));
+    let control = match LoopControl::of(executor, loop_, &context) {
+        Ok(control) => control,
+        Err(error) => {
+            return (without_items(executor, error.at(loop_.origin.as_ref()), &variables, &context), false);
         }
-        let mut whole = tally.whole;
-        whole.values = result::of_loop(&tally.results);
-        if whole.values.flag("failed") {
-            whole.effects.clear();
+    };
+    // `no_log` may depend on the item, and then it cannot be rendered here.
+    let no_log = executor.scope.no_log() && executor.no_log(&context).unwrap_or(control.items.is_truthy());
+    drop(context);
+    let mut running = RunningLoop {
+        executor,
+        control,
+        variables,
+        summary: Arc::default(),
+        whole: TaskResult { no_log, is_ignored: true, ..TaskResult::default() },
+        last_result: None,
+        finished: 0,
+        has_broken: false,
+        first_machine: None,
+    };
+    executor.run().optimizer.run_loop(&mut running).await;
+    (running.into_result(), true)
+}
+
+fn without_items(
+    executor: &TaskExecutor,
+    error: Diagnostic,
+    variables: &Variables,
+    context: &Context,
+) -> TaskResult {
+    // An undefined list is no error in a task that would be skipped.
+    let mut result = if error.kind == Kind::Undefined
+        && let Ok(Some(skipped)) = item::skipped(executor, context)
+    {
+        skipped
+    } else {
+        fields::failure(error)
+    };
+    result.no_log = executor.no_log(context).unwrap_or(true);
+    register::apply_ignore_errors(&mut result, executor, context);
+    register::add_to(&mut result, executor, variables, None);
+    result
+}
+
+impl LoopItems for RunningLoop<'_> {
+    fn remaining(&self) -> usize {
+        if self.has_broken { 0 } else { self.control.items.one_or_many().len() - self.finished }
+    }
+
+    fn run_next(&mut self) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            if self.finished > 0 && !self.control.pause.is_zero() {
+                tokio::time::sleep(self.control.pause).await;
+            }
+            let item = self.loop_variables(0);
+            let result = item::run(self.executor, self.variables_of(&item), item).await;
+            self.finish_next(result);
+        })
+    }
+
+    fn start_early(&self, ahead: usize, route: Route) -> Option<EarlyItem> {
+        if !self.may_start_early() {
+            return None;
         }
-        whole.is_forgiven = !tally.has_unforgiven;
-        whole.no_log |= no_log;
-        whole.sums_up_loop = true;
-        self.register(
-            &mut whole,
-            &variables,
-            Some(tally.results.last().and_then(Value::as_map).unwrap_or(&Map::new())),
+        let (executor, scope, item) =
+            (self.executor.clone(), self.executor.scope.early(), self.loop_variables(ahead));
+        let known = self.variables_of(&item).in_scope(scope.clone());
+        let pending = known.clone().with_pending(register::names(executor.task()));
+        self.try_verdicts(&executor.context(pending.clone()));
+        let variables = if ahead == 0 { known } else { pending };
+        let work = Box::pin(async move { item::run_by(Some(route), &executor, variables, item).await });
+        Some(EarlyItem { scope, work })
+    }
+
+    fn finish_next(&mut self, mut result: TaskResult) {
+        let item = self.loop_variables(0);
+        result.fields.update(&item);
+        let label = self.label(&result, &item);
+        self.variables = register::with_effects(self.variables.clone(), &result.effects);
+        self.apply_break_when(&mut result, &item);
+        let names = &self.control.variables;
+        fields::sort(
+            &mut result.fields,
+            &[&names.item, names.index.as_deref().unwrap_or_default(), "ansible_loop"],
         );
+        self.report(&result, &label);
+
+        let values = Arc::new(result.to_values());
+        if let Some(invocation) = result.invocation.take() {
+            self.executor.project().templar.withhold_invocation(&values, invocation);
+        }
+        self.summary.lock().add(&result, Arc::clone(&values).into());
+        self.last_result = Some(values.into());
+        self.finished += 1;
+        self.whole.is_ignored &= !result.is_unignored_failure();
+        self.whole.no_log |= result.no_log;
+        self.whole.delegate = result.delegate;
+        for mut effect in result.effects {
+            if let Effect::Include(request) = &mut effect {
+                request.label = Some(label.clone());
+            }
+            self.whole.effects.push(effect);
+        }
+    }
+}
+
+impl RunningLoop<'_> {
+    fn loop_variables(&self, ahead: usize) -> Arc<Map> {
+        Arc::new(self.control.variables.for_item(&self.control.items, self.finished + ahead))
+    }
+
+    /// An item sees the result of the one before it, under the registered name.
+    fn variables_of(&self, item: &Arc<Map>) -> Variables {
+        self.variables_after(self.last_result.clone(), item)
+    }
+
+    fn variables_after(&self, result: Option<Value>, item: &Arc<Map>) -> Variables {
+        let mut variables = self.variables.clone();
+        if let Some(result) = result {
+            let summary = Arc::clone(&self.summary);
+            let so_far = Arc::new(move || summary.lock().result().to_values().into());
+            variables = register::with_result(self.executor.task(), variables, result, Some(so_far));
+        }
+        variables.with(Layer::new(Precedence::Item, Arc::clone(item)))
+    }
+
+    fn may_start_early(&self) -> bool {
+        let (task, action) = (self.executor.task(), self.executor.prepared.action.as_ref());
+        !task.action.is_template()
+            && action.is_some_and(|action| action.spec.sets_no_variables)
+            && NEEDS_ITS_TURN.iter().all(|keyword| task.level.settings(*keyword).next().is_none())
+            && self.executor.project().settings.task_timeout == 0
+            && self.control.pause.is_zero()
+            && self.control.break_when.is_none()
+    }
+
+    /// Evaluates all that is evaluated after an item's module, by when later items may have acted too.
+    /// Only whether this defers the item is of interest.
+    fn try_verdicts(&self, context: &Context) {
+        let executor = self.executor;
+        for conditions in [Keyword::ChangedWhen, Keyword::FailedWhen]
+            .map(|it| executor.conditions(it))
+            .into_iter()
+            .flatten()
+        {
+            _ = executor.all_hold(conditions, context);
+        }
+        for keyword in [Keyword::IgnoreErrors, Keyword::IgnoreUnreachable] {
+            _ = executor.keywords(context).value(keyword);
+        }
+        if let Some(label) = &self.control.label {
+            _ = context.render(label);
+        }
+    }
+
+    fn label(&self, result: &TaskResult, item: &Arc<Map>) -> Value {
+        if result.no_log {
+            return CENSORED_LABEL.into();
+        }
+        // A label that cannot be rendered does not fail its item.
+        if let Some(label) = &self.control.label
+            && let Ok(label) = self.executor.context(self.variables_of(item)).render(label)
+        {
+            return label;
+        }
+        item.get(self.control.variables.item.as_str()).cloned().unwrap_or_default()
+    }
+
+    fn apply_break_when(&mut self, result: &mut TaskResult, item: &Arc<Map>) {
+        let Some(conditions) = &self.control.break_when else { return };
+        let context = self.executor.context(self.variables_after(Some(result.to_values().into()), item));
+        let verdict = self.executor.all_hold(conditions, &context);
+        self.has_broken = verdict != Ok(false);
+        match verdict {
+            Ok(holds) => result.fields.set("break_when_result", holds),
+            Err(error) => fields::fail(result, error),
+        }
+    }
+
+    fn report(&mut self, result: &TaskResult, label: &Value) {
+        let mut report = reporting::report(self.executor, result);
+        // Ansible knows the address of the first item's delegate only.
+        let machine = result.delegate.as_ref().map_or(&self.executor.host, |delegate| &delegate.name);
+        if self.first_machine.get_or_insert_with(|| Arc::clone(machine)) != machine {
+            report.delegate = result.delegate.as_ref().map(|delegate| delegate.written.clone());
+        }
+        report.item =
+            Some(Item { label: label.clone(), variable: Arc::clone(self.control.variables.item.shared()) });
+        self.executor.run().emit(Event::Finished(report));
+    }
+
+    fn into_result(self) -> TaskResult {
+        let summary = self.summary.lock();
+        let TaskResult { status, changed, fields, .. } = summary.result();
+        let mut whole = TaskResult { status, changed, fields, ..self.whole };
+        if summary.has_failed() {
+            whole.drop_effects();
+        }
+        drop(summary);
+        let last_item = self.last_result.unwrap_or_else(|| Map::new().into());
+        register::add_to(&mut whole, self.executor, &self.variables, Some(last_item));
         whole
     }
+}
 
-    /// An undefined list is forgiven when the conditions do not hold.
-    fn without_items(&self, error: Diagnostic, variables: &Variables, context: Context) -> ItemOutcome {
-        let skipped = self.skipped(&context).ok().flatten().filter(|_| error.kind == Kind::Undefined);
-        let pass =
-            ItemContext { variables, no_log: self.no_log(&context).unwrap_or(true), context, delegate: None };
-        let mut outcome = self.conclude(skipped.unwrap_or_else(|| ItemOutcome::failure(error)), pass);
-        self.register(&mut outcome, variables, None);
-        outcome
-    }
-
-    /// Each item sees what the earlier ones set and registered.
-    async fn one_by_one(&self, control: &Control, mut variables: Variables, tally: &mut Tally) -> Variables {
-        let mut previous: Option<Map> = None;
-        for index in 0..control.items.one_or_many().len() {
-            if index > 0 && !control.pause.is_zero() {
-                tokio::time::sleep(control.pause).await;
-            }
-            let (mut outcome, label) = match &previous {
-                Some(result) => self.pass(index, control, &self.after(&variables, result, tally)).await,
-                None => self.pass(index, control, &variables).await,
-            };
-            variables = self.with_effects(variables, &outcome.effects);
-            let breaks = self.breaks(index, control, &variables, &mut outcome, tally);
-            previous = Some(outcome.values.clone());
-            self.tally(tally, outcome, label, control);
-            if breaks {
-                break;
-            }
-        }
-        variables
-    }
-
-    fn after(&self, variables: &Variables, result: &Map, tally: &Tally) -> Variables {
-        let so_far = self.prepared.reads_task.then(|| result::of_loop(&tally.results));
-        self.with_result(variables, result, so_far.as_ref())
-    }
-
-    fn breaks(
-        &self,
-        index: usize,
-        control: &Control,
-        variables: &Variables,
-        outcome: &mut ItemOutcome,
-        tally: &Tally,
-    ) -> bool {
-        let Some(conditions) = &control.break_when else { return false };
-        let variables = self
-            .after(variables, &outcome.values, tally)
-            .with(Layer::new(Precedence::Item, control.variables_of(index)));
-        match self.all_hold(conditions, &self.context(variables)) {
-            Ok(holds) => {
-                outcome.values.set("break_when_result", holds);
-                holds
-            }
-            Err(error) => {
-                outcome.fail(error);
-                true
-            }
-        }
-    }
-
-    /// Runs one item, and gives its label too.
-    async fn pass(&self, index: usize, control: &Control, variables: &Variables) -> (ItemOutcome, Value) {
-        let item = Arc::new(control.variables_of(index));
-        let variables = variables.clone().with(Layer::new(Precedence::Item, Arc::clone(&item)));
-        let mut outcome = self.run_item(variables.clone(), Arc::clone(&item)).await;
-        outcome.values.update(&item);
-        let label = match &control.label {
-            _ if outcome.no_log => Some(CENSORED_LABEL.into()),
-            Some(label) => self.context(variables).render(label).ok(),
-            None => None,
-        };
-        (outcome, label.or_else(|| item.get(control.variables.item.as_str()).cloned()).unwrap_or_default())
-    }
-
-    fn tally(&self, tally: &mut Tally, mut outcome: ItemOutcome, label: Value, control: &Control) {
-        let index = control.variables.index.as_deref().unwrap_or_default();
-        result::sort_fields(&mut outcome.values, &[&control.variables.item, index, "ansible_loop"]);
-        let mut report = self.report(&outcome);
-        // Ansible knows the address of the first item's delegate only.
-        let name = outcome.delegate.as_ref().map_or(&self.host, |delegate| &delegate.name);
-        if tally.first_machine.get_or_insert_with(|| Arc::clone(name)) != name {
-            report.delegate = outcome.delegate.as_ref().map(|delegate| delegate.label(false));
-        }
-        outcome.includes.iter_mut().for_each(|request| request.label = Some(label.clone()));
-        report.item = Some(Item { label, variable: Arc::clone(control.variables.item.shared()) });
-        self.emit(Event::Finished(report));
-
-        tally.has_unforgiven |=
-            (outcome.values.flag("failed") || outcome.values.flag("unreachable")) && !outcome.is_forgiven;
-        tally.results.push(outcome.values.into());
-        let whole = &mut tally.whole;
-        whole.no_log |= outcome.no_log;
-        whole.delegate = outcome.delegate;
-        whole.effects.append(&mut outcome.effects);
-        whole.includes.append(&mut outcome.includes);
-        outcome.notify.retain(|name| !whole.notify.contains(name));
-        whole.notify.append(&mut outcome.notify);
-    }
-
-    fn control(&self, loop_: &Loop, context: &Context) -> Result<Control> {
-        let written = |option| loop_option(self.task(), option);
+impl LoopControl {
+    fn of(executor: &TaskExecutor, loop_: &Loop, context: &Context) -> Result<Self> {
+        let written = |option| loop_option(executor.task(), option);
         let pause = written("pause").map(|value| context.render(value)).transpose()?;
-        let pause = pause.as_ref().and_then(to_number).unwrap_or_default();
-        Ok(Control {
+        let pause = pause.as_ref().and_then(to_number).unwrap_or(0.0);
+        Ok(Self {
             items: items(loop_, context)?,
-            variables: LoopVariables::of(self.task(), context)?,
+            variables: LoopVariables::of(executor.task(), context)?,
             label: written("label").cloned(),
-            pause: Duration::try_from_secs_f64(pause).unwrap_or_default(),
+            pause: Duration::try_from_secs_f64(pause).unwrap_or(Duration::ZERO),
             break_when: written("break_when")
                 .filter(|conditions| !conditions.one_or_many().is_empty())
                 .cloned(),
         })
-    }
-}
-
-impl Control {
-    fn variables_of(&self, index: usize) -> Map {
-        self.variables.for_item(&self.items, index)
     }
 }
 
@@ -200,13 +282,12 @@ fn items(loop_: &Loop, context: &Context) -> Result<Value> {
     if items.as_list().is_some() {
         return Ok(items);
     }
-    let was_templated = loop_.source.as_text().is_some_and(Text::is_template);
-    if let Some(list @ Value::List(_)) =
-        items.as_str().filter(|text| was_templated && text.starts_with('[')).and_then(yaml::literal::parse)
+    if loop_.source.as_text().is_some_and(Text::is_template)
+        && let Some(text) = items.as_str().filter(|text| text.starts_with('['))
+        && let Some(list @ Value::List(_)) = yaml::literal::parse(text)
     {
         let what = "this loop is text that is shaped like a list";
-        let (origin, modern) = (loop_.origin.as_ref(), "build a list, or add `| from_yaml`");
-        context.policy().old_syntax_in(context.site().forgiven, origin, what, modern)?;
+        context.task_scope().old_usage(loop_.origin.as_ref(), what, "build a list, or add `| from_yaml`")?;
         return Ok(list);
     }
     Err(Diagnostic::new(format!("The `loop` value must resolve to a 'list', not '{}'.", items.type_name()))

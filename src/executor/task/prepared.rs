@@ -2,21 +2,17 @@
 
 use std::sync::Arc;
 
-use super::TaskExecutor;
-use crate::diagnostic::Result;
 use crate::event::TaskInfo;
-use crate::executor::HostName;
 use crate::executor::batch::SerialBatch;
-use crate::executor::title::render_name;
-use crate::executor::wrong_machine::Hook;
-use crate::modules::Builtin;
 use crate::overlay::Showing;
-use crate::playbook::{Keyword, Place, Task, TaskKind};
+use crate::playbook::{Keyword, Place, Task};
 use crate::plugins::Action;
-use crate::template::{Context, Site};
+use crate::scope::{TaskRules, TaskScope};
+use crate::template::Site;
 use crate::value::{Map, Text, Trust, Value};
 use crate::vars::{Layer, Precedence};
 
+#[derive(Clone)]
 pub struct PreparedTask {
     pub batch: Arc<SerialBatch>,
     pub task: Arc<Task>,
@@ -26,103 +22,42 @@ pub struct PreparedTask {
     /// The name alone, templated; empty if the task has none.
     pub name: String,
     pub collections: Vec<Text>,
-    /// Some `no_log` applies that is not plainly false, so hide whatever fails before it is templated.
-    pub may_hide: bool,
-    /// The task mentions `_task`, which is costly to keep up in a loop.
-    pub reads_task: bool,
-    /// The tasks that will probably follow.
-    pub(super) upcoming: Vec<Arc<Task>>,
-    /// No other host runs the task.
-    pub(super) is_alone: bool,
-    pub(super) layers: Vec<Layer>,
-    pub(super) site: Site,
+    /// Its `no_log` holds unless the keyword is plainly false. An item may find that it is false after all.
+    pub scope: TaskScope,
+    pub upcoming: Arc<[Arc<Task>]>,
+    pub layers: Vec<Layer>,
+    pub site: Site,
 }
 
 impl PreparedTask {
-    /// Also gives the variables of `first`, the host that the name is templated for.
-    pub fn new(batch: &Arc<SerialBatch>, task: &Arc<Task>, first: &HostName) -> Result<(Arc<Self>, Context)> {
-        Self::before(Vec::new(), batch, task, first)
-    }
-
-    /// As `new`, for a task that these will follow.
-    pub fn before(
-        upcoming: Vec<Arc<Task>>,
-        batch: &Arc<SerialBatch>,
-        task: &Arc<Task>,
-        first: &HostName,
-    ) -> Result<(Arc<Self>, Context)> {
-        let unnamed = Arc::new(Self::unnamed(batch, task));
-        let executor = TaskExecutor::new(&unnamed, first);
-        let context = executor.context(executor.variables(first)?);
-        let name = task.name().map(|name| render_name(&name, &context)).unwrap_or_default();
-        let check_mode = executor.keywords(&context).flag(Keyword::CheckMode).ok().flatten();
-        // A name that cannot be rendered or resolved fails the task only on a host that runs it.
-        let written = context.render(&(&task.action).into());
-        let action = match &written {
-            Ok(name) if task.kind == TaskKind::Module => {
-                batch.run.project.plugins.action_quietly(&name.to_text(), &unnamed.collections).ok()
-            }
-            _ => None,
-        };
-        let info = TaskInfo {
-            id: task.id,
-            title: task.title(Some(name.as_str()).filter(|name| !name.is_empty())),
-            role: task.level.role.as_ref().map(|role| role.qualified_name()),
-            action: written.map_or_else(|_| task.action.to_string(), |name| name.to_string()),
-            builtin: action.as_ref().and_then(|action| action.module()).map(Builtin::name),
-            origin: task.origin.clone(),
-            is_handler: task.is_handler,
-            is_include: task.is_include(),
-            check_mode: check_mode.unwrap_or(batch.run.project.settings.check),
-            arguments: if unnamed.may_hide { Value::Null } else { Arc::clone(&task.arguments).into() },
-        };
-        let named = Self {
-            batch: Arc::clone(batch),
-            task: Arc::clone(task),
-            info: Arc::new(info),
-            action,
-            name,
-            collections: unnamed.collections.clone(),
-            upcoming,
-            layers: unnamed.layers.clone(),
-            site: unnamed.site.clone(),
-            ..*unnamed
-        };
-        Ok((Arc::new(named), context))
-    }
-
-    fn unnamed(batch: &Arc<SerialBatch>, task: &Arc<Task>) -> Self {
-        let level = &task.level;
+    /// Without what depends on a host's variables: `info`, `action` and `name`.
+    pub fn unnamed(batch: &Arc<SerialBatch>, task: &Arc<Task>) -> Self {
+        let (level, project) = (&task.level, &batch.run.project);
         let search = level.search_path();
-        let folders = search
-            .folders
-            .iter()
-            .chain(Some(&search.playbook_dir).filter(|dir| !search.folders.contains(dir)));
+        let mut folders = search.folders.to_vec();
+        if !folders.contains(&search.playbook_dir) {
+            folders.push(search.playbook_dir.clone());
+        }
+        let folders = Value::list(folders.iter().map(|folder| folder.as_path()));
         let environment =
             level.outermost_first().into_iter().flat_map(|level| level.keywords.values(Keyword::Environment));
         let mut layers = [&batch.play_layers()[..], &level.layers()].concat();
-        layers.push(Layer::new(
-            Precedence::Magic,
-            Map::new().with("ansible_search_path", Value::list(folders.map(|folder| folder.as_path()))),
-        ));
+        layers.push(Layer::new(Precedence::Magic, Map::new().with("ansible_search_path", folders)));
         layers.push(Layer::new(
             Precedence::ConnectionDefaults,
             Map::new().with("environment", Value::list(environment)),
         ));
         layers.sort_by_key(|layer| layer.precedence);
-        let no_log =
-            level.settings(Keyword::NoLog).next().map(|setting| setting.value.to_switch() != Some(false));
-        let forgiven = level
-            .settings(Keyword::IgnoreErrors)
-            .next()
-            .is_some_and(|setting| setting.value.to_switch() == Some(true));
-        let project = &batch.run.project;
-        let may_hide = no_log.unwrap_or(project.settings.no_log);
-        let diff =
-            level.settings(Keyword::Diff).next().map(|setting| setting.value.to_switch() == Some(true));
-        let showing = Showing::new(diff.unwrap_or(project.settings.diff), may_hide);
-        let hooks = project.overlays.hook(showing).into_iter().chain([Arc::new(Hook) as _]).collect();
-        let own_values = level.keywords.iter().map(|setting| &setting.value).chain(task.arguments.values());
+
+        // The inner `None` is for a value that is not a plain switch, such as a template.
+        let written = |keyword| level.settings(keyword).next().map(|setting| setting.value.to_switch());
+        let rules = TaskRules {
+            no_log: written(Keyword::NoLog).map_or(project.settings.no_log, |switch| switch != Some(false)),
+            ignore_errors: written(Keyword::IgnoreErrors) == Some(Some(true)),
+            legacy: level.is_legacy(),
+        };
+        let diff = written(Keyword::Diff).map_or(project.settings.diff, |switch| switch == Some(true));
+        let hooks = project.overlays.hook(Showing::new(diff, rules.no_log)).into_iter().collect();
         Self {
             batch: Arc::clone(batch),
             task: Arc::clone(task),
@@ -130,12 +65,10 @@ impl PreparedTask {
             action: None,
             name: String::new(),
             collections: level.collections(),
-            may_hide,
-            reads_task: own_values.into_iter().any(|value| mentions(value, "_task")),
-            upcoming: Vec::new(),
-            is_alone: batch.has_one_host(),
+            scope: project.scope.with_rules(rules),
+            upcoming: Arc::default(),
             layers,
-            site: Site { search, forgiven, hooks, action: Some(task.action.clone()), ..Site::default() },
+            site: Site { search, hooks, action: Some(task.action.clone()), ..Site::default() },
         }
     }
 
@@ -153,18 +86,9 @@ impl PreparedTask {
         fields.set("args", Arc::clone(&task.arguments));
         fields.set("tags", Value::list(&task.level.tags));
         fields.set("when", Value::list(task.conditions()));
-        if self.may_hide {
+        if self.scope.no_log() {
             fields.set("no_log", true);
         }
         Value::from(fields).with_trust(Trust::Data)
-    }
-}
-
-fn mentions(value: &Value, name: &str) -> bool {
-    match value {
-        Value::Text(text) => text.contains(name),
-        Value::List(list) => list.iter().any(|item| mentions(item, name)),
-        Value::Map(map) => map.values().any(|item| mentions(item, name)),
-        _ => false,
     }
 }

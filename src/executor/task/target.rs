@@ -2,44 +2,22 @@
 
 use std::sync::Arc;
 
-use super::TaskExecutor;
-use super::item::ItemContext;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::HostName;
 use crate::host::{Become, Container, Engine, Secret, SshOptions, Target, Transport, split_words};
 use crate::playbook::Keyword;
 use crate::plugins::{ConnectionPlugin, PluginLoader};
-use crate::project::Keywords;
+use crate::project::{Keywords, Project};
 use crate::template::Context;
-use crate::value::{Map, Text, Value};
-use crate::vars::{Layer, Precedence, Variables};
+use crate::value::Value;
 
 // Of two spellings that are both set, the first here wins.
-const ADDRESS: &[&str] = &["ansible_ssh_host", "ansible_host"];
-const PORT: &[&str] = &["ansible_ssh_port", "ansible_port"];
-const USER: &[&str] = &["ansible_ssh_user", "ansible_user"];
-const KEY: &[&str] = &["ansible_ssh_private_key_file", "ansible_private_key_file"];
+pub const ADDRESS: &[&str] = &["ansible_ssh_host", "ansible_host"];
+pub const PORT: &[&str] = &["ansible_ssh_port", "ansible_port"];
+pub const USER: &[&str] = &["ansible_ssh_user", "ansible_user"];
+pub const KEY: &[&str] = &["ansible_ssh_private_key_file", "ansible_private_key_file"];
 const PASSWORD: &[&str] = &["ansible_ssh_password", "ansible_ssh_pass", "ansible_password"];
-
-#[derive(Clone)]
-pub struct Delegate {
-    pub name: HostName,
-    /// As written, which for the controller may be any of its names.
-    written: String,
-    /// The task's variables as the delegate has them.
-    pub context: Context,
-}
-
-impl Delegate {
-    pub fn label(&self, with_address: bool) -> String {
-        let address = self.context.variable("ansible_host").ok().flatten().map(|address| address.to_string());
-        match address.filter(|address| with_address && **address != *self.name) {
-            Some(address) => format!("{}({address})", self.written),
-            None => self.written.clone(),
-        }
-    }
-}
 
 /// The three sources of a connection's options.
 struct Options<'a> {
@@ -49,109 +27,28 @@ struct Options<'a> {
     plugins: &'a PluginLoader,
 }
 
-impl TaskExecutor {
-    pub(super) fn delegate(&self, own: &Variables, item: &Arc<Map>) -> Result<Option<Delegate>> {
-        if self.task().is_include() || self.task().level.settings(Keyword::DelegateTo).next().is_none() {
-            return Ok(None);
-        }
-        let context = self.context(self.with_connection_defaults(own.clone(), None));
-        let Some(name) = self.delegate_to(&context)? else { return Ok(None) };
-        let known =
-            self.batch().run.project.variables.known_name(&name).unwrap_or_else(|| name.as_str().into());
-        if known == self.host {
-            return Ok(None);
-        }
-        // As in Ansible, the delegate's own variables still see the task's host under this name.
-        let item = Map::clone(item).with("inventory_hostname", &self.host);
-        let variables = self.variables(&known)?.with(Layer::new(Precedence::Item, item));
-        Ok(Some(Delegate { name: known, written: name, context: self.context(variables) }))
-    }
+/// `variables` are those of the host to reach. The keywords are rendered with those of the task's own host.
+pub fn of(name: &HostName, variables: &Context, keywords: Keywords<'_>, project: &Project) -> Result<Target> {
+    let options = Options { variables, keywords, settings: &project.settings, plugins: &project.plugins };
+    let connection = options.text(&["ansible_connection"], Some(Keyword::Connection))?;
+    let connection = connection.as_deref().unwrap_or(&options.settings.connection);
+    let user =
+        options.text(USER, Some(Keyword::RemoteUser))?.or_else(|| options.settings.remote_user.clone());
+    let (transport, user) = match options.plugins.connection(connection)? {
+        ConnectionPlugin::Local => (controller(name, keywords).transport, local_user()),
+        ConnectionPlugin::Ssh => (Transport::Ssh(Box::new(options.ssh(name, user.clone())?)), user),
+        ConnectionPlugin::Docker => (options.container(Engine::Docker, "docker", name, user.clone())?, user),
+        ConnectionPlugin::Podman => (options.container(Engine::Podman, "podman", name, user.clone())?, user),
+        ConnectionPlugin::Kubectl => (options.pod(name)?, None),
+    };
+    let is_needed =
+        |become_: &Become| options.settings.become_allow_same_user || user.as_ref() != Some(&become_.user);
+    Ok(Target { name: Arc::clone(name), transport, become_: options.become_()?.filter(is_needed) })
+}
 
-    pub fn delegate_to(&self, context: &Context) -> Result<Option<String>> {
-        self.keywords(context).text(Keyword::DelegateTo)
-    }
-
-    pub(super) fn target(&self, pass: &ItemContext<'_>) -> Result<Target> {
-        let delegate = pass.delegate.as_ref();
-        let (name, variables) =
-            delegate.map_or((&self.host, &pass.context), |delegate| (&delegate.name, &delegate.context));
-        self.target_of(name, variables, &pass.context)
-    }
-
-    /// `variables` are those of the host to reach; `own` those of the task's host, for the keywords.
-    pub fn target_of(&self, name: &HostName, variables: &Context, own: &Context) -> Result<Target> {
-        let project = &self.batch().run.project;
-        let options = Options {
-            variables,
-            keywords: self.keywords(own),
-            settings: &project.settings,
-            plugins: &project.plugins,
-        };
-        let connection = options.text(&["ansible_connection"], Some(Keyword::Connection))?;
-        let connection = connection.as_deref().unwrap_or(&options.settings.connection);
-        let user =
-            options.text(USER, Some(Keyword::RemoteUser))?.or_else(|| options.settings.remote_user.clone());
-        let (transport, user) = match options.plugins.connection(connection)? {
-            ConnectionPlugin::Local => (self.controller().transport, local_user()),
-            ConnectionPlugin::Ssh => (Transport::Ssh(Box::new(options.ssh(name, user.clone())?)), user),
-            ConnectionPlugin::Docker => {
-                (options.container(Engine::Docker, "docker", name, user.clone())?, user)
-            }
-            ConnectionPlugin::Podman => {
-                (options.container(Engine::Podman, "podman", name, user.clone())?, user)
-            }
-            ConnectionPlugin::Kubectl => (options.pod(name)?, None),
-        };
-        let is_needed = |become_: &Become| {
-            options.settings.become_allow_same_user || user.as_ref() != Some(&become_.user)
-        };
-        Ok(Target { name: Arc::clone(name), transport, become_: options.become_()?.filter(is_needed) })
-    }
-
-    pub(super) fn controller(&self) -> Target {
-        let folder = Some(self.task().level.playbook_dir.to_path_buf());
-        Target { name: Arc::clone(&self.host), transport: Transport::Local { folder }, become_: None }
-    }
-
-    /// Templates may read `ansible_user` and the like even where only a keyword or a flag sets them.
-    pub(super) fn with_connection_defaults(
-        &self,
-        variables: Variables,
-        delegate: Option<&Delegate>,
-    ) -> Variables {
-        let settings = &self.batch().run.project.settings;
-        let keyword = |keyword| {
-            self.task().level.settings(keyword).next()?;
-            self.keywords(&self.context(variables.clone())).value(keyword).ok().flatten()
-        };
-        let defined = |name: &&str| match delegate {
-            Some(delegate) => delegate.context.variable(name).ok().flatten(),
-            None => variables.raw(name),
-        };
-        let mut defaults = Map::new()
-            .with("ansible_timeout", settings.timeout)
-            .with("ansible_shell_executable", &settings.executable);
-        if let Some(delegate) = delegate {
-            // The name may be data, so it must not become part of the template's source.
-            let lazily = Text::trusted("{{ hostvars[_delegate] | default({}) }}");
-            defaults.set("ansible_delegated_vars", Map::new().with(&delegate.written, lazily));
-            defaults.set("_delegate", &delegate.name);
-        }
-        let mut offer = |names: &[&str], otherwise: Option<Value>| {
-            if let Some(value) = names.iter().find_map(defined).or(otherwise) {
-                names.iter().for_each(|name| defaults.set(*name, &value));
-            }
-        };
-        offer(
-            &["ansible_connection"],
-            keyword(Keyword::Connection).or_else(|| Some((&settings.connection).into())),
-        );
-        offer(ADDRESS, Some(delegate.map_or(&self.host, |delegate| &delegate.name).into()));
-        offer(USER, keyword(Keyword::RemoteUser).or_else(|| settings.remote_user.as_ref().map(Value::from)));
-        offer(PORT, keyword(Keyword::Port).or_else(|| settings.remote_port.map(Value::from)));
-        offer(KEY, settings.private_key_file.as_deref().map(Value::from));
-        variables.with(Layer::new(Precedence::ConnectionDefaults, defaults))
-    }
+pub fn controller(name: &HostName, keywords: Keywords<'_>) -> Target {
+    let folder = Some(keywords.level.playbook_dir.to_path_buf());
+    Target { name: Arc::clone(name), transport: Transport::Local { folder }, become_: None }
 }
 
 fn local_user() -> Option<String> {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-use super::Watch;
 use crate::event::TaskInfo;
 use crate::executor::HostName;
 use crate::host::Host;
+use crate::modules::ModuleContext;
 use crate::modules::footprint::{Footprint, Touch, paths};
 use crate::value::{Map, Value};
 
@@ -54,8 +54,13 @@ pub fn key(path: &str) -> Option<String> {
 
 impl PathLog {
     /// Records a task that succeeded.
-    pub(super) fn record(&self, watch: &Watch, result: &Map) {
-        let Watch { footprint, task, .. } = watch;
+    pub(super) fn record(
+        &self,
+        footprint: &Footprint,
+        task: &ModuleContext,
+        result: &Map,
+        host: impl Fn() -> Host,
+    ) {
         let name = &task.host.target().name;
         let is_local = task.host.is_local();
         let mut state = self.0.lock();
@@ -71,12 +76,7 @@ impl PathLog {
             footprint.touches.iter().cloned().chain(temporary).chain(found_files(footprint, result))
         {
             let touch = if task.check_mode { touch.min(Touch::Inspects) } else { touch };
-            let entry = Entry {
-                touch,
-                name: Arc::clone(name),
-                host: task.host.clone(),
-                task: Arc::clone(&task.info),
-            };
+            let entry = Entry { touch, name: Arc::clone(name), host: host(), task: Arc::clone(&task.info) };
             key(&path).into_iter().for_each(|path| state.add(path, entry.clone()));
         }
     }

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::path_log::{Entry, Sighting, key};
+use super::reader::Reader;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::executor::task::TaskExecutor;
 use crate::host::{Algorithm, Host, Inspect};
 use crate::modules::footprint::{Touch, remedy};
+use crate::scope::TaskScope;
 use crate::value::Origin;
 
 /// The readers that take a file as plain data. A host never supplies one that is evaluated or decrypted.
@@ -16,8 +17,10 @@ const DATA_READERS: [&str; 8] =
 const COMPARED_IN_FULL: u64 = 1 << 20;
 
 pub struct Read<'a> {
-    pub executor: &'a TaskExecutor,
-    pub reader: &'a str,
+    reader: &'a dyn Reader,
+    scope: &'a TaskScope,
+    /// A module's or a lookup's name, or the like.
+    pub kind: &'a str,
     pub path: String,
     origin: Option<&'a Origin>,
     sighting: Option<Sighting>,
@@ -26,22 +29,26 @@ pub struct Read<'a> {
 impl<'a> Read<'a> {
     /// `None` for a relative name, which means one of the project's files.
     pub fn new(
-        executor: &'a TaskExecutor,
-        reader: &'a str,
+        reader: &'a dyn Reader,
+        scope: &'a TaskScope,
+        kind: &'a str,
         name: &str,
         origin: Option<&'a Origin>,
     ) -> Option<Self> {
         let path = key(name)?;
-        let sighting = executor.batch().run.path_log.find(&path, &executor.host);
-        Some(Self { executor, reader, path, origin: origin.or(executor.task().origin.as_ref()), sighting })
+        let sighting = reader.path_log().find(&path, reader.host());
+        // Under these flags the result depends on what the hosts have, which an earlier item may yet change.
+        if sighting.is_some() || scope.is_strict() || reader.project().settings.read_from_target {
+            scope.permit().ok()?;
+        }
+        Some(Self { reader, scope, kind, path, origin: origin.or(reader.task().origin.as_ref()), sighting })
     }
 
     /// The host that `--read-from-target` takes the file from, if any.
     ///
     /// Only a path that the playbook itself named on the host can hide a file that the controller has.
     pub fn supplier(&self, controller_has_it: bool) -> Result<Option<&Entry>> {
-        let allowed = self.executor.batch().run.project.settings.read_from_target
-            && DATA_READERS.contains(&self.reader);
+        let allowed = self.reader.project().settings.read_from_target && DATA_READERS.contains(&self.kind);
         match self.sighting.as_ref().filter(|sighting| allowed && (sighting.is_exact || !controller_has_it)) {
             Some(Sighting { entry, rival: Some(rival), .. }) => {
                 let message = format!(
@@ -61,20 +68,20 @@ impl<'a> Read<'a> {
             self.shown(),
             entry.name
         );
-        self.executor.batch().run.project.events.warn(self.with_maker(self.problem(message), entry));
+        self.scope.warn(self.with_maker(self.problem(message), entry));
     }
 
     /// After a read that succeeded: warns if this run wrote other content at that path on a host.
     pub async fn check_freshness(&self, local: &Path) -> Result<()> {
-        let run = &self.executor.batch().run;
-        run.path_log.note_read(&self.path, self.executor.task().id);
+        let path_log = self.reader.path_log();
+        path_log.note_read(&self.path, self.reader.task().id);
         let written = self.sighting.as_ref().filter(|it| it.is_exact && it.entry.touch == Touch::Writes);
         let Some(Sighting { entry, .. }) = written else { return Ok(()) };
-        let differs = match run.path_log.comparison(&self.path, &entry.name) {
+        let differs = match path_log.comparison(&self.path, &entry.name) {
             Some(known) => known,
             None => self.differs(&entry.host, local).await.unwrap_or(false),
         };
-        run.path_log.note_comparison(&self.path, &entry.name, differs);
+        path_log.note_comparison(&self.path, &entry.name, differs);
         if !differs {
             return Ok(());
         }
@@ -84,7 +91,7 @@ impl<'a> Read<'a> {
             entry.name
         );
         let problem = self.with_maker(self.problem(message), entry);
-        run.project.policy.tolerate(problem.hint(remedy(self.reader, self.shown())))
+        self.scope.tolerate(problem.hint(remedy(self.kind, self.shown())))
     }
 
     /// `None` where that cannot be told, as for a folder or a file that has since been removed.
@@ -95,7 +102,7 @@ impl<'a> Read<'a> {
         let theirs = host.request(inspect).await.ok()??;
         if let Some(content) = &theirs.content {
             // The `file` lookup drops the last line break, so a copy made with it has none.
-            let ours = self.executor.batch().run.project.loader.read(local).ok()?;
+            let ours = self.reader.project().loader.read(local).ok()?;
             return Some(content.trim_ascii_end() != ours.trim_ascii_end());
         }
         Some(theirs.checksum? != Algorithm::Sha1.of_stream(&mut std::fs::File::open(local).ok()?).ok()?)
@@ -115,8 +122,8 @@ impl<'a> Read<'a> {
         error.notes.clear();
         let error =
             entry.into_iter().fold(error.at(self.origin), |error, entry| self.with_maker(error, entry));
-        let flag_helps = entry.is_some() && DATA_READERS.contains(&self.reader);
-        let error = match (self.executor.batch().run.project.settings.read_from_target, flag_helps) {
+        let flag_helps = entry.is_some() && DATA_READERS.contains(&self.kind);
+        let error = match (self.reader.project().settings.read_from_target, flag_helps) {
             (false, true) => {
                 error.note("`--read-from-target` reads it from there, with no change to the playbook", None)
             }
@@ -126,7 +133,7 @@ impl<'a> Read<'a> {
             ),
             _ => error,
         };
-        error.hint(remedy(self.reader, self.shown()))
+        error.hint(remedy(self.kind, self.shown()))
     }
 
     pub fn problem(&self, message: String) -> Diagnostic {
@@ -139,6 +146,6 @@ impl<'a> Read<'a> {
     }
 
     pub fn shown(&self) -> &str {
-        if self.executor.prepared.may_hide { "a file" } else { &self.path }
+        if self.scope.no_log() { "a file" } else { &self.path }
     }
 }

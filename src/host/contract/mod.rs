@@ -2,7 +2,6 @@
 
 mod commands;
 mod files;
-mod loops;
 mod quoting;
 
 use std::os::unix::fs::PermissionsExt;

@@ -11,8 +11,8 @@ use std::sync::{Arc, OnceLock};
 
 use rustix::fs::Mode;
 
-use super::batch::{Deliver, Operation, Reply, Step};
 use super::observer::Observer;
+use super::operation::{Deliver, Operation, Reply, Step};
 use super::process::Processes;
 use super::{HostPath, Platform, Utilities, blocking};
 use crate::diagnostic::{Diagnostic, Result};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::host::batch::{Operation, Reply};
+use crate::host::operation::{Operation, Reply};
 use crate::host::{Change, Declined, FileInfo, FileKind, NotRun, Output, Platform, Tree, Utilities};
 use crate::value::to_text;
 

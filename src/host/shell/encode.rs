@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use super::writer::Payload;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::host::batch::{Operation, Step, Stop};
+use crate::host::operation::{Operation, Step, Stop};
 use crate::host::{
     Algorithm, Attributes, Command, Content, Expect, HostPath, Time, Walk, Write, blocking, quote,
     random_name,
@@ -78,7 +78,8 @@ async fn operation(operation: &Operation, pending: &mut Pending) -> Result<Strin
         Operation::Inspect(it) => {
             let limit = number(it.content_up_to.map(|limit| limit.min(i64::MAX.unsigned_abs())));
             let resolve = flag(it.resolve);
-            call("_inspect", &[&path(&it.path), follow(it.follow), resolve, algorithm(it.checksum), &limit])
+            let (checksum, unseen) = (algorithm(it.checksum), flag(it.keeps_access_time));
+            call("_inspect", &[&path(&it.path), follow(it.follow), resolve, checksum, &limit, unseen])
         }
         Operation::Walk(Walk { path: root, checksum, only: Some(names), .. }) => {
             let start = call("_walk _list_named", &[&path(root), algorithm(*checksum)]);

@@ -106,7 +106,8 @@ _resolve() {
   if [ -z "$_parent" ]; then printf '%s\n' "$1"; else readlink -m "$1" || readlink -f "$1" || realpath "$1"; fi
 }
 
-# Arguments: the path, -L or nothing, the resolve flag, a checksum's kind, the largest size to read.
+# Arguments: the path, -L or nothing, the resolve flag, a checksum's kind, the largest size to read,
+# and the flag to keep the access time.
 _inspect() {
   _look "$1" "$2" || return
   [ -n "$_info" ] || return 0
@@ -124,7 +125,14 @@ _inspect() {
   if [ -n "$4" ] && [ -r "$1" ]; then
     _checksum "$4" "$1" && _say digest "$_sum" || return
   fi
-  [ -z "$5" ] || [ "$_size" -gt "$5" ] || _send_content "$1"
+  [ -n "$5" ] && [ "$_size" -le "$5" ] || return 0
+  if [ -z "$6" ]; then
+    _send_content "$1"
+  elif [ "$_utilities" = gnu ]; then
+    # This is refused to all but root and the file's owner, and then the content is short.
+    _say content
+    dd iflag=noatime bs=65536 "if=$1" 2>/dev/null || :
+  fi
 }
 
 # A record starts with a line end and two slashes, which no name that find prints can hold.

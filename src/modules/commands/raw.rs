@@ -33,7 +33,7 @@ impl Module for Raw {
             .unwrap_or_else(|| if logs_in { String::new() } else { task.settings.executable.clone() });
         let command =
             terminal::script(r#"exec "${1:-${SHELL:-/bin/sh}}" -c "$2""#, task).args([shell, self.line]);
-        let output = task.connections.host(target).last_request(command).await?;
+        let output = task.host.without_environment().last_request(command).await?;
         Ok(terminal::outcome(&output, task))
     }
 }

@@ -1,5 +1,5 @@
-use crate::event::Notice;
 use crate::modules::prelude::*;
+use crate::scope::Notice;
 use crate::value::Text;
 
 parameters! {
@@ -58,10 +58,10 @@ fn evaluate(expression: &Text, written: Option<&Text>, task: &ModuleContext) -> 
     }
     if !missing.is_empty() {
         let problems: Vec<_> = missing.iter().map(|problem| problem.message.as_str()).collect();
-        Notice::Warning.give(problems.join("\n"), None);
+        task.scope.note(Notice::Warning, problems.join("\n"), None);
     }
     for problem in missing {
-        task.events.warn(problem.at(expression.origin()));
+        task.scope.warn(problem.at(expression.origin()));
     }
     // A variable that has the name of a status must not become the task's status.
     let is_status = matches!(expression.as_str(), "changed" | "failed");

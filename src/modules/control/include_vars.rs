@@ -48,11 +48,14 @@ parameters! {
 struct Loaded {
     variables: Map,
     files: Vec<Value>,
+    /// One of the files was a vault, so the result is hidden as under `no_log`.
+    has_secrets: bool,
 }
 
 impl Loaded {
     fn read(&mut self, path: &Path, task: &ModuleContext) -> Result<()> {
-        match task.loader.yaml(path)? {
+        self.has_secrets |= task.loader.source(path)?.secret;
+        match task.loader.yaml_warning_to(path, &task.scope.events())? {
             Value::Null => {}
             Value::Map(map) if task.settings.hash_behaviour == HashBehaviour::Merge => {
                 self.variables.merge(&map)
@@ -78,15 +81,18 @@ impl Module for IncludeVars {
             Some(dir) => selection.files_in(dir, task),
             None => self.single_file(task).map(|file| vec![file]),
         };
-        match files.and_then(|files| files.iter().try_for_each(|file| loaded.read(file, task))) {
-            Ok(()) => Ok(self.outcome(loaded, task)),
-            Err(error) if error.kind == Kind::Syntax => Err(error.into()),
+        let read = files.and_then(|files| files.iter().try_for_each(|file| loaded.read(file, task)));
+        let no_log = loaded.has_secrets;
+        let result = match read {
+            Ok(()) => self.outcome(loaded, task),
+            Err(error) if error.kind == Kind::Syntax => return Err(error.into()),
             // Playbooks read the reason from `message`.
-            Err(error) => Ok(TaskResult::failed(&error.message)
+            Err(error) => TaskResult::failed(&error.message)
                 .with("message", &error.message)
                 .with("ansible_included_var_files", loaded.files)
-                .with("ansible_facts", Map::new())),
-        }
+                .with("ansible_facts", Map::new()),
+        };
+        Ok(TaskResult { no_log, ..result })
     }
 }
 
@@ -120,7 +126,7 @@ impl IncludeVars {
         })
     }
 
-    fn outcome(&self, Loaded { mut variables, files }: Loaded, task: &ModuleContext) -> TaskResult {
+    fn outcome(&self, Loaded { mut variables, files, .. }: Loaded, task: &ModuleContext) -> TaskResult {
         if let Some(name) = self.name.as_ref().filter(|name| !name.is_empty()) {
             variables = Map::new().with(Text::from(name.as_str()).at(task.origin.clone()), variables);
         }

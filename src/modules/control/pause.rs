@@ -53,11 +53,11 @@ impl Pause {
     }
 
     async fn wait(&self, seconds: u64, task: &ModuleContext) -> Result<()> {
-        task.events.say(0, format!("Pausing for {seconds} seconds{}", self.echo_note()));
+        task.scope.terminal().say(0, format!("Pausing for {seconds} seconds{}", self.echo_note()));
         if self.prompt.is_some() {
-            task.events.say(0, "(ctrl+C then 'C' = continue early, ctrl+C then 'A' = abort)");
+            task.scope.terminal().say(0, "(ctrl+C then 'C' = continue early, ctrl+C then 'A' = abort)");
         }
-        match task.events.wait(Duration::from_secs(seconds)).await {
+        match task.scope.terminal().wait(Duration::from_secs(seconds)).await {
             Waited::Continue => Ok(()),
             Waited::Abort => Err(Diagnostic::new("user requested abort!")),
         }
@@ -66,7 +66,7 @@ impl Pause {
     async fn ask(&self, task: &ModuleContext) -> String {
         let text = self.prompt.as_deref().unwrap_or("Press enter to continue, Ctrl+C to interrupt");
         let prompt = format!("[{}]\n{text}{}:\n", task.info.title, self.echo_note());
-        task.events.ask(Question { prompt, echo: self.echo }).await.unwrap_or_else(|| {
+        task.scope.terminal().ask(Question { prompt, echo: self.echo }).await.unwrap_or_else(|| {
             task.warn("Not waiting for response to prompt as stdin is not interactive");
             String::new()
         })

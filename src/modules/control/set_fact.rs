@@ -1,7 +1,7 @@
 use super::variable_name;
-use crate::config::Policy;
 use crate::modules::Effect;
 use crate::modules::prelude::*;
+use crate::scope::TaskScope;
 
 parameters! {
     /// Sets variables on the host for the rest of the run.
@@ -28,7 +28,7 @@ impl Module for SetFact {
         let mut variables = Map::new();
         for (key, value) in self.variables {
             let name = variable_name(&key, task)?;
-            let value = with_old_booleans(&name, value, &task.policy);
+            let value = with_old_booleans(&name, value, &task.scope);
             variables.set(name, value);
         }
         let outcome = TaskResult::ok().with("ansible_facts", variables.clone());
@@ -37,7 +37,7 @@ impl Module for SetFact {
 }
 
 /// Up to 2.18, four words became booleans.
-fn with_old_booleans(name: &Value, value: Value, policy: &Policy) -> Value {
+fn with_old_booleans(name: &Value, value: Value, scope: &TaskScope) -> Value {
     let word = value.as_str().filter(|text| text.len() <= "false".len()).map(str::to_ascii_lowercase);
     let switch = match word.as_deref() {
         Some("true" | "yes") => true,
@@ -45,5 +45,5 @@ fn with_old_booleans(name: &Value, value: Value, policy: &Policy) -> Value {
         _ => return value,
     };
     let what = || format!("`{name}` is set to text that ansible-core 2.18 turned into a boolean");
-    if policy.converts(name.origin(), what) { switch.into() } else { value }
+    if scope.converts(name.origin(), what) { switch.into() } else { value }
 }

@@ -101,7 +101,7 @@ impl ModuleContext {
             return Ok(None);
         }
         let platform = self.host.platform().await?;
-        Ok(Some(self.connections.edit_locks().lock(&platform.machine, &self.host_name).await))
+        Ok(Some(self.edit_locks.lock(&platform.machine, &self.host_name).await))
     }
 
     /// Reads a file, following links. Bytes that are not UTF-8 are kept.

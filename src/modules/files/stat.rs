@@ -70,7 +70,7 @@ impl Module for Stat {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         if self.get_md5.is_some() {
             let modern = "write `checksum_algorithm: md5`, and read `checksum`";
-            task.policy.old_syntax(
+            task.scope.old_syntax(
                 task.origin.as_ref(),
                 "`stat` no longer has the parameter `get_md5`",
                 modern,

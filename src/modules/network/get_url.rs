@@ -79,11 +79,7 @@ impl GetUrl {
         let (name, mut hex) = match (&self.sha256sum, self.checksum.split_once(':')) {
             (Some(hex), _) if !hex.is_empty() => {
                 let modern = "write `checksum: sha256:DIGEST`";
-                task.policy.old_syntax(
-                    task.origin.as_ref(),
-                    "`get_url` no longer has `sha256sum`",
-                    modern,
-                )?;
+                task.scope.old_syntax(task.origin.as_ref(), "`get_url` no longer has `sha256sum`", modern)?;
                 ("sha256", hex.clone())
             }
             _ if self.checksum.is_empty() => return Ok(None),

@@ -1,9 +1,9 @@
 //! Matches a task's arguments to the declared parameters.
 
 use super::{FREE_FORM, ModuleSpec, Parameter, ParameterSpec};
-use crate::config::Policy;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::host::Host;
+use crate::scope::TaskScope;
 use crate::value::{Map, Origin, Value};
 
 /// A value, or none, for each declared parameter in turn.
@@ -31,20 +31,20 @@ impl Argument<'_> {
 
 impl<'a> Arguments<'a> {
     /// Resolves aliases, refuses what is not declared, checks the rules and fills in defaults.
-    pub fn new(module: &str, declaration: &'a ModuleSpec, given: Map, policy: &Policy) -> Result<Self> {
+    pub fn new(module: &str, declaration: &'a ModuleSpec, given: Map, scope: &TaskScope) -> Result<Self> {
         let blank = |spec| Argument { spec, value: None, origin: None };
         let mut arguments: Vec<_> = declaration.parameters.iter().map(blank).collect();
         let mut rest = Map::new();
         for (key, value) in given {
             let name = key.to_text();
-            declaration.check_name(module, &name, key.origin(), policy)?;
+            declaration.check_name(module, &name, key.origin(), scope)?;
             let Some(argument) = arguments.iter_mut().find(|argument| argument.spec.answers_to(&name)) else {
                 rest.set(key, value);
                 continue;
             };
             if argument.value.is_some() {
                 let both = format!("both `{}` and an alias of it are set", argument.spec.name);
-                policy.events.warn_in_result(Diagnostic::new(both).at(key.origin()).hint("keep one of them"));
+                scope.warn_in_result(Diagnostic::new(both).at(key.origin()).hint("keep one of them"));
             }
             // As in Ansible, an alias wins over the name itself.
             if argument.value.is_none() || *name != *argument.spec.name {
@@ -106,16 +106,16 @@ impl ModuleSpec {
     }
 
     /// Refuses an argument's name unless the module takes it, and warns if only an older Ansible did.
-    pub fn check_name(&self, module: &str, name: &str, at: Option<&Origin>, policy: &Policy) -> Result<()> {
+    pub fn check_name(&self, module: &str, name: &str, at: Option<&Origin>, scope: &TaskScope) -> Result<()> {
         let dropped = || format!("`{module}` no longer has the parameter `{name}`");
         if let Some(spec) = self.parameter(name) {
             if spec.formerly.contains(&name) {
-                policy.old_syntax(at, dropped(), format!("write `{}`", spec.name))?;
+                scope.old_syntax(at, dropped(), format!("write `{}`", spec.name))?;
             }
             return Ok(());
         }
         if self.removed.contains(&name) && !self.unsupported.contains(&name) {
-            return policy.old_syntax(at, dropped(), "leave it out");
+            return scope.old_syntax(at, dropped(), "leave it out");
         }
         if self.unsupported.contains(&name) {
             let message = format!("the parameter `{name}` of `{module}` is not built in");

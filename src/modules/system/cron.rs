@@ -107,18 +107,14 @@ impl Cron {
     fn modernize(&mut self, task: &ModuleContext) -> Result<()> {
         let origin = task.origin.as_ref();
         if let Some(reboot) = self.reboot {
-            task.policy.old_syntax(
-                origin,
-                "`cron` no longer has `reboot`",
-                "write `special_time: reboot`",
-            )?;
+            task.scope.old_syntax(origin, "`cron` no longer has `reboot`", "write `special_time: reboot`")?;
             self.special_time = self.special_time.or(reboot.then_some(SpecialTime::Reboot));
         }
         if self.name.is_none() {
             if self.env || self.state == Presence::Absent {
                 return Err(Diagnostic::new("missing required arguments: name"));
             }
-            task.policy.old_syntax(origin, "`cron` now needs a `name`", "describe the job in `name`")?;
+            task.scope.old_syntax(origin, "`cron` now needs a `name`", "describe the job in `name`")?;
         }
         Ok(())
     }

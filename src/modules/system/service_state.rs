@@ -18,7 +18,7 @@ impl State {
         if self != Self::Running {
             return Ok(self);
         }
-        task.policy.old_syntax(
+        task.scope.old_syntax(
             task.origin.as_ref(),
             "`state: running` is no longer accepted",
             "write `started`",

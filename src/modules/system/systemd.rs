@@ -188,11 +188,7 @@ impl Module for Systemd {
 impl Systemd {
     fn check(&mut self, task: &ModuleContext) -> ModuleResult<()> {
         if let Some(is_user) = self.user {
-            task.policy.old_syntax(
-                task.origin.as_ref(),
-                "`systemd` no longer has `user`",
-                "write `scope`",
-            )?;
+            task.scope.old_syntax(task.origin.as_ref(), "`systemd` no longer has `user`", "write `scope`")?;
             self.scope = if is_user { Scope::User } else { self.scope };
         }
         self.state = self.state.map(|state| state.modernized(task)).transpose()?;

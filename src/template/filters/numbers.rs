@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use fancy_regex::Regex;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::notices;
 use crate::template::function::{Call, Function, mismatch};
 use crate::value::Value;
 use crate::yaml::literal;
@@ -89,7 +88,7 @@ fn boolean(call: &Call) -> Result<Value> {
         let problem =
             format!("`bool` was given a {} that spells neither true nor false", call.input.type_name());
         let hint = "use `is truthy` to ask whether a value is not empty";
-        notices::deprecate(&problem, "2.23", call.caller.origin);
+        call.caller.scope.deprecate(&problem, "2.23", call.caller.origin);
         call.warn(Diagnostic::new(problem).hint(hint));
     }
     Ok((is_true || call.input.as_float() == Some(1.0)).into())

@@ -63,7 +63,7 @@ fn center(call: &Call) -> Result<Value> {
 fn indent(call: &Call) -> Result<Value> {
     if call.given("indentfirst").is_some() {
         let problem = "Jinja no longer has `indent(indentfirst=)`";
-        call.caller.policy.old_syntax(call.caller.origin, problem, "write `first=`")?;
+        call.caller.scope.old_syntax(call.caller.origin, problem, "write `first=`")?;
     }
     let margin = match call.get("width") {
         Value::Text(margin) => margin.to_string(),

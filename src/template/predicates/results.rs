@@ -1,7 +1,7 @@
 //! What became of a task, from its registered result.
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::Notice;
+use crate::scope::Notice;
 use crate::template::function::{Call, Function};
 use crate::value::Value;
 
@@ -48,7 +48,7 @@ fn job(call: &Call, stage: &str) -> Result<Value> {
     let reached = call.input_map()?.get(stage);
     if reached.is_none() {
         let problem = format!("`{stage}` is true here only because the task was not run with `async`");
-        Notice::Warning.give(&problem, None);
+        call.caller.scope.note(Notice::Warning, &problem, None);
         call.warn(Diagnostic::new(problem));
     }
     Ok(reached.is_none_or(Value::is_truthy).into())

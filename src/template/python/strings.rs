@@ -291,10 +291,6 @@ fn encode(call: &Call) -> Result<Value> {
 }
 
 fn decode_text(call: &Call) -> Result<Value> {
-    call.caller.policy.old_syntax(
-        call.caller.origin,
-        "`.decode()` on text needs Python 2",
-        "leave it out",
-    )?;
+    call.caller.scope.old_syntax(call.caller.origin, "`.decode()` on text needs Python 2", "leave it out")?;
     Ok(call.input.clone())
 }

@@ -13,7 +13,9 @@ impl Evaluator<'_> {
     pub fn attribute(&self, owner: Item, name: &Text, span: Span) -> Result<Item> {
         let key = Value::from(name);
         let found = match &owner {
-            Item::Undefined(_) => return Ok(owner),
+            Item::Undefined(_) => {
+                return self.within_undefined(owner, |it| self.attribute(it, name, span), span);
+            }
             Item::Dict(dict) if name.starts_with('_') || methods::is_old(name) => dict.get(&key)?,
             _ => None,
         };
@@ -21,7 +23,30 @@ impl Evaluator<'_> {
             (None, None, Item::Dict(dict)) => dict.get(&key)?,
             (found, own, _) => found.or(own),
         };
-        Ok(found.unwrap_or_else(|| self.missing(Cause::Member { owner, key }, span)))
+        Ok(found.unwrap_or_else(|| self.missing_member(owner, key, span)))
+    }
+
+    fn missing_member(&self, owner: Item, key: Value, span: Span) -> Item {
+        if let (Item::Dict(dict), Some("invocation")) = (&owner, key.as_str())
+            && let Some((result, _)) = dict.stored_map()
+            && let Some(invocation) = self.context().templar().memory().invocation_of(&result)
+        {
+            return self.missing(Cause::Withheld(Item::data(invocation)), span);
+        }
+        self.missing(Cause::Member { owner, key }, span)
+    }
+
+    /// A member of something undefined is undefined for the same reason.
+    fn within_undefined(
+        &self,
+        owner: Item,
+        member: impl FnOnce(Item) -> Result<Item>,
+        span: Span,
+    ) -> Result<Item> {
+        let Item::Undefined(missing) = &owner else { return member(owner) };
+        let Some(withheld) = missing.withheld() else { return Ok(owner) };
+        let found = member(withheld.clone())?;
+        Ok(if found.is_undefined() { found } else { self.missing(Cause::Withheld(found), span) })
     }
 
     /// What Python's `getattr` finds.
@@ -53,14 +78,14 @@ impl Evaluator<'_> {
     /// `owner[key]`: a key or position first, then an attribute.
     pub fn index(&self, owner: Item, key: Item, span: Span) -> Result<Item> {
         if owner.is_undefined() {
-            return Ok(owner);
+            return self.within_undefined(owner, |it| self.index(it, key, span), span);
         }
         let key = self.value(&key)?;
         let found = match (element(&owner, &key)?, key.as_text()) {
             (None, Some(name)) if !methods::is_old(name) => self.own_attribute(&owner, name, span)?,
             (found, _) => found,
         };
-        Ok(found.unwrap_or_else(|| self.missing(Cause::Member { owner, key }, span)))
+        Ok(found.unwrap_or_else(|| self.missing_member(owner, key, span)))
     }
 
     /// Follows a filter's `attribute` argument, such as `'ports.0.name'`.

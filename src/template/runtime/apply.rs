@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::names::{CORE, PluginName};
 use crate::template::function::{Function, require_defined};
 use crate::template::syntax::{Apply, Span, Unit};
-use crate::template::{Context, PluginCall, PluginKind, filters, memory, predicates};
+use crate::template::{Context, PluginCall, PluginKind, filters, predicates};
 use crate::value::Value;
 
 /// Tests that ansible-core 2.18 answered with false for something undefined.
@@ -17,10 +17,11 @@ const TYPE_TESTS: [&str; 11] = [
     "true",
 ];
 
-/// Filters and tests whose answer can change from one call to the next.
-const VOLATILE: [&str; 14] = [
+/// Filters and tests that read the clock, the controller's files or random numbers.
+const NEED_A_PERMIT: [&str; 17] = [
     "directory",
     "exists",
+    "expanduser",
     "file",
     "fileglob",
     "link",
@@ -32,7 +33,9 @@ const VOLATILE: [&str; 14] = [
     "same_file",
     "shuffle",
     "strftime",
+    "to_datetime",
     "vault",
+    "vaulted_file",
 ];
 
 /// Jinja's own tests, which were never filters.
@@ -208,11 +211,15 @@ impl Evaluator<'_> {
         arguments: Arguments,
         span: Span,
     ) -> Result<Item> {
+        let input = match &input {
+            Item::Undefined(missing) if missing.withheld().is_some() => missing.settle()?,
+            _ => input,
+        };
         if let Some(undefined) = self.undefined_result(kind, function.name, &input, &arguments, span) {
             return Ok(undefined);
         }
-        if VOLATILE.contains(&function.name) {
-            memory::note_volatile();
+        if NEED_A_PERMIT.contains(&function.name) {
+            self.context().task_scope().permit()?;
         }
         match self.shortcut(kind, function, &input, &arguments, span)? {
             Some(result) => Ok(result),
@@ -228,7 +235,6 @@ impl Evaluator<'_> {
         arguments: &Arguments,
         span: Span,
     ) -> Result<Item> {
-        memory::note_volatile();
         let (mut values, options) = self.operands(arguments)?;
         values.insert(0, self.operand(&input)?);
         let (context, origin) = (self.context(), self.place(span).origin());

@@ -71,9 +71,8 @@ impl Evaluator<'_> {
 
     fn caller(&self) -> Caller<'_> {
         Caller {
-            policy: self.context().policy(),
+            scope: self.context().task_scope(),
             origin: self.unit.origin.as_ref(),
-            is_forgiven: self.context().site().forgiven,
             context: Some(self.context()),
         }
     }

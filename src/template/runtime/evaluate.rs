@@ -285,7 +285,7 @@ impl Evaluator<'_> {
 
     /// Until 2.18 a literal stayed one object wherever it was passed.
     fn copies_literals(&self) -> bool {
-        self.context().policy().compat == Compat::Current
+        self.context().task_scope().compat() == Compat::Current
     }
 
     fn sequence(&mut self, items: &[Expr], is_tuple: bool) -> Result<Item> {

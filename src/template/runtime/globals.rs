@@ -9,9 +9,10 @@ use super::evaluate::Evaluator;
 use super::item::{Item, Mapping, Missing, Object, Range};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::pycompat::{civil_time, strftime};
+use crate::scope::TaskScope;
 use crate::template::function::UNEXPLAINED;
 use crate::template::syntax::Span;
-use crate::template::{limits, memory, python};
+use crate::template::{limits, python};
 use crate::value::Value;
 
 impl Evaluator<'_> {
@@ -44,7 +45,7 @@ impl Evaluator<'_> {
                 let message = hint.as_deref().unwrap_or(UNEXPLAINED);
                 Ok(Missing::failed(self.place(span).locate(Diagnostic::of(Kind::Undefined, message))))
             }
-            ("now", _) => now(arguments),
+            ("now", _) => now(arguments, self.context().task_scope()),
             _ => lipsum(arguments),
         }
     }
@@ -68,10 +69,9 @@ impl Evaluator<'_> {
     }
 }
 
-fn now(arguments: Arguments) -> Result<Item> {
-    memory::note_volatile();
+fn now(arguments: Arguments, scope: &TaskScope) -> Result<Item> {
     let ([], [utc, format]) = arguments.bind("now", [], ["utc", "fmt"])?;
-    let time = civil_time(jiff::Timestamp::now(), arguments::flag(utc.as_ref())?);
+    let time = civil_time(scope.permit()?.now(), arguments::flag(utc.as_ref())?);
     match format.filter(|format| !format.is_none()) {
         Some(format) => strftime(time, None, &arguments::text(&format, "`fmt`")?).map(Item::data),
         None => Ok(Item::data(Value::DateTime(time, None))),

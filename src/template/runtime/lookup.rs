@@ -50,7 +50,7 @@ impl Evaluator<'_> {
             Err(error) => {
                 match on_error.as_deref() {
                     Some("ignore") => {}
-                    Some("warn") => self.context().policy().events.warn_in_result(place.locate(error)),
+                    Some("warn") => self.context().task_scope().warn_in_result(place.locate(error)),
                     _ => return Err(error),
                 }
                 return Ok(if wants_list { Item::data(Vec::new()) } else { Item::NONE });

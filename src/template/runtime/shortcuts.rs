@@ -42,7 +42,7 @@ impl Evaluator<'_> {
             ("first", Item::List(_) | Item::Object(_)) => element(&input.clone().detached(), &Value::Int(0)),
             ("last", Item::List(_) | Item::Object(_)) => element(&input.clone().detached(), &Value::Int(-1)),
             // Older releases let undefined items through, for a later `select('defined')`.
-            ("list", _) if self.context().policy().runs_as_older() => {
+            ("list", _) if self.context().task_scope().is_legacy() => {
                 Sequence::list(input.clone().detached().elements()?).map(Some)
             }
             ("list", _) => all_defined(input.clone().detached().elements()?).map(Some),

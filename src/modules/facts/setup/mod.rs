@@ -70,7 +70,7 @@ impl Module for GatherFacts {
             Some(other) => Err(not_built_in(format_args!("gathering facts with `{other}`")).into()),
             None => {
                 let given = task.with_defaults_of("setup", self.arguments)?;
-                let mut arguments = Arguments::new("setup", Setup::spec(), given, &task.policy)?;
+                let mut arguments = Arguments::new("setup", Setup::spec(), given, &task.scope)?;
                 arguments.expand_paths(&task.host).await?;
                 let facts = Setup::read(&mut arguments)?.facts(task).await?;
                 Ok(TaskResult::ok().with_facts(facts.with("_ansible_facts_gathered", true)))

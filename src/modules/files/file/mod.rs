@@ -187,7 +187,7 @@ impl File {
         let diff = saved.difference.with_path(&self.path);
         // Older releases returned it even without `--diff`.
         let is_returned =
-            (task.diff || task.policy.runs_as_older()) && (saved.changed || saved.change.after.is_some());
+            (task.diff || task.scope.is_legacy()) && (saved.changed || saved.change.after.is_some());
         let outcome = outcome.with_some("diff", is_returned.then(|| diff_field(&diff)));
         outcome.with_diff((task.diff && saved.changed).then_some(diff))
     }

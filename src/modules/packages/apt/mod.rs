@@ -142,7 +142,7 @@ impl Apt {
         for (old, modern) in [(State::Installed, State::Present), (State::Removed, State::Absent)] {
             if self.state == old {
                 let what = format!("`apt` no longer takes `state: {old}`");
-                task.policy.old_syntax(task.origin.as_ref(), what, format!("write `{modern}`"))?;
+                task.scope.old_syntax(task.origin.as_ref(), what, format!("write `{modern}`"))?;
                 self.state = modern;
             }
         }

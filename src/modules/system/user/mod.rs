@@ -139,7 +139,7 @@ impl User {
             return Err(not_built_in("`local: true`"));
         }
         if self.append && self.groups.is_none() {
-            task.policy.old_syntax(task.origin.as_ref(), "`append` needs `groups`", "leave `append` out")?;
+            task.scope.old_syntax(task.origin.as_ref(), "`append` needs `groups`", "leave `append` out")?;
         }
         match self.password.as_deref() {
             // Either would let the text reach another field or account in `chpasswd`'s input.

@@ -30,6 +30,8 @@ pub enum Cause {
     NoElse,
     /// A test of the type of something undefined, which older releases took as false.
     Tested(Arc<Missing>),
+    /// The `invocation` of a result, or this part of it. See `Templar::withhold_invocation`.
+    Withheld(Item),
 }
 
 impl Missing {
@@ -57,6 +59,10 @@ impl Missing {
         }
     }
 
+    pub fn withheld(&self) -> Option<&Item> {
+        if let Self::At { cause: Cause::Withheld(value), .. } = self { Some(value) } else { None }
+    }
+
     /// The name of the variable, if that is what is missing.
     pub fn variable_name(&self) -> Option<&Text> {
         match self {
@@ -80,6 +86,11 @@ impl Missing {
                 );
                 context.old_value(place, what, "check `is defined` first, or give a `default`")?;
                 Ok(Item::data(false))
+            }
+            Self::At { cause: Cause::Withheld(value), place, context } => {
+                let what = "results no longer have `invocation`, unless it is asked for";
+                context.old_value(place, what, "read the result's `item`, or set `inject_invocation`")?;
+                Ok(value.clone())
             }
             _ => Err(self.error()),
         }
@@ -126,6 +137,7 @@ impl Missing {
                 }
                 Cause::NoElse => "the inline `if` is false and has no `else`".into(),
                 Cause::Tested(tested) => tested.message(),
+                Cause::Withheld(_) => "object of type 'dict' has no attribute 'invocation'".into(),
             },
         }
     }
@@ -137,14 +149,26 @@ impl Missing {
             Self::At { cause, place, context } => {
                 let mut error = Diagnostic::of(Kind::Undefined, self.message());
                 error.hint = hint(cause, context);
+                error.undefined_name = match cause {
+                    Cause::Variable(name) | Cause::Member { key: Value::Text(name), .. } => {
+                        Some(name.clone())
+                    }
+                    _ => None,
+                };
                 place.locate(error)
             }
         }
     }
 
     pub fn to_value(&self) -> Value {
+        if self.withheld().is_some()
+            && let Some(value) = self.settle().ok().and_then(|item| item.frozen())
+        {
+            return value;
+        }
         let error = self.error();
         Value::Undefined(Arc::new(Undefined {
+            name: error.undefined_name.clone(),
             message: error.message.clone(),
             origin: error.origin.clone(),
             hint: error.hint.clone(),

@@ -4,17 +4,14 @@ use std::sync::Arc;
 
 use crate::playbook::{Step, Task, TaskKind};
 
-/// More than enough to find the next dozen that need a host.
-const MOST_TASKS: usize = 24;
-
 /// The rest of a list of steps, and what follows that list.
 #[derive(Clone, Copy, Default)]
-pub struct Ahead<'a> {
+pub struct Upcoming<'a> {
     steps: &'a [Step],
-    then: Option<&'a Ahead<'a>>,
+    then: Option<&'a Upcoming<'a>>,
 }
 
-impl<'a> Ahead<'a> {
+impl<'a> Upcoming<'a> {
     pub fn only(steps: &'a [Step]) -> Self {
         Self { steps, then: None }
     }
@@ -25,21 +22,23 @@ impl<'a> Ahead<'a> {
     }
 
     /// Up to the first include or `meta`, supposing that nothing fails.
-    pub fn tasks(&self) -> Vec<Arc<Task>> {
+    pub fn tasks(&self, most: usize) -> Vec<Arc<Task>> {
         let mut tasks = Vec::new();
-        let mut lists = std::iter::successors(Some(self), |ahead| ahead.then);
-        lists.try_for_each(|ahead| gather(ahead.steps, &mut tasks));
+        let mut lists = std::iter::successors(Some(self), |upcoming| upcoming.then);
+        lists.try_for_each(|upcoming| gather(upcoming.steps, most, &mut tasks));
         tasks
     }
 }
 
 /// Gives `None` once it can see no further.
-fn gather(steps: &[Step], tasks: &mut Vec<Arc<Task>>) -> Option<()> {
+fn gather(steps: &[Step], most: usize, tasks: &mut Vec<Arc<Task>>) -> Option<()> {
     steps.iter().try_for_each(|step| match step {
         Step::Task(task) => {
-            (task.kind == TaskKind::Module && tasks.len() < MOST_TASKS).then(|| tasks.push(Arc::clone(task)))
+            (task.kind == TaskKind::Module && tasks.len() < most).then(|| tasks.push(Arc::clone(task)))
         }
-        Step::Block(block) => gather(&block.steps, tasks).and_then(|()| gather(&block.always, tasks)),
-        Step::Role(_, steps) => gather(steps, tasks),
+        Step::Block(block) => {
+            gather(&block.steps, most, tasks).and_then(|()| gather(&block.always, most, tasks))
+        }
+        Step::Role(_, steps) => gather(steps, most, tasks),
     })
 }

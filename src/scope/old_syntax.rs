@@ -1,38 +1,26 @@
-//! What to do with playbooks written for an older Ansible.
+//! What to do with playbooks written for an older Ansible: the one place that applies `--strict` and `--compat`.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
+use super::TaskScope;
+use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::Events;
 use crate::value::Origin;
 
-/// Whose value conversions apply where Ansible's releases disagree.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Compat {
-    #[default]
-    Current,
-    /// ansible-core 2.18, the last release before templates kept their types.
-    V2_18,
-}
-
-/// The one place that applies `--strict` and `--compat`.
-#[derive(Clone, Default)]
-pub struct Policy {
-    pub strict: bool,
-    pub compat: Compat,
-    pub events: Events,
-    pub met_old_syntax: Arc<AtomicBool>,
-}
-
-impl Policy {
-    pub fn new(strict: bool, compat: Compat, events: Events) -> Self {
-        Self { strict, compat, events, met_old_syntax: Arc::default() }
+impl TaskScope {
+    /// Whether only an older Ansible could load the task's play or role, or `--compat` asks for one.
+    pub fn is_legacy(&self) -> bool {
+        self.rules().legacy || self.compat() == Compat::V2_18
     }
 
-    /// Whether only an older Ansible would have got this far, or `--compat` asks for one.
-    pub fn runs_as_older(&self) -> bool {
-        self.compat == Compat::V2_18 || self.met_old_syntax.load(Ordering::Relaxed)
+    /// Whether this very item has used syntax that only an older Ansible ran.
+    pub fn has_old_syntax(&self) -> bool {
+        self.0.notices.as_ref().is_some_and(|notices| notices.has_old_syntax.load(Ordering::Relaxed))
+    }
+
+    /// Whether ansible-core 2.21 would fail the task over old syntax and still run the playbook to its end.
+    pub fn expects_failure(&self) -> bool {
+        self.rules().ignore_errors && !self.is_legacy()
     }
 
     /// Accepts syntax that ansible-core 2.21 refuses, with a warning that gives the modern spelling.
@@ -42,19 +30,20 @@ impl Policy {
         what: impl Into<String>,
         modern: impl Into<String>,
     ) -> Result<()> {
-        self.met_old_syntax.store(true, Ordering::Relaxed);
+        if let Some(notices) = &self.0.notices {
+            notices.has_old_syntax.store(true, Ordering::Relaxed);
+        }
         self.tolerate(Diagnostic::syntax(what).at(origin).hint(modern))
     }
 
     /// As `old_syntax`, but where `ignore_errors` lets 2.21 fail the task and go on, so does rplay.
-    pub fn old_syntax_in(
+    pub fn old_usage(
         &self,
-        is_forgiven: bool,
         origin: Option<&Origin>,
         what: impl Into<String>,
         modern: impl Into<String>,
     ) -> Result<()> {
-        if is_forgiven && !self.runs_as_older() {
+        if self.expects_failure() {
             let why = "ansible-core 2.21 fails this task and goes on; `--compat 2.18` runs it the older way";
             return Err(Diagnostic::new(what).at(origin).note(why, None).hint(modern));
         }
@@ -63,20 +52,20 @@ impl Policy {
 
     /// Warns, or fails under `--strict`.
     pub fn tolerate(&self, problem: Diagnostic) -> Result<()> {
-        if self.strict {
+        if self.is_strict() {
             return Err(problem.note("`--strict` makes this an error", None));
         }
-        self.events.warn(problem);
+        self.warn(problem);
         Ok(())
     }
 
     /// Whether to convert a value that ansible-core 2.18 converted and 2.21 leaves alone.
     /// Without `--compat` the answer is no, with a warning: `what` says what 2.18 did.
     pub fn converts(&self, origin: Option<&Origin>, what: impl FnOnce() -> String) -> bool {
-        if self.compat == Compat::Current {
+        if self.compat() == Compat::Current {
             let hint = "convert it with a filter, or run with `--compat 2.18`";
-            self.events.warn(Diagnostic::new(what()).at(origin).hint(hint));
+            self.warn(Diagnostic::new(what()).at(origin).hint(hint));
         }
-        self.compat == Compat::V2_18
+        self.compat() == Compat::V2_18
     }
 }

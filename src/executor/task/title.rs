@@ -8,7 +8,7 @@ pub fn render_name(name: &Text, context: &Context) -> String {
     match render(name) {
         Ok(Value::Null | Value::Omit) => return String::new(),
         Ok(rendered) => return rendered.to_string(),
-        Err(_) if context.policy().runs_as_older() => return name.to_string(),
+        Err(_) if context.task_scope().is_legacy() => return name.to_string(),
         Err(_) => {}
     }
     // Ansible marks each expression that fails, and keeps the rest.

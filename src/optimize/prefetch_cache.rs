@@ -1,13 +1,12 @@
-//! What some looks at a host found, and the requests that this is enough to answer.
+//! What a look at a host found, and the requests that this is enough to answer.
 
 use std::collections::HashMap;
 
-use super::batch::{Operation, Reply, Step, Stop};
-use super::{
-    Algorithm, Change, Command, Content, Expect, FileInfo, FileKind, HostPath, Inspect, MakeLink, NotRun,
-    Output, Write,
-};
 use crate::diagnostic::Result;
+use crate::host::{
+    Algorithm, Change, Command, Content, Expect, FileInfo, FileKind, HostPath, Inspect, Look, MakeLink,
+    NotRun, Operation, Output, Reply, Step, Stop, Write,
+};
 
 /// A look may turn out to be needless, so it reads no large file.
 const LARGEST: u64 = 16 << 10;
@@ -15,61 +14,102 @@ const MOST_LOOKS: usize = 24;
 /// Reading a file under these can block, or can itself change something.
 const SPECIAL_FOLDERS: [&str; 3] = ["proc", "sys", "dev"];
 
-/// Something that a task is expected to ask about.
-pub struct Look {
-    pub path: HostPath,
-    /// A `Command::probe` of that path.
-    pub probe: Option<Command>,
+/// Linux sets a file's access time on the first read after a change, and then once a day.
+const SETTLED_MINUTES: u32 = 23 * 60;
+/// A probe may read its file, so it runs only where that would leave the access time alone.
+const PROBE_GUARD: &str = r#"if [ -f "$1" ]; then
+  [ -n "$(find -H "$1" -prune -neweram "$1" -newerac "$1" -amin -MINUTES 2>/dev/null)" ] || exit STATUS
+fi
+"#;
+const HELD_BACK: i32 = 75;
+
+/// The requests that fill a cache. They change nothing, not even an access time.
+pub fn steps_for(looks: Vec<Look>) -> Vec<Step> {
+    let (mut paths, mut steps) = (Vec::new(), Vec::new());
+    for Look { path, probe } in looks.into_iter().filter(|look| is_plain(&look.path)).take(MOST_LOOKS) {
+        if !paths.contains(&path) {
+            let inspect = Inspect {
+                resolve: true,
+                content_up_to: Some(LARGEST),
+                keeps_access_time: true,
+                ..Inspect::new(&path)
+            };
+            steps.push(Step::new(inspect, Stop::Never));
+            paths.push(path);
+        }
+        steps.extend(probe.map(|probe| Step::new(guarded(probe), Stop::Never)));
+    }
+    steps
 }
 
-impl Look {
-    pub fn at(path: HostPath) -> Self {
-        Self { path, probe: None }
-    }
+/// The request that reads these files, as the tasks that were answered from a cache would have.
+pub fn reading(paths: &[HostPath]) -> Option<Step> {
+    let script = r#"for file; do [ ! -f "$file" ] || read -r line <"$file"; done 2>/dev/null; :"#;
+    let probe = Command::probe(script).args(paths.iter().map(HostPath::as_str));
+    (!paths.is_empty()).then(|| Step::new(probe, Stop::Never))
+}
 
-    /// Whether the path needs no expanding, and leads to ordinary files.
-    fn is_plain(&self) -> bool {
-        let mut names = self.path.split('/').filter(|name| !name.is_empty());
-        self.path.starts_with('/')
-            && !self.path.contains(['$', '\0'])
-            && !self.path.ends_with('/')
-            && !names.clone().any(|name| [".", ".."].contains(&name))
-            && names.next().is_some_and(|top| !SPECIAL_FOLDERS.contains(&top))
+fn guarded(mut probe: Command) -> Command {
+    if let Some(script) = probe.words.get_mut(2) {
+        let guard = PROBE_GUARD.replace("MINUTES", &SETTLED_MINUTES.to_string());
+        script.insert_str(0, &guard.replace("STATUS", &HELD_BACK.to_string()));
     }
+    probe
+}
+
+/// Whether the path needs no expanding, and leads to ordinary files.
+fn is_plain(path: &HostPath) -> bool {
+    let mut names = path.split('/').filter(|name| !name.is_empty());
+    path.starts_with('/')
+        && !path.contains(['$', '\0'])
+        && !path.ends_with('/')
+        && !names.clone().any(|name| [".", ".."].contains(&name))
+        && names.next().is_some_and(|top| !SPECIAL_FOLDERS.contains(&top))
+}
+
+/// Whether reading the file now would leave its access time as it is.
+fn is_settled(file: &FileInfo) -> bool {
+    let age = jiff::Timestamp::now().as_duration().as_secs_f64() - file.accessed;
+    file.accessed > file.modified.max(file.status_changed) && age < f64::from(SETTLED_MINUTES * 60)
 }
 
 #[derive(Default)]
-pub struct Sightings {
+pub struct PrefetchCache {
     /// `None` where nothing is there.
     files: HashMap<HostPath, Option<FileInfo>>,
     probes: Vec<(Command, Output)>,
 }
 
-impl Sightings {
-    pub fn steps_for(looks: Vec<Look>) -> Vec<Step> {
-        let (mut paths, mut operations) = (Vec::new(), Vec::<Operation>::new());
-        for Look { path, probe } in looks.into_iter().filter(Look::is_plain).take(MOST_LOOKS) {
-            if !paths.contains(&path) {
-                operations.push(
-                    Inspect { resolve: true, content_up_to: Some(LARGEST), ..Inspect::new(&path) }.into(),
-                );
-                paths.push(path);
-            }
-            operations.extend(probe.map(Into::into));
-        }
-        operations.into_iter().map(|operation| Step { operation, stop: Stop::Never }).collect()
-    }
-
+impl PrefetchCache {
     pub fn add(&mut self, look: &Operation, reply: Result<Reply>) {
         match (look, reply) {
-            (Operation::Inspect(look), Ok(Reply::File(file))) => {
-                _ = self.files.insert(look.path.clone(), *file)
+            (Operation::Inspect(look), Ok(Reply::File(mut file))) => {
+                if let Some(file) = file.as_mut() {
+                    let size = file.size;
+                    file.content.take_if(|content| content.len() as u64 != size);
+                }
+                self.files.insert(look.path.clone(), *file);
             }
-            (Operation::Command(probe), Ok(Reply::Output(output))) => {
-                self.probes.push((probe.clone(), *output))
+            (Operation::Command(probe), Ok(Reply::Output(output))) if output.status != HELD_BACK => {
+                self.probes.push((probe.clone(), *output));
             }
             _ => {}
         }
+    }
+
+    /// Takes a request that was answered from here. If it would have set a file's access time, this
+    /// forgets the file and gives its path.
+    pub fn note_read(&mut self, operation: &Operation) -> Option<HostPath> {
+        let path = match operation {
+            Operation::Inspect(it) if it.checksum.is_some() || it.content_up_to.is_some() => &it.path,
+            Operation::Write(it) => &it.path,
+            _ => return None,
+        };
+        let file = self.files.get(path)?.as_ref()?;
+        if file.kind != FileKind::File || is_settled(file) {
+            return None;
+        }
+        self.files.remove_entry(path).map(|(path, _)| path)
     }
 
     /// What the host would reply, if that is known and the request would change nothing.
@@ -125,8 +165,9 @@ impl Sightings {
 
     fn output(&self, command: &Command) -> Option<Output> {
         if command.is_probe {
+            let wanted = guarded(command.clone());
             let is_same =
-                |probe: &Command| probe.words == command.words && probe.environment == command.environment;
+                |probe: &Command| probe.words == wanted.words && probe.environment == wanted.environment;
             return self.probes.iter().find(|(probe, _)| is_same(probe)).map(|(_, output)| output.clone());
         }
         let creates = command.creates.as_ref().filter(|glob| !glob.contains(['*', '?', '[', '\\']))?;

@@ -1,0 +1,166 @@
+//! Everything about a module's call that stays the same from one attempt to the next.
+
+use std::sync::Arc;
+
+use super::arguments::{self, Defaults};
+use super::item_context::ItemContext;
+use super::target;
+use crate::bridge;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::executor::optimizer::TaskView;
+use crate::host::Host;
+use crate::modules::{ModuleContext, TaskResult};
+use crate::playbook::{FREE_FORM, Keyword};
+use crate::plugins::Action;
+use crate::value::Map;
+
+#[derive(Clone)]
+pub struct Call {
+    pub action: Arc<Action>,
+    pub arguments: Map,
+    pub keywords: bridge::Keywords,
+    pub task: ModuleContext,
+    /// In seconds; 0 for no limit.
+    pub timeout: u64,
+    pub poll: u64,
+    pub delegate_facts: bool,
+    pub shows_invocation: bool,
+}
+
+impl Call {
+    pub fn new(item: &ItemContext<'_>) -> Result<Self> {
+        let (executor, context) = (item.executor, &item.context);
+        let (project, keywords) = (executor.project(), executor.keywords(context));
+        let action = action(item)?;
+        let raw = arguments::gather(&executor.prepared, &action, context)?;
+        if raw.contains_key(FREE_FORM)
+            && action.builtin().is_some_and(|builtin| !builtin.takes_free_form())
+            && !action.takes_text()
+        {
+            let message = format!("`{}` does not support raw params, only `key=value` words", action.written);
+            return Err(Diagnostic::new(message).hint("put a value that has spaces in quotes"));
+        }
+        let timeout = keywords.count(Keyword::Timeout)?.unwrap_or(project.settings.task_timeout);
+        let arguments = arguments::render(raw.clone(), context, |name| action.spec.is_expression(name))?;
+        let environment = arguments::environment(&executor.prepared, context)?;
+        let shows_invocation = !action.spec.controller && shows_invocation(item)?;
+        let is_registered_loop =
+            executor.task().loop_.is_some() && executor.task().own(Keyword::Register).is_some();
+        let task = ModuleContext {
+            host: host(item, &action, environment.clone())?,
+            host_name: Arc::clone(&executor.host),
+            template: context.clone(),
+            loader: Arc::clone(&project.loader),
+            settings: Arc::clone(&project.settings),
+            scope: item.scope().clone(),
+            check_mode: keywords.flag(Keyword::CheckMode)?.unwrap_or(project.settings.check),
+            diff: keywords.flag(Keyword::Diff)?.unwrap_or(project.settings.diff),
+            verbosity: project.settings.verbosity,
+            wants_invocation: shows_invocation || is_registered_loop,
+            result_is_used: result_is_used(item),
+            async_limit: keywords.count(Keyword::Async)?.filter(|seconds| *seconds > 0),
+            origin: executor.task().origin.clone(),
+            raw_args: raw.into(),
+            info: Arc::clone(&executor.prepared.info),
+            edit_locks: Arc::clone(&executor.run().edit_locks),
+            module_defaults: Arc::new(Defaults(Arc::clone(&executor.prepared))),
+            resolver: Arc::clone(&project.plugins) as _,
+        };
+        let delegate = item.delegate.as_ref();
+        Ok(Self {
+            timeout,
+            poll: keywords.count(Keyword::Poll)?.unwrap_or(project.settings.poll_interval),
+            delegate_facts: keywords.flag(Keyword::DelegateFacts)?.unwrap_or(false),
+            shows_invocation,
+            action,
+            arguments,
+            keywords: bridge::Keywords {
+                delegate_to: delegate.map(|delegate| Arc::clone(&delegate.shown.name).into()),
+                machine: delegate.map_or(context, |delegate| &delegate.context).clone(),
+                environment,
+            },
+            task,
+        })
+    }
+
+    /// Lists the arguments in the result if they are asked for. Otherwise they are kept aside only for
+    /// an item of a registered loop, where an old playbook may read them.
+    pub fn add_invocation(&self, result: &mut TaskResult) {
+        if self.action.spec.controller || !self.task.wants_invocation {
+            result.invocation = None;
+            return;
+        }
+        // One of Ansible's modules has listed its arguments itself.
+        if let (None, Some(builtin)) = (&result.invocation, self.action.builtin()) {
+            result.invocation = Some(builtin.spec().invocation(&self.arguments).into());
+        }
+        if self.shows_invocation
+            && let Some(invocation) = result.invocation.take()
+        {
+            result.fields.set("invocation", invocation);
+        }
+    }
+}
+
+/// A templated action may differ from host to host and from item to item.
+fn action(item: &ItemContext<'_>) -> Result<Arc<Action>> {
+    let (prepared, written) = (&item.executor.prepared, &item.executor.task().action);
+    if let Some(action) = &prepared.action
+        && !written.is_template()
+    {
+        return Ok(Arc::clone(action));
+    }
+    let name = item.context.render(&written.into())?.to_text();
+    let action = item.executor.project().plugins.action(&name, &prepared.collections);
+    action.map_err(|error| error.at(written.origin()))
+}
+
+fn host(item: &ItemContext<'_>, action: &Action, environment: Vec<(String, String)>) -> Result<Host> {
+    let (executor, run) = (item.executor, item.executor.run());
+    let keywords = executor.keywords(&item.context);
+    let (target, view) = match &item.delegate {
+        _ if action.spec.controller => (target::controller(&executor.host, keywords), None),
+        Some(delegate) => {
+            (target::of(&delegate.shown.name, &delegate.context, keywords, &run.project)?, None)
+        }
+        None => (target::of(&executor.host, &item.context, keywords, &run.project)?, view(item)),
+    };
+    let host = run.optimizer.host(run.connections.host(&target).with_environment(environment), view);
+    Ok(match &item.route {
+        Some(route) => route(host, item.scope()),
+        None => host,
+    })
+}
+
+fn view(item: &ItemContext<'_>) -> Option<Arc<TaskView>> {
+    let (prepared, run) = (&item.executor.prepared, item.executor.run());
+    if prepared.upcoming.is_empty() {
+        return None;
+    }
+    let is_alone = run.state.read().batch.hosts.len() == 1;
+    Some(Arc::new(TaskView {
+        project: Arc::clone(&run.project),
+        host: Arc::clone(&item.executor.host),
+        task: Arc::clone(&prepared.task),
+        variables: item.variables.clone(),
+        play_layers: prepared.batch.play_layers(),
+        upcoming: Arc::clone(&prepared.upcoming),
+        is_alone,
+    }))
+}
+
+/// Older releases had `invocation` in each result of a loop.
+fn shows_invocation(item: &ItemContext<'_>) -> Result<bool> {
+    let asked = item.context.variable("ansible_inject_invocation")?.and_then(|value| value.to_switch());
+    let is_old_loop = item.scope().is_legacy() && item.executor.task().loop_.is_some();
+    Ok(asked.unwrap_or(item.executor.project().settings.inject_invocation || is_old_loop))
+}
+
+/// Whether any template can get at the result, or `-v` shows it.
+fn result_is_used(item: &ItemContext<'_>) -> bool {
+    let task = item.executor.task();
+    let readers = [Keyword::Register, Keyword::ChangedWhen, Keyword::FailedWhen, Keyword::Until];
+    task.loop_.is_some()
+        || readers.into_iter().any(|keyword| task.own(keyword).is_some())
+        || item.executor.project().settings.verbosity > 0
+}

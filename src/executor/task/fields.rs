@@ -1,0 +1,145 @@
+//! The fields that every task's result has, whatever its module.
+
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::event::Status;
+use crate::modules::TaskResult;
+use crate::pycompat::split_lines;
+use crate::scope::Notice;
+use crate::value::{Map, Value};
+
+/// What Ansible puts under `exception` in every failed result.
+const NO_TRACEBACK: &str = "(traceback unavailable)";
+
+/// Ansible lists these after the status, then the loop's variables, then the module's own fields.
+/// The order shows wherever a result is printed as text, as in the label of a loop over results.
+const LEADING_FIELDS: [&str; 15] = [
+    "warnings",
+    "deprecations",
+    "skip_reason",
+    "false_condition",
+    "exception",
+    "ansible_facts",
+    "msg",
+    "rc",
+    "attempts",
+    "changed_when_result",
+    "failed_when_result",
+    "break_when_result",
+    "failed_when_suppressed_exception",
+    "ansible_loop_var",
+    "ansible_index_var",
+];
+
+pub fn sort(values: &mut Map, loop_variables: &[&str]) {
+    let rank = |key: &Value| {
+        LEADING_FIELDS.iter().chain(loop_variables).position(|field| key.as_str() == Some(field))
+    };
+    values.sort_by_cached_key(|key, _| rank(key).unwrap_or(usize::MAX));
+}
+
+pub fn skipped(reason: &str) -> TaskResult {
+    TaskResult::ok().skip().with("skip_reason", reason)
+}
+
+pub fn failure(error: Diagnostic) -> TaskResult {
+    let mut result = TaskResult::ok();
+    if error.kind == Kind::Unreachable {
+        result.status = Status::Unreachable;
+    } else {
+        set_failed(&mut result);
+    }
+    result.fields.set("msg", &error.message);
+    TaskResult { error: Some(error), ..result }
+}
+
+pub fn timed_out(seconds: u64) -> TaskResult {
+    let result = failure(Diagnostic::new(format!("Task failed: Timed out after {seconds} second(s).")));
+    TaskResult { is_final: true, ..result.with("timedout", Map::new().with("period", seconds)) }
+}
+
+/// Adds to what a module returned.
+pub fn completed(mut result: TaskResult) -> TaskResult {
+    if result.is_failed() {
+        set_failed(&mut result);
+    }
+    for (stream, lines) in [("stdout", "stdout_lines"), ("stderr", "stderr_lines")] {
+        if !result.fields.contains_key(lines)
+            && let Some(text) = result.fields.get(stream).and_then(Value::as_text).cloned()
+        {
+            result.fields.set(lines, Value::list(split_lines(&text, false)));
+        }
+    }
+    result
+}
+
+/// Fails a result that the module has already filled in.
+pub fn fail(result: &mut TaskResult, error: Diagnostic) {
+    set_failed(result);
+    result.fields.entry("msg".into()).or_insert_with(|| (&error.message).into());
+    result.error = Some(error);
+}
+
+pub fn set_failed(result: &mut TaskResult) {
+    result.status = Status::Failed;
+    result.fields.entry("exception".into()).or_insert_with(|| NO_TRACEBACK.into());
+}
+
+/// `failed_when` replaces the module's own verdict.
+pub fn apply_failed_when(result: &mut TaskResult, holds: bool) {
+    if let Some(exception) = result.fields.take("exception") {
+        result.fields.set("failed_when_suppressed_exception", exception);
+    }
+    if holds {
+        set_failed(result);
+    } else {
+        (result.status, result.error) = (Status::Ok, None);
+    }
+}
+
+/// What the finished items of a loop have come to.
+#[derive(Default)]
+pub struct LoopSummary {
+    results: Vec<Value>,
+    statuses: Vec<Status>,
+    changed: bool,
+}
+
+impl LoopSummary {
+    pub fn add(&mut self, result: &TaskResult, values: Value) {
+        self.results.push(values);
+        self.statuses.push(result.status);
+        self.changed |= result.changed;
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.statuses.contains(&Status::Failed)
+    }
+
+    pub fn result(&self) -> TaskResult {
+        if self.results.is_empty() {
+            let reason = "No items in the list";
+            return skipped(reason)
+                .with("skipped_reason", reason)
+                .with("results", Value::list(&self.results));
+        }
+        let (status, message) = if self.statuses.iter().all(|status| *status == Status::Skipped) {
+            (Status::Skipped, "All items skipped")
+        } else if self.has_failed() {
+            (Status::Failed, "One or more items failed")
+        } else {
+            (Status::Ok, "All items completed")
+        };
+        let mut whole = TaskResult { status, changed: self.changed, ..TaskResult::default() };
+        if self.statuses.contains(&Status::Unreachable) {
+            whole = TaskResult { status: Status::Unreachable, ..whole.with("failed", self.has_failed()) };
+        }
+        for field in Notice::ALL.map(Notice::field) {
+            let entries = self.results.iter().filter_map(|result| result.get(field));
+            let entries: Vec<_> = entries.flat_map(Value::one_or_many).collect();
+            if !entries.is_empty() {
+                whole.fields.set(field, Value::list(entries));
+            }
+        }
+        whole.with("msg", message).with("results", Value::list(&self.results))
+    }
+}

@@ -1,0 +1,212 @@
+//! Walks a play's sections, blocks, roles, includes and handlers with a set of hosts.
+//!
+//! `linear` is one walk with all the hosts. `free` and `host_pinned` are one walk for each host.
+
+use std::slice;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::{self, StreamExt, TryStreamExt};
+
+use super::batch::SerialBatch;
+use super::state::{EnclosingBlocks, StateChange};
+use super::upcoming::Upcoming;
+use super::{Flow, HostName, dispatch, guards, includes, meta};
+use crate::config::Gathering;
+use crate::diagnostic::Result;
+use crate::playbook::{Block, Play, Role, Step, Task, TaskKind};
+use crate::plugins::Strategy;
+
+pub async fn play(batch: &Arc<SerialBatch>, play: &Play) -> Flow {
+    let (hosts, walk) =
+        (batch.hosts(), Walk { batch, blocks: EnclosingBlocks::default(), upcoming: Upcoming::default() });
+    let at_once = match batch.settings.strategy {
+        Strategy::Linear => return walk.sections(play, &hosts).await,
+        Strategy::Free => hosts.len(),
+        Strategy::HostPinned => batch.concurrency,
+    };
+    let walks: Vec<_> = hosts.iter().map(|host| walk.sections(play, slice::from_ref(host))).collect();
+    stream::iter(walks).buffer_unordered(at_once).try_collect().await
+}
+
+/// A place in the play: what is around it, and what comes after it.
+#[derive(Clone, Copy)]
+struct Walk<'a> {
+    batch: &'a Arc<SerialBatch>,
+    blocks: EnclosingBlocks,
+    upcoming: Upcoming<'a>,
+}
+
+impl<'a> Walk<'a> {
+    async fn sections(self, play: &Play, hosts: &[HostName]) -> Flow {
+        self.gather_facts(play, hosts).await?;
+        let force_handlers = self.batch.settings.force_handlers;
+        for section in &play.sections {
+            let hosts = self.batch.running(hosts);
+            let blocks = EnclosingBlocks { has_rescue: false, has_always: force_handlers };
+            Walk { blocks, ..self }.steps(section, &hosts).await?;
+            let failed = if force_handlers { self.suspend_failures(&hosts) } else { Vec::new() };
+            self.flush_handlers(&hosts).await?;
+            self.batch.apply(StateChange::FailuresResumed(&failed));
+        }
+        Ok(())
+    }
+
+    async fn gather_facts(self, play: &Play, hosts: &[HostName]) -> Flow {
+        let project = &self.batch.run.project;
+        let start_at = self.batch.run.state.read().start_at.clone();
+        let starts_later = start_at
+            .is_some_and(|start| !play.steps().flat_map(Step::tasks).any(|task| is_start(task, &start)));
+        let is_selected = project.tags().selects(&play.gather_facts.level.tags);
+        if !self.batch.settings.gathers_facts || starts_later || !is_selected {
+            return Ok(());
+        }
+        let mut hosts = self.batch.running(hosts);
+        if project.settings.gathering == Gathering::Smart {
+            hosts.retain(|host| !project.variables.has_gathered(host));
+        }
+        let first = play.sections.iter().find(|section| !section.is_empty());
+        let upcoming = Upcoming::only(first.map_or(&[], Vec::as_slice));
+        Walk { upcoming, ..self }.task(&play.gather_facts, &hosts).await
+    }
+
+    fn steps(self, steps: &'a [Step], hosts: &'a [HostName]) -> BoxFuture<'a, Flow> {
+        Box::pin(async move {
+            let mut steps = steps.iter();
+            while let Some(step) = steps.next() {
+                let walk = Walk { upcoming: self.upcoming.after(steps.as_slice()), ..self };
+                let hosts = self.batch.running(hosts);
+                match step {
+                    _ if hosts.is_empty() => break,
+                    Step::Task(task) if !self.is_selected(task) => {}
+                    Step::Task(task) => walk.task(task, &hosts).await?,
+                    Step::Block(block) => walk.block(block, &hosts).await?,
+                    Step::Role(role, steps) => walk.role(role, steps, &hosts).await?,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn is_selected(self, task: &Task) -> bool {
+        if !task.is_handler && !self.batch.run.project.tags().selects(&task.level.tags) {
+            return false;
+        }
+        let Some(start) = self.batch.run.state.read().start_at.clone() else { return true };
+        let is_start = is_start(task, &start);
+        if is_start {
+            self.batch.apply(StateChange::StartReached);
+        }
+        is_start
+    }
+
+    async fn task(self, task: &Arc<Task>, hosts: &[HostName]) -> Flow {
+        let Walk { batch, blocks, upcoming } = self;
+        batch.run.project.scope.cancellation().check()?;
+        // Tasks that need no I/O never wait, and under `free` the other hosts' walks have to go on.
+        tokio::task::yield_now().await;
+        let hosts = &guards::admitted(batch, task, hosts, blocks)?;
+        match task.kind {
+            _ if hosts.is_empty() => Ok(()),
+            TaskKind::Module => dispatch::run(batch, task, hosts, blocks, upcoming).await.map(drop),
+            TaskKind::IncludeTasks | TaskKind::IncludeRole => self.include(task, hosts).await,
+            TaskKind::Meta => self.flush_handlers(&meta::run(batch, task, hosts)?).await,
+        }
+    }
+
+    async fn include(self, task: &Arc<Task>, hosts: &[HostName]) -> Flow {
+        let requests = dispatch::run(self.batch, task, hosts, self.blocks, Upcoming::default()).await?;
+        let loaded = includes::load(self.batch, task, requests, self.blocks)?;
+        for (index, (steps, hosts)) in loaded.iter().enumerate() {
+            let upcoming = match loaded.get(index + 1) {
+                None => self.upcoming,
+                Some((next, others)) if others == hosts => Upcoming::only(next),
+                Some(_) => Upcoming::default(),
+            };
+            Walk { upcoming, ..self }.steps(steps, hosts).await?;
+        }
+        Ok(())
+    }
+
+    async fn block(self, block: &Block, hosts: &[HostName]) -> Flow {
+        let (outer, upcoming) = (self.blocks, self.upcoming.after(&block.always));
+        let in_rescue = EnclosingBlocks { has_always: outer.has_always || !block.always.is_empty(), ..outer };
+        let in_block =
+            EnclosingBlocks { has_rescue: outer.has_rescue || !block.rescue.is_empty(), ..in_rescue };
+        Walk { blocks: in_block, upcoming, ..self }.steps(&block.steps, hosts).await?;
+        if !block.rescue.is_empty() {
+            let failed = self.batch.failing(hosts);
+            self.batch.apply(StateChange::Rescued(&failed));
+            Walk { blocks: in_rescue, upcoming, ..self }.steps(&block.rescue, &failed).await?;
+        }
+        if !block.always.is_empty() {
+            let failed = self.suspend_failures(hosts);
+            self.steps(&block.always, hosts).await?;
+            self.batch.apply(StateChange::FailuresResumed(&failed));
+        }
+        Ok(())
+    }
+
+    /// Lets failed hosts run an `always` or forced handlers. Gives what `FailuresResumed` needs.
+    fn suspend_failures(self, hosts: &[HostName]) -> Vec<(HostName, u64)> {
+        let hosts = &self.batch.failing(hosts);
+        self.batch.apply(StateChange::FailuresSuspended { hosts, has_rescue: self.blocks.has_rescue });
+        self.batch.run.state.read().counts(hosts, |host| host.errors_cleared)
+    }
+
+    /// A role runs once on a host, unless it allows duplicates or every task of it was skipped.
+    async fn role(self, role: &Role, steps: &[Step], hosts: &[HostName]) -> Flow {
+        let state = &self.batch.run.state;
+        let hosts = state
+            .read()
+            .select(hosts, |host| role.allow_duplicates || !host.finished_roles.contains(&role.identity));
+        let before = state.read().counts(&hosts, |host| host.tasks_run);
+        self.steps(steps, &hosts).await?;
+        state.apply(StateChange::RoleFinished { role, hosts: &before });
+        Ok(())
+    }
+
+    /// Runs the notified handlers in the order written. One that notifies a later one brings it along.
+    fn flush_handlers(self, hosts: &'a [HostName]) -> BoxFuture<'a, Flow> {
+        Box::pin(async move {
+            let state = &self.batch.run.state;
+            self.match_notifications(hosts)?;
+            if state.read().select(hosts, |host| !host.notified_handlers.is_empty()).is_empty() {
+                return Ok(());
+            }
+            let handlers = state.read().batch.handlers.concat();
+            for handler in &handlers {
+                let running = self.batch.running(hosts);
+                let notified =
+                    state.read().select(&running, |host| host.notified_handlers.contains(&handler.id));
+                let hosts = &notified;
+                if !hosts.is_empty() {
+                    state.apply(StateChange::HandlerStarted { handler: handler.id, hosts });
+                    Walk { upcoming: Upcoming::default(), ..self }.task(handler, hosts).await?;
+                    self.match_notifications(hosts)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn match_notifications(self, hosts: &[HostName]) -> Result<()> {
+        for host in hosts {
+            let names =
+                self.batch.run.state.read().batch.hosts.get(host).map(|host| host.notified_names.clone());
+            let Some(names) = names.filter(|names| !names.is_empty()) else { continue };
+            let index = self.batch.handler_index()?;
+            let handlers = names.iter().flat_map(|name| index.matching(name)).collect();
+            self.batch.apply(StateChange::HandlersMatched { host, handlers });
+        }
+        Ok(())
+    }
+}
+
+fn is_start(task: &Task, wanted: &str) -> bool {
+    let name = task.name();
+    let pattern = glob::Pattern::new(wanted).ok();
+    let matches =
+        |name: &str| name == wanted || pattern.as_ref().is_some_and(|pattern| pattern.matches(name));
+    name.as_deref().is_some_and(matches) || matches(&task.title(name.as_deref()))
+}
