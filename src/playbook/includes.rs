@@ -12,7 +12,7 @@ use super::{Contents, FREE_FORM, Keyword, Level, Loaded, PlaybookLoader, Role, S
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::overlay::Overlays;
-use crate::value::{Map, Origin, Value};
+use crate::value::{Map, Origin, Value, to_path};
 use crate::vars::Precedence;
 
 const ROLE_OPTIONS: [&str; 11] = [
@@ -297,7 +297,8 @@ fn find_task_file(
     let of_playbook = [level.playbook_dir.to_path_buf(), level.playbook_dir.join("tasks")];
     let is_outer = |folder: &PathBuf| level.role.as_ref().is_some_and(|role| !folder.starts_with(&role.path));
     let (outer, inner): (Vec<_>, Vec<_>) = of_including_files.partition(is_outer);
-    let name_in = |folder: PathBuf| if name.starts_with('~') { name.into() } else { folder.join(name) };
+    let name_in =
+        |folder: PathBuf| if name.starts_with('~') { to_path(name) } else { folder.join(to_path(name)) };
     let places = first.into_iter().chain(inner).chain(of_role).chain(outer).chain(of_playbook);
     match places.map(name_in).map(ControllerPath::new).find(|path| path.is_file() || overlays.adds(path)) {
         Some(path) => Ok(path.to_path_buf()),

@@ -328,6 +328,6 @@ fn files_under(path: PathBuf) -> Result<Vec<PathBuf>> {
     names.retain(|name| !name.starts_with('.') && !name.ends_with('~'));
     names.retain(|name| !name.contains('.') || EXTENSIONS.iter().any(|extension| name.ends_with(extension)));
     names.sort();
-    let nested: Result<Vec<_>> = names.iter().map(|name| files_under(path.join(name))).collect();
+    let nested: Result<Vec<_>> = names.iter().map(|name| files_under(path.join(to_path(name)))).collect();
     Ok(nested?.concat())
 }

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::colour::{self, Tone};
 use super::diagnostics::{self, Severity};
 use super::log::Log;
-use super::printable::printable;
+use super::printable::{printable, without_stray_bytes};
 use super::progress_bar;
 use crate::config::{Display, Layout};
 use crate::diagnostic::Diagnostic;
@@ -190,6 +190,7 @@ impl Console {
         if self.channel(stream).closed {
             return;
         }
+        let text = without_stray_bytes(&text);
         let write = || stream.write(text.as_bytes());
         let written = self.progress.as_ref().map_or_else(write, |bar| bar.suspend(write));
         if let Err(error) = written {

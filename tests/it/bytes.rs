@@ -1,11 +1,13 @@
 //! Names, contents and output that are not UTF-8. Ansible refuses most of these, so no case can record them.
 
-use crate::support::{Need, Project, Test, test};
+use crate::support::{Need, Project, Test, binary, test};
 
 pub const TESTS: &[Test] = &[
     test!(are_kept_on_a_host).in_lab("--hosts 1"),
     test!(are_kept_by_busybox).in_lab("--hosts 1 --flavor busybox"),
     test!(are_kept_on_the_controller),
+    test!(busybox_protects_a_zip_member).in_lab("--hosts 1 --flavor busybox"),
+    test!(a_project_may_lie_in_such_a_folder),
     test!(are_kept_in_events_and_the_fact_cache),
     test!(are_kept_by_python_plugins).needs(&[Need::Peer("ansible-2.21")]),
 ];
@@ -66,6 +68,41 @@ fn are_kept_by_busybox() {
 
 fn are_kept_on_the_controller() {
     round_trip();
+}
+
+fn busybox_protects_a_zip_member() {
+    let project = Project::playbook(
+        r#"
+- hosts: all
+  gather_facts: false
+  vars:
+    archive: !!binary |
+      UEsDBBQAAAAAAAAAIVCDFtyMAQAAAAEAAAADAAAAculzeFBLAQIUAxQAAAAAAAAAIVCDFtyM
+      AQAAAAEAAAADAAAAAAAAAAAAAACAAQAAAABy6XNQSwUGAAAAAAEAAQAxAAAAIgAAAAAA
+  tasks:
+    - copy: {content: "{{ archive }}", dest: /tmp/papers.zip}
+    - unarchive: {src: /tmp/papers.zip, remote_src: true, dest: /srv, owner: app, mode: "0640"}
+    - {shell: "stat -c 'found %U %a' /srv/r?s", register: found}
+    - debug: {var: found.stdout}
+"#,
+    );
+    project.rplay("site.yml -i hosts").succeeds().prints("found app 640");
+}
+
+fn a_project_may_lie_in_such_a_folder() {
+    let tasks = "[include_vars: own.yml, include_tasks: '{{ role_path }}/tasks/show.yml']";
+    Project::new()
+        .file("new/site.yml", "- {hosts: localhost, gather_facts: false, roles: [menu]}")
+        .file("new/roles/menu/tasks/main.yml", tasks)
+        .file("new/roles/menu/tasks/show.yml", "- debug: {msg: '{{ lookup(\"template\", \"menu\") }}'}")
+        .file("new/roles/menu/templates/menu", "a cup of {{ drink }}")
+        .file("new/roles/menu/vars/own.yml", "drink: tea")
+        .shell(&format!(
+            r#"folder=$(printf 'caf\351'); mv new "$folder"; cd "$folder" && {:?} site.yml"#,
+            binary()
+        ))
+        .succeeds()
+        .prints("a cup of tea");
 }
 
 fn are_kept_in_events_and_the_fact_cache() {

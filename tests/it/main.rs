@@ -1,5 +1,7 @@
 //! Every test of the whole binary. `book/src/testing.md` says how to add one.
 
+#![allow(clippy::disallowed_methods, reason = "tests read output only to search it")]
+
 mod administration;
 mod bridge;
 mod bytes;

@@ -2,7 +2,8 @@
 
 use super::charset::Amendments;
 
-pub const SAME: Amendments = Amendments { own: &[], lacks: |_, _| false, direct: 0x80, unwritten: 0..0 };
+pub const SAME: Amendments =
+    Amendments { own: &[], near: &[], lacks: |_, _| false, direct: 0x80, unwritten: 0..0 };
 
 /// The web reads these ISO encodings as Windows ones, which have letters in place of the control characters.
 pub const ISO: Amendments = Amendments { direct: 0xa0, ..SAME };
@@ -14,21 +15,20 @@ pub const WINDOWS: Amendments =
 
 pub const KOI8_U: Amendments = Amendments { own: &[(0xae, '╝'), (0xbe, '╬')], ..SAME };
 
+const JIS_SYMBOLS: &[(u32, char)] =
+    &[(0x8160, '\u{301c}'), (0x8161, '‖'), (0x817c, '\u{2212}'), (0x8191, '¢'), (0x8192, '£'), (0x81ca, '¬')];
+const JIS_ROMAN: &[(u32, char)] = &[(0x5c, '¥'), (0x7e, '\u{203e}')];
+
 pub const SHIFT_JIS: Amendments = Amendments {
-    own: &[
-        (0x8160, '\u{301c}'),
-        (0x8161, '‖'),
-        (0x817c, '\u{2212}'),
-        (0x8191, '¢'),
-        (0x8192, '£'),
-        (0x81ca, '¬'),
-    ],
+    own: JIS_SYMBOLS,
+    near: JIS_ROMAN,
     lacks: |code, _| matches!(code, 0x80 | 0x8740..=0x879c | 0xed40..),
     ..SAME
 };
 
 pub const CP932: Amendments = Amendments {
     own: &[(0xa0, '\u{f8f0}'), (0xfd, '\u{f8f1}'), (0xfe, '\u{f8f2}'), (0xff, '\u{f8f3}')],
+    near: JIS_SYMBOLS,
     unwritten: 0xed40..0xfa40,
     ..SAME
 };
@@ -44,6 +44,7 @@ pub const EUC_JP: Amendments = Amendments {
         (0x8f_a2b7, '~'),
     ],
     lacks: |code, _| matches!(code, 0xada1..=0xadfc | 0xf9a1..=0xfcfe),
+    near: JIS_ROMAN,
     unwritten: 0x8f_a2af..0x8f_ede4,
     ..SAME
 };
@@ -98,6 +99,7 @@ pub const BIG5: Amendments = Amendments {
 
 pub const CP950: Amendments = Amendments {
     own: &[(0xa2a4, '═'), (0xa2a5, '╞'), (0xa2a6, '╪'), (0xa2a7, '╡'), (0xc969, '仝'), (0xf9fe, '▓')],
+    near: BIG5.own,
     lacks: |code, _| is_outside_cp950(code),
     ..SAME
 };

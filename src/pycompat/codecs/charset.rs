@@ -19,6 +19,8 @@ pub enum Charset {
 pub struct Amendments {
     /// Bytes that mean something else in Python.
     pub own: &'static [(u32, char)],
+    /// Characters that the encoding lacks, and the bytes of the like ones that are written for them.
+    pub near: &'static [(u32, char)],
     /// Whether Python lacks the bytes that the web has for this character.
     pub lacks: fn(u32, char) -> bool,
     /// The bytes below this one are the characters with their numbers.
@@ -84,7 +86,10 @@ impl Charset {
         let reads_back = |spelling: &Vec<u8>| self.character(spelling) == Some(letter);
         match Some(web.encode(&letter.to_string()).0.into_owned()).filter(reads_back) {
             Some(written) if code_of(&written) < python.unwritten.start => Some(written),
-            written => python.unwritten.clone().map(spelling_of).find(reads_back).or(written),
+            written => {
+                let near = || Some(spelling_of(python.near.iter().find(|(_, near)| *near == letter)?.0));
+                python.unwritten.clone().map(spelling_of).find(reads_back).or(written).or_else(near)
+            }
         }
     }
 }

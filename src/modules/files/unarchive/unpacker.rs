@@ -93,7 +93,8 @@ impl<'a> Unpacker<'a> {
     /// Only GNU tar lists the names as options such as `--strip-components` change them, and without escapes.
     pub fn may_list_other_names(&self, listed: &[String]) -> bool {
         if self.is_zip() {
-            return !self.module.extra_opts.is_empty();
+            // BusyBox lists `?` for each byte outside ASCII, and Info-ZIP `^J` for a line feed.
+            return !self.module.extra_opts.is_empty() || listed.iter().any(|name| name.contains(['?', '^']));
         }
         let is_escaped = listed.iter().any(|name| name.contains('\\'));
         self.gnu_tar.is_none() && (is_escaped || !self.module.extra_opts.is_empty())
