@@ -81,10 +81,14 @@ pub fn make_folder(path: &Path, attributes: &Attributes) -> io::Result<Change> {
             let missing: Vec<_> =
                 path.ancestors().take_while(|it| !it.as_os_str().is_empty() && !it.exists()).collect();
             for folder in missing.into_iter().rev() {
+                // Once `new` is made, `new/..` turns out to be a folder that was there before.
+                if folder.is_dir() {
+                    continue;
+                }
                 DirBuilder::new().recursive(true).mode(attributes.mode.unwrap_or(0o777)).create(folder)?;
                 settle(folder, attributes, true)?;
             }
-            Ok(made(None, Some(look(path, true)?.ok_or(io::ErrorKind::NotFound)?)))
+            Ok(made(None, Some(settle(path, attributes, true)?.ok_or(io::ErrorKind::NotFound)?)))
         }
     }
 }

@@ -50,6 +50,12 @@ _set_attributes() {
   _settle "$1" "$2"
 }
 
+_make_folders() {
+  _try mkdir -p ${_wanted_mode:+-m} ${_wanted_mode:+"$_wanted_mode"} "$@" && _chown_new "$@" || return
+  # uutils' mkdir drops the set-id bits, and any mkdir passes a parent's on. _made settles $_path itself.
+  [ "$1" = "$_path" ] || [ -z "$_wanted_mode" ] || _try chmod "$_wanted_mode" "$@"
+}
+
 _make_folder() {
   _path=$1
   _look "$_path" -L || return
@@ -61,10 +67,11 @@ _make_folder() {
     return
   fi
   while _parent_of "$1" && [ ! -e "$_parent" ] && [ "$_parent" != . ]; do set -- "$_parent" "$@"; done
-  _try mkdir -p ${_wanted_mode:+-m} ${_wanted_mode:+"$_wanted_mode"} "$@" || return
-  _chown_new "$@" || return
-  # uutils' mkdir drops the set-id bits, and any mkdir passes a parent's on. _made settles the last folder.
-  [ $# = 1 ] || [ -z "$_wanted_mode" ] || _try chmod "$_wanted_mode" "$@" || return
+  case $_path in
+    # Once `new` is made, `new/..` turns out to be a folder that was there before.
+    */..*) for _entry; do [ -d "$_entry" ] || _make_folders "$_entry" || return; done ;;
+    *) _make_folders "$@" || return ;;
+  esac
   _made "$_path" -L
 }
 

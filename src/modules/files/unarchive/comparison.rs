@@ -59,9 +59,14 @@ pub async fn true_members(unpacker: &Unpacker<'_>, aside: &mut Aside) -> Result<
     if names.all(|name| name.is_empty() || unpacked.contains(name.as_str())) {
         return Ok(listed);
     }
-    let spell =
-        |(name, file): (String, FileInfo)| if file.kind == FileKind::Folder { name + "/" } else { name };
-    Ok(tree.entries.into_iter().map(spell).collect())
+    // A folder that is stripped of its whole name stands for `dest`. GNU tar lists it as an empty line.
+    let distinct: HashSet<_> = listed.iter().collect();
+    let has_nameless = !unpacker.is_zip() && distinct.len() > unpacked.len();
+    let mut members = if has_nameless { vec![String::new()] } else { Vec::new() };
+    for (name, file) in tree.entries {
+        members.push(if file.kind == FileKind::Folder { name + "/" } else { name });
+    }
+    Ok(members)
 }
 
 pub async fn compare(unpacker: &Unpacker<'_>, members: &[String], aside: &mut Aside) -> Result<Verdict> {

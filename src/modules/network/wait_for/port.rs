@@ -40,7 +40,7 @@ impl Port<'_> {
                 self.was_forwarded = true;
                 return Ok(Answer::Open(Vec::new()));
             }
-            Some(false) if self.was_forwarded || task.host.is_local() => return Ok(Answer::Closed),
+            Some(false) if task.host.is_local() => return Ok(Answer::Closed),
             _ => {}
         }
         let numbers = [self.number.into(), self.patience, listen].map(|number: u64| number.to_string());
@@ -49,6 +49,7 @@ impl Port<'_> {
             Some((_, greeting)) => Answer::Open(greeting.to_vec()),
             None if output.succeeded() => Answer::Closed,
             None if forwarded.is_none() => Answer::Untried,
+            None if self.was_forwarded => Answer::Closed,
             None if connections::has_no_listener(task, self.address, self.number).await? => Answer::Closed,
             None => Answer::Unsure,
         })
