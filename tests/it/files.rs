@@ -22,6 +22,8 @@ pub const TESTS: &[Test] = &[
     test!(an_editor_does_not_inherit_setuid).in_lab("--hosts 1 --flavor busybox"),
     test!(new_files_are_given_to_restorecon).in_lab("--hosts 1"),
     test!(busybox_tar_strips_components).in_lab("--hosts 1 --flavor busybox"),
+    test!(bsd_tar_strips_components).in_lab("--hosts 1").with_layers(&["bsdtar"]),
+    test!(uutils_gives_folders_their_modes).in_lab("--hosts 1").with_layers(&["uutils"]),
     test!(removing_a_link_with_a_slash_spares_its_folder),
     test!(an_unknown_parameter_is_named),
 ];
@@ -275,4 +277,21 @@ fn busybox_tar_strips_components() {
     project.rplay("site.yml -i hosts").succeeds().recaps("host1", "changed=1");
     assert_eq!(prepare("host1", "stat -c %U:%a /srv/*").stdout, "app:640\napp:640\n");
     project.rplay("site.yml -i hosts").succeeds().recaps("host1", "changed=0");
+}
+
+fn bsd_tar_strips_components() {
+    prepare("host1", "tar --version").prints("bsdtar");
+    busybox_tar_strips_components();
+}
+
+fn uutils_gives_folders_their_modes() {
+    prepare("host1", "readlink /usr/bin/cp").prints("coreutils");
+    prepare("host1", "cd /srv; mkdir -p from/private; touch from/private/key; chmod -R go= from/private");
+    let project = play(
+        "{copy: {src: /srv/from/, dest: /srv/to/, remote_src: true}}, \
+         {file: {path: /srv/team/share, state: directory, mode: '2770'}}",
+    );
+    project.rplay("site.yml -i hosts").succeeds();
+    let modes = prepare("host1", "cd /srv; stat -c %a to/private to/private/key team team/share");
+    assert_eq!(modes.stdout, "700\n600\n2770\n2770\n");
 }

@@ -48,7 +48,7 @@ impl Test {
         Self { lab: Some(options), ..self }
     }
 
-    /// Gives the lab's hosts the programs of other systems: `bash`, `bsdtar`, `dnf` or `doas`.
+    /// Gives the lab's hosts the programs of other systems: `bash`, `bsdtar`, `dnf`, `doas` or `uutils`.
     pub const fn with_layers(self, layers: &'static [&'static str]) -> Self {
         Self { layers, ..self }
     }
