@@ -7,6 +7,7 @@ use crate::support::{Project, Test, on_host, test};
 
 pub const TESTS: &[Test] = &[
     test!(git_overwrites_untracked_files_only_by_force).in_lab("--hosts 1"),
+    test!(git_keeps_untracked_files_in_a_submodule).in_lab("--hosts 1"),
     test!(git_previews_a_commit_that_is_no_tip).in_lab("--hosts 1"),
     test!(an_old_git_gets_the_ssh_options).in_lab("--hosts 1"),
     test!(apt_finishes_or_removes_a_package_that_is_not_set_up).in_lab("--hosts 1"),
@@ -62,6 +63,45 @@ fn git_overwrites_untracked_files_only_by_force() {
     }
 }
 
+fn git_keeps_untracked_files_in_a_submodule() {
+    prepare(
+        "host1",
+        &format!(
+            "{ORIGIN}
+            git clone -q . ../lib; git submodule -q add /srv/lib lib; git commit -qm lib
+            for name in moved replaced; do
+              git clone -q --recursive . ../$name; echo ours >../$name/lib/ignored
+            done
+            git clone -q --recursive . ../clean
+            (cd ../lib; echo theirs >ignored; git add -f .; git commit -qm two)
+            git checkout -qb moved; git submodule -q update --remote; git commit -qam moved
+            git checkout -qb replaced; git rm -qf lib; echo file >lib; git add lib; git commit -qm replaced"
+        ),
+    );
+    let project = play(
+        "
+    - git: {repo: /srv/up, dest: '/srv/{{ item }}', version: '{{ item }}'}
+      loop: [moved, replaced]",
+    );
+    project
+        .rplay(RUN)
+        .exits(2)
+        .prints("failed: [host1] (item=moved)")
+        .prints("failed: [host1] (item=replaced)");
+    for name in ["moved", "replaced"] {
+        assert_eq!(read(&format!("/srv/{name}/lib/ignored")), "ours\n");
+    }
+    prepare("host1", "rm /srv/replaced/lib/ignored");
+    let unhindered = play(
+        "
+    - git: {repo: /srv/up, dest: /srv/clean, version: moved}
+    - git: {repo: /srv/up, dest: /srv/replaced, version: replaced}",
+    );
+    unhindered.rplay(RUN).succeeds();
+    assert_eq!(read("/srv/clean/lib/ignored"), "theirs\n");
+    assert_eq!(read("/srv/replaced/lib"), "file\n");
+}
+
 fn git_previews_a_commit_that_is_no_tip() {
     prepare("host1", &format!("{ORIGIN}; git rev-parse HEAD >../first; git commit -qm two --allow-empty"));
     let first = read("/srv/first");
@@ -113,20 +153,26 @@ fn apt_finishes_or_removes_a_package_that_is_not_set_up() {
     prepare(
         "host1",
         r"set -e; cd /srv
-        for name in rp-kept rp-gone; do
+        for name in rp-kept rp-gone rp-torn; do
           mkdir -p $name/DEBIAN
           printf 'Package: %s\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: b\n' $name >$name/DEBIAN/control
           dpkg-deb -b $name; dpkg --unpack $name.deb
-        done",
+        done
+        { cat rp-torn/DEBIAN/control; echo Filename: ./rp-torn.deb; echo Size: $(wc -c <rp-torn.deb)
+          echo SHA256: $(sha256sum <rp-torn.deb | cut -c1-64); } >Packages
+        rm -f /etc/apt/sources.list.d/*; echo 'deb [trusted=yes] file:/srv ./' >/etc/apt/sources.list
+        apt-get -qq update",
     );
     let project = play(
         r"
     - apt: {deb: /srv/rp-kept.deb}
     - apt: {name: rp-gone, state: absent}
+    - shell: sed -i '/^Package. rp-torn/{n;s/ok .*/reinstreq half-installed/}' /var/lib/dpkg/status
+    - apt: {name: rp-torn}
     - shell: dpkg-query -W -f '${Package} ${Status}\n' 'rp-*' | grep -v not-installed >/srv/state",
     );
-    project.rplay(RUN).succeeds().recaps("host1", "changed=3");
-    assert_eq!(read("/srv/state"), "rp-kept install ok installed\n");
+    project.rplay(RUN).succeeds().recaps("host1", "changed=5");
+    assert_eq!(read("/srv/state"), "rp-kept install ok installed\nrp-torn install ok installed\n");
 }
 
 /// dnf's lock is a file with the number of a live process.

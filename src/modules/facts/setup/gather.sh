@@ -91,8 +91,11 @@ distribution() {
 
 lsb() {
   programs lsb_release
-  # Debian's lsb_release only rewords os-release, at the price of several processes.
-  [ -e /etc/debian_version ] || run lsb lsb_release -a
+  # Where os-release has a version, Debian's lsb_release only rewords it, at the price of several processes.
+  if [ -e /etc/debian_version ] && [ -r /etc/os-release ]; then
+    while read -r line; do case $line in VERSION_ID=*) return ;; esac; done </etc/os-release
+  fi
+  run lsb lsb_release -a
 }
 
 managers() {

@@ -16,6 +16,8 @@ pub struct Local {
     pub is_unpacked: bool,
     /// Unpacked and set up.
     is_installed: bool,
+    /// Unpacking it broke off, which `apt-get` mends only when told to reinstall.
+    is_half_installed: bool,
     /// Installed only as another's dependency.
     pub is_automatic: bool,
     architecture: String,
@@ -54,6 +56,7 @@ impl Database {
                     version,
                     is_unpacked,
                     is_installed: status.ends_with(" installed"),
+                    is_half_installed: status.ends_with("half-installed"),
                     is_automatic: false,
                     architecture: architecture.into(),
                     section,
@@ -76,6 +79,10 @@ impl Database {
         name.split_once(':')
             .filter(|(_, it)| [&*self.native, "all", "any"].contains(it))
             .map_or(name, |(name, _)| name)
+    }
+
+    pub fn is_half_installed(&self, name: &str) -> bool {
+        self.packages.get(self.key(name)).is_some_and(|local| local.is_half_installed)
     }
 
     pub fn installed(&self, name: &str) -> Option<&Local> {

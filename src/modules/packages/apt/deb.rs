@@ -41,10 +41,11 @@ impl Apt {
         if files.is_empty() {
             return Ok(TaskResult::ok().with("stdout", "").with("stderr", ""));
         }
+        // Each file is wanted, even if dpkg has begun on that version.
         let command = if has_dependencies && !self.force {
             let apt_get =
                 self.apt_get(task).flag("--no-install-recommends", self.install_recommends.is_none());
-            apt_get.args(["-o", "APT::Sandbox::User=root", "--no-remove", "install"])
+            apt_get.args(["-o", "APT::Sandbox::User=root", "--no-remove", "--reinstall", "install"])
         } else {
             let dpkg = self.installer("dpkg").args(self.dpkg_flags()).flag("--simulate", task.check_mode);
             dpkg.flag("--force-all", self.force).arg("-i")

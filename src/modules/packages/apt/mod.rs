@@ -198,7 +198,10 @@ impl Apt {
         let mut outcome = TaskResult::ok();
         if !choice.packages.is_empty() || self.state == State::Fixed {
             let verb = if self.state == State::BuildDep { "build-dep" } else { "install" };
-            let command = self.apt_get(task).flag("--only-upgrade", self.only_upgrade);
+            let command = self
+                .apt_get(task)
+                .flag("--only-upgrade", self.only_upgrade)
+                .flag("--reinstall", choice.needs_reinstalling);
             let command =
                 command.flag("--fix-broken", self.state == State::Fixed).arg(verb).args(&choice.packages);
             let output = self.transact(task, command).await?;

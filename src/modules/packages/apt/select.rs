@@ -44,6 +44,7 @@ pub struct Choice {
     pub packages: Vec<String>,
     /// Only `apt-get` can tell whether one of them needs anything.
     pub is_unsure: bool,
+    pub needs_reinstalling: bool,
     /// Named packages that are installed only as dependencies.
     pub automatic: Vec<String>,
 }
@@ -91,6 +92,7 @@ impl Apt {
             Some(local) => self.state == State::Latest || !wish.accepts(&local.version),
             None => !self.only_upgrade,
         });
+        choice.needs_reinstalling = wishes.iter().any(|wish| database.is_half_installed(&wish.name));
         let names: Vec<_> = wishes.iter().map(|wish| wish.name.as_str()).collect();
         let offers =
             catalog::offers(task, &names, self.default_release.as_deref().filter(|it| !it.is_empty()))

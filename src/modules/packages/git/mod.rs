@@ -3,6 +3,7 @@
 mod archive;
 mod preview;
 mod remote;
+mod submodules;
 mod update;
 
 use remote::{Refs, SshOptions};
@@ -127,9 +128,13 @@ impl Git {
 }
 
 impl Checkout<'_> {
+    fn executable(&self) -> &str {
+        self.wanted.executable.as_deref().unwrap_or("git")
+    }
+
     /// Git, in no particular folder.
     fn program(&self) -> Command {
-        let command = self.wanted.ssh.git(self.wanted.executable.as_deref().unwrap_or("git"));
+        let command = self.wanted.ssh.git(self.executable());
         Command { umask: self.wanted.umask.map(|umask| umask.0), ..command.env("GIT_TERMINAL_PROMPT", "0") }
     }
 

@@ -3,7 +3,7 @@
 use super::Checkout;
 use super::remote::VersionKind;
 use crate::modules::prelude::*;
-use crate::modules::tools::{Options, complaint, failure, not_built_in, refuse, script};
+use crate::modules::tools::{Options, complaint, failure, not_built_in, refuse};
 
 /// What checking out does to a file that is in the way.
 #[derive(Clone, Copy, PartialEq)]
@@ -12,11 +12,6 @@ enum Obstacles {
     /// Fail instead, also for a file that `.gitignore` names.
     Keep,
 }
-
-/// Prints the folders among the arguments that hold something but are no clone.
-const OCCUPIED: &str = r#"for folder; do
-  [ ! -d "./$folder" ] || [ -e "./$folder/.git" ] || [ -z "$(ls -A "./$folder")" ] || printf '%s\n' "$folder"
-done"#;
 
 impl Checkout<'_> {
     pub(super) async fn create(&self) -> ModuleResult<TaskResult> {
@@ -168,6 +163,9 @@ impl Checkout<'_> {
         if git.bare {
             return Ok(false);
         }
+        if obstacles == Obstacles::Keep {
+            self.check_replaced_submodules(target).await?;
+        }
         let mode = if obstacles == Obstacles::Overwrite { "--force" } else { "--no-overwrite-ignore" };
         let checkout = self.git(["checkout", mode]).option("-B", branch).args([target, "--"]);
         let output = self.task.host.run(checkout).await?;
@@ -180,30 +178,7 @@ impl Checkout<'_> {
         if !git.recursive || self.task.host.read(&self.dest.join(".gitmodules")).await?.is_none() {
             return Ok(false);
         }
-        let status = ["submodule", "status", "--recursive"];
-        let before = self.ask(&status).await?;
-        if obstacles == Obstacles::Keep {
-            self.check_room_for_submodules(&before).await?;
-        }
-        self.ask(&["submodule", "sync"]).await?;
-        let update = self.git(["submodule", "update", "--init", "--recursive"]);
-        self.task.require(update.flag("--remote", git.track_submodules).flag("--force", git.force)).await?;
-        Ok(self.ask(&status).await? != before)
-    }
-
-    /// Git forces the first checkout of a submodule, even into a folder that has other files.
-    async fn check_room_for_submodules(&self, status: &str) -> ModuleResult<()> {
-        let absent = status.lines().filter_map(|line| Some(line.strip_prefix('-')?.split_once(' ')?.1));
-        let absent: Vec<_> = absent.collect();
-        if absent.is_empty() {
-            return Ok(());
-        }
-        match self.task.query(script(OCCUPIED).args(absent).in_folder(&self.dest)).await?.lines().next() {
-            Some(folder) => {
-                refuse(format!("Untracked files are where the submodule {folder} belongs (force=no)."))
-            }
-            None => Ok(()),
-        }
+        self.update_submodules().await
     }
 
     async fn verify(&self, target: &str) -> ModuleResult<()> {
