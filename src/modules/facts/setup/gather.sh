@@ -18,6 +18,7 @@ programs() { section programs; for name; do if has "$name"; then echo "$name"; f
 read_later() { for path; do case "$files " in *" $path "*) ;; *) files="$files $path" ;; esac; done; }
 
 # Runs a program with the task's PATH, to which rplay adds the host's folders for its own scripts.
+# shellcheck disable=SC2030 # the change is meant for that program alone
 as_task() (
   program=$1
   shift
@@ -210,6 +211,7 @@ files=
 if wants env; then environment; fi
 if wants local; then local_facts; fi
 export LC_ALL=C
+# shellcheck disable=SC2031 # see as_task
 PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin
 
 uname=$(uname -snrvm)
