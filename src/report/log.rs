@@ -36,7 +36,7 @@ impl Log {
         };
         let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S,%3f");
         // One write keeps the line whole when several runs share the log. A full disk must not stop the run.
-        let text = without_stray_bytes(&text);
+        let text = without_stray_bytes(text);
         let _ = self.file.write_all(format!("{time} {} {level}| {text}\n", self.signature).as_bytes());
     }
 }

@@ -107,7 +107,7 @@ fn program(command: &Command, folder: &Path) -> Option<tokio::process::Command> 
         program.args(["-c", &format!("umask {umask:o}; exec \"$@\""), "sh"]).arg(to_os_string(name));
     }
     let variables = command.environment.iter().map(|(name, value)| (to_os_string(name), to_os_string(value)));
-    program.args(arguments.map(|word| to_os_string(word))).current_dir(folder).envs(variables);
+    program.args(arguments.map(to_os_string)).current_dir(folder).envs(variables);
     if let Some(path) = command.path_to_widen() {
         let (path, own) = (to_os_string(path), std::env::var_os("PATH").unwrap_or_default());
         let folders = [&*path, &*own, "/usr/bin:/bin:/usr/sbin:/sbin".as_ref()];
