@@ -27,6 +27,8 @@ mod report;
 mod scope;
 mod scratch;
 mod template;
+#[cfg(test)]
+mod testing;
 mod value;
 mod vars;
 mod vault;

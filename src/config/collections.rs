@@ -67,6 +67,14 @@ impl Collections {
         self.seen.get_or_init(|| Installation::beside(&Installation::interpreter()?)).as_ref()
     }
 
+    /// Keeps a test from finding the ansible-core of whoever runs it.
+    #[cfg(test)]
+    pub fn do_without_ansible(&self) {
+        for found in [&self.seen, &self.asked] {
+            assert!(found.get_or_init(|| None).is_none(), "ansible-core has been found already");
+        }
+    }
+
     fn in_sites(&self, installation: &Installation, collection: &str) -> Option<PathBuf> {
         first_with(&installation.sites, collection).filter(|_| self.scans_sites)
     }

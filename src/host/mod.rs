@@ -12,6 +12,8 @@ mod controller;
 mod download;
 mod edit_locks;
 mod expand;
+#[cfg(test)]
+pub mod fake;
 mod file;
 mod job;
 mod local;
