@@ -11,6 +11,7 @@ mod config;
 mod diagnostic;
 mod event;
 mod executor;
+mod explain;
 mod host;
 mod inventory;
 mod lint;
@@ -29,6 +30,8 @@ mod scratch;
 mod template;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tidy;
 mod value;
 mod vars;
 mod vault;

@@ -1,36 +1,62 @@
 //! Checks that need more than the loader knows: modules, strategies and Python.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::needs::warn_of_missing_plugins;
+use super::walk::{Visitor, Walk};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::playbook::{Contents, Keyword, Play, Playbook, Step, Task, TaskKind};
+use crate::playbook::{Contents, Keyword, Loaded, Play, Playbook, Task, TaskKind};
 use crate::plugins::Plugin;
 use crate::project::Project;
 use crate::value::Value;
 
+struct Preflight<'a> {
+    project: &'a Project,
+    /// `None` for what is included during the run, which has reached some host.
+    play: Option<&'a Play>,
+    has_hosts: OnceCell<bool>,
+    errors: &'a mut Vec<Diagnostic>,
+}
+
 /// Loads every playbook and checks what can be checked before anything connects.
 pub fn load(project: &Project, paths: &[PathBuf]) -> Result<Vec<Playbook>, Vec<Diagnostic>> {
-    let loaded = project.load(paths);
-    let mut errors = loaded.errors;
-    for play in loaded.value.iter().flat_map(|playbook| &playbook.plays) {
-        let mut has_hosts = None;
-        let tasks = play.tasks().into_iter().map(|task| {
-            check_task(project, task, || *has_hosts.get_or_insert_with(|| has_any_host(project, play)))
-        });
-        for error in [check_strategy(project, play)].into_iter().chain(tasks).filter_map(Result::err) {
-            if !errors.contains(&error) {
-                errors.push(error);
-            }
-        }
+    let Loaded { value: playbooks, mut errors } = project.load(paths);
+    for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
+        let mut preflight =
+            Preflight { project, play: Some(play), has_hosts: OnceCell::new(), errors: &mut errors };
+        preflight.keep(check_strategy(project, play));
+        Walk::play(project, play, &mut preflight);
     }
-    if errors.is_empty() { Ok(loaded.value) } else { Err(errors) }
+    if errors.is_empty() { Ok(playbooks) } else { Err(errors) }
 }
 
 /// Checks what an include has loaded during the run.
 pub fn check_included(project: &Project, contents: &Contents) -> Result<()> {
-    let mut tasks = contents.steps.iter().flat_map(Step::tasks).chain(contents.handlers.iter().flatten());
-    tasks.try_for_each(|task| check_task(project, task, || true))
+    let mut errors = Vec::new();
+    let mut preflight = Preflight { project, play: None, has_hosts: OnceCell::new(), errors: &mut errors };
+    Walk::contents(project, contents, &mut preflight);
+    errors.into_iter().next().map_or(Ok(()), Err)
+}
+
+impl Preflight<'_> {
+    fn keep(&mut self, checked: Result<()>) {
+        if let Err(error) = checked
+            && !self.errors.contains(&error)
+        {
+            self.errors.push(error);
+        }
+    }
+}
+
+/// Includes are not followed: each is checked when the run loads it.
+impl Visitor for Preflight<'_> {
+    fn visit(&mut self, task: &Arc<Task>, _: &mut Walk<'_>) {
+        let has_hosts = || self.play.is_none_or(|play| has_any_host(self.project, play));
+        let checked = check_task(self.project, task, || *self.has_hosts.get_or_init(has_hosts));
+        self.keep(checked);
+    }
 }
 
 fn check_strategy(project: &Project, play: &Play) -> Result<()> {

@@ -11,8 +11,8 @@ use crate::names::{PluginKind, Resolver};
 use crate::value::{Map, Value};
 
 impl InventoryPlugins for Bridge {
-    fn builtin(&self, name: &str) -> Option<&'static str> {
-        self.plugins.builtin(PluginKind::Inventory, name)
+    fn builtin(&self, kind: PluginKind, name: &str) -> Option<&'static str> {
+        self.plugins.builtin(kind, name)
     }
 
     fn parse(&self, plugin: &str, source: &str, graph: &mut Graph) -> Result<bool> {

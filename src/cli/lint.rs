@@ -4,25 +4,19 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::flags::{ReadFlags, replace};
 use super::{exit_code, run};
+use crate::analysis::faults::{self, Findings, Level, Rule};
 use crate::config::{Reaction, Settings};
 use crate::diagnostic::Result;
 use crate::event::Events;
-use crate::lint::{self, Finding, Findings, Level, Rule, formats};
+use crate::lint::{self, Format};
 use crate::project::Project;
-use crate::report::{self, Severity};
+use crate::report;
 
 const FOUND_FAULTS: u8 = 2;
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Sarif,
-}
 
 #[derive(Args)]
 pub struct Flags {
@@ -55,7 +49,7 @@ impl Flags {
         let outcome = run::on_runtime(async move {
             let project =
                 Project::open(settings, vault, &Events::new(sink.clone()), &extra_vars, &playbooks)?;
-            lint::examine(&project, &playbooks, &sink);
+            faults::examine(&project, &playbooks, &sink);
             Ok(())
         });
         let (mut findings, remarks) = collector.take();
@@ -65,35 +59,8 @@ impl Flags {
             return Ok(errors.first().map_or(ExitCode::FAILURE, exit_code));
         }
         findings.retain(|finding| !self.skip.iter().any(|id| id == finding.rule.id()));
-        print(&findings, self.format)?;
+        lint::print(&findings, self.format)?;
         let has_faults = findings.iter().any(|finding| finding.rule.level() != Level::Note);
         Ok(ExitCode::from(if has_faults { FOUND_FAULTS } else { 0 }))
-    }
-}
-
-fn print(findings: &[Finding], format: Format) -> Result<()> {
-    let here = std::env::current_dir().unwrap_or_default();
-    match format {
-        Format::Json => report::print(formats::json(findings, &here)),
-        Format::Sarif => report::print(formats::sarif(findings, &here)),
-        Format::Text => {
-            for Finding { rule, diagnostic } in findings {
-                let severity = match rule.level() {
-                    Level::Error => Severity::Error,
-                    Level::Warning => Severity::Warning,
-                    Level::Note => Severity::Note,
-                };
-                report::finding(severity, rule.id(), diagnostic)?;
-            }
-            let count =
-                |rule: Rule| (findings.iter().filter(|finding| finding.rule == rule).count(), rule.id());
-            let counts = Rule::ALL.map(count).into_iter().filter(|(count, _)| *count > 0);
-            let summary = counts.map(|(count, id)| format!("{count} {id}")).collect::<Vec<_>>().join(", ");
-            report::print(if findings.is_empty() {
-                "No findings".into()
-            } else {
-                format!("Findings: {summary}")
-            })
-        }
     }
 }

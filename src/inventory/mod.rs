@@ -21,6 +21,7 @@ pub use variables::Layer;
 use crate::config::{Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
+use crate::names::PluginKind;
 use crate::value::{Map, Value};
 
 const LOCALHOST: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
@@ -38,10 +39,13 @@ pub enum Entities<'a> {
     Host(&'a Name),
 }
 
+/// The built-in vars plugin, which reads `group_vars` and `host_vars`.
+pub const VARS_PLUGIN: &str = "host_group_vars";
+
 /// Inventory and vars plugins that are not built in.
 pub trait InventoryPlugins: Send + Sync {
-    /// The built-in format that this name refers to, if it refers to one.
-    fn builtin(&self, name: &str) -> Option<&'static str>;
+    /// The built-in format or vars plugin that this name refers to, if it refers to one.
+    fn builtin(&self, kind: PluginKind, name: &str) -> Option<&'static str>;
 
     /// Adds what `plugin` makes of `source` to the graph. `false` if the plugin declines the source.
     fn parse(&self, plugin: &str, source: &str, graph: &mut Graph) -> Result<bool>;
@@ -60,8 +64,8 @@ pub struct PluginVariables {
 struct NoPlugins;
 
 impl InventoryPlugins for NoPlugins {
-    fn builtin(&self, name: &str) -> Option<&'static str> {
-        FORMATS.into_iter().find(|format| *format == name)
+    fn builtin(&self, _: PluginKind, name: &str) -> Option<&'static str> {
+        FORMATS.into_iter().chain([VARS_PLUGIN]).find(|builtin| *builtin == name)
     }
 
     fn parse(&self, _: &str, _: &str, _: &mut Graph) -> Result<bool> {

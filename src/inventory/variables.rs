@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::{ALL, Entities, Inventory, Name, sources};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::names::PluginKind;
 use crate::value::{Map, PathText, Text, Value};
 
 /// One place that gives a host variables.
@@ -135,7 +136,8 @@ impl Inventory {
             Beside::Inventory => self.files.inventory_folders.get_or_init(|| sources::folders(settings)),
             Beside::Playbook(folders) => folders,
         };
-        let enabled = settings.vars_plugins_enabled.iter().any(|name| name.ends_with("host_group_vars"));
+        let is_builtin = |name: &String| self.shared.plugins.builtin(PluginKind::Vars, name).is_some();
+        let enabled = settings.vars_plugins_enabled.iter().any(is_builtin);
         let plugin_layer =
             |variables| Layer { kind: "vars plugin", owner: names.join(", ").into(), variables };
         for folder in folders {

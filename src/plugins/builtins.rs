@@ -1,5 +1,8 @@
 //! The built-in plugins of every kind, and the collections in which Ansible keeps them.
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use crate::config::Layout;
 use crate::host::BecomeMethod;
 use crate::names::{CORE, PluginKind};
@@ -78,7 +81,6 @@ pub const INSTALLED_AS_FILES: [(PluginKind, &str); 4] = [
     (PluginKind::Callback, "awx_display"),
 ];
 
-const VARS: [&str; 1] = ["host_group_vars"];
 const CACHES: [&str; 2] = ["jsonfile", "memory"];
 
 /// A built-in's name, and the collections that have it.
@@ -104,7 +106,7 @@ pub fn all(kind: PluginKind) -> Vec<Known> {
         PluginKind::Become => of_rows(BECOME_METHODS),
         PluginKind::Strategy => of_rows(STRATEGIES),
         PluginKind::Callback => of_rows(CALLBACKS),
-        PluginKind::Vars => in_core(&VARS),
+        PluginKind::Vars => in_core(&[inventory::VARS_PLUGIN]),
         PluginKind::Inventory => in_core(&inventory::FORMATS),
         PluginKind::Cache => in_core(&CACHES),
     }
@@ -112,8 +114,8 @@ pub fn all(kind: PluginKind) -> Vec<Known> {
 
 /// The built-in with this short name.
 pub fn find(kind: PluginKind, name: &str) -> Option<Known> {
-    type Index = [std::sync::OnceLock<Vec<Known>>; PluginKind::ALL.len()];
-    static INDEX: Index = [const { std::sync::OnceLock::new() }; PluginKind::ALL.len()];
-    let known = INDEX.get(kind as usize)?.get_or_init(|| all(kind));
-    known.iter().find(|(found, _)| *found == name).copied()
+    type ByName = HashMap<&'static str, &'static [&'static str]>;
+    static INDEX: LazyLock<HashMap<PluginKind, ByName>> =
+        LazyLock::new(|| PluginKind::ALL.map(|kind| (kind, all(kind).into_iter().collect())).into());
+    INDEX.get(&kind)?.get_key_value(name).map(|(name, collections)| (*name, *collections))
 }

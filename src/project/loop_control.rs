@@ -26,6 +26,7 @@ impl LoopVariables {
         Self::rendered_by(task, |value| context.render(value))
     }
 
+    /// As `of`, for a caller that evaluates templates in its own way.
     pub fn rendered_by(task: &Task, mut render: impl FnMut(&Value) -> Result<Value>) -> Result<Self> {
         let mut option = |name| loop_option(task, name).map(&mut render).transpose();
         let variable = |name: Option<Value>| {
@@ -37,6 +38,10 @@ impl LoopVariables {
             extended: option("extended")?.and_then(|value| value.to_switch()).unwrap_or(false),
             with_all_items: option("extended_allitems")?.and_then(|value| value.to_switch()).unwrap_or(true),
         })
+    }
+
+    pub fn sets(&self, name: &str) -> bool {
+        self.for_item(&Value::list([Value::Null]), 0).contains_key(name)
     }
 
     /// The variables of one item of the list `all_items`.

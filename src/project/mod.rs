@@ -1,5 +1,6 @@
 //! Assembles the parts that loading, linting and running share.
 
+mod arguments;
 mod extra_vars;
 mod keywords;
 mod loop_control;

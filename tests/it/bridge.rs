@@ -72,7 +72,7 @@ fn built_ins_never_start_python() {
         "hello: {}",
     ])
     .file("library/hello", "#!/bin/sh\necho '{}'\n")
-    .file("filter_plugins/other.py", "FILTERS = {'other': len}\n")
+    .file("lookup_plugins/other.py", "")
     .file("python", "#!/bin/sh\ntouch \"$0.started\"\n");
     let project = project.env("RPLAY_PYTHON", "./python");
     project.rplay("site.yml -i hosts").succeeds().recaps("local", "ok=3");

@@ -4,6 +4,7 @@ use crate::support::{Project, Test, test};
 
 pub const TESTS: &[Test] = &[
     test!(lists_every_definition_and_the_winner),
+    test!(knows_each_way_in_which_a_run_sets_a_variable),
     test!(hosts_that_fare_alike_share_a_section),
     test!(vaulted_values_stay_hidden_unless_asked_for),
     test!(runs_no_lookup_with_side_effects),
@@ -48,6 +49,36 @@ fn lists_every_definition_and_the_winner() {
     let run = project.rplay("explain port site.yml -i hosts -l web1 -e port=9").succeeds();
     run.prints("  port = '9'\n").prints("wins  extra vars ").prints("more.yml:4 (in vain");
     project.rplay("explain url site.yml -i hosts -l web2").succeeds().prints("url = 'http://web2:8080'");
+}
+
+fn knows_each_way_in_which_a_run_sets_a_variable() {
+    let project = Project::playbook(
+        r#"
+        - hosts: localhost
+          gather_facts: false
+          vars: {alias: fruit, more: {from_args: 1}, verb: set_fact, file: {file: extra.yml}}
+          tasks:
+            - {name: Setter, debug: {var: plain}, loop: [a], loop_control: {loop_var: plain}}
+            - {name: Setter, debug: {var: position}, loop: [a], loop_control: {index_var: position}}
+            - {name: Setter, debug: {var: fruit}, loop: [a], loop_control: {loop_var: "{{ alias }}"}}
+            - {name: Setter, debug: {var: ansible_loop}, loop: [a], loop_control: {extended: true}}
+            - {name: Setter, set_fact: {}, args: "{{ more }}"}
+            - {name: Setter, action: "{{ verb }} by_template=1"}
+            - {name: Setter, set_fact: {cacheable: true}, module_defaults: {set_fact: {by_default: 1}}}
+            - {name: Setter, include_vars: {}, args: "{{ file }}"}
+            - debug: {msg: "{{ [from_args, by_template, by_default, in_file] }}"}
+        "#,
+    )
+    .file("extra.yml", "in_file: 1\n");
+    project.rplay("site.yml -i localhost, -c local").succeeds().never_says("undefined");
+    for name in
+        ["plain", "position", "fruit", "ansible_loop", "from_args", "by_template", "by_default", "in_file"]
+    {
+        project.rplay(&format!("explain {name} site.yml -i localhost, >answer")).succeeds();
+        let answer = project.read("answer");
+        assert!(answer.matches("Setter").count() == 1 && !answer.contains("perhaps"), "{name}: {answer}");
+    }
+    project.rplay("explain cacheable site.yml -i localhost,").exits(1);
 }
 
 fn hosts_that_fare_alike_share_a_section() {

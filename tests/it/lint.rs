@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Project, Test, test};
+use crate::support::{Need, Project, Test, test};
 
 pub const TESTS: &[Test] = &[
     test!(follows_aliases_loops_and_nested_braces_in_a_role),
@@ -12,7 +12,8 @@ pub const TESTS: &[Test] = &[
     test!(follows_delegation_includes_and_run_time_groups),
     test!(finds_the_reverse),
     test!(a_local_inventory_has_one_machine),
-    test!(lists_old_syntax_and_unknown_names_and_goes_on),
+    test!(lists_old_syntax_and_unknown_names_and_goes_on).needs(&[Need::Peer("ansible-2.21")]),
+    test!(without_ansible_any_filter_may_be_the_projects),
     test!(names_both_places_in_every_format),
     test!(ends_on_playbooks_that_never_would),
 ];
@@ -219,7 +220,9 @@ fn lists_old_syntax_and_unknown_names_and_goes_on() {
             - command: id warn=no
             - {debug: {msg: "{{ 1 | uper }}"}, when: result | failed}
             - debug: msg="{{ lookup('file', '/srv/made') | mine }}""#;
-    let project = Project::playbook(site).file("filter_plugins/mine.py", "FILTERS = {'mine': str}");
+    let filters = "class FilterModule:\n    def filters(self):\n        return {'mine': repr}\n";
+    let project =
+        Project::playbook(site).file("filter_plugins/mine.py", filters).with_peers(&["ansible-2.21"]);
     let summary = |finding: &Value| {
         format!("{} {}", finding["location"]["line"], finding["rule"].as_str().unwrap_or_default())
     };
@@ -235,6 +238,13 @@ fn lists_old_syntax_and_unknown_names_and_goes_on() {
     ];
     assert_eq!(found, expected);
     project.rplay("lint site.yml --skip old-syntax,unknown-name,wrong-machine").succeeds();
+}
+
+fn without_ansible_any_filter_may_be_the_projects() {
+    let project = Project::playbook("- {hosts: all, tasks: [debug: {msg: '{{ 1 | mine }}'}]}");
+    let project = project.env("RPLAY_PYTHON", "/bin/false");
+    project.rplay("lint site.yml").exits(2).prints("1 unknown-name");
+    project.file("filter_plugins/own.py", "").rplay("lint site.yml").succeeds().prints("1 needs-python");
 }
 
 fn names_both_places_in_every_format() {

@@ -16,6 +16,7 @@ mod files;
 mod layers;
 mod lint;
 mod manual;
+mod names;
 mod network;
 mod observing;
 mod output;
@@ -44,6 +45,7 @@ fn main() -> std::process::ExitCode {
         round_trips::TESTS,
         layers::TESTS,
         lint::TESTS,
+        names::TESTS,
         output::TESTS,
         overlays::documents::TESTS,
         overlays::files::TESTS,

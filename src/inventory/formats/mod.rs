@@ -11,6 +11,7 @@ use std::sync::Arc;
 use super::graph::UNGROUPED;
 use super::{Graph, Shared, address};
 use crate::diagnostic::Result;
+use crate::names::PluginKind;
 use crate::value::{PathText, Source, Trust, Value, to_path};
 
 pub use script::is_program;
@@ -29,7 +30,7 @@ pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Gra
     let is_yaml =
         extension.is_none_or(|ending| shared.settings.yaml_extensions.iter().any(|known| known == ending));
     let is_file = path.exists();
-    let Some(builtin) = shared.plugins.builtin(format) else {
+    let Some(builtin) = shared.plugins.builtin(PluginKind::Inventory, format) else {
         return shared.plugins.parse(format, source, graph);
     };
     match builtin {

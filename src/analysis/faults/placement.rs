@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::evaluate::Evaluator;
+use super::symbols;
 use super::trace::Side;
 use crate::diagnostic::Result;
 use crate::inventory::{self, ALL, Inventory, Name};
-use crate::names::PluginName;
 use crate::playbook::{Keyword, Task};
+use crate::plugins::{ConnectionPlugin, PluginLoader};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence};
 
@@ -36,12 +37,13 @@ pub struct Targets {
 /// The inventory, and the groups that `add_host` has added to it.
 pub struct Hosts {
     inventory: Inventory,
+    plugins: Arc<PluginLoader>,
     run_time_groups: HashSet<String>,
 }
 
 impl Hosts {
-    pub fn new(inventory: Inventory) -> Self {
-        Self { inventory, run_time_groups: HashSet::new() }
+    pub fn new(inventory: Inventory, plugins: Arc<PluginLoader>) -> Self {
+        Self { inventory, plugins, run_time_groups: HashSet::new() }
     }
 
     pub fn note_add_host(&mut self, arguments: &Map) {
@@ -75,10 +77,15 @@ impl Hosts {
         targets
     }
 
+    fn is_local(&self, connection: &Value) -> bool {
+        let name = connection.as_str().filter(|name| symbols::is_known(name));
+        name.is_some_and(|name| matches!(self.plugins.connection(name), Ok(ConnectionPlugin::Local)))
+    }
+
     fn reach(&self, host: &str, folders: &[PathBuf]) -> Reach {
         let layers = self.inventory.host_layers(host, folders).unwrap_or_default();
         match layers.iter().rev().find_map(|layer| layer.variables.get(CONNECTION)) {
-            Some(connection) if is_local(connection) => Reach::Local,
+            Some(connection) if self.is_local(connection) => Reach::Local,
             Some(_) => Reach::Remote,
             None if inventory::is_localhost(host) => Reach::Local,
             None => Reach::Unset,
@@ -111,12 +118,12 @@ impl Hosts {
             delegates.filter(|names| names.first().is_some_and(|name| name.is_truthy() && *name != own_name));
         let folders = [task.level.playbook_dir.to_path_buf()];
         let targets = delegates.map_or_else(|| play.clone(), |names| self.delegate(&names, linter, &folders));
-        let is_local = evaluator.variable(&CONNECTION.into()).iter().any(is_local)
+        let connections =
+            connection.unwrap_or_else(|| vec![linter.project.settings.connection.as_str().into()]);
+        let any_is_local = |names: &[Value]| names.iter().any(|name| self.is_local(name));
+        let is_local = any_is_local(&evaluator.variable(&CONNECTION.into()))
             || targets.reach == Reach::Local
-            || targets.reach == Reach::Unset
-                && connection.map_or(linter.project.settings.connection == "local", |names| {
-                    names.iter().any(is_local)
-                });
+            || (targets.reach == Reach::Unset && any_is_local(&connections));
         (if is_local { Side::Controller } else { Side::Host }, targets.label)
     }
 
@@ -130,7 +137,7 @@ impl Hosts {
         match self.targets(names, label, folders) {
             targets
                 if targets.first.is_none()
-                    && names.iter().all(super::symbols::is_unknown)
+                    && names.iter().all(symbols::is_unknown)
                     && self.run_time_groups.is_empty()
                     && all_are_local() =>
             {
@@ -139,8 +146,4 @@ impl Hosts {
             targets => targets,
         }
     }
-}
-
-fn is_local(connection: &Value) -> bool {
-    connection.as_str().and_then(|name| PluginName::parse(name).in_core()) == Some("local")
 }

@@ -1,6 +1,6 @@
-//! Words a survey.
+//! One host's answer, as text.
 
-use super::survey::{Survey, View};
+use crate::analysis::variable::{Survey, View};
 use crate::playbook::Task;
 use crate::report::place;
 use crate::value::Origin;

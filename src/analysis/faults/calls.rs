@@ -5,6 +5,7 @@ use super::evaluate::{Choices, Evaluator, Reading, interpolate};
 use super::symbols::{is_known, is_rooted, is_unknown};
 use crate::diagnostic::Diagnostic;
 use crate::modules::footprint::paths;
+use crate::names::PluginName;
 use crate::scope::TaskScope;
 use crate::template::function::Caller;
 use crate::template::syntax::{Apply, Argument, Expr, Form, Node, Passing, Unit};
@@ -40,12 +41,12 @@ struct Given {
 impl Evaluator<'_> {
     pub fn apply(&mut self, apply: &Apply, unit: &Unit) -> Choices {
         let place = unit.place(apply.span);
-        self.linter.note_plugin(apply.kind, &apply.name, || place.origin());
+        let builtin = self.linter.resolve(apply.kind, &apply.name, || place.origin());
         let inputs = self.expression(&apply.input, unit);
-        let (given, name) = (
-            self.given(&apply.arguments, unit),
-            self.linter.builtin(apply.kind, &apply.name).unwrap_or(&apply.name),
-        );
+        let given = self.given(&apply.arguments, unit);
+        let Some(name) = builtin else {
+            return inputs.iter().map(|input| self.unknown_result(&apply.name, input, &given)).collect();
+        };
         match (apply.kind, name) {
             (PluginKind::Test, _) if PATH_TESTS.contains(&name) => {
                 inputs.iter().for_each(|path| self.read(&format!("is {name}"), path, "", place.origin()));
@@ -61,7 +62,6 @@ impl Evaluator<'_> {
     }
 
     fn filter(&self, name: &str, input: &Value, given: &Given) -> Value {
-        let symbols = &self.linter.symbols;
         let computed = match name {
             "first" | "last" if is_unknown(input) => self.items(input).pop(),
             _ if is_unknown(input) => None,
@@ -77,14 +77,18 @@ impl Evaluator<'_> {
             }
             _ => None,
         };
-        computed.unwrap_or_else(|| {
-            let arguments: Vec<_> = given.positions.iter().map(|value| symbols.expression(value)).collect();
-            let arguments =
-                if arguments.is_empty() { String::new() } else { format!("({})", arguments.join(", ")) };
-            // Spelling out a large map would cost more than all the rest.
-            let input = if input.as_map().is_some() { &symbols.unknown("{...}") } else { input };
-            symbols.derived(input, &format!(" | {name}{arguments}"))
-        })
+        computed.unwrap_or_else(|| self.unknown_result(name, input, given))
+    }
+
+    /// A placeholder for what a filter gives.
+    fn unknown_result(&self, name: &str, input: &Value, given: &Given) -> Value {
+        let symbols = &self.linter.symbols;
+        let arguments: Vec<_> = given.positions.iter().map(|value| symbols.expression(value)).collect();
+        let arguments =
+            if arguments.is_empty() { String::new() } else { format!("({})", arguments.join(", ")) };
+        // Spelling out a large map would cost more than all the rest.
+        let input = if input.as_map().is_some() { &symbols.unknown("{...}") } else { input };
+        symbols.derived(input, &format!(" | {name}{arguments}"))
     }
 
     fn given(&mut self, arguments: &[Argument], unit: &Unit) -> Given {
@@ -147,10 +151,15 @@ impl Evaluator<'_> {
 
     /// What a lookup may give: a list, or nothing if that is unknown.
     pub fn lookup(&mut self, name: &str, terms: &[Value], options: &Map, origin: Option<Origin>) -> Choices {
-        if is_known(name) {
-            self.linter.note_plugin(PluginKind::Lookup, name, || origin.clone());
+        if !is_known(name) {
+            return Vec::new();
         }
-        let name = self.linter.builtin(PluginKind::Lookup, name).unwrap_or(name);
+        let written = PluginName::parse(name);
+        let name = match self.linter.resolve(PluginKind::Lookup, name, || origin.clone()) {
+            Some(builtin) => builtin,
+            None if written.name == "filetree" && written.reaches(&["community.general"]) => "filetree",
+            None => return Vec::new(),
+        };
         let terms: Vec<_> = terms.iter().flat_map(Value::one_or_many).cloned().collect();
         let files = files_of(name, &terms, options);
         for file in &files {

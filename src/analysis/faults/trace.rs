@@ -94,10 +94,10 @@ impl Trace {
         self.reads.iter().filter_map(move |read| {
             let is_shipped = || read.is_shipped(linter);
             let fault = match read.side {
-                Side::Controller => self
-                    .made_on_host(read)
-                    .filter(|_| !is_shipped())
-                    .map(|sign| on_controller(read, &sign, symbols)),
+                Side::Controller => match self.made_on_host(read) {
+                    Some(sign) if !is_shipped() => Some(on_controller(read, &sign, symbols)),
+                    _ => None,
+                },
                 Side::Host => self
                     .only_on_controller(read, is_shipped)
                     .map(|sign| on_host(read, sign.as_ref(), symbols)),
@@ -108,7 +108,8 @@ impl Trace {
 
     /// Everything but the reading task itself that touches the path or a folder above it.
     fn signs<'a>(&'a self, side: Side, read: &'a Read) -> impl Iterator<Item = Sign<'a>> {
-        let folders = paths::ancestors(&read.path).filter(|_| is_rooted(&read.path)).map(Some);
+        // A relative path's folders mean different things to different tasks.
+        let folders = paths::ancestors(if is_rooted(&read.path) { &read.path } else { "" }).map(Some);
         [None].into_iter().chain(folders).flat_map(move |folder| {
             let touches =
                 self.touches.get(&(side, folder.unwrap_or(&read.path).to_owned())).into_iter().flatten();
@@ -166,7 +167,10 @@ impl Trace {
     /// A task that asks the controller which files there are, and then works on the host's.
     fn own_edit<'a>(&'a self, read: &'a Read) -> Option<Sign<'a>> {
         let asks = read.reader == "fileglob" || read.reader.starts_with("is ");
-        let touches = self.touches.get(&(Side::Host, read.path.clone())).filter(|_| asks)?;
+        if !asks {
+            return None;
+        }
+        let touches = self.touches.get(&(Side::Host, read.path.clone()))?;
         let (touch, visit) = touches
             .iter()
             .find(|(touch, visit)| visit.order == read.visit.order && *touch > Touch::Mentions)?;

@@ -1,9 +1,9 @@
 //! The variables that tasks leave for later ones: facts, included files and registered results.
 
 use super::evaluate::trimmed;
-use super::walk::{Pass, Walk};
+use super::tasks::{Pass, Tracer};
 use crate::modules::Sets;
-use crate::modules::footprint::{Touch, paths};
+use crate::modules::footprint::{FileUse, Touch, paths};
 use crate::playbook::{Keyword, Task};
 use crate::value::{Map, Text, Value};
 
@@ -15,7 +15,7 @@ pub struct Fact {
     pub is_certain: bool,
 }
 
-impl Walk<'_> {
+impl Tracer<'_> {
     /// Applies a task's effects, and gives what is known of its result.
     pub fn learn(&mut self, pass: &Pass) -> Value {
         let is_certain = !pass.visit.is_conditional;
@@ -50,9 +50,9 @@ impl Walk<'_> {
 
     fn set(&self, name: Text, value: Value, is_certain: bool) {
         let mut facts = self.linter.facts.borrow_mut();
-        let fact = match facts.remove(&name).filter(|_| !is_certain) {
-            Some(old) => Fact { values: trimmed([vec![value], old.values].concat()), ..old },
-            None => Fact { values: vec![value], is_certain },
+        let fact = match facts.remove(&name) {
+            Some(old) if !is_certain => Fact { values: trimmed([vec![value], old.values].concat()), ..old },
+            _ => Fact { values: vec![value], is_certain },
         };
         facts.insert(name, fact);
     }
@@ -64,16 +64,15 @@ impl Walk<'_> {
         let field = |field: &str| symbols.result(format!("{name}{field}"), task.id);
         let given =
             |keys: &[&str]| keys.iter().find_map(|key| pass.arguments.get(*key)?.one_or_many().first());
-        let mut known = Map::new();
+        let (footprint, mut known) = (pass.footprint(&pass.arguments), Map::new());
+        if let Some(name) = footprint.temporary {
+            let path = self.temporary(pass, field(&format!(".{name}")));
+            return known.with(format!("{name}_lines"), Value::list([&path])).with(name, path).into();
+        }
         match pass.module.map_or("", |module| module.name()) {
-            "tempfile" => known.set("path", self.temporary(pass, field(".path"))),
-            _ if pass.footprint(&pass.arguments).temporary.is_some() => {
-                let path = self.temporary(pass, field(".stdout"));
-                known = known.with("stdout_lines", Value::list([&path])).with("stdout", path);
-            }
-            "find" => {
-                let folder = given(&["paths", "path", "name"]).map(Value::to_string).unwrap_or_default();
-                let path = Value::from(paths::join(&folder, &field(".files[*].path | basename").to_string()));
+            _ if pass.module.is_some_and(|module| module.spec().files.contains(&FileUse::ReturnsListing)) => {
+                let folder = footprint.touches.first().map_or("", |(_, folder)| folder);
+                let path = Value::from(paths::join(folder, &field(".files[*].path | basename").to_string()));
                 self.touch_result(pass, Touch::Inspects, &path);
                 known.set("files", Value::list([Map::new().with("path", path)]));
             }

@@ -65,28 +65,35 @@ impl Linter<'_> {
         let names = task.arguments.keys().filter(is_fixed);
         let checks =
             names.map(|name| builtin.spec().check_name(module, &name.to_text(), name.origin(), scope));
-        let state = task.arguments.get("state").filter(|_| ["apt", "service"].contains(&module));
-        let old_state = OLD_STATES.iter().find(|(old, _)| state.and_then(Value::as_str) == Some(old)).map(
-            |(old, modern)| {
-                let what = format!("`{module}` no longer takes `state: {old}`");
-                scope.old_syntax(task.arguments.key_origin("state"), what, format!("write `{modern}`"))
-            },
-        );
-        checks.chain(old_state).filter_map(Result::err).collect()
+        let mut problems: Vec<_> = checks.filter_map(Result::err).collect();
+        let state = task.arguments.get("state").and_then(Value::as_str);
+        if ["apt", "service"].contains(&module)
+            && let Some((old, modern)) = OLD_STATES.iter().find(|(old, _)| state == Some(old))
+        {
+            let what = format!("`{module}` no longer takes `state: {old}`");
+            let accepted =
+                scope.old_syntax(task.arguments.key_origin("state"), what, format!("write `{modern}`"));
+            problems.extend(accepted.err());
+        }
+        problems
     }
 
-    pub fn note_plugin(&self, kind: PluginKind, name: &str, origin: impl FnOnce() -> Option<Origin>) {
-        let is_built_in = match kind {
-            PluginKind::Lookup => lookups::find(name).is_some(),
-            _ => template::is_built_in(kind, name),
-        };
-        if !is_built_in {
+    /// The built-in filter, test or lookup that the name refers to. The use of any other is noted.
+    pub fn resolve(
+        &self,
+        kind: PluginKind,
+        name: &str,
+        origin: impl FnOnce() -> Option<Origin>,
+    ) -> Option<&'static str> {
+        let builtin = self.project.plugins.builtin(kind, name);
+        if builtin.is_none() {
             let (mut uses, origin) = (self.outside_plugins.borrow_mut(), origin());
             let places = uses.entry((kind, name.into())).or_default();
             if !places.contains(&origin) {
                 places.push(origin);
             }
         }
+        builtin
     }
 
     /// Without Ansible, nothing can say which names the project's files of filters and tests define.

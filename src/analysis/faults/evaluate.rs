@@ -127,9 +127,8 @@ impl<'a> Evaluator<'a> {
             .rev()
             .find_map(|layer| Some((layer.precedence, layer.variables.get(name.as_str())?)));
         let mut choices = Vec::new();
-        let fact = self.linter.facts.borrow().get(name).cloned();
-        let fact =
-            fact.filter(|_| definition.is_none_or(|(precedence, _)| precedence < Precedence::IncludeVars));
+        let outranks_facts = definition.is_some_and(|(precedence, _)| precedence >= Precedence::IncludeVars);
+        let fact = if outranks_facts { None } else { self.linter.facts.borrow().get(name).cloned() };
         for value in fact.iter().flat_map(|fact| &fact.values) {
             choices.extend(self.value(value));
         }
@@ -143,8 +142,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn template(&mut self, text: &Text, form: Form) -> Choices {
-        let Some(unit) = self.parse(text, form).filter(|_| self.depth < MAX_DEPTH) else {
-            return self.unknown(text.as_str());
+        let unit = match self.parse(text, form) {
+            Some(unit) if self.depth < MAX_DEPTH => unit,
+            _ => return self.unknown(text.as_str()),
         };
         let template = &unit.template;
         for old in &template.old_syntax {
@@ -287,9 +287,9 @@ impl<'a> Evaluator<'a> {
                 let index = key.as_int().unwrap_or_default();
                 usize::try_from(index).ok().and_then(|index| items.get(index)).or(items.last()).cloned()
             }
-            _ => Some(match key.as_str().filter(|_| !is_unknown(key)) {
-                Some(name) => symbols.derived(owner, &format!(".{name}")),
-                None => symbols.derived(owner, &format!("[{}]", symbols.expression(key))),
+            _ => Some(match key.as_str() {
+                Some(name) if !is_unknown(key) => symbols.derived(owner, &format!(".{name}")),
+                _ => symbols.derived(owner, &format!("[{}]", symbols.expression(key))),
             }),
         })
     }
