@@ -5,8 +5,10 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::flags::{InventoryFlags, RunFlags, VaultFlags, absolute, replace};
+use super::absolute;
+use super::flags::{InventoryFlags, RunFlags, replace};
 use super::request::{Request, Work};
+use super::secrets::VaultFlags;
 use super::{inventory, playbook, usage};
 use crate::config::{Layout, Settings};
 use crate::diagnostic::Result;

@@ -1,11 +1,13 @@
 //! The groups of flags that commands share, and how each changes the settings.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 use clap::{ArgAction, Args};
 
-use crate::config::{Compat, ControllerPath, Settings};
+use super::absolute;
+use super::secrets::{self, VaultFlags};
+use crate::config::{Compat, Settings};
 use crate::diagnostic::Result;
 use crate::vault::Vault;
 
@@ -36,20 +38,6 @@ impl InventoryFlags {
         settings.flush_cache = self.flush_cache;
         settings.extra_vars.clone_from(&self.extra_vars);
     }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Vault")]
-pub struct VaultFlags {
-    /// A password as [LABEL@]SOURCE, where the source is a file, a script or `prompt`. Repeatable
-    #[arg(long, value_name = "ID")]
-    pub vault_id: Vec<String>,
-    /// A file or script that gives a vault password. Repeatable
-    #[arg(long, alias = "vault-pass-file", value_name = "FILE")]
-    pub vault_password_file: Vec<PathBuf>,
-    /// Ask for a vault password
-    #[arg(short = 'J', long, alias = "ask-vault-pass", conflicts_with = "vault_password_file")]
-    pub ask_vault_password: bool,
 }
 
 #[derive(Args)]
@@ -191,7 +179,7 @@ impl ReadFlags {
     pub fn apply(self, settings: &mut Settings) -> Result<Vault> {
         self.inventory.apply(settings);
         self.load.apply(settings);
-        super::secrets::vault(settings, &self.vault)
+        secrets::vault(settings, &self.vault)
     }
 }
 
@@ -256,8 +244,4 @@ pub fn replace<T>(setting: &mut T, flag: Option<T>) {
     if let Some(value) = flag {
         *setting = value;
     }
-}
-
-pub fn absolute(path: impl AsRef<Path>) -> PathBuf {
-    ControllerPath::new(path).to_path_buf()
 }

@@ -16,12 +16,12 @@ mod secrets;
 mod vault;
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::config::Settings;
+use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Events, Sink};
 use crate::report;
@@ -165,4 +165,8 @@ fn plain_events(settings: &Settings) -> Events {
 
 fn usage(message: impl Into<String>) -> Diagnostic {
     Diagnostic::of(Kind::Usage, message)
+}
+
+fn absolute(path: impl AsRef<Path>) -> PathBuf {
+    ControllerPath::new(path).to_path_buf()
 }

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use super::flags::{InventoryFlags, RunFlags, VaultFlags};
+use super::flags::{InventoryFlags, RunFlags};
 use super::request::{Request, Work};
+use super::secrets::VaultFlags;
 use super::{run, secrets};
 use crate::config::Settings;
 use crate::diagnostic::Result;

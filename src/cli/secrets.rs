@@ -2,15 +2,31 @@
 
 use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::flags::{VaultFlags, absolute};
+use clap::Args;
+
+use super::absolute;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::report;
 use crate::value::{PathText, to_text};
 use crate::vault::{self, Secret, Vault};
+
+#[derive(Args)]
+#[command(next_help_heading = "Vault")]
+pub struct VaultFlags {
+    /// A password as [LABEL@]SOURCE, where the source is a file, a script or `prompt`. Repeatable
+    #[arg(long, value_name = "ID")]
+    pub vault_id: Vec<String>,
+    /// A file or script that gives a vault password. Repeatable
+    #[arg(long, alias = "vault-pass-file", value_name = "FILE")]
+    pub vault_password_file: Vec<PathBuf>,
+    /// Ask for a vault password
+    #[arg(short = 'J', long, alias = "ask-vault-pass", conflicts_with = "vault_password_file")]
+    pub ask_vault_password: bool,
+}
 
 /// Where a vault password comes from.
 pub struct VaultId {

@@ -121,8 +121,8 @@ fn only_plugin_name_takes_names_apart() {
 fn no_state_is_ambient() {
     let found = files_matching(&[
         r" (task_local|thread_local) ! ",
-        r"(?<!') static mut ",
-        r"(?<!') static \w+ : [^=]*\b(Mutex|RwLock|Atomic\w+|OnceLock|OnceCell)\b",
+        r"[^'] static mut ",
+        r"[^'] static \w+ :[^=]* (Mutex|RwLock|Atomic\w+|OnceLock|OnceCell) ",
     ]);
     assert_only("state is passed, not kept in a static", found, lists::AMBIENT_STATE);
 }

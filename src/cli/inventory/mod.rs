@@ -8,7 +8,9 @@ use std::path::PathBuf;
 use clap::Args;
 
 use self::view::View;
-use super::flags::{InventoryFlags, VaultFlags, Verbosity, absolute, replace};
+use super::absolute;
+use super::flags::{InventoryFlags, Verbosity, replace};
+use super::secrets::VaultFlags;
 use super::{plain_events, secrets, usage};
 use crate::config::{Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};

@@ -12,7 +12,8 @@ use clap::{Args, Subcommand};
 
 use self::files::Permissions;
 use self::sealer::Sealer;
-use super::flags::{VaultFlags, Verbosity};
+use super::flags::Verbosity;
+use super::secrets::VaultFlags;
 use super::secrets::{self, VaultId};
 use super::usage;
 use crate::config::Settings;

@@ -3,11 +3,10 @@
 //! `lint` asks with symbolic paths and the executor with real ones, so the two agree.
 
 mod commands;
-mod declared;
 pub mod paths;
 
-pub use self::declared::FileUse;
 use self::paths::{base_name, join};
+pub use super::parameters::FileUse;
 use super::parameters::{FREE_FORM, ModuleSpec};
 use crate::names::{CORE, PluginName};
 use crate::value::{Map, Origin, Value};

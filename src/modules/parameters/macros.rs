@@ -73,7 +73,7 @@ macro_rules! attribute {
     ($to:ident, doc = $line:literal) => { $to.summary.push_str($line) };
     ($to:ident, free_form) => { $to.name = $crate::modules::parameters::FREE_FORM };
     ($to:ident, files($($use:ident $(($($name:literal),+))?),+ $(,)?)) => {
-        $to.files.extend([$($crate::modules::footprint::FileUse::$use $(($($name),+))?),+])
+        $to.files.extend([$($crate::modules::parameters::FileUse::$use $(($($name),+))?),+])
     };
     ($to:ident, sets($which:ident)) => { $to.sets = Some($crate::modules::parameters::Sets::$which) };
     ($to:ident, aliases($($name:literal),+ $(,)?)) => { $to.aliases = &[$($name),+] };

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod coerce;
+mod file_use;
 mod invocation;
 mod macros;
 
@@ -9,9 +10,9 @@ use std::sync::LazyLock;
 
 pub use arguments::Arguments;
 pub use coerce::{Parameter, choose};
+pub use file_use::FileUse;
 pub(crate) use macros::{attribute, choices, parameters};
 
-use super::footprint::FileUse;
 use crate::diagnostic::Result;
 use crate::value::Value;
 
