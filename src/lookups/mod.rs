@@ -139,9 +139,13 @@ impl Plugins for BuiltinPlugins {
         let Some(lookup) = self.built_in(call.kind, call.name, call.context) else {
             return self.outside.call(call);
         };
+        let scope = call.context.task_scope();
         if !PURE.contains(&lookup.name)
-            && let Err(refusal) = call.context.task_scope().permit()
+            && let Err(mut refusal) = scope.permit()
         {
+            if scope.is_early() {
+                refusal.message = format!("it needs the `{}` lookup", lookup.name);
+            }
             return Some(Err(refusal));
         }
         let found = Request::new(lookup, call, &self.settings).run();

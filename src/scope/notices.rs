@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
+use crate::names::CORE;
 use crate::value::{Map, Origin, Value};
 
 /// The field of a result that a notice goes into.
@@ -52,7 +53,6 @@ impl Notices {
 }
 
 pub fn deprecation(message: &str, version: &str) -> Map {
-    const CORE: &str = "ansible.builtin";
     let deprecator = Map::new().with("resolved_name", CORE).with("type", Value::Null);
     let entry = Map::new().with("msg", message).with("collection_name", CORE).with("version", version);
     entry.with("deprecator", deprecator)

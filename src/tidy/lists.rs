@@ -6,22 +6,13 @@ const TO_FIX: &str = "a violation";
 
 pub const UPWARD_IMPORTS: List = &[];
 
-pub const CIRCLES: List = &[
-    ("executor/batch.rs executor/handlers.rs executor/play.rs executor/steps.rs", TO_FIX),
-    (
-        "executor/includes.rs executor/task/mod.rs executor/task/item.rs executor/task/prepared.rs \
-         executor/task/reporting.rs executor/task/target.rs executor/wrong_machine/mod.rs \
-         executor/wrong_machine/hook.rs executor/wrong_machine/read.rs",
-        TO_FIX,
-    ),
-    (
-        "template/filters/mod.rs template/filters/dicts.rs template/filters/lists.rs \
+pub const CIRCLES: List = &[(
+    "template/filters/mod.rs template/filters/dicts.rs template/filters/lists.rs \
          template/filters/ordering.rs template/filters/query/mod.rs template/filters/query/functions.rs \
          template/filters/serial.rs template/predicates/mod.rs template/predicates/comparisons.rs \
          template/predicates/network.rs",
-        TO_FIX,
-    ),
-];
+    TO_FIX,
+)];
 
 pub const SPLITS_AT_DOTS: List = &[
     ("names/name.rs", "this is `PluginName`"),
@@ -38,19 +29,7 @@ pub const AMBIENT_STATE: List = &[
     ("pycompat/regex/mod.rs", "a cache of compiled patterns, which changes no result"),
     ("scratch/mod.rs", "the one process that removes rplay's folders if it is killed"),
     ("template/limits.rs", "how deep the present thread's stack is in templates"),
-    ("bridge/deadline.rs", TO_FIX),
-    ("event/no_log.rs", TO_FIX),
-    ("event/notices.rs", TO_FIX),
-    ("executor/wrong_machine/hook.rs", TO_FIX),
-    ("host/foresight.rs", TO_FIX),
-    ("host/ordered.rs", TO_FIX),
-    ("playbook/loader.rs", TO_FIX),
-    ("template/memory.rs", TO_FIX),
 ];
 
-pub const READS_MESSAGES: List = &[
-    ("bridge/call.rs", TO_FIX),
-    ("executor/task/arguments.rs", TO_FIX),
-    ("modules/files/file/mod.rs", TO_FIX),
-    ("modules/files/slurp.rs", TO_FIX),
-];
+pub const READS_MESSAGES: List =
+    &[("bridge/call.rs", TO_FIX), ("modules/files/file/mod.rs", TO_FIX), ("modules/files/slurp.rs", TO_FIX)];

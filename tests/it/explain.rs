@@ -100,6 +100,9 @@ fn vaulted_values_stay_hidden_unless_asked_for() {
 fn runs_no_lookup_with_side_effects() {
     let project = site();
     project.rplay("explain token site.yml -i hosts").succeeds().prints("it needs the `pipe` lookup");
+    let quiet = "explain quiet site.yml -i hosts -e @quiet.yml";
+    let project = project.file("quiet.yml", "quiet: \"{{ lookup('pipe', 'touch ran', errors='ignore') }}\"");
+    project.rplay(quiet).succeeds().prints("has no value before the run");
     assert!(!project.path("ran").exists());
 }
 

@@ -5,28 +5,48 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Query;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::template::{Context, HostScopes, PluginCall, PluginKind, Plugins, Scope, Site, Templar, Variable};
+use crate::project::Project;
+use crate::scope::TaskScope;
+use crate::template::{Context, HostScopes, Scope, Site, Variable};
 use crate::value::{Origin, Text, Value};
 use crate::vars::Variables;
 
 const HIDDEN: &str = "(vaulted)";
 
-impl Query<'_> {
-    /// A scope in which no lookup but `env` runs: `password` writes files, and `pipe` can do anything.
-    pub(super) fn context(&self, scope: Arc<dyn Scope>) -> Context {
-        let playbooks = &self.project.playbooks;
-        let plugins = Arc::new(OnlyEnvironment(Arc::clone(&playbooks.templar)));
-        Templar::new(&playbooks.settings, playbooks.scope.clone(), Arc::clone(&playbooks.loader), plugins)
-            .context(scope)
+/// Renders a task's templates ahead of the run. Whatever would have an effect stops before it does.
+pub(super) struct Early<'a> {
+    project: &'a Project,
+    variables: &'a Variables,
+    saw_vault: Arc<AtomicBool>,
+}
+
+impl<'a> Early<'a> {
+    pub fn new(project: &'a Project, variables: &'a Variables) -> Self {
+        Self { project, variables, saw_vault: Arc::default() }
     }
 
+    /// Fails if the result depends on the run, even where the template has hidden that with a default.
+    pub fn run<T>(&self, work: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
+        let scope = self.project.scope.early();
+        let watcher = Watcher { scope: scope.clone(), saw_vault: Arc::clone(&self.saw_vault) };
+        let result = work(&self.project.templar.context(watcher.watch(Arc::new(self.variables.clone()))))?;
+        if scope.is_deferred() {
+            return Err(Diagnostic::new("it needs a file, a program or the clock"));
+        }
+        Ok(result)
+    }
+
+    pub fn render(&self, value: &Value) -> Result<Value> {
+        self.run(|context| context.render(value))
+    }
+}
+
+impl Query<'_> {
     /// The variable's value as text, or why it has none yet.
     pub(super) fn value(&self, variables: &Variables) -> String {
-        let saw_vault = Arc::new(AtomicBool::new(false));
-        let watched =
-            Watched { inner: Arc::new(variables.clone()) as Arc<dyn Scope>, saw_vault: saw_vault.clone() };
-        match self.context(Arc::new(watched)).variable(self.name) {
-            _ if saw_vault.load(Ordering::Relaxed) && !self.shows_vaulted => {
+        let early = Early::new(self.project, variables);
+        match early.run(|context| context.variable(self.name)) {
+            _ if early.saw_vault.load(Ordering::Relaxed) && !self.shows_vaulted => {
                 format!("= {HIDDEN}; `--show-vaulted` shows it")
             }
             Ok(Some(value)) => format!("= {}", value.repr()),
@@ -65,18 +85,32 @@ fn has_vaulted_part(value: &Value) -> bool {
             .is_some_and(|map| map.iter().any(|(key, it)| has_vaulted_part(key) || has_vaulted_part(it)))
 }
 
-struct Watched<T> {
-    inner: T,
+/// Gives every scope that a template reaches the early mode, and notices what comes from a vault.
+#[derive(Clone)]
+struct Watcher {
+    scope: TaskScope,
     saw_vault: Arc<AtomicBool>,
 }
 
-impl<T> Watched<T> {
-    fn watch<U>(&self, inner: U) -> Arc<Watched<U>> {
-        Arc::new(Watched { inner, saw_vault: Arc::clone(&self.saw_vault) })
+struct WatchedVariables {
+    inner: Arc<dyn Scope>,
+    site: Site,
+    watcher: Watcher,
+}
+
+struct WatchedHosts {
+    inner: Arc<dyn HostScopes>,
+    watcher: Watcher,
+}
+
+impl Watcher {
+    fn watch(&self, inner: Arc<dyn Scope>) -> Arc<dyn Scope> {
+        let site = Site { scope: Some(self.scope.clone()), ..inner.site().clone() };
+        Arc::new(WatchedVariables { inner, site, watcher: self.clone() })
     }
 }
 
-impl Scope for Watched<Arc<dyn Scope>> {
+impl Scope for WatchedVariables {
     fn get(&self, name: &str) -> Option<Variable> {
         Some(match self.inner.get(name)? {
             Variable::Value(value) => {
@@ -84,11 +118,13 @@ impl Scope for Watched<Arc<dyn Scope>> {
                     || has_vaulted_part(&value)
                     || is_from_a_vault(self.inner.origin(name).as_ref())
                 {
-                    self.saw_vault.store(true, Ordering::Relaxed);
+                    self.watcher.saw_vault.store(true, Ordering::Relaxed);
                 }
                 Variable::Value(value)
             }
-            Variable::Hosts(hosts) => Variable::Hosts(self.watch(hosts)),
+            Variable::Hosts(inner) => {
+                Variable::Hosts(Arc::new(WatchedHosts { inner, watcher: self.watcher.clone() }))
+            }
         })
     }
 
@@ -97,35 +133,16 @@ impl Scope for Watched<Arc<dyn Scope>> {
     }
 
     fn site(&self) -> &Site {
-        self.inner.site()
+        &self.site
     }
 }
 
-impl HostScopes for Watched<Arc<dyn HostScopes>> {
+impl HostScopes for WatchedHosts {
     fn names(&self) -> Vec<Text> {
         self.inner.names()
     }
 
     fn scope(&self, host: &str) -> Option<Arc<dyn Scope>> {
-        Some(self.watch(self.inner.scope(host)?))
-    }
-}
-
-struct OnlyEnvironment(Arc<Templar>);
-
-impl Plugins for OnlyEnvironment {
-    fn has(&self, kind: PluginKind, _: &str, _: &Context) -> bool {
-        kind == PluginKind::Lookup
-    }
-
-    fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
-        (call.kind == PluginKind::Lookup).then(|| {
-            if crate::names::PluginName::parse(call.name).in_core() != Some("env") || !call.options.is_empty()
-            {
-                return Err(Diagnostic::new(format!("it needs the `{}` lookup", call.name)));
-            }
-            let context = self.0.context(Arc::clone(call.context.scope()));
-            context.lookup("env", &Value::list(call.arguments)).map(Value::from)
-        })
+        Some(self.watcher.watch(self.inner.scope(host)?))
     }
 }

@@ -1,11 +1,11 @@
 //! The ways in which a task sets a variable once the run has begun.
 
 use super::Query;
+use super::evaluate::Early;
 use crate::modules::Sets;
 use crate::playbook::{Keyword, Task};
 use crate::plugins::Action;
 use crate::project::LoopVariables;
-use crate::template::Context;
 use crate::value::{Map, Origin, Value};
 use crate::vars::Precedence;
 
@@ -27,7 +27,7 @@ enum Verdict {
 }
 
 impl Query<'_> {
-    pub(super) fn assignments(&self, task: &Task, host: &str, context: &Context) -> Vec<Assignment> {
+    pub(super) fn assignments(&self, task: &Task, host: &str, early: &Early<'_>) -> Vec<Assignment> {
         let by_keyword = |means, precedence, is_certain| Assignment {
             means,
             origin: task.origin.clone(),
@@ -41,7 +41,7 @@ impl Query<'_> {
             found.push(by_keyword("register", Precedence::SetFact, true));
         }
         if task.loop_.is_some() {
-            match LoopVariables::of(task, context) {
+            match early.run(|context| LoopVariables::of(task, context)) {
                 Ok(variables) if variables.sets(self.name) => {
                     found.push(by_keyword("loop", Precedence::Item, true))
                 }
@@ -49,19 +49,20 @@ impl Query<'_> {
                 Err(_) => found.push(by_keyword("loop", Precedence::Item, false)),
             }
         }
-        found.extend(self.assignment_by_module(task, host, context));
+        found.extend(self.assignment_by_module(task, host, early));
         found
     }
 
-    fn assignment_by_module(&self, task: &Task, host: &str, context: &Context) -> Option<Assignment> {
-        let name = context.render(&(&task.action).into()).ok()?.to_text();
+    fn assignment_by_module(&self, task: &Task, host: &str, early: &Early<'_>) -> Option<Assignment> {
+        let name = early.render(&(&task.action).into()).ok()?.to_text();
         let action = self.project.plugins.action_quietly(&name, &task.level.collections()).ok()?;
         let (means, sets) = (action.builtin()?.name(), action.spec.sets?);
-        let verdict = match (self.project.gather_arguments(task, &action, context), sets) {
+        let verdict = match (early.run(|context| self.project.gather_arguments(task, &action, context)), sets)
+        {
             (Err(_), _) => Verdict::MaySet,
-            (Ok(arguments), Sets::Arguments) => self.among_arguments(&action, &arguments, context),
-            (Ok(arguments), Sets::FileContents) => self.in_file(&action, &arguments, context),
-            (Ok(arguments), Sets::Host) => self.on_added_host(&action, &arguments, host, context),
+            (Ok(arguments), Sets::Arguments) => self.among_arguments(&action, &arguments, early),
+            (Ok(arguments), Sets::FileContents) => self.in_file(task, &action, &arguments, early),
+            (Ok(arguments), Sets::Host) => self.on_added_host(&action, &arguments, host, early),
         };
         let precedence = match sets {
             Sets::Arguments => Precedence::SetFact,
@@ -76,13 +77,13 @@ impl Query<'_> {
         Some(Assignment { means, origin: origin.or(task.origin.clone()), precedence, is_certain })
     }
 
-    fn among_arguments(&self, action: &Action, arguments: &Map, context: &Context) -> Verdict {
+    fn among_arguments(&self, action: &Action, arguments: &Map, early: &Early<'_>) -> Verdict {
         if action.spec.parameter(self.name).is_some_and(|parameter| !parameter.rest) {
             return Verdict::LeavesAlone;
         }
         let mut verdict = Verdict::LeavesAlone;
         for key in arguments.keys() {
-            match context.render(key) {
+            match early.render(key) {
                 Ok(name) if name.as_str() == Some(self.name) => return Verdict::Sets(key.origin().cloned()),
                 Ok(_) => {}
                 Err(_) => verdict = Verdict::MaySet,
@@ -91,21 +92,21 @@ impl Query<'_> {
         verdict
     }
 
-    fn on_added_host(&self, action: &Action, arguments: &Map, host: &str, context: &Context) -> Verdict {
+    fn on_added_host(&self, action: &Action, arguments: &Map, host: &str, early: &Early<'_>) -> Verdict {
         let Some(added) = ["name", "hostname", "host"].iter().find_map(|name| arguments.get(*name)) else {
             return Verdict::LeavesAlone;
         };
-        match (context.render(added), self.among_arguments(action, arguments, context)) {
+        match (early.render(added), self.among_arguments(action, arguments, early)) {
             (Ok(added), verdict) if added.as_str() == Some(host) => verdict,
             (Ok(_), _) | (_, Verdict::LeavesAlone) => Verdict::LeavesAlone,
             (Err(_), _) => Verdict::MaySet,
         }
     }
 
-    fn in_file(&self, action: &Action, arguments: &Map, context: &Context) -> Verdict {
-        let Ok(Value::Map(arguments)) = context.render(&arguments.clone().into()) else {
+    fn in_file(&self, task: &Task, action: &Action, arguments: &Map, early: &Early<'_>) -> Verdict {
+        let Ok(Value::Map(arguments)) = early.render(&arguments.clone().into()) else {
             // With `name`, the files make no difference.
-            return match arguments.get("name").map(|name| context.render(name)) {
+            return match arguments.get("name").map(|name| early.render(name)) {
                 Some(Ok(name)) => self.as_whole(&name),
                 _ => Verdict::MaySet,
             };
@@ -114,7 +115,7 @@ impl Query<'_> {
             return self.as_whole(name);
         }
         let input = action.footprint(&arguments).controller_input;
-        let path = input.and_then(|input| context.site().search.find(input.folder, &input.path).ok());
+        let path = input.and_then(|input| task.level.search_path().find(input.folder, &input.path).ok());
         // A folder, or a file that an earlier task has yet to make.
         let Some(Ok(loaded)) = path.map(|path| self.project.loader.yaml(&path)) else {
             return Verdict::MaySet;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::Query;
+use super::evaluate::Early;
 use crate::analysis::walk::{Included, Visitor, Walk};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inventory;
 use crate::playbook::{FREE_FORM, Keyword, Level, Play, Role, Task, TaskKind};
-use crate::template::{Context, Scope, Site};
+use crate::template::{Scope, Site};
 use crate::value::{Map, Origin, Text, Value};
 use crate::vars::{Layer, Precedence, Variables};
 
@@ -91,14 +92,14 @@ impl<'a> Survey<'a> {
     }
 
     /// `None` if what the task includes is unknown before the run, or does not load.
-    fn follow(&mut self, task: &Task, context: &Context, walk: &mut Walk<'_>) -> Option<()> {
+    fn follow(&mut self, task: &Task, early: &Early<'_>, walk: &mut Walk<'_>) -> Option<()> {
         if walk.depth() >= DEEPEST_INCLUDE {
             return None;
         }
         let mut written = Map::clone(&task.arguments);
         // It holds keywords for the included tasks, which template them.
         let applied = written.take("apply");
-        let mut arguments = context.render(&written.into()).ok()?.as_map()?.clone();
+        let mut arguments = early.render(&written.into()).ok()?.as_map()?.clone();
         arguments.extend(applied.map(|keywords| ("apply".into(), keywords)));
         let inclusion = if task.kind == TaskKind::IncludeRole {
             walk.include(task, Included::Role(&arguments), &Arc::default(), self)
@@ -164,14 +165,14 @@ impl Visitor for Survey<'_> {
             }
         };
         self.look(&variables, Some(task));
-        let context = self.query.context(Arc::new(variables.clone()));
+        let early = Early::new(self.query.project, &variables);
         let title = task.title(task.name().as_deref());
-        for assignment in self.query.assignments(task, self.host, &context) {
+        for assignment in self.query.assignments(task, self.host, &early) {
             let perhaps = if assignment.is_certain { "" } else { "perhaps " };
             let how = format!("{perhaps}{} in \"{title}\"", assignment.means);
             self.add_setter(how, assignment.origin.as_ref(), assignment.precedence, &variables);
         }
-        if task.is_include() && self.follow(task, &context, walk).is_none() {
+        if task.is_include() && self.follow(task, &early, walk).is_none() {
             self.unfollowed.push(Arc::clone(task));
         }
     }
