@@ -122,8 +122,14 @@ impl PluginLoader {
     }
 
     fn resolve_action(&self, name: &str, collections: &[Text]) -> Result<Action> {
-        let module = self.resolve(PluginKind::Module, name, collections);
+        let mut module = self.resolve(PluginKind::Module, name, collections);
         let action = self.resolve(PluginKind::Action, name, collections);
+        // An action that never leaves the controller, such as `debug`, runs no module of its name.
+        if let (Place::File(_), None, Place::Builtin(found)) = (&module.place, &module.action, &action.place)
+            && modules::find(found).is_some_and(|builtin| builtin.spec().controller)
+        {
+            module.place = Place::Nowhere;
+        }
         let external = |program, replaces| {
             let (name, collections) = (name.to_owned(), collections.to_vec());
             Plugin::External(Arc::new(External { name, collections, program, replaces }))

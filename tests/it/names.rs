@@ -8,6 +8,7 @@ pub const TESTS: &[Test] = &[
     test!(a_collections_strategy_is_refused),
     test!(a_collections_callback_or_cache_gets_a_warning),
     test!(a_projects_own_connection_become_or_strategy_is_refused),
+    test!(a_projects_module_does_not_replace_an_action_on_the_controller).needs(ANSIBLE),
     test!(a_collection_may_redirect_to_a_builtin),
     test!(ansible_runners_own_callback_file_shadows_nothing),
     test!(lint_tells_a_collections_copy_from_the_builtin),
@@ -50,6 +51,11 @@ fn a_projects_own_connection_become_or_strategy_is_refused() {
         assert!(said.contains("is not supported") && said.contains(file), "{said}");
         assert!(!project.path("ran").exists());
     }
+}
+
+fn a_projects_module_does_not_replace_an_action_on_the_controller() {
+    let project = with_task("debug: {msg: hello}").file("library/debug", "#!/bin/sh\necho '{}'\n");
+    project.with_peers(&["ansible-2.21"]).rplay(RUN).succeeds().prints("\"msg\": \"hello\"");
 }
 
 fn a_collection_may_redirect_to_a_builtin() {
