@@ -64,7 +64,9 @@ impl Bridge {
             .args(interpreter)
             .stdin([to_bytes(&line).into_owned(), content].concat());
         match task.async_limit {
-            Some(limit) => remote::start_job(&task.host, command, limit).await.map(TaskResult::from_values),
+            Some(limit) => {
+                remote::start_job(&task.host, command, limit, task).await.map(TaskResult::from_values)
+            }
             None => Ok(TaskResult::from_printed(&task.host.run(command).await?, task)),
         }
     }

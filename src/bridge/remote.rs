@@ -7,7 +7,7 @@ use super::call::field;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Question;
-use crate::host::{Change, Command, Content, Download, Host, Write};
+use crate::host::{Change, Command, Content, Download, Host, JobResults, NewJob, Write};
 use crate::modules::{MODULE_JOB, ModuleContext};
 use crate::value::{Map, Value, to_path};
 use crate::yaml::json;
@@ -20,7 +20,10 @@ pub async fn answer(question: &Value, task: &ModuleContext) -> Result<Value> {
     let acting = if flag("become") { &task.host } else { &login };
     match field(question, "kind") {
         "run" => run(question, acting, task).await,
-        "shell" if task.settings.resident_python => Ok(acting.platform().await?.process.into()),
+        "shell" if task.settings.resident_python => {
+            let platform = acting.platform().await?;
+            Ok(if platform.ends_with_task { Value::Null } else { platform.process.into() })
+        }
         "shell" => Ok(Value::Null),
         "put" => {
             let write = Write::new(destination, Content::Upload(ControllerPath::new(to_path(source))));
@@ -60,7 +63,7 @@ async fn run(question: &Value, host: &Host, task: &ModuleContext) -> Result<Valu
     let limit = task.async_limit.filter(|_| question.get("background").is_some_and(Value::is_truthy));
     let (status, stdout, stderr) = match limit {
         Some(limit) => {
-            let started = start_job(host, command, limit).await?;
+            let started = start_job(host, command, limit, task).await?;
             (0, json::dump(&started.into(), &json::JsonOptions::default())?.into_bytes(), Vec::new())
         }
         None => host.run(command).await.map(|output| (output.status, output.stdout, output.stderr))?,
@@ -69,8 +72,10 @@ async fn run(question: &Value, host: &Host, task: &ModuleContext) -> Result<Valu
 }
 
 /// Starts a module in the background, and gives the result of a task that did so.
-pub async fn start_job(host: &Host, module: Command, seconds: u64) -> Result<Map> {
-    let job = host.start_job(module, Duration::from_secs(seconds), MODULE_JOB).await?;
+pub async fn start_job(host: &Host, command: Command, seconds: u64, task: &ModuleContext) -> Result<Map> {
+    let (folder, limit) = (&task.async_dir().await?, Duration::from_secs(seconds));
+    let job = NewJob { command, folder, limit, note: MODULE_JOB, results: JobResults::Printed };
+    let job = host.start_job(job).await?;
     Ok(Map::new()
         .with("changed", true)
         .with("started", true)

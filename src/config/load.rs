@@ -22,6 +22,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// How many hosts work at once. A host costs no process here, so the default is more than Ansible's.
+    pub fn concurrency(&self) -> usize {
+        if self.forks_chosen { self.forks } else { 50 }
+    }
+
     /// Ansible's defaults, under the first `ansible.cfg` of its search order, under the environment.
     pub fn load() -> Result<Self> {
         let cwd = std::env::current_dir().map_err(|error| Diagnostic::io("find", Path::new("."), &error))?;

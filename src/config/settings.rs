@@ -191,6 +191,8 @@ settings! {
         executable: String = "/bin/sh", DEFAULT_EXECUTABLE, ["defaults.executable"], [ANSIBLE_EXECUTABLE];
         /// A host's folder for temporary files.
         remote_tmp: Option<String> = "", remote_tmp, ["defaults.remote_tmp"], [ANSIBLE_REMOTE_TEMP, ANSIBLE_REMOTE_TMP];
+        /// A host's folder for the files of `async` jobs.
+        async_dir: String = "~/.ansible_async", async_dir, ["defaults.async_dir"], [ANSIBLE_ASYNC_DIR];
         /// The hosts' Python, for modules that are not built in.
         interpreter_python: String = "auto", INTERPRETER_PYTHON, ["defaults.interpreter_python"], [ANSIBLE_PYTHON_INTERPRETER];
         /// Keep Ansible's library loaded on a host between Python modules.

@@ -67,7 +67,6 @@ pub const UNSUPPORTED: &[Row] = &[
     ("PLUGIN_FILTERS_CFG", "defaults.plugin_filters_cfg", "", ""),
     ("SSH_AGENT", "connection.ssh_agent", "ANSIBLE_SSH_AGENT", "none"),
     ("VERBOSE_TO_STDERR", "defaults.verbose_to_stderr", "ANSIBLE_VERBOSE_TO_STDERR", "false"),
-    ("async_dir", "defaults.async_dir", "ANSIBLE_ASYNC_DIR", "~/.ansible_async"),
     ("pkcs11_provider", "ssh_connection.pkcs11_provider", "ANSIBLE_PKCS11_PROVIDER", ""),
     ("private_key", "", "ANSIBLE_PRIVATE_KEY", ""),
     ("su_exe", "su_become_plugin.executable", "ANSIBLE_SU_EXE", "su"),

@@ -17,9 +17,6 @@ use crate::plugins::Strategy;
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence};
 
-/// How many hosts work at once unless `forks` is set. A host costs no process here, unlike in Ansible.
-const DEFAULT_CONCURRENCY: usize = 50;
-
 /// The play's keywords, templated once for all its batches.
 pub struct PlaySettings {
     pub name: String,
@@ -48,12 +45,7 @@ pub struct SerialBatch {
 impl SerialBatch {
     pub fn start(run: &Arc<Run>, play: &Play, settings: &Arc<PlaySettings>, hosts: &[HostName]) -> Arc<Self> {
         run.state.apply(StateChange::BatchStarted { play, hosts, play_hosts: &settings.hosts });
-        let chosen = &run.project.settings;
-        let concurrency = if chosen.forks_chosen {
-            chosen.forks.clamp(1, Semaphore::MAX_PERMITS)
-        } else {
-            DEFAULT_CONCURRENCY
-        };
+        let concurrency = run.project.settings.concurrency().clamp(1, Semaphore::MAX_PERMITS);
         Arc::new(Self {
             run: Arc::clone(run),
             settings: Arc::clone(settings),

@@ -44,6 +44,9 @@ pub trait Connection: Sender {
     /// Makes the next request log in again.
     fn close(&self) {}
 
+    /// A task that sent requests has ended. The next must see what a new login and sudo would give it.
+    fn end_task(&self) {}
+
     /// Grows whenever the next request may run with other rights than the last, as after `close`.
     fn generation(&self) -> u64 {
         0

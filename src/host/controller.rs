@@ -60,6 +60,10 @@ impl Connection for Controller {
         self.shells.close();
     }
 
+    fn end_task(&self) {
+        self.shells.end_task();
+    }
+
     fn generation(&self) -> u64 {
         self.shells.generation()
     }

@@ -23,9 +23,11 @@ mod path;
 mod process;
 mod request;
 mod shell;
+mod shell_pool;
 mod shells;
 mod ssh;
 mod target;
+mod visit;
 mod words;
 
 use std::collections::HashMap;
@@ -40,7 +42,7 @@ pub use connections::Connections;
 pub use edit_locks::{EditLock, EditLocks};
 pub use file::{Algorithm, Attributes, FileInfo, FileKind};
 use futures_util::future::BoxFuture;
-pub use job::{Job, JobState};
+pub use job::{Job, JobResults, JobState, NewJob};
 pub use operation::{Deliver, Operation, Reply, Request, Step, Stop};
 pub use path::HostPath;
 pub use request::{
@@ -49,6 +51,7 @@ pub use request::{
 };
 pub use ssh::answer_ssh_prompt;
 pub use target::{Become, BecomeMethod, Container, Engine, Secret, SshOptions, Target, Transport};
+use visit::Visit;
 pub use words::{quote, split_words};
 
 use crate::diagnostic::{Diagnostic, Result};
@@ -63,6 +66,8 @@ pub struct Platform {
     pub umask: u32,
     /// The id of the process that takes rplay's requests, and ends with the connection.
     pub process: u32,
+    /// That process ends with the task instead.
+    pub ends_with_task: bool,
     /// The same for every name, address and user that reaches one machine's files. On Linux it is
     /// the kernel's boot id and the root's mount, which tells containers apart; elsewhere the host name.
     pub machine: String,
@@ -90,6 +95,7 @@ pub struct Host {
     environment: Arc<Vec<(String, String)>>,
     scope: TaskScope,
     has_changed: Arc<AtomicBool>,
+    visit: Arc<Visit>,
 }
 
 impl Host {
@@ -97,6 +103,7 @@ impl Host {
         Self {
             target: Arc::new(target),
             sender: Arc::clone(&connection) as _,
+            visit: Visit::to(&connection),
             connection,
             environment: Arc::default(),
             scope: TaskScope::default(),
@@ -106,7 +113,12 @@ impl Host {
 
     /// The same host for one attempt at a task. Once that is cancelled, nothing more is sent.
     pub fn in_scope(&self, scope: &TaskScope) -> Self {
-        Self { scope: scope.clone(), has_changed: Arc::default(), ..self.clone() }
+        Self {
+            scope: scope.clone(),
+            has_changed: Arc::default(),
+            visit: Visit::to(&self.connection),
+            ..self.clone()
+        }
     }
 
     /// Whether a request has changed a file since `in_scope`.
@@ -179,9 +191,13 @@ impl Host {
         self.sender.guess_content(path)
     }
 
-    /// Costs no round trip once connected.
+    /// Costs no round trip while a shell is open.
     pub async fn platform(&self) -> Result<Arc<Platform>> {
-        if self.connection.known_platform(&self.target.become_).is_none() {
+        // The end of another task on this connection can take the answer away before it is read.
+        for _ in 0..5 {
+            if let Some(platform) = self.connection.known_platform(&self.target.become_) {
+                return Ok(platform);
+            }
             self.exchange(Vec::new()).await?;
         }
         self.connection
@@ -215,6 +231,7 @@ impl Host {
     fn exchange(&self, mut steps: Vec<Step>) -> BoxFuture<'_, Result<Vec<Result<Reply>>>> {
         Box::pin(async move {
             self.scope.cancellation().check()?;
+            self.visit.begin();
             steps.iter_mut().for_each(|step| self.add_environment(&mut step.operation));
             let mut replies = Vec::new();
             self.sender.send(&steps, &self.target.become_, &mut |reply| replies.push(reply)).await?;

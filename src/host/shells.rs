@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -13,20 +13,21 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::{Connection, Sender};
 use super::observer::Observer;
-use super::operation::{Deliver, Step};
+use super::operation::{Deliver, Operation, Reply, Step};
 use super::process::{Ending, Processes};
-use super::shell::{Channel, Fault, Refusal, Session, Startup};
-use super::ssh::{self, Master, Ssh};
-use super::{Become, Container, Engine, Platform, SshOptions, Transport};
+use super::shell::{Channel, Check, Fault, Refusal, Session, Startup, Verdict};
+use super::shell_pool::{Effects, Pool, Shell};
+use super::ssh::{self, Attempt, Master, Ssh};
+use super::{Become, BecomeMethod, Container, Engine, Platform, SshOptions, Transport};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 
-/// sshd refuses an eleventh channel, and an outdated first shell stays open to keep the master alive.
+/// sshd refuses an eleventh channel. An outdated first shell and one that is ending may be open too.
 const SHELLS: usize = 8;
 /// After this long unused, as when a laptop has slept, a shell is tried before it is trusted.
 const DOUBT_AFTER: Duration = Duration::from_secs(30);
 const TRIAL_LIMIT: Duration = Duration::from_secs(10);
 /// Further attempts when sshd is too busy to take a login.
-const BUSY_RETRIES: u32 = 3;
+const BUSY_RETRIES: u32 = 4;
 
 pub struct Shells {
     pub transport: Transport,
@@ -42,29 +43,21 @@ pub struct Shells {
 
 #[derive(Default)]
 struct State {
-    idle: Vec<Shell>,
+    pool: Pool,
     master: Weak<Master>,
-    platforms: HashMap<Option<Become>, Arc<Platform>>,
+    /// ssh made no socket for further channels, so each shell logs in by itself.
+    cannot_share: bool,
     /// The ways to become that work only on a terminal.
     need_terminal: Vec<Become>,
-    /// Counts changes to the host's groups. A `become` shell from before one is outdated.
-    generation: u64,
+    /// How each way to become has asked for its password.
+    prompts: HashMap<Become, String>,
 }
 
-struct Shell {
-    session: Session,
-    become_: Option<Become>,
-    /// Set for the master's own session.
-    master: Option<Arc<Master>>,
-    generation: u64,
-    /// By the wall clock, which unlike the monotonic one runs on during sleep.
-    last_used: SystemTime,
-}
-
-impl Shell {
-    fn is_outdated(&self, generation: u64) -> bool {
-        self.become_.is_some() && self.generation != generation
-    }
+/// The failures of one request to start a shell.
+#[derive(Default)]
+struct Failures {
+    count: u32,
+    was_turned_away: bool,
 }
 
 impl Shells {
@@ -82,30 +75,29 @@ impl Shells {
     }
 
     pub fn known_platform(&self, become_: &Option<Become>) -> Option<Arc<Platform>> {
-        self.state.lock().platforms.get(become_).cloned()
+        self.state.lock().pool.platform(become_)
     }
 
     /// Closes the shells that are not in use.
     pub fn close(&self) {
         let mut state = self.state.lock();
-        *state = State { generation: state.generation + 1, ..State::default() };
+        state.pool.close();
+        state.master = Weak::new();
     }
 
-    pub async fn run(&self, become_: &Option<Become>, steps: &[Step], deliver: Deliver<'_>) -> Result<()> {
+    pub async fn run(
+        &self,
+        become_: &Option<Become>,
+        mut steps: &[Step],
+        deliver: Deliver<'_>,
+    ) -> Result<()> {
         let _turn = self.turns.acquire().await;
-        let mut failed_logins = 0;
+        let mut failures = Failures::default();
         loop {
-            let mut shell = self.shell(become_).await?;
-            self.round_trips.fetch_add(1, Ordering::Relaxed);
-            match shell.session.run(steps, &self.observer, deliver).await {
-                Ok(groups_changed) => {
-                    self.keep(shell, groups_changed);
-                    return Ok(());
-                }
-                Err(Fault::Refused(refusal)) => {
-                    drop(shell);
-                    self.recover(refusal, become_, &mut failed_logins).await?;
-                }
+            match self.attempt(become_, steps, &failures, deliver).await {
+                Ok(Verdict::Refused { done }) => steps = steps.get(done..).unwrap_or_default(),
+                Ok(_) => return Ok(()),
+                Err(Fault::Refused(refusal)) => self.recover(refusal, become_, &mut failures).await?,
                 Err(Fault::Fatal(error)) => {
                     deliver(Err(error));
                     return Ok(());
@@ -118,12 +110,47 @@ impl Shells {
         }
     }
 
+    async fn attempt(
+        &self,
+        become_: &Option<Become>,
+        steps: &[Step],
+        failures: &Failures,
+        deliver: Deliver<'_>,
+    ) -> Result<Verdict, Fault> {
+        let attempt = if failures.was_turned_away { Attempt::Again } else { Attempt::First };
+        let (mut shell, check) = self.shell(become_, attempt).await?;
+        // The command may be `userdel`, which refuses while an earlier task's shell is still there.
+        let runs_command = |step: &Step| matches!(&step.operation, Operation::Command(it) if !it.is_probe);
+        if become_.as_ref().is_none_or(|it| it.user == "root") && steps.iter().any(runs_command) {
+            self.await_leaving(0).await;
+        }
+        self.round_trips.fetch_add(1, Ordering::Relaxed);
+        let (mut effects, mut operations) = (Effects::default(), steps.iter().map(|step| &step.operation));
+        let mut observe = |reply: Result<Reply>| {
+            if let Some(operation) = operations.next() {
+                effects.add(operation, &reply);
+            }
+            deliver(reply);
+        };
+        let verdict = shell.session.run(steps, check, &self.observer, &mut observe).await?;
+        self.give_back(shell, verdict, effects);
+        Ok(verdict)
+    }
+
+    /// Waits for the shells that are ending, if there are more than so many.
+    async fn await_leaving(&self, allowed: usize) {
+        let leaving = self.state.lock().pool.leaving();
+        if leaving.receiver_count() > allowed {
+            leaving.closed().await;
+        }
+    }
+
     /// Returns if starting the shell is worth another attempt.
     async fn recover(
         &self,
         refusal: Refusal,
         become_: &Option<Become>,
-        failed_logins: &mut u32,
+        failures: &mut Failures,
     ) -> Result<()> {
         match (refusal, &self.transport) {
             (Refusal::NeedsTerminal(_), Transport::Ssh(_)) => {
@@ -132,17 +159,18 @@ impl Shells {
             }
             (Refusal::NeedsTerminal(error) | Refusal::Other(error), _) => Err(error),
             (Refusal::NoLogin(said), Transport::Ssh(options)) => {
+                failures.was_turned_away = ssh::was_turned_away(&said);
                 let retries = match () {
-                    () if ssh::was_turned_away(&said) => options.retries.max(BUSY_RETRIES),
+                    () if failures.was_turned_away => options.retries.max(BUSY_RETRIES),
                     // Trying a wrong password again may lock the account.
                     () if said.contains("Permission denied") => 0,
                     () => options.retries,
                 };
-                if *failed_logins >= retries {
+                if failures.count >= retries {
                     return Err(ssh::login_failure(&said, options));
                 }
-                sleep(Duration::from_millis(250 << (*failed_logins).min(6))).await;
-                *failed_logins += 1;
+                sleep(Duration::from_millis(250 << failures.count.min(6))).await;
+                failures.count += 1;
                 Ok(())
             }
             (Refusal::NoLogin(said), _) => {
@@ -155,92 +183,77 @@ impl Shells {
         }
     }
 
-    fn keep(&self, mut shell: Shell, groups_changed: bool) {
+    fn give_back(&self, mut shell: Shell, verdict: Verdict, effects: Effects) {
         let mut state = self.state.lock();
-        if groups_changed {
-            state.generation += 1;
+        if let Some(master) = &shell.master {
+            master.logged_in.store(true, Ordering::Relaxed);
+            state.cannot_share = !master.is_shared();
         }
-        if let Some(platform) = shell.session.platform() {
-            state.platforms.insert(shell.become_.clone(), platform.clone());
+        if state.cannot_share {
+            shell.master = None;
         }
-        shell.master.iter().for_each(|master| master.logged_in.store(true, Ordering::Relaxed));
-        shell.last_used = SystemTime::now();
-        state.idle.push(shell);
-        let generation = state.generation;
-        state.idle.retain(|shell| shell.master.is_some() || !shell.is_outdated(generation));
+        state.prompts.extend(shell.become_.clone().zip(shell.session.prompt().cloned()));
+        state.pool.give_back(shell, verdict, effects);
     }
 
-    async fn shell(&self, become_: &Option<Become>) -> Result<Shell> {
-        if let Some(shell) = self.idle_shell(become_).await {
-            return Ok(shell);
+    async fn shell(&self, become_: &Option<Become>, attempt: Attempt) -> Result<(Shell, Check), Fault> {
+        if let Some(idle) = self.idle_shell(become_).await {
+            return Ok(idle);
         }
         let _opening = self.opening.lock().await;
         match self.idle_shell(become_).await {
-            Some(shell) => Ok(shell),
-            None => self.start(become_).await,
+            Some(idle) => Ok(idle),
+            None => Ok((self.start(become_, attempt).await?, Check::Nothing)),
         }
     }
 
-    async fn idle_shell(&self, become_: &Option<Become>) -> Option<Shell> {
-        let mut shell = {
-            let mut state = self.state.lock();
-            state.idle.retain_mut(|shell| !shell.session.has_ended());
-            let generation = state.generation;
-            let fits = |shell: &Shell| shell.become_ == *become_ && !shell.is_outdated(generation);
-            let index = state.idle.iter().position(fits)?;
-            state.idle.remove(index)
-        };
+    async fn idle_shell(&self, become_: &Option<Become>) -> Option<(Shell, Check)> {
+        let (mut shell, check) = self.state.lock().pool.take(become_)?;
         if shell.last_used.elapsed().is_ok_and(|unused| unused < DOUBT_AFTER) {
-            return Some(shell);
+            return Some((shell, check));
         }
-        match timeout(TRIAL_LIMIT, shell.session.run(&[], &self.observer, &mut |_| {})).await {
-            Ok(Ok(false)) => return Some(shell),
-            Ok(Ok(true)) if shell.become_.is_none() => {
-                self.state.lock().generation += 1;
-                return Some(shell);
-            }
-            Ok(Ok(true)) => self.keep(shell, true),
-            _ => self.close(),
+        let trial =
+            timeout(TRIAL_LIMIT, shell.session.run(&[], Check::Nothing, &self.observer, &mut |_| {})).await;
+        if let Ok(Ok(_)) = trial {
+            return Some((shell, check));
         }
+        self.close();
         None
     }
 
-    async fn start(&self, become_: &Option<Become>) -> Result<Shell> {
-        let terminal = become_.as_ref().is_some_and(|it| self.state.lock().need_terminal.contains(it));
-        let startup = Startup::new(become_.clone(), terminal)?;
+    async fn start(&self, become_: &Option<Become>, attempt: Attempt) -> Result<Shell, Fault> {
+        let startup = self.startup(become_)?;
         let line = startup.command_line()?;
-        self.make_room();
-        let (channel, master) = match &self.transport {
-            Transport::Ssh(options) => self.ssh_channel(options, &line, terminal).await?,
-            Transport::Container(container) => {
-                (self.child_channel(container_command(container, &line))?, None)
-            }
+        self.state.lock().pool.make_room(self.turns.available_permits());
+        self.await_leaving(1).await;
+        let channel = match &self.transport {
+            Transport::Ssh(options) => return self.start_over_ssh(options, startup, attempt).await,
+            Transport::Container(container) => self.child_channel(container_command(container, &line))?,
             Transport::Local { folder } => {
                 let mut shell = Command::new("/bin/sh");
                 shell.args(["-c", &line]).current_dir(folder.as_deref().unwrap_or(".".as_ref()));
-                (self.child_channel(shell)?, None)
+                self.child_channel(shell)?
             }
         };
-        self.new_shell(channel, startup, master)
+        Ok(self.new_shell(channel, startup, None)?)
+    }
+
+    fn startup(&self, become_: &Option<Become>) -> Result<Startup> {
+        let Some(asked) = become_ else { return Startup::new(None, false) };
+        // doas reads a password only from a terminal, and without one says just that it is wrong.
+        let is_doas_with_password = asked.method == BecomeMethod::Doas && asked.password.is_some();
+        let state = self.state.lock();
+        let terminal = state.need_terminal.contains(asked)
+            || (is_doas_with_password && matches!(self.transport, Transport::Ssh(_)));
+        let mut startup = Startup::new(become_.clone(), terminal)?;
+        startup.prompt = state.prompts.get(asked).cloned();
+        Ok(startup)
     }
 
     fn new_shell(&self, channel: Channel, startup: Startup, master: Option<Arc<Master>>) -> Result<Shell> {
         let become_ = startup.become_.clone();
-        let mut state = self.state.lock();
-        if let Some(master) = &master {
-            state.master = Arc::downgrade(master);
-        }
         let session = Session::new(channel, startup)?;
-        Ok(Shell { session, become_, master, generation: state.generation, last_used: SystemTime::now() })
-    }
-
-    fn make_room(&self) {
-        let mut state = self.state.lock();
-        if state.idle.len() > self.turns.available_permits()
-            && let Some(oldest) = state.idle.iter().position(|shell| shell.master.is_none())
-        {
-            state.idle.remove(oldest);
-        }
+        Ok(self.state.lock().pool.new_shell(session, become_, master))
     }
 
     fn child_channel(&self, mut command: Command) -> Result<Channel> {
@@ -257,41 +270,59 @@ impl Shells {
         Some(master)
     }
 
-    async fn ssh_channel(
+    async fn start_over_ssh(
         &self,
         options: &SshOptions,
-        line: &str,
-        terminal: bool,
-    ) -> Result<(Channel, Option<Arc<Master>>)> {
+        startup: Startup,
+        attempt: Attempt,
+    ) -> Result<Shell, Fault> {
+        // The master ends with its own session, and a terminal's channel is ended by killing its ssh.
+        let can_be_first = !startup.terminal && (startup.can_be_kept() || self.state.lock().cannot_share);
         let master = match self.master().await {
             Some(master) => master,
-            None if terminal => {
-                // Ending a terminal's channel means killing its ssh, so the master gets a plain shell.
-                let startup = Startup::new(None, false)?;
-                let (master, channel) = self.ssh.connect(options, &startup.command_line()?).await?;
-                let shell = self.new_shell(channel, startup, Some(master.clone()))?;
-                self.state.lock().idle.push(shell);
-                master.socket().await;
-                master
-            }
-            None => {
-                return self
-                    .ssh
-                    .connect(options, line)
-                    .await
-                    .map(|(master, channel)| (channel, Some(master)));
-            }
+            None if can_be_first => return Ok(self.log_in(options, startup, attempt).await?.1),
+            None => self.log_in_plainly(options, attempt).await?,
         };
-        Ok((self.ssh.open(master, options, line, terminal).await?, None))
+        let channel = self.ssh.open(master, options, &startup.command_line()?, startup.terminal).await?;
+        Ok(self.new_shell(channel, startup, None)?)
     }
 
-    /// Asks sshd to connect to `address:port`. `None` without a master.
+    /// Starts a master, with this shell as its own session.
+    async fn log_in(
+        &self,
+        options: &SshOptions,
+        startup: Startup,
+        attempt: Attempt,
+    ) -> Result<(Arc<Master>, Shell)> {
+        let (master, channel) = self.ssh.connect(options, &startup.command_line()?, attempt).await?;
+        self.state.lock().master = Arc::downgrade(&master);
+        Ok((master.clone(), self.new_shell(channel, startup, Some(master))?))
+    }
+
+    /// Starts a master with the login user's shell, which is left idle.
+    async fn log_in_plainly(&self, options: &SshOptions, attempt: Attempt) -> Result<Arc<Master>, Fault> {
+        let (master, mut shell) = self.log_in(options, Startup::new(None, false)?, attempt).await?;
+        // The socket comes first, unless the login fails or ssh makes none.
+        tokio::select! {
+            _ = master.socket() => {}
+            () = shell.session.await_output() => {}
+        }
+        if master.is_shared() {
+            self.state.lock().pool.add(shell);
+        } else {
+            shell.session.run(&[], Check::Nothing, &self.observer, &mut |_| {}).await?;
+            self.give_back(shell, Verdict::Current, Effects::default());
+        }
+        Ok(master)
+    }
+
+    /// Asks sshd to connect to `address:port`. `None` without a master, or if it would not try.
     pub async fn probe(&self, to: &str, limit: Duration) -> Result<Option<bool>> {
         let (Transport::Ssh(options), Some(master)) = (&self.transport, self.master().await) else {
             return Ok(None);
         };
         self.round_trips.fetch_add(1, Ordering::Relaxed);
-        self.ssh.probe(&master, options, to, limit).await.map(Some)
+        self.ssh.probe(&master, options, to, limit).await
     }
 }
 
@@ -324,8 +355,12 @@ impl Connection for Shells {
         Self::close(self);
     }
 
+    fn end_task(&self) {
+        self.state.lock().pool.end_task();
+    }
+
     fn generation(&self) -> u64 {
-        self.state.lock().generation
+        self.state.lock().pool.generation()
     }
 
     fn round_trips(&self) -> u64 {

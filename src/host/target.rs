@@ -87,6 +87,24 @@ pub struct Become {
     pub flags: Option<String>,
 }
 
+impl Become {
+    /// Whether its shell can serve more than one task. Another user's could not read sudoers to see a
+    /// change, and would stop `usermod`. `su`, a login shell or another program may read any file.
+    pub(super) fn can_be_kept(&self) -> bool {
+        let is_usual_program = self.executable.as_deref().is_none_or(|program| {
+            program.is_empty() || program.strip_prefix("/usr/bin/").unwrap_or(program) == self.method.name()
+        });
+        let is_plain = |flag: &str| {
+            flag.strip_prefix('-')
+                .is_some_and(|letters| letters.chars().all(|letter| "EHSn".contains(letter)))
+        };
+        self.user == "root"
+            && self.method != BecomeMethod::Su
+            && is_usual_program
+            && self.flags.iter().flat_map(|flags| flags.split_whitespace()).all(is_plain)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BecomeMethod {
     Sudo,

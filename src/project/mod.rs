@@ -144,7 +144,7 @@ fn run_variables(settings: &Settings, collections: &Collections) -> Map {
         .with("ansible_version", version)
         .with("ansible_check_mode", settings.check)
         .with("ansible_diff_mode", settings.diff)
-        .with("ansible_forks", settings.forks)
+        .with("ansible_forks", settings.concurrency())
         .with("ansible_verbosity", u32::from(settings.verbosity))
         .with("ansible_config_file", settings.config_file.as_deref())
         .with("ansible_inventory_sources", Value::list(&settings.inventory))

@@ -16,6 +16,17 @@ pub const TESTS: &[Test] = &[
     test!(a_login_script_is_not_taken_for_a_prompt).in_lab("--hosts 1"),
     test!(a_wrong_password_is_named).in_lab("--hosts 1"),
     test!(a_become_shell_learns_of_new_groups).in_lab("--hosts 1"),
+    test!(a_kept_shell_sees_what_a_new_one_would).in_lab("--hosts 1"),
+    test!(a_kept_shell_sees_what_a_new_one_would_with_busybox).in_lab("--hosts 1 --flavor busybox"),
+    test!(a_rule_that_is_taken_away_stops_the_next_task).in_lab("--hosts 1 --rtt 30"),
+    test!(a_shell_is_kept_while_nothing_concerns_it).in_lab("--hosts 1"),
+    test!(doas_takes_a_password).in_lab("--hosts 1").with_layers(&["doas"]),
+    test!(an_exported_tmout_stops_no_command).in_lab("--hosts 1"),
+    test!(bash_never_copies_its_input_with_a_less_than_sign).in_lab("--hosts 1"),
+    test!(hosts_behind_a_busy_jump_host_all_connect).in_lab("--hosts 2"),
+    test!(forks_are_as_many_as_the_variable_says),
+    test!(a_job_leaves_json_in_the_chosen_folder).in_lab("--hosts 1"),
+    test!(a_port_is_closed_only_if_sshd_tried_it).in_lab("--hosts 1 --flavor nopython"),
     test!(many_users_and_tasks_share_a_connection).in_lab("--hosts 1"),
     test!(the_agent_is_forwarded_on_every_channel).in_lab("--hosts 1"),
     test!(host_keys_are_checked).in_lab("--hosts 1").needs(&[Need::Program("script")]),
@@ -152,6 +163,195 @@ fn a_become_shell_learns_of_new_groups() {
         ",
     );
     project.rplay("site.yml -i hosts").succeeds();
+}
+
+fn a_kept_shell_sees_what_a_new_one_would() {
+    prepare(
+        "host1",
+        r"mkdir /opt/rules; echo '@includedir ../../opt/rules' >/etc/sudoers.d/more
+        echo 'Defaults env_file=/opt/variables' >/opt/rules/a; echo STAGE=1 >/opt/variables
+        echo STAGE=3 >/opt/old; touch -t 200001010000 /opt/old
+        sed -i '/^deploy:/s,/bin/sh,/bin/bash,' /etc/passwd",
+    );
+    let project = Project::playbook(
+        r#"
+        - hosts: all
+          remote_user: deploy
+          become: true
+          gather_facts: false
+          tasks:
+            - {name: A named file, lineinfile: {path: /opt/variables, regexp: STAGE, line: STAGE=2}}
+            - command: test $STAGE = 2
+            - {name: With its time put back, shell: cat /opt/old >/opt/variables; touch -r /opt/old /opt/variables}
+            - command: test $STAGE = 3
+            - {name: From outside, shell: echo STAGE=4 >/run/lab/host1/root/opt/variables, delegate_to: localhost, become: false}
+            - shell: test $STAGE = 4
+            - name: Between items
+              copy: {dest: "{{ item.0 }}", content: "{{ item.1 }}\n"}
+              loop: [[/srv/before, ""], [/opt/rules/b, Defaults umask=0077], [/srv/after, ""]]
+            - shell: test "$(stat -c %a /srv/before /srv/after | xargs)" = '644 600'
+            - name: Between attempts
+              shell: echo STAGE=5 >/opt/variables; test $STAGE = 5
+              retries: 1
+              delay: 0
+            - become: false
+              when: bash | default(true)
+              block:
+                - {name: The login shell's file, shell: echo export TOOL=kit >~/.bashrc}
+                - shell: test $TOOL = kit
+        "#,
+    );
+    let has_bash = on_host("host1", "/usr/bin/bash").exists();
+    if !has_bash {
+        prepare("host1", "sed -i '/^deploy:/s,/bin/bash,/bin/sh,' /etc/passwd");
+    }
+    project.rplay(&format!("site.yml -i hosts -e '{{bash: {has_bash}}}'")).succeeds();
+    assert_nothing_is_left();
+}
+
+fn a_kept_shell_sees_what_a_new_one_would_with_busybox() {
+    a_kept_shell_sees_what_a_new_one_would();
+}
+
+/// The link is slow enough for the second task to be looked ahead to.
+fn a_rule_that_is_taken_away_stops_the_next_task() {
+    let grant = "echo 'Defaults !fqdn' >/etc/sudoers.d/lab; groupadd -f admins; usermod -aG admins deploy
+        echo '%admins ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/admins";
+    for task in ["file: {path: /etc/sudoers.d/admins, state: absent}", "user: {name: deploy, groups: ops}"] {
+        prepare(
+            "host1",
+            &grant.replace("%admins", if task.starts_with("file") { "deploy" } else { "%admins" }),
+        );
+        if task.starts_with("user") {
+            // sudo would otherwise go by the groups of the login, as it does under Ansible.
+            prepare("host1", "echo 'Set group_source dynamic' >/etc/sudo.conf");
+        }
+        let play =
+            format!("- {{hosts: all, gather_facts: false, tasks: [{{{task}}}, stat: path=/etc/shadow]}}");
+        let run = Project::playbook(&play).rplay("site.yml -i hosts -u deploy -b").exits(2);
+        run.prints("Missing sudo password").recaps("host1", "ok=1 changed=1 failed=1");
+    }
+    assert_nothing_is_left();
+}
+
+fn a_shell_is_kept_while_nothing_concerns_it() {
+    prepare("host1", "echo 'Defaults logfile=/srv/sudo.log, loglinelen=0' >/etc/sudoers.d/log");
+    let project = Project::playbook(
+        "
+        - hosts: all
+          tasks:
+            - copy: content=a dest=/etc/app.conf
+            - group: name=crew
+            - user: name=worker group=crew
+            - command: id worker
+        ",
+    );
+    project.rplay("site.yml -i hosts -u deploy -b").succeeds();
+    assert_eq!(prepare("host1", "grep -c COMMAND= /srv/sudo.log").stdout, "1\n");
+}
+
+fn doas_takes_a_password() {
+    prepare("host1", "echo 'permit ops' >/etc/doas.conf");
+    let become_ = "ansible_user=ops ansible_become=true ansible_become_method=doas ansible_become_pass";
+    exercise(&format!("host1 who=root {become_}=lab-password"));
+    let project = Project::new().file("hosts", &format!("host1 {become_}=wrong"));
+    project.rplay("adhoc all -i hosts -m ping").exits(2).prints("Incorrect doas password");
+}
+
+fn an_exported_tmout_stops_no_command() {
+    prepare("host1", "ln -sf bash /usr/bin/sh; echo 'declare -xr TMOUT=1' >.bashrc");
+    Project::new()
+        .rplay("adhoc all -i hosts -m shell -a 'sleep 3; echo still $TMOUT'")
+        .succeeds()
+        .prints("still 1");
+}
+
+/// Before 5.0, a bash that reads its script from standard input frees that input's buffer twice after
+/// `<&0`. This bash logs each command as it would print it, with its redirections.
+fn bash_never_copies_its_input_with_a_less_than_sign() {
+    prepare(
+        "host1",
+        r#"cat >/srv/trace <<'END'
+set -T; trap 'case $- in *s*) echo "$BASH_COMMAND" >>/srv/commands ;; esac' DEBUG; set -o posix
+END
+        rm /usr/bin/sh; printf '#!/bin/dash\nBASH_ENV=/srv/trace exec /bin/bash "$@"\n' >/usr/bin/sh; chmod +x /usr/bin/sh"#,
+    );
+    Project::new().rplay("adhoc all -i hosts -a 'cat stdin=text'").succeeds().prints("text");
+    let commands = prepare("host1", "cat /srv/commands").stdout;
+    assert!(commands.contains("exec 5>&0") && !commands.contains("<&0"), "{commands}");
+}
+
+/// OpenSSH 9.6 and later say only that the connection was closed, so this client leaves out the rest.
+fn hosts_behind_a_busy_jump_host_all_connect() {
+    let sshd = "/usr/sbin/sshd -f /etc/ssh/lab_sshd_config -o PidFile=none -o ListenAddress";
+    prepare("host1", &format!("{sshd}=127.1.0.2:2222 -o MaxStartups=10"));
+    prepare("host2", &format!("{sshd}=127.1.0.3:2222 -o MaxStartups=100"));
+    let hosts = "web[01:24] ansible_host=127.1.0.3 ansible_port=2222 ansible_ssh_executable=./ssh";
+    let project = Project::new()
+        .file("hosts", hosts)
+        .file("config", "KexAlgorithms curve25519-sha256\nInclude /run/lab/ssh_config\n")
+        .file(
+            "ssh",
+            "#!/bin/bash\nexec ssh -F config -J host1:2222 \"$@\" 2> >(sed -u /kex_exchange/d >&2)\n",
+        );
+    project.rplay("adhoc all -i hosts -T 60 -m ping").succeeds();
+}
+
+fn forks_are_as_many_as_the_variable_says() {
+    // Each host waits for all the others, so this ends only if that many work at once.
+    let project = Project::playbook(
+        "
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - shell: touch busy.$$; until [ $(ls busy.* | wc -l) = {{ ansible_forks }} ]; do sleep 0.5; done
+              timeout: 60
+            - {debug: {msg: 'forks={{ ansible_forks }}'}, run_once: true}
+        ",
+    );
+    let project = project.file("hosts", "node[1:50] ansible_connection=local");
+    project.rplay("site.yml -i hosts").succeeds().prints("forks=50");
+}
+
+fn a_job_leaves_json_in_the_chosen_folder() {
+    let project = Project::playbook(
+        r#"
+        - hosts: all
+          gather_facts: false
+          vars: {ansible_async_dir: /srv/jobs}
+          tasks:
+            - {shell: "until [ -e /srv/go ]; do sleep 0.05; done; echo '\"a\"'; echo b", async: 60, poll: 0, register: job}
+            - {command: "true", args: {creates: /srv}, async: 60, poll: 0, register: spared}
+            - {command: "cat {{ job.results_file }}", register: running}
+            - command: touch /srv/go
+            - {async_status: "jid={{ job.ansible_job_id }}", register: state, until: state.finished, retries: 60, delay: 1}
+            - {command: "cat /srv/jobs/{{ item.ansible_job_id }}", loop: ["{{ job }}", "{{ spared }}"], register: files}
+            - assert:
+                that:
+                  - not (running.stdout | from_json).finished
+                  - results[0].stdout == state.stdout and results[0].rc == 0 and results[0].cmd == state.cmd
+                  - results[1].stdout == 'skipped, since /srv exists'
+              vars: {results: "{{ files.results | map(attribute='stdout') | map('from_json') }}"}
+        "#,
+    );
+    project.rplay("site.yml -i hosts").succeeds();
+}
+
+fn a_port_is_closed_only_if_sshd_tried_it() {
+    prepare(
+        "host1",
+        "/usr/sbin/sshd -f /etc/ssh/lab_sshd_config -o ListenAddress=127.1.0.2:2222 -o PidFile=none \
+            -o AllowTcpForwarding=no; rm -f /usr/bin/curl /usr/bin/nc /usr/bin/busybox /usr/bin/bash",
+    );
+    let hosts = "free ansible_host=host1\nstrict ansible_host=host1 ansible_port=2222";
+    let stopped = |host: &str, port: u16| {
+        let arguments = format!("host=127.1.0.2 port={port} state=stopped timeout=2");
+        Project::new()
+            .file("hosts", hosts)
+            .rplay(&format!("adhoc {host} -i hosts -u deploy -m wait_for -a '{arguments}'"))
+    };
+    stopped("free", 23).succeeds();
+    stopped("strict", 22).exits(2);
 }
 
 fn many_users_and_tasks_share_a_connection() {

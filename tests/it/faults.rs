@@ -18,6 +18,7 @@ pub const TESTS: &[Test] = &[
     test!(a_timeout_kills_the_command_and_the_run_goes_on).in_lab("--hosts 1"),
     test!(a_cut_during_a_command_spares_other_hosts).in_lab("--hosts 2"),
     test!(a_cut_during_a_transfer_keeps_the_old_file).in_lab("--hosts 1"),
+    test!(a_package_transaction_runs_to_its_end).in_lab("--hosts 1"),
     test!(a_silent_host_is_given_up).in_lab("--hosts 2"),
     test!(a_connection_lost_between_tasks_is_made_again).in_lab("--hosts 1"),
     test!(a_full_disk_keeps_the_old_file).in_lab("--hosts 1"),
@@ -198,6 +199,34 @@ fn a_cut_during_a_transfer_keeps_the_old_file() {
     assert_eq!(fs::read_to_string(on_host("host1", "/srv/file")).expect("the file"), "old\n");
 }
 
+fn a_package_transaction_runs_to_its_end() {
+    let build = r"mkdir -p p/DEBIAN
+        printf 'Package: slow\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: test\n' >p/DEBIAN/control
+        printf '#!/bin/sh -e\ntouch /srv/began; until [ -e /srv/go ]; do sleep 0.05; done; sleep 2; seq 99999\n' >p/DEBIAN/postinst
+        chmod 755 p/DEBIAN/postinst; dpkg-deb -b p /srv/slow.deb";
+    let play = "- {hosts: all, gather_facts: false, tasks: [apt: deb=/srv/slow.deb]}";
+    let project = Project::playbook(play).file("local", "local ansible_connection=local");
+    project.shell(&format!("{build}; cp /srv/slow.deb {}", on_host("host1", "/srv").display())).succeeds();
+    for (inventory, root, code) in
+        [("hosts", "/run/lab/host1/root", 99), ("hosts", "/run/lab/host1/root", 4), ("local", "/", 99)]
+    {
+        let there = |script: &str| project.shell(&format!("chroot {root} sh -c '{script}'"));
+        let rplay = Running::start(&project, &format!("site.yml -i {inventory}"));
+        eventually("dpkg begins", || fs::exists(format!("{root}/srv/began")).expect("the folder"));
+        if code == 4 {
+            signal_sessions("host1", Signal::KILL);
+        } else {
+            rplay.signal(Signal::INT);
+        }
+        rplay.finish().exits(code).complains("left to run to its end");
+        there("touch /srv/go").succeeds();
+        assert_nothing_is_left();
+        there("dpkg -s slow && dpkg -P slow && rm /srv/began /srv/go")
+            .succeeds()
+            .prints("install ok installed");
+    }
+}
+
 fn a_silent_host_is_given_up() {
     let project = Project::playbook(STUCK);
     let rplay = Running::start(&project, "site.yml -i hosts --ssh-common-args=-oServerAliveInterval=2");
@@ -309,7 +338,7 @@ fn a_host_that_talks_nonsense_is_unreachable() {
         for line; do :; done
         eval "${line%exec*}"
         read -r line; eval "$line"
-        greet() { printf '%shello\n%splatform gnu 0 0022 1\n' "$_nonce" "$_nonce"; }
+        greet() { printf '%shello\n%splatform gnu 0 0022 1  impostor\n' "$_nonce" "$_nonce"; }
         eval "$NONSENSE"
     "#;
     let project = Project::playbook("- {hosts: all, gather_facts: false, tasks: [ping: ]}");

@@ -124,25 +124,37 @@ async fn only_the_users_programs_are_held_to_the_tasks_path() {
 #[tokio::test]
 async fn jobs_finish_or_time_out() {
     on_every_host(async |rig| {
-        let host = rig.host.with_environment(vec![("HOME".into(), rig.file("").display().to_string())]);
+        let (host, folder) = (&rig.host, &HostPath::new(rig.file("jobs").display().to_string()));
         let outcome = async |command, seconds| {
-            let job = host.start_job(command, Duration::from_secs(seconds), "note").await.unwrap();
+            let not_run = |_: NotRun| Ok(String::new());
+            let results =
+                JobResults::Described { cmd: "[]".into(), strip_empty_ends: true, not_run: &not_run };
+            let new = NewJob { command, folder, limit: Duration::from_secs(seconds), note: "note", results };
+            let job = host.start_job(new).await.unwrap();
             loop {
-                match host.job_state(&job.id).await.unwrap().1 {
+                match host.job_state(&job).await.unwrap() {
                     JobState::Running => tokio::time::sleep(Duration::from_millis(100)).await,
-                    state => break state,
+                    state => break (state, crate::yaml::json::parse(&rig.text(&job.results_file)).unwrap()),
                 }
             }
         };
-        let finished = outcome(Command::script("cat; exit 3").stdin(&b"in"[..]), 600).await;
+        let text = "\"a\"\\\t\0\x1b é\n\nb\r\n\n";
+        let (finished, results) = outcome(Command::script("cat; exit 3").stdin(text.as_bytes()), 600).await;
         let JobState::Finished { output, note, .. } = finished else { panic!("{finished:?}") };
-        assert_eq!((output.status, &output.stdout[..], &note[..]), (3, &b"in"[..], "note"));
+        assert_eq!((output.status, &output.stdout[..], &note[..]), (3, text.as_bytes(), "note"));
+        assert_eq!(
+            (results.get("rc"), results.get("stdout")),
+            (Some(&3.into()), Some(&text.trim_end().into()))
+        );
         assert!(matches!(
-            outcome(Command::script("echo $$ >pid; exec sleep 600"), 1).await,
+            outcome(Command::script("echo $$ >pid; exec sleep 600"), 1).await.0,
             JobState::TimedOut
         ));
         eventually(|| !is_running(&rig.text("pid"))).await;
-        assert!(matches!(host.job_state("j0.0").await.unwrap().1, JobState::Unknown));
+        assert!(matches!(
+            host.job_state(&Job::named(folder, "j0.0").unwrap()).await.unwrap(),
+            JobState::Unknown
+        ));
     })
     .await;
 }

@@ -42,7 +42,16 @@ pub fn platform() -> &'static Arc<Platform> {
         let umask = umask.as_raw_mode().into();
         let (uid, process) = (rustix::process::geteuid().as_raw(), std::process::id());
         let (machine, has_restorecon) = (machine(), write::restorecon().is_some());
-        Arc::new(Platform { utilities, uid, umask, process, machine, has_restorecon, environment })
+        Arc::new(Platform {
+            utilities,
+            uid,
+            umask,
+            process,
+            machine,
+            has_restorecon,
+            environment,
+            ends_with_task: false,
+        })
     })
 }
 

@@ -149,6 +149,7 @@ _run() {
   _serial=$1 _folder=$2 _creates=$3 _removes=$4 _dry_run=$5 _is_transaction=$6
   _setup=$7 _input_format=$8 _input=$9
   shift 9
+  _must_stat=1
   _guard_and_run "$@" 6>&1 >&3 | _judge
 }
 

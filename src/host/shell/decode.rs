@@ -245,7 +245,16 @@ pub fn platform(environment: &[u8], frame: &str) -> Option<Platform> {
     let environment = entries.map(|(name, value)| (name.into(), value.into())).collect();
     let process = words.next()?.parse().ok()?;
     let (has_restorecon, machine) = (!words.next()?.is_empty(), words.next()?.to_owned());
-    Some(Platform { utilities, uid, umask, process, machine, has_restorecon, environment })
+    Some(Platform {
+        utilities,
+        uid,
+        umask,
+        process,
+        machine,
+        has_restorecon,
+        environment,
+        ends_with_task: false,
+    })
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::sync::{Arc, LazyLock};
 
+use super::handshake::Startup;
 use super::writer::Payload;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::host::operation::{Operation, Step, Stop};
@@ -23,6 +24,7 @@ static FUNCTIONS: LazyLock<String> = LazyLock::new(|| {
         include_str!("session.sh"),
         include_str!("command.sh"),
         include_str!("inspect.sh"),
+        include_str!("login.sh"),
         include_str!("change.sh"),
         include_str!("write.sh"),
     ];
@@ -31,8 +33,20 @@ static FUNCTIONS: LazyLock<String> = LazyLock::new(|| {
 });
 
 /// What a new shell reads first.
-pub fn prelude(nonce: &str, terminal: bool) -> String {
-    format!("_nonce={} _terminal={}\n{}", quote(nonce), flag(terminal), *FUNCTIONS)
+pub fn prelude(nonce: &str, startup: &Startup) -> String {
+    let (terminal, has_become) = (flag(startup.terminal), flag(startup.become_.is_some()));
+    let start = if startup.can_be_kept() { "_note_login\n" } else { "" };
+    format!("_nonce={} _terminal={terminal} _has_become={has_become}\n{}{start}", quote(nonce), *FUNCTIONS)
+}
+
+/// How a shell makes sure, before a task's first step, that a new shell would be no different.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Check {
+    /// It is new, or has already served this task.
+    Nothing,
+    /// The times of the files that a login reads, which takes no process.
+    Times,
+    Everything,
 }
 
 /// What the controller keeps of a step while the shell works on it.
@@ -46,8 +60,18 @@ pub struct Pending {
 }
 
 /// One compound command, so that the shell has read it all before it runs any of it.
-pub async fn batch(steps: &[Step], first_serial: u64) -> (String, Vec<Pending>) {
+pub async fn batch(steps: &[Step], first_serial: u64, check: Check, is_kept: bool) -> (String, Vec<Pending>) {
     let mut code = String::from("for _once in 1; do :\n");
+    code += match check {
+        Check::Nothing => "",
+        Check::Times => "_may_go_on || break\n",
+        Check::Everything => "_must_stat=1; _may_go_on || break\n",
+    };
+    // Each item of a loop is a task of its own.
+    let mut later_items = steps.iter().filter(|step| step.is_last).count().saturating_sub(1);
+    if later_items > 0 {
+        code += "_note_login\n";
+    }
     let mut all_pending = Vec::new();
     for (step, serial) in steps.iter().zip(first_serial..) {
         let mut pending = Pending { serial, ..Pending::default() };
@@ -63,9 +87,18 @@ pub async fn batch(steps: &[Step], first_serial: u64) -> (String, Vec<Pending>) 
             Stop::OnError => "; _end $? 1 || break\n",
             Stop::OnFailure => "; _end $? 255 || break\n",
         };
+        if step.is_last && later_items > 0 {
+            later_items -= 1;
+            code += "_may_go_on || break\n";
+        }
         all_pending.push(pending);
     }
-    (code + "done; _idle\n", all_pending)
+    let may_change = |step: &Step| match &step.operation {
+        Operation::Inspect(_) | Operation::Walk(_) | Operation::Download(_) => false,
+        Operation::Command(command) => !command.is_probe,
+        _ => true,
+    };
+    (code + "done; _idle " + flag(is_kept && steps.iter().any(may_change)) + "\n", all_pending)
 }
 
 fn without_nul(code: String) -> Result<String> {

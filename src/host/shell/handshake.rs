@@ -25,6 +25,8 @@ pub struct Startup {
     pub terminal: bool,
     pub logged_in: bool,
     answered: bool,
+    /// The line that was taken for the password prompt, now or in an earlier shell.
+    pub prompt: Option<String>,
 }
 
 /// What to do about the output so far.
@@ -52,7 +54,12 @@ impl Startup {
             terminal,
             logged_in: false,
             answered: false,
+            prompt: None,
         })
+    }
+
+    pub fn can_be_kept(&self) -> bool {
+        self.become_.as_ref().is_none_or(Become::can_be_kept)
     }
 
     /// Whether something may read the input before the shell does, so that requests must wait for it.
@@ -119,6 +126,7 @@ impl Startup {
             Some((Question::Possible, _)) => return Move::Listen,
             _ => return Move::Wait,
         };
+        self.prompt = Some(last_line(asking.unread()));
         asking.skip(asking.unread().len());
         match &become_.password {
             Some(password) if !std::mem::replace(&mut self.answered, true) => {
@@ -131,14 +139,14 @@ impl Startup {
 
     /// Whether the output ends by asking for a password.
     fn question(&self, become_: &Become, said: &[u8]) -> Question {
-        let said = to_text(said);
-        let line = said.rsplit('\n').next().unwrap_or_default().trim_end().to_lowercase();
+        let (line, said) = (last_line(said), to_text(said));
         match become_.method {
             BecomeMethod::Sudo if said.contains(&format!("{}-password:", self.marker)) => Question::Certain,
             BecomeMethod::Sudo => Question::None,
             // The others ask in the host's language, and a login script's `ls: ` has the same shape.
             _ if !line.ends_with([':', '：']) => Question::None,
-            _ if line.ends_with("password:") => Question::Certain,
+            _ if line.ends_with("password:") || line.starts_with("[sudo] ") => Question::Certain,
+            _ if self.prompt.as_ref() == Some(&line) => Question::Certain,
             _ => Question::Possible,
         }
     }
@@ -154,13 +162,18 @@ impl Startup {
         let (method, user) = (become_.method.name(), &become_.user);
         let failure = Diagnostic::new(format!("cannot become {user} with {method}: {said}"));
         let mentions = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
-        if mentions(&["password is required", "authentication required", "authentication is required"]) {
+        let wants_terminal = !self.terminal && mentions(&["tty", "terminal"]);
+        if wants_terminal && become_.password.is_some() && !self.answered {
+            // The sudo of `sudo su -` also says that a password is required.
+            Refusal::NeedsTerminal(failure)
+        } else if mentions(&["password is required", "authentication required", "authentication is required"])
+        {
             Refusal::Other(missing_password(become_))
         } else if self.answered
             && mentions(&["authentication fail", "incorrect password", "sorry, try", "su: sorry"])
         {
             Refusal::Other(incorrect_password(become_))
-        } else if !self.terminal && mentions(&["tty", "terminal"]) {
+        } else if wants_terminal {
             Refusal::NeedsTerminal(failure)
         } else {
             Refusal::Other(failure)
@@ -176,6 +189,11 @@ impl Startup {
             "Timeout waiting for {what} on the host, which said: {said:?}"
         )))
     }
+}
+
+fn last_line(said: &[u8]) -> String {
+    let line = said.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    to_text(line).trim_end().to_lowercase()
 }
 
 fn missing_password(become_: &Become) -> Diagnostic {

@@ -7,5 +7,6 @@ mod handshake;
 mod session;
 mod writer;
 
+pub(super) use encode::Check;
 pub(super) use handshake::{Refusal, Startup};
-pub(super) use session::{Channel, Fault, Session};
+pub(super) use session::{Channel, Fault, Session, Verdict};

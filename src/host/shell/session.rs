@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::decode::{self, Part, Parts};
-use super::encode::{self, Pending};
+use super::encode::{self, Check, Pending};
 use super::frames::{Piece, Stream};
 use super::handshake::{Move, Refusal, Startup};
 use super::writer::Writer;
@@ -67,6 +67,25 @@ pub enum Fault {
     Fatal(Diagnostic),
 }
 
+/// What a shell found when it compared itself with a new one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Current,
+    /// It can finish its task, but the next needs a new shell.
+    Outdated,
+    /// It stopped before a task's first step, after so many others.
+    Refused {
+        done: usize,
+    },
+}
+
+/// For an error on the way to a shell, before any request has been sent.
+impl From<Diagnostic> for Fault {
+    fn from(error: Diagnostic) -> Self {
+        Self::Refused(Refusal::Other(error))
+    }
+}
+
 pub struct Session {
     writer: Writer,
     output: Stream,
@@ -75,7 +94,11 @@ pub struct Session {
     startup: Option<Startup>,
     /// Held back while something else may read the input.
     unsent: Option<String>,
+    /// A piece of the output that has been looked at, and put back.
+    peeked: Option<Piece>,
     platform: Option<Arc<Platform>>,
+    prompt: Option<String>,
+    is_kept: bool,
     serial: u64,
     patience: Duration,
     is_asking: Box<dyn Fn() -> bool + Send>,
@@ -90,20 +113,42 @@ impl Session {
             output: Stream::new(channel.output, &nonce),
             errors: Stream::new(channel.errors, &nonce),
             unsent: startup.is_lockstep().then(|| startup.gate().map(|gate| gate + "\n").unwrap_or_default()),
+            peeked: None,
             platform: None,
+            prompt: None,
+            is_kept: startup.can_be_kept(),
             serial: 0,
             patience: channel.patience,
             is_asking: channel.is_asking,
             _holds: channel.holds,
             startup: None,
         };
-        session.send(encode::prelude(&nonce, startup.terminal));
+        session.send(encode::prelude(&nonce, &startup));
         session.startup = Some(startup);
         Ok(session)
     }
 
     pub fn platform(&self) -> Option<&Arc<Platform>> {
         self.platform.as_ref()
+    }
+
+    /// The line that was answered with the password.
+    pub fn prompt(&self) -> Option<&String> {
+        self.prompt.as_ref()
+    }
+
+    /// Waits until the far end prints something or closes.
+    pub async fn await_output(&mut self) {
+        self.output.fill().await;
+    }
+
+    /// Ends the shell, and waits until it is gone along with the sudo or su that started it.
+    pub async fn leave(mut self) {
+        self.writer.send("exit\n".into());
+        while self.output.is_open() {
+            self.output.skip(self.output.unread().len());
+            self.output.fill().await;
+        }
     }
 
     /// Whether a shell that once worked is known to have gone.
@@ -118,27 +163,35 @@ impl Session {
         }
     }
 
-    /// Runs the steps, and tells whether the host's groups have changed since the last time.
     pub async fn run(
         &mut self,
         steps: &[Step],
+        check: Check,
         observer: &Observer,
         deliver: Deliver<'_>,
-    ) -> Result<bool, Fault> {
-        let (code, all_pending) = encode::batch(steps, self.serial).await;
+    ) -> Result<Verdict, Fault> {
+        let (code, all_pending) = encode::batch(steps, self.serial, check, self.is_kept).await;
         self.serial += steps.len() as u64;
         self.send(code);
         if let Some(startup) = self.startup.take() {
             self.start(startup).await.map_err(Fault::Refused)?;
-            self.platform = Some(Arc::new(self.greeting().await?));
+            let platform = self.greeting().await?;
+            self.platform = Some(Arc::new(Platform { ends_with_task: !self.is_kept, ..platform }));
         }
-        for (step, pending) in steps.iter().zip(all_pending) {
+        for (done, (step, pending)) in steps.iter().zip(all_pending).enumerate() {
             let is_transaction = matches!(&step.operation, Operation::Command(it) if it.is_transaction);
             let transaction = is_transaction.then(|| observer.transaction());
-            let reply = self.step(&step.operation, pending, observer).await?;
+            let reply = match self.next().await? {
+                Piece::Frame(frame) if frame == "idle refused" => None,
+                piece => {
+                    self.peeked = Some(piece);
+                    Some(self.step(&step.operation, pending, observer).await?)
+                }
+            };
             if let Some(transaction) = transaction {
                 transaction.ended();
             }
+            let Some(reply) = reply else { return Ok(Verdict::Refused { done }) };
             let stops = step.stop.applies_to(&reply);
             deliver(reply);
             if stops {
@@ -146,7 +199,11 @@ impl Session {
             }
         }
         match self.next().await? {
-            Piece::Frame(frame) if frame.starts_with("idle") => Ok(frame.ends_with("stale")),
+            Piece::Frame(frame) if frame == "idle" => Ok(Verdict::Current),
+            Piece::Frame(frame) if frame == "idle outdated" => Ok(Verdict::Outdated),
+            Piece::Frame(frame) if frame == "idle refused" && steps.is_empty() => {
+                Ok(Verdict::Refused { done: 0 })
+            }
             _ => Err(Fault::Garbage),
         }
     }
@@ -204,6 +261,7 @@ impl Session {
                 _ => return Err(startup.timed_out(&said())),
             }
         }
+        self.prompt = startup.prompt;
         // The first request travels with the login, so its frames may be here before the ready marker.
         self.errors.skip_chatter(0);
         self.writer.send(self.unsent.take().unwrap_or_default());
@@ -228,7 +286,7 @@ impl Session {
 
     async fn next(&mut self) -> Result<Piece, Fault> {
         loop {
-            match self.output.piece() {
+            match self.peeked.take().or_else(|| self.output.piece()) {
                 Some(piece) => return Ok(piece),
                 None => self.fill().await?,
             }

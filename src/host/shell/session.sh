@@ -37,16 +37,6 @@ _end() {
   [ "$1" -eq 0 ] || [ "$1" -gt "$2" ]
 }
 
-# Ends a batch. Tools replace /etc/group by rename, after which a new shell may have other groups.
-_idle() {
-  if [ -e /dev/fd/9 ] && ! [ /dev/fd/9 -ef /etc/group ]; then
-    [ -r /etc/group ] && exec 9</etc/group
-    _say idle stale
-  else
-    _say idle
-  fi
-}
-
 # Sets $_program to where $1 is on the PATH. Fails with 127 if nowhere, and 126 if it cannot be run.
 _locate() {
   _found=127
@@ -116,7 +106,6 @@ trap _clean_up EXIT
 trap 'exit 1' HUP INT PIPE TERM
 # An unprivileged user may be unable to read the login user's folder.
 { [ -r . ] && [ -x . ]; } || cd "$HOME" || cd / || exit
-[ -r /etc/group ] && exec 9</etc/group
 _greet
 _locate cat
 _cat=$_program

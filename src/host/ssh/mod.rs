@@ -6,6 +6,7 @@
 mod arguments;
 mod askpass;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 pub use askpass::answer_ssh_prompt;
 use askpass::{Askpass, Login};
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::Command;
 use tokio::sync::{OnceCell, Semaphore};
@@ -25,10 +27,13 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Events;
 use crate::value::PathText;
 
-/// Logins under way at once. Key exchange is costly, and a jump host drops those beyond its `MaxStartups`.
+/// Logins under way at once. Key exchange is costly.
 const LOGINS: usize = 20;
 /// After this long, a slow login no longer holds up others.
 const LOGIN_TURN: Duration = Duration::from_secs(3);
+/// A login that was turned away counts as this many when it is tried again, and until it is through.
+/// That leaves six at once, and sshd by default starts to turn logins away at ten.
+const RETRY_WEIGHT: u32 = 3;
 /// A socket's path must fit in 104 bytes, with the suffix that ssh adds while binding it.
 const LONGEST_SOCKET_FOLDER: usize = 60;
 
@@ -43,17 +48,35 @@ pub struct Ssh {
     logins: Arc<Semaphore>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Attempt {
+    First,
+    /// After sshd turned a login away.
+    Again,
+}
+
 /// The process that holds a connection open. It ends with the last channel that uses it.
 pub struct Master {
     process: Process,
     /// `None` if no folder can hold one; each channel then logs in by itself.
     socket: Option<PathBuf>,
     sessions_need_ssh: OnceCell<bool>,
+    /// Whether sshd is willing to try each destination that has been asked for.
+    forwards: Mutex<HashMap<String, bool>>,
     patience: Duration,
     pub logged_in: AtomicBool,
 }
 
 impl Master {
+    pub fn has_ended(&self) -> bool {
+        self.process.has_exited()
+    }
+
+    /// Whether further channels can go through it. Known once it has logged in.
+    pub fn is_shared(&self) -> bool {
+        self.socket.as_ref().is_some_and(|socket| socket.exists())
+    }
+
     /// Waits for the login, and returns the socket if it succeeded.
     pub async fn socket(&self) -> Option<&PathBuf> {
         let socket = self.socket.as_ref()?;
@@ -84,8 +107,17 @@ impl Ssh {
     }
 
     /// Logs in and runs `line`.
-    pub async fn connect(&self, options: &SshOptions, line: &str) -> Result<(Arc<Master>, Channel)> {
-        let turn = self.logins.clone().acquire_owned().await;
+    pub async fn connect(
+        &self,
+        options: &SshOptions,
+        line: &str,
+        attempt: Attempt,
+    ) -> Result<(Arc<Master>, Channel)> {
+        let (weight, longest_turn) = match attempt {
+            Attempt::First => (1, LOGIN_TURN),
+            Attempt::Again => (RETRY_WEIGHT, patience(options)),
+        };
+        let turn = self.logins.clone().acquire_many_owned(weight).await;
         let socket = socket_path()?;
         let mut ssh = client(options, socket.as_ref(), "yes", false)?;
         ssh.args(["-T", "--", &options.address, line]);
@@ -94,13 +126,16 @@ impl Ssh {
             process,
             socket,
             sessions_need_ssh: OnceCell::new(),
+            forwards: Mutex::default(),
             patience: patience(options),
             logged_in: false.into(),
         });
         let weak = Arc::downgrade(&master);
-        tokio::spawn(timeout(LOGIN_TURN, async move {
+        tokio::spawn(timeout(longest_turn, async move {
             let is_logging_in = |master: Arc<Master>| {
-                !master.process.has_exited() && master.socket.iter().any(|it| !it.exists())
+                !master.process.has_exited()
+                    && !master.logged_in.load(Ordering::Relaxed)
+                    && master.socket.iter().any(|it| !it.exists())
             };
             while weak.upgrade().is_some_and(is_logging_in) {
                 sleep(Duration::from_millis(20)).await;
@@ -141,27 +176,50 @@ impl Ssh {
         configuration.await.is_none_or(|text| arguments::sessions_need_ssh(&text))
     }
 
-    /// Whether sshd can connect to a port.
+    /// Whether sshd can connect to a port. `None` if it would not try.
     pub async fn probe(
         &self,
         master: &Master,
         options: &SshOptions,
         to: &str,
         limit: Duration,
-    ) -> Result<bool> {
+    ) -> Result<Option<bool>> {
+        let known = master.forwards.lock().get(to).copied();
         let mut ssh = client(options, master.socket.as_ref(), "no", false)?;
         ssh.args(["-v", "-W", to, "--", &options.address]);
+        let signs = [("master session id", true), ("open refused by peer", false)];
+        match timeout(limit, self.first_sign(ssh, options, &signs)).await {
+            // A refusal comes at once, so sshd is trying, and the port does not answer.
+            Err(_) => return Ok(Some(false)),
+            Ok(Ok(Some(false))) if known.is_none() => {}
+            Ok(Ok(Some(false))) if known == Some(false) => return Ok(None),
+            Ok(answer) => return answer,
+        }
+        // The master does not pass on why it was refused, so a login of its own asks once.
+        let mut ssh = client(options, None, "no", false)?;
+        ssh.args(["-o", "BatchMode=yes", "-vv", "-W", to, "--", &options.address]);
+        let signs = [("open confirm", true), ("open failed: connect failed", false)];
+        let asked = timeout(limit + master.patience, self.first_sign(ssh, options, &signs)).await;
+        let is_open = asked.unwrap_or(Ok(None))?;
+        master.forwards.lock().insert(to.into(), is_open.is_some());
+        Ok(is_open)
+    }
+
+    /// Runs ssh until its log has one of the signs, and returns what that stands for.
+    async fn first_sign(
+        &self,
+        ssh: Command,
+        options: &SshOptions,
+        signs: &[(&str, bool)],
+    ) -> Result<Option<bool>> {
         let (_process, pipes, _login) = self.spawn(ssh, options).await?;
         let mut log = BufReader::new(pipes.errors).lines();
-        let opened = async {
-            while let Ok(Some(line)) = log.next_line().await {
-                if line.contains("master session id") {
-                    return true;
-                }
+        while let Ok(Some(line)) = log.next_line().await {
+            if let Some((_, meaning)) = signs.iter().find(|(sign, _)| line.contains(sign)) {
+                return Ok(Some(*meaning));
             }
-            false
-        };
-        Ok(timeout(limit, opened).await.unwrap_or(false))
+        }
+        Ok(None)
     }
 
     async fn spawn(
@@ -239,9 +297,20 @@ async fn open_natively(master: &Arc<Master>, options: &SshOptions, line: &str) -
     })
 }
 
-/// Whether sshd hung up before any authentication, as it does when too many logins are under way.
+/// Whether sshd hung up and gave no reason, as it does when too many logins are under way.
+/// Behind a jump host, the jump's own complaint comes before the same words.
 pub fn was_turned_away(said: &str) -> bool {
-    said.contains("kex_exchange_identification") && !said.contains("open failed") && !said.contains("refused")
+    let mentions = |words: &[&str]| words.iter().any(|word| said.contains(word));
+    mentions(&["kex_exchange_identification", "Connection closed by", "Connection reset by", "Broken pipe"])
+        && !mentions(&[
+            "open failed",
+            "refused",
+            "Permission denied",
+            "authentication failures",
+            "verification failed",
+            "Could not resolve",
+            "connect to host",
+        ])
 }
 
 pub fn login_failure(said: &str, options: &SshOptions) -> Diagnostic {

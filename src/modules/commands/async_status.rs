@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 
 use super::execution::{Plan, job_outcome};
-use crate::host::JobState;
+use crate::host::{Job, JobState};
 use crate::modules::MODULE_JOB;
 use crate::modules::prelude::*;
 
@@ -21,13 +21,14 @@ choices! {
 
 impl Module for AsyncStatus {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
-        let (job, state) = task.host.job_state(&self.jid).await?;
+        let job = Job::named(&task.async_dir().await?, &self.jid)?;
+        let state = task.host.job_state(&job).await?;
         let silent = TaskResult::ok().with("stdout", "").with("stderr", "");
         Ok(match state {
             JobState::Unknown => job_outcome(silent.fail("could not find job"), &job, true),
             _ if self.mode == Request::Cleanup => {
                 if !task.check_mode {
-                    task.host.remove_job(&self.jid).await?;
+                    task.host.remove_job(&job).await?;
                 }
                 let outcome = silent.with("started", false).with("finished", false);
                 outcome.with("ansible_job_id", self.jid).with("erased", job.results_file.as_str())

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::host::{Command, Job, NotRun, Output, quote};
+use crate::host::{Command, Job, JobResults, NewJob, NotRun, Output, quote};
 use crate::modules::prelude::*;
 use crate::value::to_bytes;
 use crate::yaml::json;
@@ -69,12 +69,44 @@ impl Execution {
         };
         let plan = Plan::new(&command, shown, self.strip_empty_ends);
         if let Some(limit) = task.async_limit.filter(|_| !task.check_mode) {
-            let job = task.host.start_job(command, Duration::from_secs(limit), &plan.to_note()?).await?;
+            let job = self.start_job(command, &plan, Duration::from_secs(limit), task).await?;
             return Ok(job_outcome(TaskResult::changed(true), &job, false));
         }
         let started = Timestamp::now();
         let output = task.host.last_request(command).await?;
         Ok(plan.outcome(&output, started, Timestamp::now(), task))
+    }
+
+    async fn start_job(
+        &self,
+        command: Command,
+        plan: &Plan,
+        limit: Duration,
+        task: &ModuleContext,
+    ) -> Result<Job> {
+        let dump = |value: Value| json::dump(&value, &json::JsonOptions::default());
+        let not_run = |reason: NotRun| {
+            let now = Timestamp::now();
+            dump(plan.outcome(&reason.into(), now, now, task).to_values().into())
+        };
+        let (cmd, strip_empty_ends) = (dump(plan.get("cmd"))?, self.strip_empty_ends);
+        let results = JobResults::Described { cmd, strip_empty_ends, not_run: &not_run };
+        let (folder, note) = (task.async_dir().await?, dump(plan.0.clone().into())?);
+        task.host.start_job(NewJob { command, folder: &folder, limit, note: &note, results }).await
+    }
+}
+
+impl ModuleContext {
+    /// The host's folder for the files of `async` jobs.
+    pub async fn async_dir(&self) -> Result<HostPath> {
+        let chosen = self.template.variable("ansible_async_dir")?.filter(Value::is_truthy);
+        let folder = chosen.map_or_else(|| self.settings.async_dir.clone(), |folder| folder.to_string());
+        let folder = self.host.expand_path(&folder).await?;
+        if folder.starts_with('/') {
+            return Ok(folder);
+        }
+        // A job may run in another folder than the one that the shell starts in.
+        Ok(self.host.expand_path("$PWD").await?.join(folder.as_str()))
     }
 }
 
@@ -94,10 +126,6 @@ impl Plan {
         let quoted: Vec<_> = command.words.iter().map(|word| quote(word)).collect();
         let plan = Map::new().with("cmd", shown).with("line", quoted.join(" ")).with("strip", strip);
         Self(plan.with("creates", command.creates.clone()).with("removes", command.removes.clone()))
-    }
-
-    fn to_note(&self) -> Result<String> {
-        json::dump(&self.0.clone().into(), &json::JsonOptions::default())
     }
 
     pub fn from_note(note: &str) -> Self {

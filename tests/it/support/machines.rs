@@ -62,7 +62,11 @@ pub fn assert_nothing_is_left() {
     let is_ours =
         |name: &str| name.starts_with(".rplay-") || (name.starts_with("rplay-") && name.len() == 22);
     // The lab's /tmp also shows the files of tests that run outside it, until those end.
-    for entry in entries.filter(|entry| is_ours(&entry.file_name().to_string_lossy())) {
+    let made = |path: &std::path::Path| path.symlink_metadata().and_then(|file| file.modified()).ok();
+    let is_from_before = |entry: &fs::DirEntry| made(&entry.path()) < made("/run/lab/key".as_ref());
+    for entry in
+        entries.filter(|entry| is_ours(&entry.file_name().to_string_lossy()) && !is_from_before(entry))
+    {
         let is_this = |other: &fs::DirEntry| other.file_name() == entry.file_name();
         let listing = || fs::read_dir(entry.path().with_file_name("")).expect("a folder").flatten();
         eventually(&format!("{} is removed", entry.path().display()), || !listing().any(|it| is_this(&it)));

@@ -155,7 +155,7 @@ impl WaitFor {
         start: Instant,
     ) -> Result<Option<TaskResult>> {
         let patience = self.connect_timeout.min(self.timeout).max(1).into();
-        let mut port = Port { address: &self.host, number, patience, was_forwarded: false };
+        let port = Port { address: &self.host, number, patience };
         let mut listen = u64::from(pattern.is_some());
         loop {
             let answer = if self.state == State::Drained {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::connections;
+use crate::host::Transport;
 use crate::modules::prelude::*;
 use crate::modules::tools::script;
 
@@ -12,7 +13,7 @@ pub enum Answer {
     /// With what the port said, if that was waited for.
     Open(Vec<u8>),
     Closed,
-    /// sshd did not get through, but it answers the same if it forbids forwarding.
+    /// sshd did not get through, and may not have tried.
     Unsure,
     /// Nothing could try.
     Untried,
@@ -23,23 +24,18 @@ pub struct Port<'a> {
     pub number: u16,
     /// Seconds to allow for connecting.
     pub patience: u64,
-    /// Whether sshd has got through before, which shows that it forwards to this port.
-    pub was_forwarded: bool,
 }
 
 impl Port<'_> {
     /// Waits `listen` seconds for a greeting.
-    pub async fn try_once(&mut self, task: &ModuleContext, listen: u64) -> Result<Answer> {
+    pub async fn try_once(&self, task: &ModuleContext, listen: u64) -> Result<Answer> {
         let mut forwarded = None;
         if listen == 0 {
             forwarded =
                 task.host.probe_port(self.address, self.number, Duration::from_secs(self.patience)).await?;
         }
         match forwarded {
-            Some(true) => {
-                self.was_forwarded = true;
-                return Ok(Answer::Open(Vec::new()));
-            }
+            Some(true) => return Ok(Answer::Open(Vec::new())),
             Some(false) if task.host.is_local() => return Ok(Answer::Closed),
             _ => {}
         }
@@ -48,8 +44,10 @@ impl Port<'_> {
         Ok(match output.stdout.split_first() {
             Some((_, greeting)) => Answer::Open(greeting.to_vec()),
             None if output.succeeded() => Answer::Closed,
-            None if forwarded.is_none() => Answer::Untried,
-            None if self.was_forwarded => Answer::Closed,
+            None if forwarded == Some(false) => Answer::Closed,
+            None if listen > 0 || !matches!(task.host.target().transport, Transport::Ssh(_)) => {
+                Answer::Untried
+            }
             None if connections::has_no_listener(task, self.address, self.number).await? => Answer::Closed,
             None => Answer::Unsure,
         })
