@@ -44,7 +44,14 @@ fn every_module_passes_its_fixtures() {
         }
         checks.extend(cases.into_iter().map(Check::Case));
     }
+    for file in std::fs::read_dir(&folder).unwrap() {
+        let path = file.unwrap().path();
+        if !BUILTINS.iter().any(|module| path.ends_with(format!("{}.yml", module.name()))) {
+            problems.push(format!("{} is for no module", path.display()));
+        }
+    }
     let count = checks.len();
+    assert!(count > 0, "there is nothing to check: {problems:?}");
     problems.extend(block_on(run_all(checks)));
     assert!(problems.is_empty(), "{} of {count} checks failed:\n{}", problems.len(), problems.join("\n"));
 }
@@ -80,7 +87,8 @@ impl Check {
             }
             Self::Parameter { has_effect: false, .. } => None,
             Self::Parameter { title, cases, .. } => {
-                for case in cases {
+                // On a busy machine, a case may take its second without the `delay` that it asserts.
+                for case in [&cases[..]; 3].concat() {
                     if !case.problems(false, TIME_LIMIT_WITHOUT_A_PARAMETER).await.is_empty() {
                         return None;
                     }

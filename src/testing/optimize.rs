@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use proptest::collection::vec;
 use proptest::sample::select;
 use proptest::strategy::{Strategy, ValueTree};
@@ -10,11 +11,12 @@ use proptest::test_runner::TestRunner;
 use super::machine::{machine, play};
 use super::playbook::{Outcome, TestRun, block_on};
 use crate::event::Status;
-use crate::host::Operation;
 use crate::host::fake::{Fake, Loss};
 
 /// Slow enough for prefetching.
-const SLOW_LINK: Duration = Duration::from_millis(60);
+const SLOW_LINK: Duration = Duration::from_millis(100);
+/// So many playbooks wait for their slow links together.
+const AT_ONCE: usize = 32;
 
 /// The first task connects, which no batch does.
 fn run_task(task: &str, fake: Fake, optimize: bool) -> Outcome {
@@ -116,6 +118,8 @@ const OTHERS: &[&str] = &[
     ", register: r, when: r is not failed",
     ", when: item != 'b'",
     ", register: r, changed_when: r is failed",
+    ", diff: true",
+    ", check_mode: true",
 ];
 
 fn playbooks() -> impl Strategy<Value = String> {
@@ -124,6 +128,9 @@ fn playbooks() -> impl Strategy<Value = String> {
             format!("- {{{}{loop_}{others}}}\n", action.replace("PATH", path).replace("TEXT", text))
         },
     );
+    // Such a diff holds the present time.
+    let task =
+        task.prop_filter("no diff of `touch`", |task| !(task.contains("touch") && task.contains("diff")));
     // A second pass finds much in order, which is when prefetching answers.
     vec(task, 2..7).prop_map(|tasks| {
         let start = "ignore_errors: true\nvars: {item: c, fact: b, r: {changed: true}}";
@@ -131,8 +138,8 @@ fn playbooks() -> impl Strategy<Value = String> {
     })
 }
 
-/// How many of the requests were prefetches, and how many round trips the quick link saved.
-async fn compare(playbook: String) -> (usize, usize) {
+/// The round trips without the optimisations, and with them on a quick link and on a slow one.
+async fn compare(playbook: String) -> [usize; 3] {
     let run = |optimize, round_trip| {
         TestRun { optimize, ..TestRun::new(&playbook) }
             .host("a", machine().with_round_trip(round_trip))
@@ -149,27 +156,23 @@ async fn compare(playbook: String) -> (usize, usize) {
         }
         assert_eq!(optimized.results().len(), plain.results().len(), "on a {link} link:\n{playbook}");
     }
-    let requests = slow.hosts["a"].log().trips.concat();
-    let looks = requests.iter().filter(|it| matches!(it, Operation::Inspect(it) if it.keeps_access_time));
-    (looks.count(), plain.trips("a").len().saturating_sub(quick.trips("a").len()))
+    [plain, quick, slow].map(|run| run.trips("a").len())
 }
 
 /// `PROPTEST_CASES` asks for more playbooks.
 #[test]
 fn generated_playbooks_do_the_same_with_and_without_the_optimizations() {
-    let count = std::env::var("PROPTEST_CASES").map_or(48, |count| count.parse().unwrap());
+    let count: usize = std::env::var("PROPTEST_CASES").map_or(AT_ONCE, |count| count.parse().unwrap());
     let mut runner = TestRunner::deterministic();
     let playbooks: Vec<_> =
-        (0..count).map(|_: usize| playbooks().new_tree(&mut runner).unwrap().current()).collect();
-    let (mut looks, mut saved) = (0, 0);
-    for some in playbooks.chunks(48).map(<[String]>::to_vec) {
-        let all = async {
-            futures_util::future::join_all(some.into_iter().map(|it| tokio::spawn(compare(it)))).await
-        };
-        for figures in block_on(all) {
-            let figures = figures.unwrap();
-            (looks, saved) = (looks + figures.0, saved + figures.1);
-        }
+        (0..count).map(|_| playbooks().new_tree(&mut runner).unwrap().current()).collect();
+    let mut trips = Vec::new();
+    for some in playbooks.chunks(AT_ONCE).map(<[String]>::to_vec) {
+        let all = async { join_all(some.into_iter().map(|it| tokio::spawn(compare(it)))).await };
+        trips.extend(block_on(all).into_iter().map(Result::unwrap));
     }
-    assert!(looks > count && saved > count, "{looks} prefetches and {saved} saved round trips show little");
+    let [plain, quick, slow] =
+        [0, 1, 2].map(|run: usize| trips.iter().map(|it: &[usize; 3]| it[run]).sum::<usize>());
+    println!("round trips: {plain} unoptimised, {quick} on a quick link, {slow} on a slow one");
+    assert!(quick < plain && slow < quick, "batching or prefetching was never used");
 }

@@ -13,8 +13,8 @@ use crate::value::{Map, Value, to_text};
 /// In a reply, this stands for the script's `$1`, which may be random.
 const FIRST_ARGUMENT: &str = "<$1>";
 const REPLY_KEYS: [&str; 6] = ["out", "err", "rc", "writes", "lost", "hangs"];
-const FILE_KEYS: [&str; 10] =
-    ["content", "link", "folder", "mode", "owner", "group", "inode", "atime", "mtime", "mounted"];
+const FILE_KEYS: [&str; 11] =
+    ["content", "link", "folder", "mode", "owner", "group", "inode", "atime", "mtime", "mounted", "growing"];
 
 /// The entries of an optional map.
 pub fn entries(map: Option<&Value>) -> impl Iterator<Item = (String, &Value)> {
@@ -53,6 +53,7 @@ pub fn node_of(file: &Value) -> Node {
         accessed: number("atime"),
         modified: number("mtime"),
         is_mount_point: file.get("mounted").is_some(),
+        is_growing: file.get("growing").is_some(),
         ..node.with(&Attributes { owner: text("owner"), group: text("group"), mode }).unwrap()
     }
 }
@@ -166,7 +167,6 @@ impl ScriptedHost {
             match (key.as_str(), value.as_str()) {
                 ("uid", None) => platform.uid = value.as_int().unwrap() as u32,
                 ("utilities", Some("busybox")) => platform.utilities = Utilities::BusyBox,
-                ("utilities", Some("bsd")) => platform.utilities = Utilities::Bsd,
                 _ => panic!("no platform has `{key}: {value}`"),
             }
         }

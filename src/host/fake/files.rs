@@ -31,6 +31,8 @@ pub struct Node {
     pub modified: i64,
     /// Nothing can be renamed over it.
     pub is_mount_point: bool,
+    /// A download gets one byte more than the host took the checksum of.
+    pub is_growing: bool,
 }
 
 impl Node {

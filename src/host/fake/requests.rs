@@ -289,6 +289,8 @@ impl Files {
         if checksum == request.unless_checksum {
             return Ok(Change { checksum, ..unchanged(before) });
         }
+        let is_growing = self.get(&request.path).is_some_and(|node| node.is_growing);
+        let content = [&content[..], &b"+"[..usize::from(is_growing)]].concat();
         let observer = Observer { events: Events::default(), host: "fake".into() };
         let mut incoming = Incoming::new(request, before.as_ref(), observer.progress(&request.path, 0))?;
         incoming.write_all(&content).map_err(|error| incoming.failure(&error))?;
