@@ -114,7 +114,7 @@ impl DefaultLayout {
             Status::Skipped if display.skipped_hosts => self.skipped(result, console),
             Status::Skipped => {}
             _ if result.task.is_include => self.announce(&result.task, console),
-            Status::Ok if !display.ok_hosts => {}
+            Status::Ok if !display.ok_hosts && !result.changed => {}
             Status::Ok => self.succeeded(result, console),
         }
     }
