@@ -41,7 +41,7 @@ pub const LIST: Lookup =
 pub const NESTED: Lookup =
     rearranging("nested", "lists", "Every combination of one item from each list.", nested);
 pub const RANDOM_CHOICE: Lookup = rearranging("random_choice", "values", "One of the terms.", |request| {
-    Ok(Random::unseeded()?.choose(request.terms).cloned().into_iter().collect())
+    Ok(Random::unseeded(request.context.task_scope())?.choose(request.terms).cloned().into_iter().collect())
 });
 pub const SUBELEMENTS: Lookup = rearranging(
     "subelements",

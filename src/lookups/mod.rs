@@ -1,6 +1,10 @@
 //! The built-in lookups.
 
+#![warn(clippy::disallowed_methods)]
+
 mod csvfile;
+#[cfg(test)]
+mod early_tests;
 mod environment;
 mod files;
 mod first_found;

@@ -101,7 +101,7 @@ fn complete(request: &Request, before: Option<Stored>, scheme: Option<Scheme>) -
         None => Stored { password: generate(request)?, salt: None, ident: None },
     };
     if let Some(scheme) = scheme.filter(|_| stored.salt.is_none()) {
-        stored.salt = Some(random_salt(scheme.salt_size())?);
+        stored.salt = Some(random_salt(scheme.salt_size(), request.context.task_scope())?);
     }
     match (&stored.ident, request.optional_text("ident")?) {
         (Some(kept), Some(wanted)) if kept != wanted.as_str() => {
@@ -163,7 +163,7 @@ fn generate(request: &Request) -> Result<String> {
         sets.iter().flat_map(|set| characters(set)).filter(|letter| !['"', '\''].contains(letter)).collect();
     let length = usize::try_from(request.integer("length")?).unwrap_or(0);
     limits::check_items(length)?;
-    let mut random = Random::seeded(&request.optional_text("seed")?.into())?;
+    let mut random = Random::seeded(&request.optional_text("seed")?.into(), request.context.task_scope())?;
     (0..length)
         .map(|_| random.choose(&allowed).ok_or_else(|| Diagnostic::new("`chars` allows no character")))
         .collect()

@@ -8,7 +8,7 @@ use std::sync::{Weak, mpsc};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use super::{TaskScope, cancellation};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 
 /// Shows that the task's turn has come, and that it has not been cancelled.
 pub struct Permit<'a>(&'a TaskScope);
@@ -20,6 +20,10 @@ impl<'a> Permit<'a> {
 
     pub fn now(&self) -> jiff::Timestamp {
         jiff::Timestamp::now()
+    }
+
+    pub fn fill_randomly(&self, bytes: &mut [u8]) -> Result<()> {
+        getrandom::fill(bytes).map_err(|error| Diagnostic::new(format!("cannot get random bytes: {error}")))
     }
 
     /// Blocks this thread while other hosts go on. `work` may change anything, and has to heed cancellation.

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use super::{Context, FileOptions, Scope, Site, Variable};
@@ -28,7 +28,7 @@ impl FileScope {
             .with("template_fullpath", path)
             .with("template_destpath", options.destination.as_deref());
         if context.scope().get("ansible_managed").is_none() {
-            own.set("ansible_managed", managed_text(&context.templar().managed, path)?);
+            own.set("ansible_managed", managed_text(&context.templar().managed, path, context.task_scope())?);
         }
         own.update(&options.variables);
         Ok(Self {
@@ -45,7 +45,7 @@ impl FileScope {
             "template_host" => to_text(rustix::system::uname().nodename().to_bytes()).into(),
             "template_mtime" => local(modified(&self.path)?),
             "template_run_date" => local(self.scope.permit().ok()?.now()),
-            "template_uid" => owner_name(self.path.metadata().ok()?.uid()),
+            "template_uid" => owner_name(self.path.metadata().ok()?.uid(), &self.scope),
             _ => return None,
         })
     }
@@ -56,7 +56,7 @@ fn modified(path: &Path) -> Option<jiff::Timestamp> {
 }
 
 /// The setting `ansible_managed` is a Python format, then a format for the template's time, then a template.
-fn managed_text(setting: &str, path: &Path) -> Result<Text> {
+fn managed_text(setting: &str, path: &Path, scope: &TaskScope) -> Result<Text> {
     if !setting.contains(['{', '}', '%']) {
         return Ok(setting.into());
     }
@@ -67,17 +67,16 @@ fn managed_text(setting: &str, path: &Path) -> Result<Text> {
     let text = format(setting, &[], &fields)
         .map_err(|error| error.note("in the setting `ansible_managed`", None))?;
     // A file that an overlay adds is not on disk.
-    let instant = modified(path).unwrap_or_else(jiff::Timestamp::now);
+    let instant = modified(path).map_or_else(|| scope.permit().map(|permit| permit.now()), Ok)?;
     Ok(Text::trusted(local_strftime(instant, &text)?))
 }
 
 /// Asks `id`, which knows every source of accounts. An account with no name stays a number.
-fn owner_name(uid: u32) -> Value {
-    let answer = Command::new("id")
-        .args(["-un", &uid.to_string()])
-        .output()
-        .ok()
-        .filter(|answer| answer.status.success());
+fn owner_name(uid: u32, scope: &TaskScope) -> Value {
+    let mut id = Command::new("id");
+    id.args(["-un", &uid.to_string()]).stderr(Stdio::null());
+    let answer = scope.permit().ok().and_then(|permit| permit.output(&mut id, Vec::new()).ok());
+    let answer = answer.filter(|answer| answer.status.success());
     answer.map_or(uid.into(), |answer| to_text(&answer.stdout).trim().into())
 }
 

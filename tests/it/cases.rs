@@ -25,8 +25,8 @@ const LAYERS: &[(&str, [&str; 2])] = &[("bash_dnf", ["bash", "dnf"]), ("bsdtar_d
 /// It prints `$SUDO_USER`.
 const NOT_WITH_DOAS: &str = "core::become-sudo";
 
-/// This folder also runs over a slow link, where rplay looks ahead.
-const ALSO_FAR: &str = "files";
+/// These folders also run over a slow link, where rplay prefetches.
+const ALSO_FAR: &[&str] = &["files", "guesses"];
 
 /// The bridge's cases also run under the oldest ansible-core that it supports.
 const OLDEST_ANSIBLE: &str = "2.19";
@@ -39,6 +39,7 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
         let relative = path.strip_prefix(&root).expect("a path under the root").with_extension("");
         let name = relative.to_string_lossy().replace('/', "::");
         trials.push(trial(format!("cases::{name}"), &path, &[], None));
+        trials.push(trial(format!("unoptimized::{name}"), &path, &["--no-optimize"], None));
         if relative.starts_with("python") && !name.contains("community") {
             trials.push(trial(format!("oldest::{name}"), &path, &[], Some(OLDEST_ANSIBLE)));
         }
@@ -58,7 +59,7 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
                 trials.push((trial, needs));
             }
         }
-        if relative.starts_with(ALSO_FAR) {
+        if ALSO_FAR.iter().any(|folder| relative.starts_with(folder)) {
             trials.push(trial(format!("far::{name}"), &path, &["--rtt", "30"], None));
         }
     }

@@ -23,6 +23,7 @@ mod output;
 mod overlays;
 mod packages;
 mod round_trips;
+mod scope;
 mod secrets;
 mod support;
 mod templates;
@@ -54,6 +55,7 @@ fn main() -> std::process::ExitCode {
         packages::TESTS,
         templates::TESTS,
         terminal::TESTS,
+        scope::TESTS,
         secrets::TESTS,
         observing::TESTS,
         manual::TESTS,

@@ -8,6 +8,8 @@ pub const TESTS: &[Test] = &[
     test!(a_slow_link_needs_fewer_round_trips).in_lab("--hosts 1 --rtt 300"),
     test!(an_edit_sees_what_came_before_it).in_lab("--hosts 1 --rtt 50"),
     test!(looking_ahead_changes_no_result).in_lab("--hosts 1 --rtt 100"),
+    test!(access_times_are_those_of_a_run_without_prefetching).in_lab("--hosts 1 --rtt 100"),
+    test!(no_optimize_gives_each_item_its_round_trip).in_lab("--hosts 1"),
 ];
 
 /// Each task's name and round trips.
@@ -44,7 +46,7 @@ fn tasks_keep_to_their_budget() {
             - {name: 2 1 edit of a new file, lineinfile: path=/srv/list line=4}
             - {name: 1 1 edit of a known file, blockinfile: path=/srv/list block=5}
             - {name: 1 1 edits, lineinfile: 'path=/srv/list line={{ item }}', loop: [6, 7, 8]}
-            - {name: 1 1 commands, command: 'echo {{ item }}', loop: [1, 2, 3], register: said}
+            - {name: 3 3 commands, command: 'echo {{ item }}', loop: [1, 2, 3], register: said}
             - {name: 1 1 slurp, slurp: src=/srv/list}
         "#,
     );
@@ -147,4 +149,36 @@ fn an_edit_sees_what_came_before_it() {
         ",
     );
     project.rplay("site.yml -i hosts").succeeds();
+}
+
+fn access_times_are_those_of_a_run_without_prefetching() {
+    let project = Project::playbook(
+        "
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - shell: cd /srv; for name in read never; do echo old >$name; touch -d 2020-01-01 $name; done
+            - slurp: src=/srv/read
+            - block:
+                - fail:
+                - slurp: src=/srv/never
+                - stat: path=/srv/never
+              rescue:
+                - {find: {paths: /srv, age: 30d, age_stamp: atime}, register: unused}
+                - debug: {msg: \"{{ unused.files | map(attribute='path') | join(' and ') }} unused\"}
+        ",
+    );
+    for flags in ["", "--no-optimize"] {
+        project.rplay(&format!("site.yml -i hosts {flags}")).succeeds().prints("\"/srv/never unused\"");
+    }
+}
+
+fn no_optimize_gives_each_item_its_round_trip() {
+    let project = Project::playbook(
+        "- {hosts: all, tasks: [{name: folders, file: 'path=/srv/{{ item }} state=directory', loop: [a, b, c]}]}",
+    );
+    let of_loop = |arguments| {
+        costs(&project, arguments).into_iter().filter(|it| it.0 == "folders").map(|it| it.1).sum::<u64>()
+    };
+    assert_eq!((of_loop("site.yml"), of_loop("site.yml --no-optimize")), (1, 3));
 }

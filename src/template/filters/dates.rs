@@ -23,7 +23,7 @@ pub const FILTERS: &[Function] = &[
 
 fn format_time(call: &Call) -> Result<Value> {
     let instant = match call.given("second") {
-        None => Timestamp::now(),
+        None => call.caller.scope.permit()?.now(),
         Some(given) => {
             let seconds = to_float(given).ok_or_else(|| mismatch("`second`", "a number", given))?;
             let microseconds = i64::try_from(truncated((seconds * 1e6).round_ties_even())?).ok();

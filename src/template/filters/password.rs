@@ -4,6 +4,7 @@ use md5::{Digest, Md5};
 
 use super::random::Random;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::scope::TaskScope;
 use crate::template::function::{Call, Function};
 use crate::value::Value;
 
@@ -63,11 +64,11 @@ fn password_hash(call: &Call) -> Result<Value> {
     };
     // Every three bytes become four characters of the salt, and the last byte is not used.
     let size = if scheme == Scheme::Bcrypt { 22 } else { size.div_ceil(4) * 3 + 1 };
-    hash(&secret, scheme, &random_salt(size)?, rounds, ident).map(Value::from)
+    hash(&secret, scheme, &random_salt(size, call.caller.scope)?, rounds, ident).map(Value::from)
 }
 
-pub fn random_salt(size: usize) -> Result<String> {
-    let mut random = Random::unseeded()?;
+pub fn random_salt(size: usize, scope: &TaskScope) -> Result<String> {
+    let mut random = Random::unseeded(scope)?;
     Ok((0..size).map(|_| digit(random.below(64) as u32)).collect())
 }
 

@@ -183,6 +183,10 @@ pub fn expand_user(path: &str) -> String {
 }
 
 /// The shell asks whatever user database the system has.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it ends at once, and the filter that gets here holds a permit"
+)]
 fn home_of(user: &str) -> Option<String> {
     let is_name =
         user.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter)) && user != "-";

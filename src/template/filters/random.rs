@@ -5,6 +5,7 @@ use sha2::{Digest, Sha512};
 
 use super::numbers::too_large;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::scope::TaskScope;
 use crate::template::function::{Call, Function, mismatch};
 use crate::value::Value;
 
@@ -28,17 +29,16 @@ pub enum Random {
 }
 
 impl Random {
-    pub fn unseeded() -> Result<Self> {
+    pub fn unseeded(scope: &TaskScope) -> Result<Self> {
         let mut key = [0; 32];
-        getrandom::fill(&mut key)
-            .map_err(|error| Diagnostic::new(format!("the system gives no randomness: {error}")))?;
+        scope.permit()?.fill_randomly(&mut key)?;
         Ok(Self::Unpredictable(key, 0))
     }
 
     /// Python's `Random(seed)`. Null gives an unseeded one.
-    pub fn seeded(seed: &Value) -> Result<Self> {
+    pub fn seeded(seed: &Value, scope: &TaskScope) -> Result<Self> {
         let big_endian = match seed {
-            Value::Null => return Self::unseeded(),
+            Value::Null => return Self::unseeded(scope),
             Value::Text(_) | Value::Bytes(_) => {
                 [seed.encoded(), Sha512::digest(seed.encoded()).to_vec()].concat()
             }
@@ -96,7 +96,7 @@ fn float_hash(number: f64) -> u64 {
 }
 
 fn random(call: &Call) -> Result<Value> {
-    let mut random = Random::seeded(call.get("seed"))?;
+    let mut random = Random::seeded(call.get("seed"), call.caller.scope)?;
     let nothing = || Diagnostic::new("there is nothing to choose from");
     let Some(end) = call.input.as_int() else {
         if call.flag("start") || call.flag("step") {
@@ -122,7 +122,11 @@ fn shuffle(call: &Call) -> Result<Value> {
         return Ok(call.input.clone());
     }
     let mut items = call.items()?;
-    let mut random = if call.flag("seed") { Random::seeded(call.get("seed")) } else { Random::unseeded() }?;
+    let mut random = if call.flag("seed") {
+        Random::seeded(call.get("seed"), call.caller.scope)
+    } else {
+        Random::unseeded(call.caller.scope)
+    }?;
     for last in (1..items.len()).rev() {
         items.swap(last, random.below(last as u128 + 1) as usize);
     }
