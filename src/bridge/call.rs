@@ -141,10 +141,11 @@ impl<'a> Call<'a> {
             "undefined" => Kind::Undefined,
             _ => Kind::General,
         };
-        let relayed = self.relayed.take().filter(|error| error.kind == kind && text.contains(&error.message));
-        let error =
+        let relayed = self.relayed.take().filter(|_| message.get("is_relayed").is_some_and(Value::is_truthy));
+        let mut error =
             relayed.unwrap_or_else(|| Diagnostic::of(kind, text)).note(format!("in {}", self.what), None);
-        match self.bridge.settings.verbosity >= TRACEBACK_VERBOSITY {
+        error.has_traceback = self.bridge.settings.verbosity >= TRACEBACK_VERBOSITY;
+        match error.has_traceback {
             true => error.note(field(message, "traceback").trim_end(), None),
             false => error,
         }

@@ -21,6 +21,8 @@ pub enum Kind {
     Undefined,
     /// A file that the controller does not have.
     FileNotFound,
+    /// A host's file that the task's user may not reach.
+    Denied,
     /// The connection to a host failed.
     Unreachable,
     /// Valid for Ansible but not built in, so the Python bridge may serve it.
@@ -45,6 +47,8 @@ pub struct Details {
     pub hint: Option<String>,
     /// For `Kind::Undefined`, the variable or key that is missing.
     pub undefined_name: Option<Text>,
+    /// One of the notes is a Python traceback, which the user asked for.
+    pub has_traceback: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

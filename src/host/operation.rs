@@ -4,7 +4,7 @@ use super::{
     Attributes, Change, Command, Download, FileInfo, HostPath, Inspect, MakeFolder, MakeLink, MakeTemporary,
     Output, Remove, SetAttributes, Touch, Tree, Walk, Write,
 };
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Kind, Result};
 
 /// A primitive, paired with the type of its answer.
 pub trait Request: Into<Operation> {
@@ -82,7 +82,11 @@ impl Operation {
             Self::MakeTemporary(_) => ("make", "a temporary file"),
             Self::Command(it) => ("run", it.words.first().map_or("", String::as_str)),
         };
-        Diagnostic::new(format!("cannot {verb} {object}: {cause}"))
+        // The C library's words for `EACCES`: the host's tools run in the C locale.
+        let cause = cause.to_string();
+        let is_denied = cause.trim_end_matches(" (os error 13)").ends_with("Permission denied");
+        let kind = if is_denied { Kind::Denied } else { Kind::General };
+        Diagnostic::of(kind, format!("cannot {verb} {object}: {cause}"))
     }
 }
 

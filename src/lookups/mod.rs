@@ -1,7 +1,5 @@
 //! The built-in lookups.
 
-#![warn(clippy::disallowed_methods)]
-
 mod csvfile;
 #[cfg(test)]
 mod early_tests;

@@ -12,6 +12,7 @@ mod printf;
 mod regex;
 mod strings;
 mod strptime;
+mod version;
 
 pub use self::glob::{glob, name_matcher};
 pub use codecs::{Encoding, Errors};
@@ -23,3 +24,4 @@ pub use strings::{
     check_text, control_escape, is_space, is_word, split_byte_lines, split_lines, universal_newlines, words,
 };
 pub use strptime::strptime;
+pub use version::{loose_version, number_or_word};

@@ -90,9 +90,7 @@ fn explain(result: &TaskReport) -> Option<Diagnostic> {
     let failed = matches!(result.status, Status::Failed | Status::Unreachable);
     // A playbook that forgives a failure expects it, but hardly means a misspelt variable.
     // A traceback is there only if `-vvv` asked for it.
-    let matters = |error: &Diagnostic| {
-        error.kind == Kind::Undefined || error.notes.iter().any(|note| note.text.starts_with("Traceback"))
-    };
+    let matters = |error: &Diagnostic| error.kind == Kind::Undefined || error.has_traceback;
     let expected = result.ignored && !result.error.as_ref().is_some_and(matters);
     if !failed || expected || result.sums_up_loop {
         return None;
@@ -103,12 +101,9 @@ fn explain(result: &TaskReport) -> Option<Diagnostic> {
         None => command_failure(&result.values).unwrap_or_else(|| Diagnostic::new(message(&result.values))),
     };
     error = error.at(task.origin.as_ref());
-    if !error.notes.iter().any(|note| note.text.starts_with("in task")) {
-        let line = |origin: &Option<Origin>| origin.as_ref().map(diagnostics::place);
-        let elsewhere = task.origin.as_ref().filter(|_| line(&task.origin) != line(&error.origin));
-        error = error.note(format!("in task \"{}\"", task.title), elsewhere);
-    }
-    Some(error)
+    let line = |origin: &Option<Origin>| origin.as_ref().map(diagnostics::place);
+    let elsewhere = task.origin.as_ref().filter(|_| line(&task.origin) != line(&error.origin));
+    Some(error.note(format!("in task \"{}\"", task.title), elsewhere))
 }
 
 fn message(values: &Map) -> String {

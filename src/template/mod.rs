@@ -3,8 +3,6 @@
 //! `syntax` parses with minijinja and rewrites each expression into a call. minijinja runs the statements, and
 //! `runtime` answers the calls by Python's rules.
 
-#![warn(clippy::disallowed_methods)]
-
 mod condition;
 mod context;
 mod file_scope;

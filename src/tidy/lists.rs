@@ -1,18 +1,6 @@
-//! What each rule lets through, and why. An entry whose reason is `TO_FIX` may be removed but not added.
+//! Files that a rule's pattern matches although the rule is not about them.
 
 type List = &'static [(&'static str, &'static str)];
-
-const TO_FIX: &str = "a violation";
-
-pub const UPWARD_IMPORTS: List = &[];
-
-pub const CIRCLES: List = &[(
-    "template/filters/mod.rs template/filters/dicts.rs template/filters/lists.rs \
-         template/filters/ordering.rs template/filters/query/mod.rs template/filters/query/functions.rs \
-         template/filters/serial.rs template/predicates/mod.rs template/predicates/comparisons.rs \
-         template/predicates/network.rs",
-    TO_FIX,
-)];
 
 pub const SPLITS_AT_DOTS: List = &[
     ("names/name.rs", "this is `PluginName`"),
@@ -30,6 +18,3 @@ pub const AMBIENT_STATE: List = &[
     ("scratch/mod.rs", "the one process that removes rplay's folders if it is killed"),
     ("template/limits.rs", "how deep the present thread's stack is in templates"),
 ];
-
-pub const READS_MESSAGES: List =
-    &[("bridge/call.rs", TO_FIX), ("modules/files/file/mod.rs", TO_FIX), ("modules/files/slurp.rs", TO_FIX)];

@@ -70,7 +70,7 @@ fn imports_point_down() {
     let upward =
         imports_between_folders().into_iter().filter(|(_, from, to)| rows.get(*to) <= rows.get(*from));
     let found = upward.map(|(file, _, to)| format!("{file} -> {to}")).collect();
-    assert_only("a folder imports only from the rows below its own", found, lists::UPWARD_IMPORTS);
+    assert_only("a folder imports only from the rows below its own", found, &[]);
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn no_files_import_each_other_in_a_circle() {
         circles.insert(circle.map(|member| &*CRATE.files[*member].name).collect::<Vec<_>>().join(" "));
     }
     circles.remove("");
-    assert_only("no files import each other in a circle", circles, lists::CIRCLES);
+    assert_only("no files import each other in a circle", circles, &[]);
 }
 
 #[test]
@@ -134,7 +134,19 @@ fn nothing_branches_on_a_diagnostics_text() {
         r" \. message (\. as_str \( \) )?[=!] = ",
         r" match [\w .&*]+ \. message (\. as_str \( \) )?\{",
         r" (contains|starts_with|ends_with) \( & [\w .]+ \. message \)",
+        r" note \. text \. (contains|starts_with|ends_with) \(",
         r" error \. to_string \( \) \. (contains|starts_with|ends_with) \(",
     ]);
-    assert_only("an error is told by its `Kind`, not by its words", found, lists::READS_MESSAGES);
+    assert_only("an error is told by its `Kind`, not by its words", found, &[]);
+}
+
+#[test]
+fn templates_reach_outside_only_with_a_permit() {
+    let mut found = files_matching(&[
+        r" (Timestamp|SystemTime|Zoned) : : now ",
+        r" getrandom : : ",
+        r" \. (output|spawn|status) \( \) ",
+    ]);
+    found.retain(|file| file.starts_with("template/") || file.starts_with("lookups/"));
+    assert_only("the clock, chance and programs are reached through a `Permit`", found, &[]);
 }

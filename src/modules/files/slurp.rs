@@ -49,9 +49,7 @@ async fn read(path: &HostPath, task: &ModuleContext) -> Result<Arc<[u8]>> {
             }
             _ => "File not found",
         },
-        Err(error) if error.message.contains("Permission denied") && error.kind != Kind::Unreachable => {
-            "File is not readable"
-        }
+        Err(error) if error.kind == Kind::Denied => "File is not readable",
         Err(error) => return Err(error),
     };
     Err(Diagnostic::new(format!("{problem}: {path}")))

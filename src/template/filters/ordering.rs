@@ -158,7 +158,7 @@ fn sort(call: &Call) -> Result<Value> {
 }
 
 fn version_sort(call: &Call) -> Result<Value> {
-    let key = |item: &Value| Ok(crate::template::predicates::loose_version(&item.to_text()));
+    let key = |item: &Value| Ok(crate::pycompat::loose_version(&item.to_text()));
     sorted(keyed(call.items()?, key)?, call.flag("reverse")).map(without_keys)
 }
 

@@ -4,45 +4,43 @@ use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pycompat::{PythonRegex, glob};
+use crate::scope::Permit;
 use crate::template::function::{Call, Function, mismatch, tuple};
 use crate::value::{PathText, Value, to_path, to_text};
 
-pub const FILTERS: &[Function] =
-    &[
-        Function::new("basename", "", "What follows the last slash", |call| {
-            Ok(split(call.input_str()?, &['/']).1.into())
-        }),
-        Function::new("commonpath", "", "The deepest folder that holds every path of a list", common_path),
-        Function::new("dirname", "", "What precedes the last slash", |call| {
-            Ok(split(call.input_str()?, &['/']).0.into())
-        }),
-        Function::new("expanduser", "", "Expands a leading `~`", |call| {
-            Ok(expand_user(call.input_str()?).into())
-        }),
-        Function::new("expandvars", "", "Expands `$NAME` and `${NAME}`", |call| {
-            expand_variables(call.input_str()?).map(Value::from)
-        }),
-        Function::new("fileglob", "", "The files that a pattern matches", file_glob),
-        Function::new("normpath", "", "Removes `.`, `..` and doubled slashes", |call| {
-            Ok(normalise(call.input_str()?).into())
-        }),
-        Function::new("path_join", "", "Joins a list of parts; an absolute one starts afresh", path_join),
-        Function::new("realpath", "*, strict=False", "The absolute path, with links resolved", real_path),
-        Function::new(
-            "relpath",
-            "start=None",
-            "The path relative to `start`, or to the working folder",
-            relative_path,
-        ),
-        Function::new("splitext", "", "The path without its extension, and the extension", split_extension),
-        Function::new("win_basename", "", "`basename` for a Windows path", |call| {
-            Ok(split(split_drive(call.input_str()?).1, WINDOWS).1.into())
-        }),
-        Function::new("win_dirname", "", "`dirname` for a Windows path", windows_dirname),
-        Function::new("win_splitdrive", "", "The drive or share, and the rest", |call| {
-            Ok(tuple(<[&str; 2]>::from(split_drive(call.input_str()?))))
-        }),
-    ];
+pub const FILTERS: &[Function] = &[
+    Function::new("basename", "", "What follows the last slash", |call| {
+        Ok(split(call.input_str()?, &['/']).1.into())
+    }),
+    Function::new("commonpath", "", "The deepest folder that holds every path of a list", common_path),
+    Function::new("dirname", "", "What precedes the last slash", |call| {
+        Ok(split(call.input_str()?, &['/']).0.into())
+    }),
+    Function::new("expanduser", "", "Expands a leading `~`", expand_user),
+    Function::new("expandvars", "", "Expands `$NAME` and `${NAME}`", |call| {
+        expand_variables(call.input_str()?).map(Value::from)
+    }),
+    Function::new("fileglob", "", "The files that a pattern matches", file_glob),
+    Function::new("normpath", "", "Removes `.`, `..` and doubled slashes", |call| {
+        Ok(normalise(call.input_str()?).into())
+    }),
+    Function::new("path_join", "", "Joins a list of parts; an absolute one starts afresh", path_join),
+    Function::new("realpath", "*, strict=False", "The absolute path, with links resolved", real_path),
+    Function::new(
+        "relpath",
+        "start=None",
+        "The path relative to `start`, or to the working folder",
+        relative_path,
+    ),
+    Function::new("splitext", "", "The path without its extension, and the extension", split_extension),
+    Function::new("win_basename", "", "`basename` for a Windows path", |call| {
+        Ok(split(split_drive(call.input_str()?).1, WINDOWS).1.into())
+    }),
+    Function::new("win_dirname", "", "`dirname` for a Windows path", windows_dirname),
+    Function::new("win_splitdrive", "", "The drive or share, and the rest", |call| {
+        Ok(tuple(<[&str; 2]>::from(split_drive(call.input_str()?))))
+    }),
+];
 
 const WINDOWS: &[char] = &['\\', '/'];
 
@@ -171,27 +169,27 @@ fn resolve(mut resolved: PathBuf, path: &Path, links_left: &mut usize) -> PathBu
 }
 
 /// `os.path.expanduser`.
-pub fn expand_user(path: &str) -> String {
-    let Some(rest) = path.strip_prefix('~') else { return path.into() };
+fn expand_user(call: &Call) -> Result<Value> {
+    let path = call.input_str()?;
+    let Some(rest) = path.strip_prefix('~') else { return Ok(path.into()) };
     let (user, rest) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let home =
-        if user.is_empty() { std::env::home_dir().map(|home| home.to_text().into()) } else { home_of(user) };
-    match home.map(|home| format!("{}{rest}", home.trim_end_matches('/'))) {
+    let home = match user {
+        "" => std::env::home_dir().map(|home| home.to_text().into()),
+        _ => home_of(user, &call.caller.scope.permit()?),
+    };
+    Ok(match home.map(|home| format!("{}{rest}", home.trim_end_matches('/'))) {
         Some(expanded) if expanded.is_empty() => "/".into(),
-        expanded => expanded.unwrap_or_else(|| path.into()),
-    }
+        expanded => expanded.unwrap_or_else(|| path.into()).into(),
+    })
 }
 
 /// The shell asks whatever user database the system has.
-#[expect(
-    clippy::disallowed_methods,
-    reason = "it ends at once, and the filter that gets here holds a permit"
-)]
-fn home_of(user: &str) -> Option<String> {
+fn home_of(user: &str, permit: &Permit) -> Option<String> {
     let is_name =
         user.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter)) && user != "-";
-    let output = is_name
-        .then(|| std::process::Command::new("sh").args(["-c", &format!("printf %s ~{user}")]).output())?;
+    let mut command = std::process::Command::new("sh");
+    let output =
+        is_name.then(|| permit.output(command.args(["-c", &format!("printf %s ~{user}")]), Vec::new()))?;
     Some(to_text(&output.ok()?.stdout).into_owned()).filter(|home| home.starts_with('/'))
 }
 

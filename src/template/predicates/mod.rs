@@ -7,8 +7,6 @@ mod results;
 mod types;
 mod versions;
 
-pub use versions::loose_version;
-
 use super::function::{Function, Table};
 
 pub static TABLE: Table = Table::new(&[

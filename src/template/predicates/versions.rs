@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::pycompat::{Found, PythonRegex};
+use crate::pycompat::{Found, PythonRegex, loose_version, number_or_word};
 use crate::template::function::{Call, Function};
 use crate::value::Value;
 
@@ -58,20 +58,6 @@ fn invalid(text: &str, scheme: &str) -> Diagnostic {
 
 fn semantic(text: &str) -> Result<semver::Version> {
     text.parse().map_err(|_| invalid(text, "semantic"))
-}
-
-fn number_or_word(part: &str) -> Value {
-    part.parse::<u64>().map_or_else(|_| part.into(), Value::from)
-}
-
-/// Runs of digits, of lower-case letters, and of anything else but dots.
-pub fn loose_version(text: &str) -> Value {
-    let class = |letter: &char| (letter.is_ascii_digit(), letter.is_ascii_lowercase());
-    let parts = text.split('.').flat_map(|part| {
-        let letters: Vec<_> = part.chars().collect();
-        letters.chunk_by(|left, right| class(left) == class(right)).map(String::from_iter).collect::<Vec<_>>()
-    });
-    Value::list(parts.map(|part| number_or_word(&part)))
 }
 
 fn number(found: &Found, group: &str) -> Value {

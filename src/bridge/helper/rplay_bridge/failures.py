@@ -5,27 +5,34 @@ from collections.abc import Iterator
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError, AnsibleUndefinedVariable
 
+from . import link
 
-def describe(error: BaseException, of_task: bool) -> dict[str, str]:
+
+def describe(error: BaseException, of_task: bool) -> dict[str, str | bool]:
     # Playbooks compare a task's `msg`, so that has Ansible's shape.
     cause, text = "other", f"Task failed: {summary(error)}" if of_task else summary(error, with_types=True)
     if isinstance(error, AnsibleUndefinedVariable):
         cause = "undefined"
     elif isinstance(error, AnsibleConnectionFailure):
         cause = "unreachable"
-    return {"error": text, "cause": cause, "traceback": "".join(traceback.format_exception(error))}
+    return {
+        "error": text,
+        "cause": cause,
+        "is_relayed": link.last_failure in chain(error),
+        "traceback": "".join(traceback.format_exception(error)),
+    }
 
 
 def summary(error: BaseException, with_types: bool = False) -> str:
     """The messages of the error and its causes, each once."""
     text = ""
-    for link in chain(error):
-        message = str(link)
+    for cause in chain(error):
+        message = str(cause)
         if message.rstrip(".") in text and message:
             continue
-        is_cryptic = isinstance(link, KeyError | SystemExit) or not message
-        if is_cryptic or (with_types and not isinstance(link, AnsibleError)):
-            message = f"{type(link).__name__}: {message}".removesuffix(": ")
+        is_cryptic = isinstance(cause, KeyError | SystemExit) or not message
+        if is_cryptic or (with_types and not isinstance(cause, AnsibleError)):
+            message = f"{type(cause).__name__}: {message}".removesuffix(": ")
         text = f"{text.rstrip('.')}: {message}" if text else message
     return text
 

@@ -10,6 +10,9 @@ from . import wire
 
 FAILURES = {"unreachable": AnsibleConnectionFailure, "undefined": AnsibleUndefinedVariable}
 
+# rplay still has this error with its place, and reports that one if the plugin passes it on.
+last_failure: BaseException | None = None
+
 _stream: BinaryIO
 # Some plugins work in threads, which must not mix up their messages.
 _lock = threading.RLock()
@@ -36,5 +39,7 @@ def ask(kind: str, /, **fields: object) -> Any:
         tell(kind, **fields)
         answer = receive()
     if "error" in answer:
-        raise FAILURES.get(answer["cause"], AnsibleError)(answer["error"])
+        global last_failure
+        last_failure = FAILURES.get(answer["cause"], AnsibleError)(answer["error"])
+        raise last_failure
     return answer["value"]

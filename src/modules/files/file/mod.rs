@@ -164,9 +164,7 @@ impl File {
 
     /// Ansible takes a path that the user cannot even look at to be absent.
     async fn unseen(&self, error: Diagnostic, task: &ModuleContext) -> Result<TaskResult> {
-        let hidden = error.message.contains("Permission denied")
-            && task.host.request(Inspect::new(&self.path)).await.is_err();
-        if error.kind == Kind::Unreachable || !hidden {
+        if error.kind != Kind::Denied || task.host.request(Inspect::new(&self.path)).await.is_ok() {
             return Err(error);
         }
         task.warn(format!("{} is taken to be absent, because the user cannot access its folder", self.path));

@@ -7,14 +7,18 @@ use jmespath::ast::Ast;
 use super::super::lists::compensated_sum;
 use super::super::numbers::truncated;
 use super::super::ordering::{best_of, sorted, without_keys};
-use super::evaluate;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::require_defined;
 use crate::value::{Map, Value};
 use crate::yaml::json::{self, JsonOptions};
 use crate::yaml::literal;
 
-pub fn call(name: &str, arguments: &[Ast], value: &Value) -> Result<Value> {
+pub fn call(
+    name: &str,
+    arguments: &[Ast],
+    value: &Value,
+    evaluate: fn(&Ast, &Value) -> Result<Value>,
+) -> Result<Value> {
     let result = match (name, arguments) {
         ("map", [Ast::Expref { ast, .. }, list])
         | ("sort_by" | "min_by" | "max_by", [list, Ast::Expref { ast, .. }]) => {

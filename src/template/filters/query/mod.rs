@@ -78,7 +78,7 @@ fn evaluate(tree: &Ast, value: &Value) -> Result<Value> {
         Ast::MultiHash { elements, .. } => {
             elements.iter().map(|pair| Ok((&pair.key, here(&pair.value)?))).collect::<Result<Map>>()?.into()
         }
-        Ast::Function { name, args, .. } => functions::call(name, args, value)?,
+        Ast::Function { name, args, .. } => functions::call(name, args, value, evaluate)?,
         Ast::Expref { .. } => {
             return Err(Diagnostic::new("`&` belongs in `map`, `sort_by`, `min_by` or `max_by`"));
         }
