@@ -14,7 +14,7 @@ use cancellation::Cancellation;
 pub use notices::Notice;
 use notices::Notices;
 use parking_lot::Mutex;
-use permit::Permit;
+pub use permit::Permit;
 
 use crate::config::{Compat, Settings};
 use crate::diagnostic::{Diagnostic, Kind, Result};
