@@ -184,10 +184,11 @@ fn a_faulty_plugin_fails_only_its_task() {
         ("time.sleep(600)", "within the task's timeout"),
     ];
     for (how, explanation) in faults {
+        // `timeout` starts after the arguments are rendered, and `assert` evaluates its own.
         let uses = [
             format!("unruly: {{how: '{how}'}}"),
-            format!("debug: {{msg: \"{{{{ '{how}' | unruly }}}}\"}}"),
-            format!("debug: {{msg: \"{{{{ lookup('unruly', '{how}') }}}}\"}}"),
+            format!("assert: {{that: \"'{how}' | unruly\"}}"),
+            format!("assert: {{that: \"lookup('unruly', '{how}')\"}}"),
         ];
         let limit = if how.contains("sleep") { 1 } else { 0 };
         let [action, filter, lookup] =

@@ -1,54 +1,14 @@
-//! A module's arguments and environment, gathered from every place that gives them and templated.
+//! A module's arguments and environment, templated.
 
 use std::sync::Arc;
 
 use super::prepared::PreparedTask;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::modules::ModuleDefaults;
-use crate::playbook::{FREE_FORM, Keyword};
-use crate::plugins::Action;
+use crate::playbook::Keyword;
 use crate::project::Keywords;
 use crate::template::Context;
-use crate::value::{Map, Text, Value};
-
-/// `module_defaults`, then `args`, then the task's own arguments, not yet templated.
-pub fn gather(prepared: &PreparedTask, action: &Action, context: &Context) -> Result<Map> {
-    let task = &prepared.task;
-    let defaults = defaults_of(prepared, &action.written, &prepared.collections, context)?;
-    let mut arguments = defaults.at(task.arguments.origin.clone());
-    if let Some(templated) = &task.templated_args {
-        arguments.update(&mapping(&templated.into(), "`args`", context)?);
-    }
-    let mut own = Map::clone(&task.arguments);
-    // `module: "{{ mapping }}"` gives all the arguments at once.
-    if let Some(text) = own.get(FREE_FORM).filter(|text| text.as_text().is_some_and(Text::is_template))
-        && !action.takes_text()
-        && let Value::Map(whole) = context.render(text)?
-    {
-        own.take(FREE_FORM);
-        arguments.update(&whole);
-    }
-    arguments.update(&own);
-    Ok(arguments)
-}
-
-/// Not yet templated. An inner entry for a module replaces the outer one whole.
-fn defaults_of(
-    prepared: &PreparedTask,
-    module: &str,
-    collections: &[Text],
-    context: &Context,
-) -> Result<Map> {
-    let (mut written, mut arguments) = (Map::new(), Map::new());
-    for level in prepared.task.level.outermost_first() {
-        let entries = level.keywords.values(Keyword::ModuleDefaults).iter().filter_map(Value::as_map);
-        entries.for_each(|entries| written.update(entries));
-    }
-    for entry in prepared.batch.run.project.plugins.defaults_for(module, collections, &written) {
-        arguments.update(&mapping(&entry, "`module_defaults`", context)?);
-    }
-    Ok(arguments)
-}
+use crate::value::{Map, Value};
 
 pub fn render(arguments: Map, context: &Context, is_raw: impl Fn(&str) -> bool) -> Result<Map> {
     let mut rendered = Map::new().at(arguments.origin.clone());
@@ -100,20 +60,10 @@ pub struct Defaults(pub Arc<PreparedTask>);
 
 impl ModuleDefaults for Defaults {
     fn under(&self, module: &str, given: Map, context: &Context) -> Result<Map> {
-        let mut defaults = defaults_of(&self.0, module, &[], context)?;
+        let mut defaults = self.0.batch.run.project.module_defaults(&self.0.task, module, &[], context)?;
         defaults.retain(|name, _| !given.contains_key(name));
         let mut arguments = render(defaults, context, |_| false)?;
         arguments.update(&given);
         Ok(arguments)
-    }
-}
-
-/// A mapping as it is written, or as one template gives it.
-fn mapping(value: &Value, what: &str, context: &Context) -> Result<Map> {
-    match if value.as_text().is_some() { context.render(value)? } else { value.clone() } {
-        Value::Map(map) => Ok(Map::clone(&map)),
-        Value::Null | Value::Omit => Ok(Map::new()),
-        other => Err(Diagnostic::new(format!("{what} must give a mapping, not a {}", other.type_name()))
-            .at(value.origin())),
     }
 }

@@ -32,7 +32,7 @@ impl Call {
         let (executor, context) = (item.executor, &item.context);
         let (project, keywords) = (executor.project(), executor.keywords(context));
         let action = action(item)?;
-        let raw = arguments::gather(&executor.prepared, &action, context)?;
+        let raw = project.gather_arguments(executor.task(), &action, context)?;
         if raw.contains_key(FREE_FORM)
             && action.builtin().is_some_and(|builtin| !builtin.takes_free_form())
             && !action.takes_text()
