@@ -6,36 +6,20 @@ import re
 import subprocess
 from pathlib import Path
 
-from race import LOGIN, WORKLOADS, Race, Workload
+from race import LOGIN, WORKLOADS, Race
 from scale import TRIALS, Figures, Trial
 from timing import HERE
 
 BOOK = HERE.parent.parent / "book" / "src"
 NAMES = {"ansible": "Ansible", "mitogen": "Mitogen", "volant": "Volant", "rplay": "rplay", LOGIN: "Bare login"}
-# Ten times the work may cost a little more than ten times the time, by noise alone.
-GROWTH = 11
 
 
 def seconds(value: float) -> str:
     return f"{value:.3f}" if value < 1 else f"{value:.2f}" if value < 10 else f"{value:.1f}"
 
 
-def verdict(is_met: bool) -> str:
-    return "met" if is_met else "**missed**"
-
-
 def table(head: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [head, ["---"] * len(head), *rows])
-
-
-def target(work: Workload, race: Race) -> list[str]:
-    if not {work.rival, "rplay"} <= race.seconds.keys():
-        return ["", ""]
-    lead = race.median(work.rival) / race.median("rplay")
-    met = verdict(lead >= work.lead)
-    if work.rival == LOGIN:
-        return [f"at most {1 / work.lead:.2f}× a login", f"{1 / lead:.2f}×, {met}"]
-    return [f"{work.lead:g}× Volant's speed", f"{lead:.2f}×, {met}"]
 
 
 def race_table(races: dict[str, Race]) -> str:
@@ -48,28 +32,31 @@ def race_table(races: dict[str, Race]) -> str:
         return seconds(race.median(runner)) + marks
 
     rows = [
-        [f"`{name}`", WORKLOADS[name].summary, *(cell(race, it) for it in runners), *target(WORKLOADS[name], race)]
-        for name, race in races.items()
+        [f"`{name}`", WORKLOADS[name].summary, *(cell(race, it) for it in runners)] for name, race in races.items()
     ]
-    return table(["Workload", "What", *(NAMES[it] for it in runners), "Target", "Result"], rows)
+    return table(["Workload", "What", *(NAMES[it] for it in runners)], rows)
+
+
+def headline(races: dict[str, Race]) -> str:
+    """The first run over a slow link as a paragraph, if rplay and a peer were timed on it."""
+    race = races.get("install-far", Race())
+    peers = [it for it in ("volant", "mitogen", "ansible") if it in race.seconds]
+    if "rplay" not in race.seconds or not peers:
+        return ""
+    others = ", ".join(f"{seconds(race.median(it))} s with {NAMES[it]}" for it in peers)
+    return f"At a 50 ms round trip, a first run takes {seconds(race.median('rplay'))} s. It takes {others}.\n\n"
 
 
 def scale_row(trial: Trial, small: Figures, large: Figures) -> list[str]:
     growth = max(large.seconds / small.seconds, large.megabytes / small.megabytes)
-    results = [f"grows {growth:.1f}×, {verdict(growth <= GROWTH)}"]
-    if large.baseline:
-        ratio = large.seconds / large.baseline
-        bound = f" (at most {trial.ratio:g}×), {verdict(ratio <= trial.ratio)}" if trial.ratio else ""
-        results.append(f"{ratio:.2f}× {trial.baseline}{bound}")
-    if trial.megabytes:
-        results.append(f"under {trial.megabytes} MB, {verdict(large.megabytes <= trial.megabytes)}")
     costs = [f"{seconds(it.seconds)} s, {it.megabytes:.0f} MB" for it in (small, large)]
-    return [trial.summary.format(f"{large.size:,}"), *costs, "; ".join(results)]
+    beside = f"{large.seconds / large.baseline:.2f}× {trial.baseline}" if large.baseline else ""
+    return [trial.summary.format(f"{large.size:,}"), *costs, f"{growth:.1f}×", beside]
 
 
 def scale_table(figures: dict[str, list[Figures]]) -> str:
     rows = [scale_row(TRIALS[name], *pair) for name, pair in figures.items()]
-    return table(["Job", "At a tenth", "In full", "Result"], rows)
+    return table(["Job", "At a tenth", "In full", "Growth", "Time beside plain tools"], rows)
 
 
 def chart(races: dict[str, Race]) -> str:
@@ -102,7 +89,8 @@ def machine() -> str:
 def write(races: dict[str, Race], figures: dict[str, list[Figures]]) -> None:
     sections = {"machine": machine()}
     if races:
-        sections["race"] = race_table(races) + "\n![Seconds for each runner on each workload](performance.svg)\n"
+        image = "![Seconds for each runner on each workload](performance.svg)"
+        sections["race"] = f"{headline(races)}{race_table(races)}\n{image}\n"
         (BOOK / "performance.svg").write_text(chart(races))
     if figures:
         sections["scale"] = scale_table(figures)

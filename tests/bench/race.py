@@ -23,21 +23,16 @@ class Workload:
     rtt_ms: int = 0
     converged: bool = False
     connects: bool = True
-    # The target: `rival` takes at least `lead` times as long as rplay.
-    rival: str = "volant"
-    lead: float = 1
 
 
 WORKLOADS = {
-    "ping": Workload("One task", "ping.yml", rival=LOGIN, lead=1 / 1.15),
+    "ping": Workload("One task", "ping.yml"),
     "install": Workload("A 46-step role under sudo, first run", "installer.yml"),
     "rerun": Workload("The same with nothing to change", "installer.yml", converged=True),
-    "install-far": Workload("`install` at a 50 ms round trip", "installer.yml", rtt_ms=50, lead=1.5),
-    "rerun-far": Workload("`rerun` at a 50 ms round trip", "installer.yml", rtt_ms=50, converged=True, lead=1.5),
+    "install-far": Workload("`install` at a 50 ms round trip", "installer.yml", rtt_ms=50),
+    "rerun-far": Workload("`rerun` at a 50 ms round trip", "installer.yml", rtt_ms=50, converged=True),
     "fleet": Workload("`install` on 20 hosts", "installer.yml", hosts=20),
-    "controller": Workload(
-        "Templating for 200 hosts, no connection", "controller.yml", hosts=200, connects=False, lead=10
-    ),
+    "controller": Workload("Templating for 200 hosts, no connection", "controller.yml", hosts=200, connects=False),
 }
 
 

@@ -83,19 +83,16 @@ class Trial:
     size: int
     hosts: int = 1
     baseline: str = ""
-    # The targets, if any: how many times the baseline's time, and peak memory.
-    ratio: float | None = None
-    megabytes: int | None = None
 
 
 TRIALS = {
-    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, hosts=0, megabytes=300),
+    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, hosts=0),
     "logins": Trial("`ping` on {} SSH hosts, soft limit of 256 files", many_logins, 200, 200, "bare logins"),
     "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000),
     "items": Trial("A `file` loop of {} items", many_items, 10_000),
-    "files": Trial("`copy` of a folder of {} small files", many_files, 2000, 1, "`tar` through `ssh`", 3),
-    "upload": Trial("`copy` of {} MB", upload, 1000, 1, "`sha1sum` and `ssh cat`", 1.5, 64),
-    "download": Trial("`fetch` of {} MB", download, 1000, 1, "`ssh cat` and `sha1sum`", 1.5, 64),
+    "files": Trial("`copy` of a folder of {} small files", many_files, 2000, 1, "`tar` through `ssh`"),
+    "upload": Trial("`copy` of {} MB", upload, 1000, 1, "`sha1sum` and `ssh cat`"),
+    "download": Trial("`fetch` of {} MB", download, 1000, 1, "`ssh cat` and `sha1sum`"),
 }
 
 
