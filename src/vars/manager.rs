@@ -174,9 +174,7 @@ impl VariableManager {
     }
 
     pub fn has_gathered(&self, host: &Arc<str>) -> bool {
-        self.with_learnt(host, |learnt| {
-            learnt.facts.flag("module_setup") || learnt.facts.flag("_ansible_facts_gathered")
-        })
+        self.with_learnt(host, |learnt| learnt.facts.flag("_ansible_facts_gathered"))
     }
 
     /// For `set_fact` and `register`, which replace a map whatever `hash_behaviour` says.
