@@ -4,6 +4,7 @@
 
 use std::cell::OnceCell;
 
+use crate::diagnostic::MissingPlugin;
 use crate::lookups;
 use crate::modules::Builtin;
 use crate::modules::footprint::Footprint;
@@ -153,6 +154,7 @@ impl Search<'_> {
         if self.task.level.settings(Keyword::NoLog).next().is_some() || self.project.settings.no_log {
             place = place.as_ref().map(Origin::unquoted);
         }
+        let problem = problem.about(MissingPlugin::InTemplate(name.to_owned()));
         self.project.events.warn(problem.at(place.as_ref()).note(format!("in task \"{title}\""), origin));
     }
 }

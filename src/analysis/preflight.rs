@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::needs::warn_of_missing_plugins;
 use super::walk::{Visitor, Walk};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, MissingPlugin, Result};
 use crate::playbook::{Contents, Keyword, Loaded, Play, Playbook, Task, TaskKind};
 use crate::plugins::Plugin;
 use crate::project::Project;
@@ -85,6 +85,7 @@ fn check_task(project: &Project, task: &Task, has_hosts: impl FnOnce() -> bool) 
     if !is_guarded {
         return Err(problem);
     }
+    let problem = problem.about(MissingPlugin::Module(task.action.to_string()));
     project.scope.tolerate(problem.note("the task will fail if it is reached", None))
 }
 

@@ -49,6 +49,16 @@ pub struct Details {
     pub undefined_name: Option<Text>,
     /// One of the notes is a Python traceback, which the user asked for.
     pub has_traceback: bool,
+    /// For a warning that shares one line with those about other plugins.
+    pub missing: Option<MissingPlugin>,
+}
+
+/// A plugin that cannot be loaded, and that the run may never need.
+#[derive(Clone, Debug, PartialEq)]
+pub enum MissingPlugin {
+    Module(String),
+    /// A filter, a test or a lookup.
+    InTemplate(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -97,6 +107,11 @@ impl Diagnostic {
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
+        self
+    }
+
+    pub fn about(mut self, missing: MissingPlugin) -> Self {
+        self.missing = Some(missing);
         self
     }
 

@@ -17,6 +17,7 @@ mod progress;
 mod progress_bar;
 mod stream;
 mod values;
+mod warnings;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -56,7 +57,8 @@ pub fn start(settings: &Settings) -> Result<(Events, Report)> {
     let display = &options.display;
     let mut console = Console::new(display);
     // Problems come first, so that a task's errors are shown before the next banner.
-    let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(problems::Problems::default())];
+    let mut observers: Vec<Box<dyn Observer>> =
+        vec![Box::new(warnings::Warnings::new(settings.verbosity)), Box::new(problems::Problems::default())];
     if display.live {
         observers.push(Box::new(live::Live::new(display.layout)));
     }

@@ -1,5 +1,6 @@
-//! Errors and warnings on standard error: each once, however many hosts hit it.
+//! Errors on standard error: each once, however many hosts hit it.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{Event, Status, TaskReport};
 use crate::value::{Map, Origin, Value};
 
-const HOSTS_NAMED: usize = 5;
+const MOST_NAMED: usize = 5;
 const LAST_LINES: usize = 15;
 const LONGEST_LINE: usize = 300;
 /// A loop over thousands of items can fail differently on each.
@@ -30,10 +31,9 @@ pub struct Problems {
 }
 
 impl Problems {
-    fn show_once(&mut self, severity: Severity, diagnostic: &Diagnostic, console: &mut Console) {
-        if self.shown.insert((diagnostic.message.clone(), diagnostic.origin.as_ref().map(Origin::to_string)))
-        {
-            console.diagnostic(severity, diagnostic);
+    fn show_once(&mut self, error: &Diagnostic, console: &mut Console) {
+        if self.shown.insert((error.message.clone(), error.origin.as_ref().map(Origin::to_string))) {
+            console.diagnostic(Severity::Error, error);
         }
     }
 
@@ -53,10 +53,9 @@ impl Problems {
 impl Observer for Problems {
     fn observe(&mut self, event: &Event, console: &mut Console) {
         match event {
-            Event::Warning(warning) => self.show_once(Severity::Warning, warning, console),
             Event::Error(error) => {
                 self.finish(console);
-                self.show_once(Severity::Error, error, console);
+                self.show_once(error, console);
             }
             Event::Finished(result) => self.collect(result),
             Event::PlayStarted { .. }
@@ -76,11 +75,17 @@ impl Observer for Problems {
     }
 }
 
-fn with_hosts(message: &str, hosts: &[Arc<str>]) -> String {
-    let mut named = hosts.get(..HOSTS_NAMED).unwrap_or(hosts).join(", ");
-    if hosts.len() > HOSTS_NAMED {
-        named.push_str(&format!(" and {} more", hosts.len() - HOSTS_NAMED));
+/// The first few names, and how many more there are.
+pub fn some_of(names: &[impl Borrow<str>]) -> String {
+    let named = names.get(..MOST_NAMED).unwrap_or(names).join(", ");
+    match names.len().saturating_sub(MOST_NAMED) {
+        0 => named,
+        more => format!("{named} and {more} more"),
     }
+}
+
+fn with_hosts(message: &str, hosts: &[Arc<str>]) -> String {
+    let named = some_of(hosts);
     let (first, rest) = message.split_at(message.find('\n').unwrap_or(message.len()));
     format!("{} (on {named}){rest}", first.trim_end_matches('.'))
 }

@@ -109,7 +109,7 @@ fn follows_variables_and_files_to_the_plugins_that_they_need() {
              - {ping: {}, failed_when: 1 is in_verdict, environment: \"{{ lookup('our.tools.env') }}\"}\n",
         )
         .env("RPLAY_PYTHON", "/bin/false");
-    let run = project.rplay("site.yml -i hosts --syntax-check").succeeds().never_says("unread`");
+    let run = project.rplay("site.yml -i hosts -v --syntax-check").succeeds().never_says("unread`");
     run.complains("the filter `in_default` is not built in")
         .complains("defaults/main.yml:2")
         .complains("the filter `in_file`")
