@@ -29,6 +29,17 @@ const ROLE_OPTIONS: [&str; 11] = [
     "vars_from",
 ];
 
+/// What old installers write on `include_role`, for the role's tasks to inherit.
+const HANDED_TO_ROLE: [Keyword; 7] = [
+    Keyword::Become,
+    Keyword::BecomeExe,
+    Keyword::BecomeFlags,
+    Keyword::BecomeMethod,
+    Keyword::BecomeUser,
+    Keyword::DelegateFacts,
+    Keyword::DelegateTo,
+];
+
 impl PlaybookLoader {
     /// Where `include_tasks` finds a file. In a role, `tasks/` comes before the including file's folder.
     pub fn find_included(&self, task: &Task, name: &str) -> Result<PathBuf> {
@@ -92,7 +103,7 @@ impl Reader<'_> {
             ..outside.child()
         };
         level.add_variables(Precedence::IncludeParameters, Arc::clone(item));
-        // Only the old `include` may carry these, and it handed them down.
+        // Only old syntax carries these, and it handed them down.
         level.keywords = task.level.keywords.only(|keyword| !keyword.fits(Place::Include));
         let level = Arc::new(level);
         let Some(applied) = task.arguments.get("apply") else { return Ok(level) };
@@ -114,14 +125,19 @@ impl Reader<'_> {
 
     pub fn check_include(&mut self, mut entry: Entry, kind: TaskKind) -> Result<Entry> {
         for setting in entry.keywords.iter().filter(|setting| !setting.keyword.fits(Place::Include)) {
-            let name = setting.keyword.name();
-            let error = Diagnostic::syntax(format!("`{name}` is not a keyword of `{}`", entry.action.name))
-                .at(setting.origin.as_ref())
-                .hint("put it under `apply`, or on a block around the include");
-            if self.playbooks.settings.invalid_task_attribute_failed {
-                self.errors.push(error);
-            } else {
+            let what = format!("`{}` is not a keyword of `{}`", setting.keyword.name(), entry.action.name);
+            let modern = "put it under `apply`, or on a block around the include";
+            let error = Diagnostic::syntax(&what).at(setting.origin.as_ref()).hint(modern);
+            if !self.playbooks.settings.invalid_task_attribute_failed {
                 self.playbooks.scope.warn(error);
+            } else if kind == TaskKind::IncludeRole && HANDED_TO_ROLE.contains(&setting.keyword) {
+                self.old_syntax(
+                    setting.origin.as_ref(),
+                    &format!("{what}, and goes to the role's tasks"),
+                    modern,
+                );
+            } else {
+                self.errors.push(error);
             }
         }
         if !self.playbooks.settings.invalid_task_attribute_failed {
