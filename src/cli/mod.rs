@@ -120,15 +120,18 @@ fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
         "ansible-playbook" => None,
         _ => return Cli::from_arg_matches(&command().try_get_matches_from(arguments)?),
     };
-    // Wrapper scripts check the release on the first line.
-    let core = crate::project::ANSIBLE_VERSION.map(|part| part.to_string()).join(".");
-    let version = format!("{program} [core {core}]\n  rplay {}", env!("CARGO_PKG_VERSION"));
+    let program = program.to_owned();
     if let Some(subcommand) = subcommand {
         arguments.insert(1, subcommand.into());
     }
     match command().try_get_matches_from(arguments) {
         Err(error) if error.kind() == clap::error::ErrorKind::DisplayVersion => {
-            let file = Settings::load().ok().and_then(|settings| settings.config_file);
+            let settings = Settings::load().ok();
+            let compat = settings.as_ref().map(|settings| settings.compat).unwrap_or_default();
+            // Wrapper scripts check the release on the first line.
+            let core = compat.ansible_version().map(|part| part.to_string()).join(".");
+            let version = format!("{program} [core {core}]\n  rplay {}", env!("CARGO_PKG_VERSION"));
+            let file = settings.and_then(|settings| settings.config_file);
             let file = crate::value::Value::from(file.as_deref());
             if let Err(error) = report::print(format!("{version}\n  config file = {file}")) {
                 report::diagnostic(&error);

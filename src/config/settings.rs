@@ -109,6 +109,8 @@ settings! {
         vars_plugins_enabled: Vec<String> = "host_group_vars", VARIABLE_PLUGINS_ENABLED, ["defaults.vars_plugins_enabled"], [ANSIBLE_VARS_ENABLED];
         /// The extensions of variable files and YAML inventories.
         yaml_extensions: Vec<String> = ".yml, .yaml, .json", YAML_FILENAME_EXTENSIONS, ["defaults.yaml_valid_extensions"], [ANSIBLE_YAML_FILENAME_EXT];
+        /// Matters only under `--compat 2.18`, where it is off unless it is given.
+        jinja2_native: bool = "true", DEFAULT_JINJA2_NATIVE, ["defaults.jinja2_native"], [ANSIBLE_JINJA2_NATIVE];
         /// `jinja2.ext.do` and `jinja2.ext.loopcontrols` turn on their statements.
         jinja2_extensions: Vec<String> = "", DEFAULT_JINJA2_EXTENSIONS, ["defaults.jinja2_extensions"], [ANSIBLE_JINJA2_EXTENSIONS];
         /// The text of `ansible_managed`.

@@ -21,7 +21,6 @@ pub const HARMLESS: &[Row] = &[
     ("ANSIBLE_PIPELINING", "defaults.pipelining", "ANSIBLE_PIPELINING", "false"),
     ("COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", "defaults.collections_on_ansible_version_mismatch", "ANSIBLE_COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", "warning"),
     ("DEFAULT_INTERNAL_POLL_INTERVAL", "defaults.internal_poll_interval", "", ""),
-    ("DEFAULT_JINJA2_NATIVE", "defaults.jinja2_native", "ANSIBLE_JINJA2_NATIVE", "true"),
     ("DEFAULT_KEEP_REMOTE_FILES", "defaults.keep_remote_files", "ANSIBLE_KEEP_REMOTE_FILES", "false"),
     ("DEFAULT_LOCAL_TMP", "defaults.local_tmp", "ANSIBLE_LOCAL_TEMP", "~/.ansible/tmp"),
     ("DEFAULT_MODULE_COMPRESSION", "defaults.module_compression", "", "ZIP_DEFLATED"),

@@ -130,6 +130,7 @@ fn template(request: &Request) -> Result<Vec<Value>> {
     let variables = request.option("template_vars");
     let mut options = FileOptions {
         trim_blocks: request.flag("trim_blocks")?,
+        convert_data: Some(request.flag("convert_data")?),
         variables: variables
             .as_map()
             .ok_or_else(|| mismatch("`template_vars`", "a dictionary", &variables))?
@@ -141,10 +142,6 @@ fn template(request: &Request) -> Result<Vec<Value>> {
             *delimiter = request.text(name)?.to_string();
         }
     }
-    let converts = request.flag("convert_data")?;
-    let render = |name: &str| {
-        let output = request.context.file_value(&request.file("templates", name), &options)?;
-        Ok(request.context.convert_file_as_older(output, converts))
-    };
+    let render = |name: &str| request.context.file_value(&request.file("templates", name), &options);
     request.texts()?.into_iter().map(|name| render(name)).collect()
 }

@@ -86,7 +86,7 @@ impl PrefetchPlan {
         let Some(loop_) = &task.loop_ else { return Some(vec![context]) };
         let items = known(&context, || match &loop_.lookup {
             Some(lookup) => context.lookup(lookup, &loop_.source).map(Value::from).ok(),
-            None => context.render(&loop_.source).ok(),
+            None => context.render_items(&loop_.source).ok(),
         })?;
         let names = LoopVariables::of(task, &context).ok()?;
         let indices = 0..items.one_or_many().len().min(ITEMS);

@@ -28,9 +28,6 @@ use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence, VariableManager};
 use crate::vault::Vault;
 
-/// The ansible-core release whose behaviour rplay has, as `ansible_version` gives it.
-pub const ANSIBLE_VERSION: [u32; 3] = [2, 21, 5];
-
 pub struct Project {
     pub settings: Arc<Settings>,
     pub events: Events,
@@ -70,7 +67,7 @@ impl Project {
                 .common_variables()
                 .map(|variables| Layer::new(Precedence::Overlay, Arc::clone(variables))),
         );
-        common.push(Layer::new(Precedence::Magic, run_variables(&settings, &collections)));
+        common.push(Layer::new(Precedence::Magic, run_variables(&settings, &collections, &scope)));
         let inventory = Inventory::load(&settings, &loader, events, Arc::clone(&bridge) as _)?;
         let told = Arc::clone(&plugins);
         let playbooks = PlaybookLoader {
@@ -130,8 +127,8 @@ impl Project {
     }
 }
 
-fn run_variables(settings: &Settings, collections: &Collections) -> Map {
-    let [major, minor, revision] = ANSIBLE_VERSION;
+fn run_variables(settings: &Settings, collections: &Collections, scope: &TaskScope) -> Map {
+    let [major, minor, revision] = settings.compat.ansible_version();
     let full = format!("{major}.{minor}.{revision}");
     let version = Map::new()
         .with("string", &full)
@@ -153,6 +150,9 @@ fn run_variables(settings: &Settings, collections: &Collections) -> Map {
         .with("ansible_playbook_python", collections.playbook_python().as_path());
     if let Some(limit) = &settings.limit {
         variables.set("ansible_limit", limit);
+    }
+    if let Some(text) = scope.omit_text() {
+        variables.set("omit", text);
     }
     variables
 }

@@ -29,6 +29,7 @@ pub struct TaskScope(Arc<Scope>);
 struct Scope {
     run: Arc<RunScope>,
     rules: TaskRules,
+    compat: Compat,
     cancellation: Cancellation,
     early: Option<Arc<Early>>,
     notices: Option<Arc<Notices>>,
@@ -41,7 +42,8 @@ struct Scope {
 struct RunScope {
     events: Events,
     strict: bool,
-    compat: Compat,
+    has_native_types: bool,
+    omit_text: Option<String>,
     shows_deprecations: bool,
     /// See `TaskScope::changes`.
     changes: AtomicU64,
@@ -72,14 +74,19 @@ pub trait Waiter: Send + Sync {
 
 impl TaskScope {
     pub fn of_run(settings: &Settings, events: Events) -> Self {
+        let is_older = settings.compat == Compat::V2_18;
         let run = RunScope {
             events,
             strict: settings.strict,
-            compat: settings.compat,
+            // The setting was off by default in 2.18.
+            has_native_types: is_older
+                && settings.jinja2_native
+                && settings.given.contains_key("DEFAULT_JINJA2_NATIVE"),
+            omit_text: is_older.then(old_syntax::new_omit_text),
             shows_deprecations: settings.deprecation_warnings,
             changes: AtomicU64::new(0),
         };
-        Self(Arc::new(Scope { run: Arc::new(run), ..Scope::default() }))
+        Self(Arc::new(Scope { run: Arc::new(run), compat: settings.compat, ..Scope::default() }))
     }
 
     fn derive(&self, change: impl FnOnce(&mut Scope)) -> Self {
@@ -172,7 +179,7 @@ impl TaskScope {
     }
 
     pub fn compat(&self) -> Compat {
-        self.0.run.compat
+        self.0.compat
     }
 
     /// For code below this folder, whose warnings then take the same way as `warn`.

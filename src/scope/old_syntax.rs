@@ -1,5 +1,6 @@
 //! What to do with playbooks written for an older Ansible: the one place that applies `--strict` and `--compat`.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::Ordering;
 
 use super::TaskScope;
@@ -7,10 +8,35 @@ use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Origin;
 
+/// It differs in each run, so that no host can make an argument drop out by printing it.
+pub(super) fn new_omit_text() -> String {
+    format!("__omit_place_holder__{:016x}", RandomState::new().hash_one(()))
+}
+
 impl TaskScope {
+    /// Whether values are those of ansible-core 2.18.
+    pub fn is_older(&self) -> bool {
+        self.compat() == Compat::V2_18
+    }
+
+    /// For finding out what 2.18 made of a template.
+    pub fn as_older(&self) -> Self {
+        self.derive(|scope| scope.compat = Compat::V2_18)
+    }
+
+    /// Whether `--compat 2.18` is given together with `jinja2_native`.
+    pub fn has_native_types(&self) -> bool {
+        self.0.run.has_native_types
+    }
+
+    /// Under `--compat 2.18`, `omit` is a variable with this text.
+    pub fn omit_text(&self) -> Option<&str> {
+        self.0.run.omit_text.as_deref()
+    }
+
     /// Whether only an older Ansible could load the task's play or role, or `--compat` asks for one.
     pub fn is_legacy(&self) -> bool {
-        self.rules().legacy || self.compat() == Compat::V2_18
+        self.rules().legacy || self.is_older()
     }
 
     /// Whether this very item has used syntax that only an older Ansible ran.
@@ -66,6 +92,6 @@ impl TaskScope {
             let hint = "convert it with a filter, or run with `--compat 2.18`";
             self.warn(Diagnostic::new(what()).at(origin).hint(hint));
         }
-        self.compat() == Compat::V2_18
+        self.is_older()
     }
 }

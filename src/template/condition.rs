@@ -43,6 +43,15 @@ impl Context {
         self.old_condition(origin, "an empty condition counts as true", "remove it").map(|()| true)
     }
 
+    /// Braces that gave empty text were false until 2.18, unlike a condition that is written empty.
+    fn emptied_condition(&self, origin: Option<&Origin>) -> Result<bool> {
+        if self.templar().allows_any_condition && !self.task_scope().is_older() {
+            return self.empty_condition(origin);
+        }
+        let what = "the braces of this condition give empty text, which counts as false";
+        self.old_condition(origin, what, "drop the braces, and add `| length > 0`").map(|()| false)
+    }
+
     fn written_condition(&self, text: &Text, asked: &mut Option<Value>) -> Result<Item> {
         let text = if text.trim().len() == text.len() { text.clone() } else { text.derive(text.trim()) };
         if !text.is_template() || self.templar().parse(&text, Form::Expression).is_ok() {
@@ -56,7 +65,7 @@ impl Context {
         let item = join(std::mem::take(&mut pieces), self)?;
         *asked = item.as_scalar().cloned();
         match item.as_text() {
-            Some(inner) if inner.trim().is_empty() => self.empty_condition(text.origin()).map(Item::data),
+            Some(inner) if inner.trim().is_empty() => self.emptied_condition(text.origin()).map(Item::data),
             Some(inner) if !inner.is_trusted() => Err(untrusted(text.origin())),
             Some(inner) => self.evaluate(inner, Purpose::Condition),
             None => {
@@ -76,7 +85,7 @@ impl Context {
         )?;
         let spliced = self.splice(text, pieces)?;
         if spliced.trim().is_empty() {
-            return Ok(Item::data(true));
+            return Ok(Item::data(false));
         }
         self.evaluate(&spliced, Purpose::Value)
     }

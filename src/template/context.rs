@@ -48,7 +48,13 @@ impl Context {
 
     /// Like `variable`, but whatever is undefined in it is left in place.
     pub fn partial_variable(&self, name: &str) -> Result<Option<Value>> {
-        Item::variable(name, self)?.map(|item| resolve(&item, Resolution::Operand, self)).transpose()
+        match self.whole_variable(name)? {
+            // 2.18 did not tell such a variable from one that is not set.
+            Some(Item::Undefined(missing)) if self.task_scope().is_older() && missing.failure().is_none() => {
+                Ok(None)
+            }
+            found => found.map(|item| resolve(&item, Resolution::Operand, self)).transpose(),
+        }
     }
 
     /// Evaluates an expression that is written without braces.
@@ -59,8 +65,22 @@ impl Context {
 
     /// Like `expression`, but whatever is undefined is left in place.
     pub fn inspect(&self, text: &Text) -> Result<Value> {
-        let item = Missing::defer(self.evaluate(text, Purpose::Value))?;
+        let item = if self.task_scope().is_older() && text.is_trusted() {
+            self.output(text, &self.templar().parse(text, Form::Expression)?, Purpose::Value)
+        } else {
+            self.evaluate(text, Purpose::Value)
+        };
+        let item = Missing::defer(item)?;
         resolve(&item, Resolution::Inspection, self).map_err(|error| error.at(text.origin()))
+    }
+
+    /// As `render`, for what a task loops over.
+    pub fn render_items(&self, written: &Value) -> Result<Value> {
+        if !self.task_scope().is_older() {
+            return self.render(written);
+        }
+        resolve(&Item::stored(written, Some(self))?, Resolution::Items, self)
+            .map_err(|error| error.at(written.origin()))
     }
 
     /// The items of a `with_*` loop, from its value as written.
@@ -69,7 +89,7 @@ impl Context {
             Some("first_found") => {
                 resolve(&Item::stored(written, Some(self))?, Resolution::Inspection, self)?
             }
-            _ => self.render(written)?,
+            _ => self.render_items(written)?,
         };
         let found = self.call_lookup(&PluginCall {
             kind: PluginKind::Lookup,
@@ -81,7 +101,7 @@ impl Context {
             origin: written.origin(),
             context: self,
         });
-        let items = found.and_then(|found| resolve(&Item::data(found), Resolution::Result, self));
+        let items = found.and_then(|found| resolve(&Item::data(found), Resolution::Items, self));
         Ok(items.map_err(|error| error.at(written.origin()))?.one_or_many().to_vec())
     }
 
@@ -128,7 +148,10 @@ impl Context {
 
     /// A template's result, with the final newlines that Jinja takes off put back.
     pub(super) fn output(&self, text: &Text, unit: &Unit, purpose: Purpose) -> Result<Item> {
-        let item = join(self.pieces(text, unit, purpose)?, self).map_err(|error| error.at(text.origin()))?;
+        let pieces = self.pieces(text, unit, purpose)?;
+        let item =
+            if self.task_scope().is_older() { self.older_output(pieces, unit) } else { join(pieces, self) };
+        let item = item.map_err(|error| error.at(text.origin()))?;
         let Some(output) = item.as_text() else { return Ok(item) };
         let final_newlines = |text: &str| text.bytes().rev().take_while(|byte| *byte == b'\n').count();
         let output = match final_newlines(text).saturating_sub(final_newlines(output)) {
@@ -141,7 +164,8 @@ impl Context {
     /// A template in a task's own arguments or keywords.
     pub(super) fn argument_template(&self, text: &Text) -> Result<Value> {
         let unit = self.templar().parse(text, Form::Inline)?;
-        let item = self.convert_as_older(self.output(text, &unit, Purpose::Value)?, &unit, false);
+        let item = self.output(text, &unit, Purpose::Value)?;
+        self.warn_of_older_value(&item, &unit, false);
         resolve(&item, Resolution::Result, self).map_err(|error| error.at(text.origin()))
     }
 
@@ -156,7 +180,8 @@ impl Context {
         };
         let (output, is_stable) =
             self.task_scope().is_repeatable(|| self.output(text, &unit, Purpose::Value));
-        let item = self.convert_as_older(Missing::defer(output)?, &unit, true);
+        let item = Missing::defer(output)?;
+        self.warn_of_older_value(&item, &unit, true);
         if let Some(value) = item.frozen().filter(|_| is_stable) {
             self.0.rendered.lock().insert(text.clone(), value);
         }

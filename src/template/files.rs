@@ -109,6 +109,8 @@ pub struct FileOptions {
     /// For `template_destpath`.
     pub destination: Option<String>,
     pub variables: Map,
+    /// The lookup's option of this name. `None` for the module.
+    pub convert_data: Option<bool>,
 }
 
 impl Default for FileOptions {
@@ -121,6 +123,7 @@ impl Default for FileOptions {
             name: None,
             destination: None,
             variables: Map::new(),
+            convert_data: None,
         }
     }
 }
@@ -211,18 +214,20 @@ impl Context {
             newline: options.newline_sequence.clone(),
             ..self.templar().dialect.clone()
         };
-        let output = if dialect.finds_tags_in(&text) {
+        let (output, unit) = if dialect.finds_tags_in(&text) {
             let scope =
                 FileScope::new(self, &path, options.name.as_deref().unwrap_or(request.name), options)?;
             let context = self.templar().context(Arc::new(scope));
             let unit = self.templar().parse_in(&text, Form::File, &dialect)?;
             let folder = path.parent().map(Path::to_owned).unwrap_or_default();
             let output = context.output(&text, &unit, Purpose::File(folder))?;
-            resolve(&output, Resolution::Result, &context).map_err(|error| error.at(text.origin()))?
+            let output =
+                resolve(&output, Resolution::Result, &context).map_err(|error| error.at(text.origin()))?;
+            (output, Some(unit))
         } else {
-            text.as_str().into()
+            (text.as_str().into(), None)
         };
-        self.offer_to_hooks(&path, output)
+        Ok(self.convert_file_as_older(self.offer_to_hooks(&path, output)?, unit.as_ref(), options))
     }
 
     fn offer_to_hooks(&self, path: &Path, output: Value) -> Result<Value> {

@@ -86,3 +86,23 @@ impl Scope for Layered {
         self.below.site()
     }
 }
+
+/// A scope's variables, for another site.
+pub(super) struct Rescoped {
+    pub site: Site,
+    pub below: Arc<dyn Scope>,
+}
+
+impl Scope for Rescoped {
+    fn get(&self, name: &str) -> Option<Variable> {
+        self.below.get(name)
+    }
+
+    fn names(&self) -> Vec<Text> {
+        self.below.names()
+    }
+
+    fn site(&self) -> &Site {
+        &self.site
+    }
+}

@@ -6,7 +6,15 @@ use crate::value::{List, Map, Value};
 
 /// The value that `text` spells in Python, as data. Sets become lists; `...` and `1j` become text.
 pub fn parse(text: &str) -> Option<Value> {
-    let mut reader = Reader { rest: text };
+    read(Reader { rest: text, takes_json_words: false })
+}
+
+/// As `parse`, where `true`, `false` and `null` count too.
+pub fn parse_with_json_words(text: &str) -> Option<Value> {
+    read(Reader { rest: text, takes_json_words: true })
+}
+
+fn read(mut reader: Reader<'_>) -> Option<Value> {
     let first = reader.value(0)?;
     let value = if reader.eat(",") { tuple(reader.items(vec![first], "", 0)?) } else { first };
     reader.skip_space();
@@ -48,6 +56,7 @@ fn tuple(items: Vec<Value>) -> Value {
 
 struct Reader<'a> {
     rest: &'a str,
+    takes_json_words: bool,
 }
 
 impl Reader<'_> {
@@ -74,6 +83,9 @@ impl Reader<'_> {
             () if self.eat("None") => Some(Value::Null),
             () if self.eat("True") => Some(true.into()),
             () if self.eat("False") => Some(false.into()),
+            () if self.takes_json_words && self.eat("null") => Some(Value::Null),
+            () if self.takes_json_words && self.eat("true") => Some(true.into()),
+            () if self.takes_json_words && self.eat("false") => Some(false.into()),
             () if self.eat("set()") => Some(Vec::new().into()),
             () if self.eat("...") => Some("...".into()),
             () if self.opening_quote().is_some() => self.strings(),

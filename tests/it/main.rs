@@ -19,6 +19,7 @@ mod manual;
 mod names;
 mod network;
 mod observing;
+mod old_projects;
 mod output;
 mod overlays;
 mod packages;
@@ -47,6 +48,7 @@ fn main() -> std::process::ExitCode {
         layers::TESTS,
         lint::TESTS,
         names::TESTS,
+        old_projects::TESTS,
         output::TESTS,
         overlays::documents::TESTS,
         overlays::files::TESTS,

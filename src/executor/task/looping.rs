@@ -278,7 +278,7 @@ fn items(loop_: &Loop, context: &Context) -> Result<Value> {
     if let Some(lookup) = &loop_.lookup {
         return context.lookup(lookup, &loop_.source).map(Value::from);
     }
-    let items = context.render(&loop_.source)?;
+    let items = context.render_items(&loop_.source)?;
     if items.as_list().is_some() {
         return Ok(items);
     }

@@ -52,7 +52,11 @@ fn evaluate(expression: &Text, written: Option<&Text>, task: &ModuleContext) -> 
         None => task.template.inspect(expression)?,
     };
     let mut missing = Vec::new();
-    let value = with_placeholders(&inspected, &mut missing);
+    let mut value = with_placeholders(&inspected, &mut missing);
+    if task.scope.is_older() && !missing.is_empty() {
+        missing.clear();
+        value = "VARIABLE IS NOT DEFINED!".into();
+    }
     if matches!(inspected, Value::Omit) {
         task.warn(format!("`{expression}` could not be omitted, so a placeholder stands for it"));
     }

@@ -45,5 +45,5 @@ fn with_old_booleans(name: &Value, value: Value, scope: &TaskScope) -> Value {
         _ => return value,
     };
     let what = || format!("`{name}` is set to text that ansible-core 2.18 turned into a boolean");
-    if scope.converts(name.origin(), what) { switch.into() } else { value }
+    if !scope.has_native_types() && scope.converts(name.origin(), what) { switch.into() } else { value }
 }

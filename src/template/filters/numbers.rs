@@ -82,9 +82,13 @@ fn abs(call: &Call) -> Result<Value> {
 }
 
 fn boolean(call: &Call) -> Result<Value> {
+    let is_older = call.caller.scope.is_older();
+    if is_older && call.input.is_null() {
+        return Ok(Value::Null);
+    }
     let spelling = call.input.to_string().to_lowercase();
     let is_true = matches!(spelling.as_str(), "yes" | "on" | "true" | "1");
-    if !is_true && !matches!(spelling.as_str(), "no" | "off" | "false" | "0") {
+    if !is_true && !is_older && !matches!(spelling.as_str(), "no" | "off" | "false" | "0") {
         let problem =
             format!("`bool` was given a {} that spells neither true nor false", call.input.type_name());
         let hint = "use `is truthy` to ask whether a value is not empty";

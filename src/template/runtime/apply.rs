@@ -7,7 +7,7 @@ use super::lazy::{self, LazyFunction};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::names::{CORE, PluginName};
 use crate::template::function::{Function, require_defined};
-use crate::template::syntax::{Apply, Span, Unit};
+use crate::template::syntax::{Apply, Expr, Node, Span, Unit};
 use crate::template::{Context, PluginCall, PluginKind, filters, predicates};
 use crate::value::Value;
 
@@ -118,6 +118,16 @@ fn unknown(kind: PluginKind, name: &str, context: &Context) -> Diagnostic {
     error.suggest(PluginName::parse(name).name, names)
 }
 
+/// Whether an expression is a variable, a member of one or a lookup, and so changes no list when it runs again.
+fn only_reads(expr: &Expr) -> bool {
+    match &expr.node {
+        Node::Name(_) => true,
+        Node::Attribute(owner, _) | Node::Index(owner, _) => only_reads(owner),
+        Node::Call(callee, _) => matches!(&callee.node, Node::Name(name) if name.as_str() == "lookup"),
+        _ => false,
+    }
+}
+
 impl Run {
     /// Does what Jinja does as it compiles: refuses unknown filters and tests, unless an `if` guards them.
     pub(super) fn admit(&self, unit: &Unit) -> Result<()> {
@@ -141,6 +151,32 @@ impl Evaluator<'_> {
     pub fn apply(&mut self, apply: &Apply) -> Result<Item> {
         let input = self.evaluate(&apply.input)?;
         let arguments = self.arguments(&apply.arguments)?;
+        if apply.kind == PluginKind::Filter && input.is_none() {
+            return self.filter_none(apply, arguments);
+        }
+        self.invoke(apply.kind, &apply.name, input, arguments, apply.span)
+    }
+
+    /// A template that prints nothing gives `None`, which many filters refuse. Until 2.18 it gave text.
+    fn filter_none(&mut self, apply: &Apply, arguments: Arguments) -> Result<Item> {
+        let result = self.invoke(apply.kind, &apply.name, Item::NONE, arguments.clone(), apply.span)?;
+        let has_failed = matches!(&result, Item::Undefined(missing) if missing.failure().is_some());
+        if !has_failed || self.context().task_scope().is_older() || !only_reads(&apply.input) {
+            return Ok(result);
+        }
+        let run = Run::new(&self.context().as_older(), self.run.purpose.clone());
+        let mut older = Evaluator { run: &run, unit: self.unit, locals: self.locals.clone(), macros: None };
+        // If the older way fails too, the filter's own error is the one to show.
+        let Ok(input) = older.evaluate(&apply.input) else { return Ok(result) };
+        if !input.as_text().is_some_and(|text| text.trim().is_empty()) {
+            return Ok(result);
+        }
+        let what = "a template that prints nothing gives `None`, and counts here as empty text";
+        self.context().old_value(
+            &self.place(apply.span),
+            what,
+            "put `| default('', true)` before this filter",
+        )?;
         self.invoke(apply.kind, &apply.name, input, arguments, apply.span)
     }
 
@@ -177,6 +213,10 @@ impl Evaluator<'_> {
                 self.invoke(PluginKind::Test, name, input, arguments, span)
             }
             None => self.invoke_outside(kind, name, input, &arguments, span),
+        };
+        let result = match kind {
+            PluginKind::Filter => result.map(|result| self.context().keep_as_text(name, result)),
+            _ => result,
         };
         Missing::defer(result.map_err(|error| self.place(span).locate(error)))
     }

@@ -216,7 +216,7 @@ impl Evaluator<'_> {
             }
             _ => error,
         };
-        let found = Item::variable(name, self.context())?.map(|item| match &item {
+        let found = self.context().whole_variable(name)?.map(|item| match &item {
             Item::Undefined(missing) => match &**missing {
                 Missing::Failed(error) if missing.failure().is_some() => {
                     Missing::failed(trace(error.clone()))

@@ -119,7 +119,7 @@ impl Stepper {
                 let context = &self.run.context;
                 Missing::defer(
                     join(self.decode(output), context)
-                        .and_then(|output| context.convert_capture_as_older(output)),
+                        .and_then(|output| context.convert_capture_as_older(output, &self.run.purpose)),
                 )?
             }
             (.., Some(number)) => Item::data(number),

@@ -38,6 +38,9 @@ fn print(item: &Item, text: &mut String, context: &Context) -> Result<()> {
         Item::Scalar(Value::Bytes(bytes)) => text.push_str(&to_text(bytes)),
         Item::Scalar(Value::Omit) => {}
         Item::Undefined(missing) => print(&missing.settle()?, text, context)?,
+        other if other.length().is_some() && context.task_scope().is_older() => {
+            text.push_str(&context.print_as_older(other)?);
+        }
         other => match other.as_object().and_then(|object| object.describe()) {
             Some(description) => text.push_str(&description),
             None => _ = write!(text, "{}", resolve(other, Resolution::Result, context)?),

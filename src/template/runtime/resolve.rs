@@ -21,6 +21,8 @@ pub enum Resolution {
     Inspection,
     /// Like `Result`, for a task's own values rather than variables.
     Argument,
+    /// Like `Result`, for a loop's items, which keep the text that `omit` is under `--compat 2.18`.
+    Items,
 }
 
 pub fn resolve(item: &Item, resolution: Resolution, context: &Context) -> Result<Value> {
@@ -94,6 +96,12 @@ impl<'a> Resolver<'a> {
         !matches!(self.resolution, Resolution::Operand | Resolution::Dump)
     }
 
+    fn stands_for_omit(&self, text: &str) -> bool {
+        self.is_final()
+            && self.resolution != Resolution::Items
+            && self.context.task_scope().omit_text() == Some(text)
+    }
+
     fn item(&mut self, item: &Item) -> Result<Value> {
         match item {
             Item::Scalar(value) => Ok(self.stored(value, None)?.unwrap_or_else(|| value.clone())),
@@ -139,7 +147,9 @@ impl<'a> Resolver<'a> {
             Resolution::Inspection if missing.failure().is_some() => Err(missing.error()),
             Resolution::Operand | Resolution::Dump if missing.is_absent_else() => Ok("".into()),
             Resolution::Operand | Resolution::Dump | Resolution::Inspection => Ok(missing.to_value()),
-            Resolution::Result | Resolution::Argument => self.item(&missing.settle_as_result()?),
+            Resolution::Result | Resolution::Argument | Resolution::Items => {
+                self.item(&missing.settle_as_result()?)
+            }
         }
     }
 
@@ -225,6 +235,7 @@ impl<'a> Resolver<'a> {
         Ok(match (value, context) {
             (Value::List(list), _) => self.stored_list(list, context)?,
             (Value::Map(map), _) => self.stored_map(map, context)?,
+            (Value::Text(text), _) if self.stands_for_omit(text) => Some(Value::Omit),
             (Value::Text(text), _) if text.is_markup() && self.is_final() => Some(text.shared().into()),
             (Value::Text(text), _) if !text.is_template() => None,
             (Value::Text(text), Some(context)) if self.resolution == Resolution::Argument => {

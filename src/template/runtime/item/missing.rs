@@ -75,6 +75,11 @@ impl Missing {
         matches!(self, Self::At { cause: Cause::NoElse, .. })
     }
 
+    /// Whether older releases had a value here.
+    pub fn has_stand_in(&self) -> bool {
+        matches!(self, Self::At { cause: Cause::NoElse | Cause::Tested(_) | Cause::Withheld(_), .. })
+    }
+
     /// What stands for this value where it is used: mostly nothing, and so an error.
     pub fn settle(&self) -> Result<Item> {
         match self {

@@ -13,7 +13,7 @@ pub use self::object::{Loop, Object, Range};
 pub use self::sequence::Sequence;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::template::function::iterate;
-use crate::template::{Context, Variable};
+use crate::template::{Context, Variable, limits};
 use crate::value::{Text, Value};
 
 /// Unlike a `Value`, a container here can change, and renders each element when it is first read.
@@ -87,6 +87,45 @@ impl Item {
 
     pub fn is_undefined(&self) -> bool {
         matches!(self, Self::Undefined(_))
+    }
+
+    /// Renders the templates in a variable, whose value is `stored`, up to the first that gives nothing usable.
+    pub fn undefined_member(&self, stored: &Value) -> Result<Option<Arc<Missing>>> {
+        let members: Vec<(Value, &Value)> = match stored {
+            Value::List(list) => {
+                let templates = list.iter().enumerate().filter(|(_, member)| has_template(member));
+                templates.map(|(index, member)| (index.into(), member)).collect()
+            }
+            Value::Map(map) => {
+                let templates = map.iter().filter(|(_, member)| has_template(member));
+                templates.map(|(key, member)| (key.clone(), member)).collect()
+            }
+            _ => return Ok(None),
+        };
+        for (key, member) in members {
+            let undefined = match element(self, &key)? {
+                Some(Self::Undefined(missing)) => Some(missing),
+                Some(item) => item.undefined_member(member)?,
+                None => None,
+            };
+            if undefined.is_some() {
+                return Ok(undefined);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The first undefined element, at any depth, of what a template has built.
+    pub fn undefined_element(&self) -> Result<Option<Self>> {
+        let elements = match self {
+            Self::Undefined(missing) if !missing.has_stand_in() => return Ok(Some(self.clone())),
+            _ if self.depth() == 0 => return Ok(None),
+            Self::Dict(dict) => dict.entries()?.into_values().collect(),
+            other => other.elements()?,
+        };
+        // A method such as `append` can put a list into itself.
+        let _operation = limits::Operation::begin()?;
+        elements.iter().find_map(|element| element.undefined_element().transpose()).transpose()
     }
 
     /// The vault itself, for an inline vault value that the run cannot open.
@@ -199,6 +238,15 @@ fn is_worth_keeping(value: &Value) -> bool {
     match value {
         Value::Text(text) => text.is_template(),
         other => matches!(other, Value::List(_) | Value::Map(_) | Value::Encrypted(_)),
+    }
+}
+
+fn has_template(value: &Value) -> bool {
+    match value {
+        Value::Text(text) => text.is_template(),
+        Value::List(list) => list.iter().any(has_template),
+        Value::Map(map) => map.values().any(has_template),
+        _ => false,
     }
 }
 
