@@ -100,6 +100,5 @@ fn check_module(project: &Project, task: &Task) -> Result<()> {
 }
 
 fn has_any_host(project: &Project, play: &Play) -> bool {
-    let hosts = project.play_pattern(play, &[]).and_then(|pattern| project.hosts_of(&pattern));
-    hosts.is_ok_and(|hosts| !hosts.is_empty())
+    project.play_pattern(play, &[]).is_ok_and(|pattern| project.variables.inventory().has_match(&pattern))
 }

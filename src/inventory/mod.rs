@@ -18,7 +18,7 @@ pub use graph::{ALL, Graph, Group, Name, PRIORITY};
 pub use pattern::split as split_pattern;
 pub use variables::Layer;
 
-use crate::config::{Loader, Settings};
+use crate::config::{Loader, Reaction, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::names::PluginKind;
@@ -183,16 +183,26 @@ impl Inventory {
 
     /// The hosts that match a pattern, in order, whatever the limit.
     pub fn select(&self, pattern: &str) -> Result<Vec<Name>> {
-        self.evaluate(&pattern::split(pattern))
+        self.evaluate(&pattern::split(pattern), self.shared.settings.host_pattern_mismatch)
     }
 
     /// The hosts that match a pattern, or a list of them, and are within the limit.
     pub fn select_limited(&self, patterns: &[impl AsRef<str>]) -> Result<Vec<Name>> {
+        self.limited(patterns, self.shared.settings.host_pattern_mismatch)
+    }
+
+    /// Whether `select_limited` would find a host now. It does not warn, since a play may yet add the group.
+    pub fn has_match(&self, pattern: &str) -> bool {
+        self.limited(&[pattern], Reaction::Ignore).is_ok_and(|hosts| !hosts.is_empty())
+    }
+
+    fn limited(&self, patterns: &[impl AsRef<str>], on_mismatch: Reaction) -> Result<Vec<Name>> {
         let terms: Vec<_> = patterns.iter().flat_map(|pattern| pattern::split(pattern.as_ref())).collect();
-        let mut hosts = self.evaluate(&terms)?;
+        let mut hosts = self.evaluate(&terms, on_mismatch)?;
         if !self.limit.is_empty() {
-            let allowed =
-                self.derived.within_limit.get_or_init(|| self.evaluate(&self.limit).map(HashSet::from_iter));
+            let allowed = self.derived.within_limit.get_or_init(|| {
+                self.evaluate(&self.limit, self.shared.settings.host_pattern_mismatch).map(HashSet::from_iter)
+            });
             let allowed = allowed.as_ref().map_err(Clone::clone)?;
             hosts.retain(|host| allowed.contains(host));
         }

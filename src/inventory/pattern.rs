@@ -48,19 +48,20 @@ pub fn read_limit(limit: &str) -> Result<Vec<String>> {
 
 impl Inventory {
     /// The union of the plain terms, narrowed by each `&term`, less each `!term`.
-    pub(super) fn evaluate(&self, terms: &[String]) -> Result<Vec<Name>> {
+    pub(super) fn evaluate(&self, terms: &[String], on_mismatch: Reaction) -> Result<Vec<Name>> {
         let mut plain =
             terms.iter().filter(|term| !term.is_empty() && !term.starts_with(['&', '!'])).peekable();
-        let mut hosts = if plain.peek().is_none() { self.matching(ALL)? } else { IndexSet::new() };
+        let mut hosts =
+            if plain.peek().is_none() { self.matching(ALL, on_mismatch)? } else { IndexSet::new() };
         for term in plain {
             match self.graph.host(term) {
                 Some(host) => _ = hosts.insert(host.name.clone()),
-                None => hosts.extend(self.sliced(term)?),
+                None => hosts.extend(self.sliced(term, on_mismatch)?),
             }
         }
         for (sign, keep) in [('&', true), ('!', false)] {
             for term in terms.iter().filter_map(|term| term.strip_prefix(sign)) {
-                let matched = self.sliced(term)?;
+                let matched = self.sliced(term, on_mismatch)?;
                 hosts.retain(|host| matched.contains(host) == keep);
             }
         }
@@ -68,9 +69,9 @@ impl Inventory {
     }
 
     /// The hosts of a term that may end in `[2]`, `[-1]` or `[0:2]`.
-    fn sliced(&self, term: &str) -> Result<IndexSet<Name>> {
-        let Some((name, slice)) = Slice::split(term) else { return self.matching(term) };
-        let hosts = self.matching(name)?;
+    fn sliced(&self, term: &str, on_mismatch: Reaction) -> Result<IndexSet<Name>> {
+        let Some((name, slice)) = Slice::split(term) else { return self.matching(term, on_mismatch) };
+        let hosts = self.matching(name, on_mismatch)?;
         match slice {
             Slice::Between(first, last) => {
                 Ok(hosts.into_iter().take(last.saturating_add(1)).skip(first).collect())
@@ -87,7 +88,7 @@ impl Inventory {
         }
     }
 
-    fn matching(&self, term: &str) -> Result<IndexSet<Name>> {
+    fn matching(&self, term: &str, on_mismatch: Reaction) -> Result<IndexSet<Name>> {
         let matches = matcher(term)?;
         let groups: Vec<_> = self.graph.groups().filter(|group| matches(&group.name)).collect();
         let mut hosts: IndexSet<Name> =
@@ -99,16 +100,16 @@ impl Inventory {
             hosts.extend(self.resolve(term));
         }
         if hosts.is_empty() && groups.is_empty() {
-            self.mismatch(term)?;
+            self.mismatch(term, on_mismatch)?;
         }
         Ok(hosts)
     }
 
-    fn mismatch(&self, term: &str) -> Result<()> {
+    fn mismatch(&self, term: &str, on_mismatch: Reaction) -> Result<()> {
         let names =
             self.graph.groups().map(|group| &*group.name).chain(self.graph.hosts().map(|host| &*host.name));
         let problem = Diagnostic::new(format!("Could not match supplied host pattern, ignoring: {term}"));
-        match self.shared.settings.host_pattern_mismatch {
+        match on_mismatch {
             Reaction::Error => return Err(problem.suggest(term, names)),
             Reaction::Warning => self.shared.events.warn(problem.suggest(term, names)),
             Reaction::Ignore => {}

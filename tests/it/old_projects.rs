@@ -6,6 +6,7 @@ pub const TESTS: &[Test] = &[
     test!(a_warning_that_repeats_is_one_line),
     test!(repeats_during_the_run_are_counted_at_its_end),
     test!(missing_modules_share_one_line),
+    test!(a_group_that_a_play_adds_is_not_missed_before_the_run),
     test!(the_version_line_follows_compat),
     test!(a_role_inherits_become_and_delegation_from_its_include).in_lab("--hosts 2"),
 ];
@@ -49,6 +50,18 @@ fn missing_modules_share_one_line() {
         .exits(2)
         .complains("couldn't resolve module/action 'acme_image'");
     project.rplay("site.yml -i hosts --strict").exits(4).complains("--> tasks.yml:3");
+}
+
+fn a_group_that_a_play_adds_is_not_missed_before_the_run() {
+    let site = "
+- {hosts: all, gather_facts: false, tasks: [group_by: key=masters]}
+- {hosts: masters, gather_facts: false, tasks: [acme_route: {}]}
+";
+    Project::playbook(site)
+        .rplay("site.yml -i hosts")
+        .exits(2)
+        .complains("the task will fail if it is reached")
+        .never_says("Could not match");
 }
 
 fn the_version_line_follows_compat() {
