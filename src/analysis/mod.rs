@@ -1,10 +1,11 @@
 //! Looks through playbooks without running them.
 //!
 //! `walk` goes through the tasks. `preflight` checks them before a run, `faults` finds what `lint`
-//! presents, and `variable` what `explain` does.
+//! presents, `variable` what `explain` does, and `overlays` what `overlay show` does.
 
 pub mod faults;
 mod needs;
+pub mod overlays;
 mod preflight;
 pub mod variable;
 mod walk;

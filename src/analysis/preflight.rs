@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::needs::warn_of_missing_plugins;
+use super::overlays::check_reach;
 use super::walk::{Visitor, Walk};
 use crate::diagnostic::{Diagnostic, MissingPlugin, Result};
 use crate::playbook::{Contents, Keyword, Loaded, Play, Playbook, Task, TaskKind};
@@ -28,6 +29,9 @@ pub fn load(project: &Project, paths: &[PathBuf]) -> Result<Vec<Playbook>, Vec<D
             Preflight { project, play: Some(play), has_hosts: OnceCell::new(), errors: &mut errors };
         preflight.keep(check_strategy(project, play));
         Walk::play(project, play, &mut preflight);
+    }
+    if errors.is_empty() {
+        errors = check_reach(project, &playbooks);
     }
     if errors.is_empty() { Ok(playbooks) } else { Err(errors) }
 }

@@ -159,7 +159,11 @@ impl LoadFlags {
         let compat =
             self.compat.map(|version| if version == "2.18" { Compat::V2_18 } else { Compat::Current });
         replace(&mut settings.compat, compat);
-        settings.overlays = self.overlay;
+        // One that the configuration names too would otherwise be applied twice.
+        let flagged: Vec<_> = self.overlay.iter().map(absolute).collect();
+        let overlays = settings.overlays.get_or_insert_default();
+        overlays.retain(|path| !flagged.contains(path));
+        overlays.extend(flagged);
     }
 }
 

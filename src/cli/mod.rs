@@ -7,6 +7,7 @@ mod inventory;
 mod lint;
 mod listing;
 mod manual;
+mod overlay;
 mod playbook;
 #[cfg(test)]
 mod reference;
@@ -46,6 +47,9 @@ enum Command {
     Inventory(inventory::Flags),
     /// Find faults without running, above all files that are read on the wrong machine
     Lint(lint::Flags),
+    /// See what an overlay changes, make one from edits, or write the patched installer
+    #[command(subcommand)]
+    Overlay(overlay::Action),
     /// Encrypt, decrypt and edit vault files
     #[command(subcommand)]
     Vault(vault::Action),
@@ -83,6 +87,7 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         Some(Command::Manual(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
         Some(Command::Inventory(flags)) => flags.run(settings).map(|()| ExitCode::SUCCESS),
         Some(Command::Lint(flags)) => flags.run(settings),
+        Some(Command::Overlay(action)) => action.run(settings),
         Some(Command::Vault(action)) => action.run(&settings).map(|()| ExitCode::SUCCESS),
     }
 }

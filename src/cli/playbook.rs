@@ -14,6 +14,15 @@ use crate::diagnostic::Result;
 
 #[derive(Args)]
 pub struct Flags {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    listings: ListingFlags,
+}
+
+/// The playbooks and all that decides what a run of them does.
+#[derive(Args)]
+pub struct Selection {
     /// The playbooks to run, in order
     #[arg(value_name = "PLAYBOOK", required = true)]
     playbooks: Vec<PathBuf>,
@@ -21,8 +30,6 @@ pub struct Flags {
     inventory: InventoryFlags,
     #[command(flatten)]
     tasks: TaskFlags,
-    #[command(flatten)]
-    listings: ListingFlags,
     #[command(flatten)]
     run: RunFlags,
     #[command(flatten)]
@@ -66,23 +73,26 @@ struct ListingFlags {
     syntax_check: bool,
 }
 
-impl Flags {
-    pub fn run(self, mut settings: Settings) -> Result<ExitCode> {
-        self.inventory.apply(&mut settings);
-        self.run.apply(&mut settings);
+impl Selection {
+    pub fn apply(self, settings: &mut Settings) -> (Vec<PathBuf>, VaultFlags) {
+        self.inventory.apply(settings);
+        self.run.apply(settings);
         add_tags(&mut settings.tags, &self.tasks.tags);
         add_tags(&mut settings.skip_tags, &self.tasks.skip_tags);
         settings.start_at_task = self.tasks.start_at_task;
         settings.step = self.tasks.step;
         settings.force_handlers |= self.tasks.force_handlers;
-        run::choose_callbacks(&mut settings, &self.playbooks);
+        (self.playbooks, self.vault)
+    }
+}
+
+impl Flags {
+    pub fn run(self, mut settings: Settings) -> Result<ExitCode> {
+        let (playbooks, vault) = self.selection.apply(&mut settings);
+        run::choose_callbacks(&mut settings, &playbooks);
         let ListingFlags { list_hosts, list_tasks, list_tags, syntax_check } = self.listings;
-        let (work, extra_vars) = (Work::Playbooks(self.playbooks), self.inventory.extra_vars);
-        start(
-            settings,
-            &self.vault,
-            Request { work, extra_vars, list_hosts, list_tasks, list_tags, syntax_check },
-        )
+        let (work, extra_vars) = (Work::Playbooks(playbooks), settings.extra_vars.clone());
+        start(settings, &vault, Request { work, extra_vars, list_hosts, list_tasks, list_tags, syntax_check })
     }
 }
 

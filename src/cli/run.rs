@@ -34,6 +34,14 @@ pub fn choose_callbacks(settings: &mut Settings, playbooks: &[PathBuf]) {
 }
 
 pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode {
+    reported(settings, |settings, events| perform(settings, vault, request, events))
+}
+
+/// Does `work` under a run's report.
+pub fn reported<F>(settings: Settings, work: impl FnOnce(Settings, Events) -> F) -> ExitCode
+where
+    F: Future<Output = Fallible<ExitCode>> + Send + 'static,
+{
     let (events, report) = match report::start(&settings) {
         Ok(started) => started,
         Err(error) => {
@@ -42,7 +50,7 @@ pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode
         }
     };
     settings.warnings.iter().for_each(|warning| events.warn(warning.clone()));
-    let outcome = on_runtime(perform(settings, vault, request, events.clone()));
+    let outcome = on_runtime(work(settings, events.clone()));
     let code = outcome.unwrap_or_else(|errors| {
         let code = errors.first().map_or(ExitCode::FAILURE, exit_code);
         errors.into_iter().for_each(|error| events.error(error));

@@ -43,7 +43,6 @@ settings! {
         /// The arguments of `-e` as given, which inventory plugins read for themselves.
         pub extra_vars: Vec<String>,
         pub strict: bool,
-        pub overlays: Vec<PathBuf>,
         pub display: Display,
         pub read_from_target: bool,
         pub no_optimize: bool,
@@ -94,6 +93,8 @@ settings! {
         playbook_dir: Option<PathBuf> = "", PLAYBOOK_DIR, ["defaults.playbook_dir"], [ANSIBLE_PLAYBOOK_DIR];
         /// `2.18` selects that release's value conversions.
         compat: Compat = "current", RPLAY_COMPAT, ["rplay.compat"], [RPLAY_COMPAT];
+        /// Overlays, which apply before those of `--overlay`.
+        overlays: Option<Vec<PathBuf>> = "", RPLAY_OVERLAYS, ["rplay.overlays"], [RPLAY_OVERLAYS];
     }
 
     "Variables and facts" {

@@ -1,16 +1,33 @@
-//! Leaves out the hosts for which an overlay's task does not exist.
+//! Asks the conditions of an overlay's patches as the run comes to each task.
 
 use std::slice;
 use std::sync::Arc;
 
 use super::batch::SerialBatch;
 use super::state::EnclosingBlocks;
-use super::task::{self, TaskExecutor};
+use super::task::{self, PreparedTask, TaskExecutor};
 use super::{Flow, HostName, dispatch};
 use crate::diagnostic::Result;
 use crate::overlay::Guard;
 use crate::playbook::Task;
 
+/// Ends the run once a patch whose target does not exist is wanted for a host.
+pub fn require_targets(batch: &Arc<SerialBatch>, task: &Arc<Task>, hosts: &[HostName]) -> Flow {
+    let overlays = &batch.run.project.overlays;
+    if overlays.patches().is_empty() {
+        return Ok(());
+    }
+    for patch in overlays.misses(&task.level.role_folders()) {
+        let prepared = Arc::new(PreparedTask::unnamed(batch, task));
+        for host in &batch.running(hosts) {
+            let executor = TaskExecutor::new(&prepared, host);
+            patch.require_target(&executor.context(executor.variables(host)?))?;
+        }
+    }
+    Ok(())
+}
+
+/// Leaves out the hosts for which an overlay's task does not exist.
 pub fn admitted(
     batch: &Arc<SerialBatch>,
     task: &Arc<Task>,

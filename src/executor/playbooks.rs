@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::run::Run;
 use super::{Flow, play};
+use crate::config::Settings;
 use crate::diagnostic::Diagnostic;
 use crate::event::Event;
 use crate::playbook::Playbook;
@@ -41,8 +42,18 @@ pub async fn run_playbooks(run: Arc<Run>, playbooks: Vec<Playbook>) -> Flow<Endi
             .events
             .warn(warning.hint("a task in a file that is included, not imported, cannot be the start"));
     }
-    project.overlays.report_unreached();
-    Ok(ending(&run))
+    // After a failure, the later patches had no chance.
+    if ending(&run) != Ending::Succeeded {
+        return Ok(ending(&run));
+    }
+    let misses = project.overlays.conclude(is_whole(&project.settings), project.settings.strict);
+    if misses.is_empty() { Ok(Ending::Succeeded) } else { Err(misses) }
+}
+
+/// Whether no flag leaves tasks out.
+fn is_whole(settings: &Settings) -> bool {
+    let chooses = settings.step || settings.start_at_task.is_some() || settings.limit.is_some();
+    settings.tags.is_empty() && settings.skip_tags.is_empty() && !settings.check && !chooses
 }
 
 fn ending(run: &Run) -> Ending {

@@ -105,13 +105,16 @@ impl<'a> Walk<'a> {
         batch.run.project.scope.cancellation().check()?;
         // Tasks that need no I/O never wait, and under `free` the other hosts' walks have to go on.
         tokio::task::yield_now().await;
+        guards::require_targets(batch, task, hosts)?;
         let hosts = &guards::admitted(batch, task, hosts, blocks)?;
         match task.kind {
             _ if hosts.is_empty() => Ok(()),
             TaskKind::Module => dispatch::run(batch, task, hosts, blocks, upcoming).await.map(drop),
             TaskKind::IncludeTasks | TaskKind::IncludeRole => self.include(task, hosts).await,
             TaskKind::Meta => self.flush_handlers(&meta::run(batch, task, hosts)?).await,
-        }
+        }?;
+        // Its result may be what a patch's `when` was waiting for.
+        guards::require_targets(batch, task, hosts)
     }
 
     async fn include(self, task: &Arc<Task>, hosts: &[HostName]) -> Flow {

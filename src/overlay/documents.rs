@@ -1,4 +1,4 @@
-//! Patches to the YAML documents that a template renders.
+//! Patches to the YAML documents in a file, or in what a template renders.
 
 use super::merge::merge;
 use super::patch::{Action, Patch, Selector, unplaced};
@@ -14,14 +14,14 @@ const DOCUMENT_VARIABLE: &str = "overlay_document";
 #[derive(Default)]
 pub struct Edit {
     pub output: String,
-    /// The touched documents, written alike on both sides so that only real changes differ.
-    pub before: String,
-    pub after: String,
+    /// The touched documents before and after, written alike so that only real changes differ.
+    pub touched: [String; 2],
 }
 
-pub fn apply(patch: &Patch, text: &str, context: &Context) -> Result<Edit> {
+/// `subject` names the text in messages.
+pub fn apply(patch: &Patch, text: &str, subject: &str, context: &Context) -> Result<Edit> {
     match &patch.action {
-        Action::Merge(selector, changes) => merge_selected(patch, selector, changes, text, context),
+        Action::Merge(selector, changes) => merge_selected(patch, selector, changes, text, subject, context),
         Action::Append(document) => append(document, text, context).map_err(|error| patch.blame(error)),
         _ => Ok(Edit { output: text.into(), ..Edit::default() }),
     }
@@ -29,7 +29,7 @@ pub fn apply(patch: &Patch, text: &str, context: &Context) -> Result<Edit> {
 
 /// One document's stretch of the text. The three parts together are that stretch, byte for byte.
 #[derive(Default)]
-struct Document {
+pub struct Document {
     /// The `---` line and the comments at the top.
     head: String,
     body: String,
@@ -42,7 +42,7 @@ fn is_marker(line: &str, marker: &str) -> bool {
 }
 
 /// A marker at the start of a line ends a document wherever it stands, so no parser is needed.
-fn split(text: &str) -> Vec<Document> {
+pub fn split(text: &str) -> Vec<Document> {
     let (mut documents, mut current) = (Vec::new(), Document::default());
     for line in text.split_inclusive('\n') {
         let bare = line.trim_start_matches('\u{feff}');
@@ -61,13 +61,21 @@ fn split(text: &str) -> Vec<Document> {
     documents
 }
 
+pub fn join(documents: Vec<Document>) -> String {
+    documents.into_iter().flat_map(|document| [document.head, document.body, document.tail]).collect()
+}
+
 impl Document {
-    fn node(&self) -> Result<Option<Node>> {
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+
+    pub fn node(&self) -> Result<Option<Node>> {
         json::parse(&self.body).map_or_else(|_| Node::parse(&self.body), |value| Node::of(&value).map(Some))
     }
 
     /// The new body, in the old one's language and with its line ends.
-    fn rewrite(&mut self, node: &Node) -> Result<()> {
+    pub fn rewrite(&mut self, node: &Node) -> Result<()> {
         let marker = if is_marker(&self.body, "---") { "---\n" } else { "" };
         let text = match json::parse(&self.body) {
             Ok(_) => {
@@ -83,17 +91,19 @@ impl Document {
     }
 }
 
-fn with_line_ends_of(model: &str, text: &str) -> String {
+pub fn with_line_ends_of(model: &str, text: &str) -> String {
     if model.contains("\r\n") { text.replace('\n', "\r\n") } else { text.into() }
 }
 
-fn kind_and_name(node: &Node) -> [Option<&str>; 2] {
+/// An object's kind and name.
+pub type Identity<'a> = [Option<&'a str>; 2];
+
+pub fn identity(node: &Node) -> Identity<'_> {
     [node.get("kind"), node.get("metadata").and_then(|metadata| metadata.get("name"))]
         .map(|field| field?.text())
 }
 
-fn describe(node: &Node) -> String {
-    let [kind, name] = kind_and_name(node);
+pub fn describe([kind, name]: Identity<'_>) -> String {
     format!(
         "{} {}",
         kind.unwrap_or("a document without a kind"),
@@ -102,11 +112,11 @@ fn describe(node: &Node) -> String {
 }
 
 impl Selector {
-    fn render(&self, context: &Context) -> Result<Self> {
+    pub fn render(&self, context: &Context) -> Result<Self> {
         Ok(Self { kinds: context.render(&self.kinds)?, names: context.render(&self.names)? })
     }
 
-    fn selects(&self, node: &Node) -> bool {
+    pub fn selects(&self, [kind, name]: Identity<'_>) -> bool {
         let fits = |wanted: &Value, found: Option<&str>| {
             let is_like = |pattern: &str, found| {
                 pattern == found || glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(found))
@@ -115,7 +125,6 @@ impl Selector {
             wanted.is_empty()
                 || found.is_some_and(|found| wanted.iter().any(|pattern| is_like(&pattern.to_text(), found)))
         };
-        let [kind, name] = kind_and_name(node);
         fits(&self.kinds, kind) && fits(&self.names, name)
     }
 
@@ -138,50 +147,58 @@ fn merge_selected(
     selector: &Selector,
     changes: &Value,
     text: &str,
+    subject: &str,
     context: &Context,
 ) -> Result<Edit> {
     let selector = selector.render(context).map_err(|error| patch.blame(error))?;
-    let template = patch.file_name().unwrap_or_default();
     let mut documents = split(text);
     let (mut selected, mut others) = (Vec::new(), Vec::new());
     for (number, document) in (1..).zip(&mut documents) {
-        match document.node().map_err(|error| {
-            patch.error(format!("cannot read document {number} of what {template} renders: {error}"))
-        })? {
-            Some(node) if selector.selects(&node) => selected.push((document, node)),
-            other => others.extend(other.map(|node| unplaced(describe(&node)))),
+        match document
+            .node()
+            .map_err(|error| patch.error(format!("cannot read document {number} of {subject}: {error}")))?
+        {
+            Some(node) if selector.selects(identity(&node)) => selected.push((document, node)),
+            other => others.extend(other.map(|node| unplaced(describe(identity(&node))))),
         }
     }
-    if selected.is_empty() {
+    if selected.is_empty() && !patch.is_optional() {
         return Err(patch.matches_nothing(
-            &format!("{} in what {template} renders", selector.describe()),
+            &format!("{} in {subject}", selector.describe()),
             &selector.describe(),
             others,
         ));
     }
     patch.check_count(
-        selected.iter().map(|(_, node)| unplaced(format!("matches {}", describe(node)))).collect(),
+        selected.iter().map(|(_, node)| unplaced(format!("matches {}", describe(identity(node))))).collect(),
         "narrow `select`",
     )?;
     let mut edit = Edit::default();
     for (document, mut node) in selected {
-        let original = node.clone();
-        let context = context.with_variables(Map::new().with(DOCUMENT_VARIABLE, node.value()));
-        merge(
-            patch,
-            &mut node,
-            &mapping(changes, &context).map_err(|error| patch.blame(error))?,
-            &context.task_scope().events(),
-        )?;
-        edit.before += &format!("---\n{}", original.write()?);
-        edit.after += &format!("---\n{}", node.write()?);
-        if node != original {
+        if merge_into(patch, changes, &mut node, context, &mut edit.touched)? {
             document.rewrite(&node)?;
         }
     }
-    edit.output =
-        documents.into_iter().flat_map(|document| [document.head, document.body, document.tail]).collect();
+    edit.output = join(documents);
     Ok(edit)
+}
+
+/// Renders the changes and merges them. Adds the document to `touched`, and says whether it changed.
+pub fn merge_into(
+    patch: &Patch,
+    changes: &Value,
+    node: &mut Node,
+    context: &Context,
+    touched: &mut [String; 2],
+) -> Result<bool> {
+    let original = node.clone();
+    let context = context.with_variables(Map::new().with(DOCUMENT_VARIABLE, node.value()));
+    let changes = mapping(changes, &context).map_err(|error| patch.blame(error))?;
+    merge(patch, node, &changes, &context.task_scope().events())?;
+    for (side, node) in touched.iter_mut().zip([&original, node]) {
+        *side += &format!("---\n{}", node.write()?);
+    }
+    Ok(*node != original)
 }
 
 fn append(document: &Value, text: &str, context: &Context) -> Result<Edit> {
@@ -193,8 +210,7 @@ fn append(document: &Value, text: &str, context: &Context) -> Result<Edit> {
     let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     Ok(Edit {
         output: format!("{text}{}", with_line_ends_of(text, &format!("{gap}{after}"))),
-        before: String::new(),
-        after,
+        touched: [String::new(), after],
     })
 }
 

@@ -1,19 +1,19 @@
-//! Patches to a file before anything parses it. Readers are sent to a patched copy.
+//! Patches to a file before anything parses it.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use walkdir::WalkDir;
 
 use super::patch::{Action, Content, Patch, unplaced};
 use super::{Decide, Overlays, Showing};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Note, Result};
-use crate::scratch::Scratch;
-use crate::value::{Origin, PathText, Source, Trust, Value};
+use crate::value::{Origin, PathText, Source, Trust, Value, to_bytes, to_text};
 use crate::{vault, yaml};
 
-/// The private folder of each patched copy, by the original's path and the patches applied.
-pub type Copies = HashMap<(PathBuf, Vec<Option<Vec<u8>>>), Scratch>;
+/// How many files a search looks at. A playbook's folder may be someone's home.
+pub const MOST_FILES: usize = 50_000;
 
 /// A file's bytes before and after, as they would be on disk: a vaulted file stays vaulted.
 pub struct Revision {
@@ -22,9 +22,17 @@ pub struct Revision {
     pub patches: Vec<Arc<Patch>>,
 }
 
+impl Revision {
+    /// Before and after, unless either is vaulted or is no text.
+    pub fn texts(&self) -> Option<[&str; 2]> {
+        let text = |bytes| str::from_utf8(bytes).ok().filter(|_| !vault::is_encrypted(bytes));
+        Some([text(self.before.as_deref().unwrap_or_default())?, text(&self.after)?])
+    }
+}
+
 impl Overlays {
     /// The files that a patch names: one for each folder of its role.
-    pub(super) fn targets(&self, patch: &Patch) -> Vec<PathBuf> {
+    pub fn targets(&self, patch: &Patch) -> Vec<PathBuf> {
         let Some(file) = &patch.file else { return Vec::new() };
         let target = |folder: &PathBuf| {
             let [in_templates, beside] =
@@ -38,16 +46,17 @@ impl Overlays {
         if present.is_empty() { targets } else { present }
     }
 
-    fn source_patches(&self) -> impl Iterator<Item = &Arc<Patch>> {
+    fn patches_of(&self, path: &Path) -> Vec<&Arc<Patch>> {
         self.patches
             .iter()
-            .filter(|patch| matches!(patch.action, Action::Replace { .. } | Action::Supply { .. }))
+            .filter(|patch| patch.patches_text() && self.targets(patch).iter().any(|target| target == path))
+            .collect()
     }
 
-    fn patches_of(&self, path: &Path) -> Vec<&Arc<Patch>> {
-        self.source_patches()
-            .filter(|patch| self.targets(patch).iter().any(|target| target == path))
-            .collect()
+    /// The patches to the YAML documents in this file, or in what it renders.
+    pub(super) fn document_patches_of(&self, path: &Path) -> Vec<&Arc<Patch>> {
+        let patches = self.patches.iter().filter(|patch| patch.patches_documents());
+        patches.filter(|patch| self.targets(patch).iter().any(|target| target == path)).collect()
     }
 
     /// Whether a patch adds this file.
@@ -65,14 +74,18 @@ impl Overlays {
             return Ok(None);
         }
         let before = path.exists().then(|| read(path)).transpose()?;
-        let after = patches
-            .iter()
-            .try_fold(before.clone(), |bytes, patch| self.apply(patch, path, bytes).map(Some))?;
+        let after = patches.iter().try_fold(before.clone(), |bytes, patch| match bytes {
+            None if patch.is_optional() && !matches!(patch.action, Action::Supply { is_new: true, .. }) => {
+                Ok(None)
+            }
+            bytes => self.apply(patch, path, bytes).map(Some),
+        })?;
         Ok(after.map(|after| Revision { before, after, patches }))
     }
 
     fn apply(&self, patch: &Patch, path: &Path, bytes: Option<Vec<u8>>) -> Result<Vec<u8>> {
         match (&patch.action, bytes) {
+            (Action::Supply { is_new: true, .. }, Some(theirs)) if patch.is_optional() => Ok(theirs),
             (Action::Supply { is_new: true, .. }, Some(_)) => Err(patch
                 .error(format!("adds {}, which exists", path.display()))
                 .hint("remove `new` to replace it")),
@@ -103,7 +116,7 @@ impl Overlays {
         let name = patch.file_name().unwrap_or_default();
         let folders = self.folders_of(patch);
         let within = |folder: &PathBuf| {
-            let files = files_under(folder).into_iter();
+            let files = files_under(folder).take(MOST_FILES);
             files
                 .filter_map(|file| Some(unplaced(file.strip_prefix(folder).ok()?.to_text())))
                 .collect::<Vec<_>>()
@@ -123,14 +136,28 @@ impl Overlays {
     }
 
     /// Like `revise`, for a reader that is part of the run.
-    fn revise_for_use(&self, path: &Path, decide: Decide, showing: &Showing) -> Result<Option<Revision>> {
+    pub(super) fn revise_for_use(
+        &self,
+        path: &Path,
+        decide: Decide,
+        showing: &Showing,
+    ) -> Result<Option<Revision>> {
         let revision = self.revise(path, &|patch| decide(patch).inspect(|_| patch.reach()))?;
-        revision.iter().for_each(|revision| showing.revision(&self.events, path, revision));
+        revision
+            .iter()
+            .for_each(|revision| showing.file(&self.events, path, &revision.patches, revision.texts()));
         Ok(revision)
     }
 
     /// A patched YAML file of a role or a playbook; `None` if no patch applies.
     pub fn yaml(&self, path: &Path, decide: Decide, showing: &Showing) -> Result<Option<Value>> {
+        for patch in self.document_patches_of(path) {
+            if decide(patch)? {
+                return Err(patch
+                    .error(format!("cannot reach {}, which holds tasks or variables", path.display()))
+                    .hint("patch a task by its name, set `vars`, or `replace` text"));
+            }
+        }
         self.revise_for_use(path, decide, showing)?
             .map(|revision| self.parse(path, revision.after))
             .transpose()
@@ -142,6 +169,22 @@ impl Overlays {
         revision.map_or_else(|| self.loader.source(path), |revision| self.source(path, revision.after))
     }
 
+    /// Changes a file's text; `None` if that stays the same. `change` is told if it is vaulted, which it stays.
+    pub(super) fn rewritten(
+        &self,
+        bytes: &[u8],
+        change: impl FnOnce(&str, bool) -> Result<String>,
+    ) -> Result<Option<Vec<u8>>> {
+        let opened = vault::is_encrypted(bytes).then(|| self.loader.vault().open(bytes)).transpose()?;
+        let before = to_text(opened.as_ref().map_or(bytes, |(plain, _)| plain));
+        let after = change(&before, opened.is_some())?;
+        match opened.as_ref() {
+            _ if after == before => Ok(None),
+            Some((_, secret)) => Ok(Some(secret.encrypt(&to_bytes(&after), None)?.into_bytes())),
+            None => Ok(Some(to_bytes(&after).into_owned())),
+        }
+    }
+
     pub(super) fn source(&self, path: &Path, bytes: Vec<u8>) -> Result<Arc<Source>> {
         let is_secret = vault::is_encrypted(&bytes);
         source_of(path, if is_secret { self.loader.vault().decrypt(&bytes)? } else { bytes }, is_secret)
@@ -151,37 +194,9 @@ impl Overlays {
         let loaded = yaml::load(&self.source(path, bytes)?, Trust::Trusted, &self.events);
         loaded.map_err(|error| error.note("the file is shown as the overlay changed it", None))
     }
-
-    /// Whether a patch concerns this file, or one in this folder.
-    pub(super) fn may_change(&self, path: &Path) -> bool {
-        self.source_patches().flat_map(|patch| self.targets(patch)).any(|target| target.starts_with(path))
-    }
-
-    /// A patched copy of a file, or of a folder with patched files in it, under the same name.
-    pub(super) fn stand_in(&self, path: &Path, decide: Decide, showing: &Showing) -> Result<Option<PathBuf>> {
-        let targets = self.source_patches().flat_map(|patch| self.targets(patch));
-        let inside: indexmap::IndexSet<_> = targets.filter(|target| target.starts_with(path)).collect();
-        let revised = inside
-            .iter()
-            .map(|file| Ok(self.revise_for_use(file, decide, showing)?.map(|revision| revision.after)));
-        let contents = revised.collect::<Result<Vec<_>>>()?;
-        let (Some(name), true) = (path.file_name(), contents.iter().any(Option::is_some)) else {
-            return Ok(None);
-        };
-        let key = (path.to_owned(), contents);
-        let mut copies = self.copies.lock();
-        if let Some(folder) = copies.get(&key) {
-            return Ok(Some(folder.path().join(name)));
-        }
-        let changed =
-            inside.iter().zip(&key.1).filter_map(|(file, bytes)| Some((file.as_path(), bytes.as_deref()?)));
-        let folder = copy_patched(path, changed)
-            .map_err(|error| Diagnostic::io("make a patched copy of", path, &error))?;
-        Ok(Some(copies.entry(key).or_insert(folder).path().join(name)))
-    }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
+pub fn read(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|error| Diagnostic::io("read", path, &error))
 }
 
@@ -204,7 +219,7 @@ fn replace(patch: &Patch, source: Arc<Source>, old: &str, new: &str) -> Result<S
         }
     };
     let matches: Vec<_> = source.text.match_indices(&old).map(place).collect();
-    if matches.is_empty() {
+    if matches.is_empty() && !patch.is_optional() {
         let may_quote = !source.secret && !patch.no_log;
         let lines = (1..).zip(source.text.lines()).filter(|_| may_quote);
         let lines = lines.map(|(line, text)| Note {
@@ -217,56 +232,14 @@ fn replace(patch: &Patch, source: Arc<Source>, old: &str, new: &str) -> Result<S
             .matches_nothing(&sought, first_absent, lines.collect())
             .hint("the text must match exactly, with its indentation"));
     }
-    matches.iter().for_each(|found| patch.record(found.text.clone(), found.origin.as_ref()));
+    matches.iter().for_each(|found| _ = patch.record(found.text.clone(), found.origin.as_ref()));
     patch.check_count(matches, "give more of the surrounding text")?;
     Ok(source.text.replace(&old, &new))
 }
 
 /// Every file in a folder, at any depth, without following links to folders or entering hidden ones.
-pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| !path.file_name().unwrap_or_default().to_text().starts_with('.'));
-    paths.sort();
-    paths
-        .into_iter()
-        .flat_map(|path| if path.is_dir() && !path.is_symlink() { files_under(&path) } else { vec![path] })
-        .collect()
-}
-
-/// A new private folder that holds a copy of `original`, with the `changed` files written over it.
-fn copy_patched<'a>(
-    original: &Path,
-    changed: impl Iterator<Item = (&'a Path, &'a [u8])>,
-) -> std::io::Result<Scratch> {
-    let folder = Scratch::new("overlay")?;
-    let parent = original.parent().unwrap_or(original);
-    let copy_of = |path: &Path| {
-        path.strip_prefix(parent).map(|rest| folder.path().join(rest)).map_err(std::io::Error::other)
-    };
-    if original.is_dir() {
-        copy_folder(original, &copy_of(original)?)?;
-    }
-    for (file, bytes) in changed {
-        let copy = copy_of(file)?;
-        copy.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        // The copy may be read-only, like its original.
-        _ = std::fs::remove_file(&copy);
-        std::fs::write(&copy, bytes)?;
-        if let Ok(status) = file.metadata() {
-            std::fs::set_permissions(&copy, status.permissions())?;
-        }
-    }
-    Ok(folder)
-}
-
-/// Follows links, so that nothing written into the copy can reach the original.
-fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
-    std::fs::create_dir(to)?;
-    for entry in from.read_dir()? {
-        let name = entry?.file_name();
-        let (from, to) = (from.join(&name), to.join(&name));
-        if from.is_dir() { copy_folder(&from, &to) } else { std::fs::copy(&from, &to).map(drop) }?;
-    }
-    Ok(())
+pub fn files_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
+    let visible = entries.filter_entry(|entry| !entry.file_name().to_text().starts_with('.')).flatten();
+    visible.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
 }

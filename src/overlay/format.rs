@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::patch::{Action, Content, Count, FileName, Patch, Selector, Splice};
+use super::pattern::{Alternative, TaskPattern, TaskSyntax};
 use super::tasks::claim;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Result};
@@ -12,12 +13,13 @@ use crate::value::{Map, Origin, Source, Text, Value};
 const VERSION: i128 = 1;
 const COMMON_KEYS: [&str; 4] = ["name", "role", "when", "no_log"];
 /// Each action, and the other keys that go with it.
-const ACTIONS: [(&str, &[&str]); 9] = [
-    ("merge", &["template", "select", "count"]),
-    ("append", &["template"]),
+const ACTIONS: [(&str, &[&str]); 10] = [
+    ("merge", &["template", "file", "lookup", "select", "count"]),
+    ("append", &["template", "file", "count"]),
     ("replace", &["template", "file", "task", "with", "count"]),
-    ("content", &["template", "file", "new"]),
-    ("src", &["template", "file", "new"]),
+    ("content", &["template", "file", "new", "count"]),
+    ("src", &["template", "file", "new", "count"]),
+    ("set", &["task", "file", "count"]),
     ("before", &["task", "file", "count"]),
     ("after", &["task", "file", "count"]),
     ("skip", &["task", "file", "count"]),
@@ -25,7 +27,7 @@ const ACTIONS: [(&str, &[&str]); 9] = [
 ];
 
 /// What each entry of `patches` stands for: one patch for each file that it names.
-pub fn read(document: &Value, path: &Path) -> Result<Vec<Result<Vec<Patch>>>> {
+pub fn read(document: &Value, path: &Path, syntax: TaskSyntax) -> Result<Vec<Result<Vec<Patch>>>> {
     let start = document.origin().cloned().unwrap_or_else(|| Origin::new(&Source::new(path, ""), 1, 1));
     let Some(top) = document.as_map().filter(|top| top.contains_key("overlay")) else {
         let error = Diagnostic::syntax(format!("{} is not an overlay", path.display())).at(&start);
@@ -41,7 +43,7 @@ pub fn read(document: &Value, path: &Path) -> Result<Vec<Result<Vec<Patch>>>> {
     top.allow_only(&["overlay", "patches"], "an overlay")?;
     let patches = top.get("patches").as_list().ok_or_else(|| top.invalid("patches", "a list"))?;
     let patch = |entry: &Value| match entry.as_map() {
-        Some(map) => Fields { map, origin: entry.origin().unwrap_or(&start) }.patches(),
+        Some(map) => Fields { map, origin: entry.origin().unwrap_or(&start) }.patches(syntax),
         None => Err(Diagnostic::syntax("a patch must be a mapping")
             .at(entry.origin().or(top.map.key_origin("patches")))),
     };
@@ -103,18 +105,18 @@ impl Fields<'_> {
             .ok_or_else(|| self.invalid(key, "a name or a list of names"))
     }
 
-    fn patches(&self) -> Result<Vec<Patch>> {
-        let action = self.action(self.action_key()?)?;
+    fn patches(&self, syntax: TaskSyntax) -> Result<Vec<Patch>> {
+        let action = self.action(self.action_key()?, syntax)?;
+        let lookup = self.optional_text("lookup")?;
         let (name, role) = (self.optional_text("name")?, self.optional_text("role")?);
-        if let Some(role) = &role {
-            refuse_template(role)?;
-        }
+        role.iter().chain(&lookup).try_for_each(refuse_template)?;
         let (count, no_log) = (self.count()?, self.flag("no_log")?);
         let patch = |file| Patch {
             origin: self.origin.clone(),
             name: name.clone(),
             role: role.clone(),
             file,
+            lookup: lookup.clone(),
             action: action.clone(),
             conditions: self.get("when").one_or_many().to_vec(),
             count,
@@ -123,9 +125,22 @@ impl Fields<'_> {
         };
         let files = self.files()?;
         match action {
+            Action::Append(_) | Action::Supply { .. }
+                if !matches!(count, Count::Exactly(1) | Count::AtLeast(0)) =>
+            {
+                Err(self.invalid("count", "0 or 1, since this patch names whole files"))
+            }
+            _ if lookup.is_some() && !files.is_empty() => {
+                Err(self.invalid("lookup", "in a patch of its own, without `template` or `file`"))
+            }
             _ if !files.is_empty() => Ok(files.into_iter().map(Some).map(patch).collect()),
-            Action::Splice { .. } | Action::Set(_) => Ok(vec![patch(None)]),
-            Action::Merge(..) | Action::Append(_) => Err(self.invalid("template", "the template to patch")),
+            Action::Splice { .. } | Action::Vars(_) => Ok(vec![patch(None)]),
+            Action::Merge(..) if self.get("select").is_truthy() => Ok(vec![patch(None)]),
+            Action::Merge(..) if lookup.is_some() => Err(self.invalid("select", "the object to patch")),
+            Action::Merge(..) => Err(self
+                .invalid("template", "the template to patch")
+                .hint("or name a `file`; or give `select` alone, for an object that is handed to `k8s`")),
+            Action::Append(_) => Err(self.invalid("template", "the template to patch")),
             _ => Err(self.invalid("file", "the file to patch")),
         }
     }
@@ -152,17 +167,8 @@ impl Fields<'_> {
         Ok(action)
     }
 
-    fn action(&self, key: &str) -> Result<Action> {
-        let splice = |splice| {
-            Ok(Action::Splice {
-                task: self
-                    .get("task")
-                    .as_text()
-                    .cloned()
-                    .ok_or_else(|| self.invalid("task", "the name of a task"))?,
-                splice,
-            })
-        };
+    fn action(&self, key: &str, syntax: TaskSyntax) -> Result<Action> {
+        let splice = |splice| Ok(Action::Splice { task: self.task_pattern()?, splice });
         let supply = |content| Ok(Action::Supply { content, is_new: self.flag("new")? });
         match key {
             "merge" => Ok(Action::Merge(self.selector()?, self.document(key)?)),
@@ -171,6 +177,7 @@ impl Fields<'_> {
             "src" => supply(Content::File(self.own_file(key)?)),
             "before" => splice(Splice::Before(self.tasks(key)?)),
             "after" => splice(Splice::After(self.tasks(key)?)),
+            "set" => splice(Splice::Set(self.amendments(syntax)?)),
             "skip" if self.flag(key)? => splice(Splice::Skip),
             "skip" => Err(self.invalid(key, "true").hint("to make a patch conditional, give it `when`")),
             "replace" if self.has("task") => {
@@ -183,10 +190,54 @@ impl Fields<'_> {
             "replace" if self.text(key)?.is_empty() => Err(self.invalid(key, "the text to look for")),
             "replace" => Ok(Action::Replace { old: self.text(key)?, new: self.text("with")? }),
             _ => match self.get(key) {
-                Value::Map(variables) => Ok(Action::Set(Arc::clone(variables))),
+                Value::Map(variables) => Ok(Action::Vars(Arc::clone(variables))),
                 _ => Err(self.invalid(key, "a mapping of variables")),
             },
         }
+    }
+
+    fn task_pattern(&self) -> Result<TaskPattern> {
+        let invalid = || {
+            self.invalid("task", "the name of a task, a mapping with `module` and `args`, or a list of those")
+        };
+        let alternative = |written: &Value| {
+            let Some(map) = written.as_map() else {
+                let name = written.as_text().cloned().ok_or_else(invalid)?;
+                return Ok(Alternative { name: Some(name), ..Alternative::default() });
+            };
+            let fields = Fields { map, origin: written.origin().unwrap_or(self.origin) };
+            fields.allow_only(&["name", "module", "args"], "`task`")?;
+            let arguments = match fields.get("args") {
+                Value::Null => Map::new(),
+                Value::Map(arguments) => Map::clone(arguments),
+                _ => return Err(fields.invalid("args", "a mapping; a command line goes under `cmd`")),
+            };
+            Ok(Alternative {
+                name: fields.optional_text("name")?,
+                module: Some(fields.text("module")?),
+                arguments,
+            })
+        };
+        let alternatives =
+            self.get("task").one_or_many().iter().map(alternative).collect::<Result<Vec<_>>>()?;
+        if alternatives.is_empty() { Err(invalid()) } else { Ok(TaskPattern(alternatives)) }
+    }
+
+    /// What `set` changes in a task.
+    fn amendments(&self, syntax: TaskSyntax) -> Result<Arc<Map>> {
+        let changes = match self.get("set") {
+            Value::Map(changes) if !changes.is_empty() => changes,
+            _ => return Err(self.invalid("set", "a mapping of keywords, with arguments under `args`")),
+        };
+        if let Some(key) = changes.keys().find(|key| !(syntax.is_keyword)(&key.to_text())) {
+            return Err(Diagnostic::syntax(format!("`{key}` is not a keyword of a task"))
+                .at(key.origin().unwrap_or(self.origin))
+                .hint(format!("for an argument of the module, write `set: {{args: {{{key}: ...}}}}`")));
+        }
+        if changes.get("args").is_some_and(|arguments| arguments.as_map().is_none()) {
+            return Err(Fields { map: changes, origin: self.origin }.invalid("args", "a mapping"));
+        }
+        Ok(Arc::clone(changes))
     }
 
     /// A mapping, or a template that gives one.
@@ -244,10 +295,15 @@ impl Fields<'_> {
     fn count(&self) -> Result<Count> {
         let count = match self.map.get("count") {
             None => Some(Count::Exactly(1)),
-            Some(Value::Int(count @ 1..)) => usize::try_from(*count).ok().map(Count::Exactly),
-            Some(other) => (other.as_str() == Some("all")).then_some(Count::All),
+            Some(Value::Int(0)) => Some(Count::AtLeast(0)),
+            Some(Value::Int(count)) => usize::try_from(*count).ok().map(Count::Exactly),
+            Some(other) if other.as_str() == Some("all") => Some(Count::AtLeast(1)),
+            Some(other) => other
+                .as_str()
+                .and_then(|text| text.strip_suffix(" or more")?.parse().ok())
+                .map(Count::AtLeast),
         };
-        count.ok_or_else(|| self.invalid("count", "a number above 0, or `all`"))
+        count.ok_or_else(|| self.invalid("count", "a number, such as `2` or `2 or more`, or `all`"))
     }
 }
 

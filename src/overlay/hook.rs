@@ -1,122 +1,136 @@
-//! Applies patches to what one task reads and renders, and shows the changes under `--diff`.
+//! Applies patches to what one task reads, renders and looks up.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use indexmap::IndexSet;
 
-use super::files::Revision;
-use super::patch::{Action, Patch};
-use super::{Overlays, documents};
+use super::copies::Patched;
+use super::patch::Patch;
+use super::showing::{Change, Showing};
+use super::{Overlays, documents, files};
 use crate::diagnostic::Result;
-use crate::event::{Diff, Event, Events};
-use crate::template::{Context, FileHook};
-use crate::vault;
+use crate::template::{Context, FileHook, NextLookup, PluginCall, Reading};
+use crate::value::Value;
 
-/// What `--diff` may show of the changes made for one reader.
-#[derive(Default)]
-pub struct Showing {
-    is_on: bool,
-    is_hidden: bool,
-    /// Many hosts often get the same change.
-    shown: Mutex<HashSet<String>>,
-}
-
-impl Showing {
-    /// `is_hidden` is for a task under `no_log`.
-    pub fn new(is_on: bool, is_hidden: bool) -> Self {
-        Self { is_on, is_hidden, ..Self::default() }
-    }
-
-    pub(super) fn remark(&self, events: &Events, text: String) {
-        if self.is_on && self.shown.lock().insert(text.clone()) {
-            events.emit(Event::Patched(Diff::Prepared(format!("overlay: {text}"))));
-        }
-    }
-
-    fn change(&self, events: &Events, patches: &[Arc<Patch>], subject: String, texts: Option<[&str; 2]>) {
-        let titles = patches.iter().map(|patch| patch.title()).collect::<Vec<_>>().join(" and ");
-        match texts.filter(|_| !self.is_hidden && !patches.iter().any(|patch| patch.no_log)) {
-            None => {
-                self.remark(events, format!("{subject} is changed by {titles}; the difference is hidden"))
-            }
-            Some([before, after])
-                if self.is_on && self.shown.lock().insert(format!("{subject}{before}{after}")) =>
-            {
-                let (before_header, after_header) = (Some(subject), Some(format!("with {titles}")));
-                events.emit(Event::Patched(Diff::Compared {
-                    before: before.into(),
-                    after: after.into(),
-                    before_header,
-                    after_header,
-                }));
-            }
-            Some(_) => {}
-        }
-    }
-
-    pub(super) fn revision(&self, events: &Events, path: &Path, revision: &Revision) {
-        // The lines around a change in a task file may be those of a task under `no_log`.
-        let text = |bytes| {
-            str::from_utf8(bytes).ok().filter(|text| !vault::is_encrypted(bytes) && !text.contains("no_log"))
-        };
-        let texts = text(revision.before.as_deref().unwrap_or_default()).zip(text(&revision.after));
-        self.change(events, &revision.patches, path.display().to_string(), texts.map(Into::into));
-    }
-}
-
-struct Hook {
-    overlays: Arc<Overlays>,
-    showing: Showing,
+/// The overlays as one task meets them.
+pub struct TaskOverlay {
+    pub(super) overlays: Arc<Overlays>,
+    /// The folders of the task's role, and of those that led to it.
+    pub(super) roles: Vec<PathBuf>,
+    pub showing: Showing,
+    /// A patch of documents whose `when` is taken to hold, to show what it would do.
+    pub(super) assumed: Option<Arc<Patch>>,
 }
 
 impl Overlays {
-    /// The hook for one task's templates, lookups and modules. Without patches to files there is none.
-    pub fn hook(self: &Arc<Self>, showing: Showing) -> Option<Arc<dyn FileHook>> {
-        let is_needed = self.patches.iter().any(|patch| patch.file.is_some());
-        is_needed.then(|| Arc::new(Hook { overlays: Arc::clone(self), showing }) as _)
+    /// `None` unless a patch changes files, documents or objects.
+    pub fn for_task(self: &Arc<Self>, roles: Vec<PathBuf>, showing: Showing) -> Option<Arc<TaskOverlay>> {
+        let mut patches = self.patches.iter();
+        let is_needed = patches.any(|it| it.patches_text() || it.patches_documents() || it.patches_objects());
+        is_needed.then(|| Arc::new(TaskOverlay { overlays: Arc::clone(self), roles, showing, assumed: None }))
     }
 }
 
-impl FileHook for Hook {
+impl TaskOverlay {
+    /// Each file at or under `paths` that a patch changes for this reader.
+    pub(super) fn patched_files(
+        &self,
+        paths: &[PathBuf],
+        reading: Reading,
+        context: &Context,
+    ) -> Result<Vec<Patched>> {
+        let is_verbatim = reading == Reading::Verbatim;
+        let patches = self.overlays.patches.iter();
+        let patches =
+            patches.filter(|patch| patch.patches_text() || (is_verbatim && patch.patches_documents()));
+        let targets = patches.flat_map(|patch| self.overlays.targets(patch));
+        let targets: IndexSet<_> =
+            targets.filter(|target| paths.iter().any(|it| target.starts_with(it))).collect();
+        let mut changed = Vec::new();
+        for target in targets {
+            // Applying a patch counts it as reached, and may show a diff.
+            context.task_scope().permit()?;
+            let revision =
+                self.overlays.revise_for_use(&target, &|patch| patch.holds(context), &self.showing)?;
+            let mut bytes = revision.map(|revision| revision.after);
+            if is_verbatim && !self.overlays.document_patches_of(&target).is_empty() {
+                let current = bytes.clone().map(Ok).or_else(|| target.exists().then(|| files::read(&target)));
+                if let Some(current) = current.transpose()? {
+                    bytes = self.patched_manifest(&target, &current, context)?.or(bytes);
+                }
+            }
+            changed.extend(bytes.map(|bytes| (target, bytes)));
+        }
+        Ok(changed)
+    }
+
+    /// `None` if its documents stay as they are. A vaulted file stays vaulted.
+    pub(super) fn patched_manifest(
+        &self,
+        path: &Path,
+        bytes: &[u8],
+        context: &Context,
+    ) -> Result<Option<Vec<u8>>> {
+        let subject = path.display().to_string();
+        self.overlays.rewritten(bytes, |text, _| self.patched_documents(path, text.into(), &subject, context))
+    }
+
+    fn patched_documents(
+        &self,
+        path: &Path,
+        mut text: String,
+        subject: &str,
+        context: &Context,
+    ) -> Result<String> {
+        let overlays = &self.overlays;
+        for patch in overlays.document_patches_of(path) {
+            context.task_scope().permit()?;
+            patch.reach();
+            if self.assumed.as_ref().is_some_and(|it| Arc::ptr_eq(it, patch)) || patch.holds(context)? {
+                let edit =
+                    documents::apply(patch, &text, subject, context).map_err(|error| patch.fail(error))?;
+                let is_vaulted = overlays.loader.open(path).is_ok_and(|(_, is_secret)| is_secret);
+                let change = Change {
+                    patches: vec![Arc::clone(patch)],
+                    subject: subject.into(),
+                    path: Some(path.into()),
+                    texts: (!is_vaulted).then_some(edit.touched),
+                };
+                self.showing.documents(&overlays.events, change);
+                text = edit.output;
+            }
+        }
+        Ok(text)
+    }
+}
+
+impl FileHook for TaskOverlay {
     fn adds(&self, path: &Path) -> bool {
         self.overlays.adds(path)
     }
 
-    fn stand_in(&self, path: &Path, context: &Context) -> Result<Option<PathBuf>> {
-        // Applying a patch counts it as reached, and may show a diff.
-        if self.overlays.may_change(path) {
-            context.task_scope().permit()?;
-        }
-        self.overlays.stand_in(path, &|patch| patch.holds(context), &self.showing)
+    fn stand_in(&self, path: &Path, reading: Reading, context: &Context) -> Result<Option<PathBuf>> {
+        let paths = [path.to_owned()];
+        let changed = self.patched_files(&paths, reading, context)?;
+        (!changed.is_empty()).then(|| self.overlays.copy_of(path, &paths, changed)).transpose()
     }
 
-    fn rendered(&self, path: &Path, mut output: String, context: &Context) -> Result<String> {
-        let Self { overlays, showing } = self;
-        let is_vaulted = || overlays.loader.open(path).is_ok_and(|(_, is_secret)| is_secret);
-        for patch in overlays
-            .patches
-            .iter()
-            .filter(|patch| matches!(patch.action, Action::Merge(..) | Action::Append(_)))
-        {
-            if !overlays.targets(patch).iter().any(|target| target == path) {
-                continue;
-            }
-            context.task_scope().permit()?;
-            patch.reach();
-            if patch.holds(context)? {
-                let edit = documents::apply(patch, &output, context)?;
-                let texts = (!showing.is_on || !is_vaulted()).then_some([edit.before.as_str(), &edit.after]);
-                showing.change(
-                    &overlays.events,
-                    std::slice::from_ref(patch),
-                    format!("what {} renders", path.display()),
-                    texts,
-                );
-                output = edit.output;
+    fn rendered(&self, path: &Path, output: String, context: &Context) -> Result<String> {
+        // A `when` that reads `item` could not be asked before the task.
+        for patch in self.overlays.misses(&self.roles) {
+            if patch.patches_documents() && patch.progress.lock().obstacle.is_some() {
+                context.task_scope().permit()?;
+                patch.require_target(context)?;
             }
         }
-        Ok(output)
+        self.patched_documents(path, output, &format!("what {} renders", path.display()), context)
+    }
+
+    fn lookup(&self, call: &PluginCall<'_>, next: NextLookup<'_>) -> Result<Value> {
+        self.check_lookup(call)?;
+        let options = self.kustomize_options(call)?;
+        let found = next(&PluginCall { options: options.as_ref().unwrap_or(call.options), ..*call })?;
+        self.patched_lookup(call, found)
     }
 }

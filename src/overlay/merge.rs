@@ -1,13 +1,15 @@
 //! Merges changes into a document: maps by key, lists of named items by name.
 
 use super::patch::{Patch, unplaced};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::{Diagnostic, Result, closest};
 use crate::event::Events;
 use crate::value::{Map, Value};
 use crate::yaml::{Node, Shape};
 
 /// Spelled as in Kubernetes's strategic merge.
-const DIRECTIVE: &str = "$patch";
+pub const DIRECTIVE: &str = "$patch";
+/// In these lists, a new item with nearly an old one's name was probably meant to be that one.
+const WATCHED_LISTS: [&str; 3] = ["containers", "initContainers", "volumes"];
 
 pub fn merge(patch: &Patch, document: &mut Node, changes: &Value, events: &Events) -> Result<()> {
     *document = Merger { patch, events }.merged(Some(document.clone()), changes, "")?;
@@ -42,13 +44,20 @@ impl Merger<'_> {
             Some("replace") => None,
             Some(_) => {
                 let problem = format!(
-                    "has a `{DIRECTIVE}` at `{path}` that is neither `replace` nor, on a named item of a list, `delete`"
+                    "has a `{DIRECTIVE}` at `{path}` that is not `replace`, `append` as an item of a list, or `delete` on a named item"
                 );
                 return Err(self.patch.error(problem));
             }
         };
         match (node.as_mut().map(|node| &mut node.shape), changes) {
             (Some(Shape::Map(entries)), Value::Map(changes)) => self.merge_map(entries, changes, path)?,
+            (Some(Shape::List(items)), Value::List(changes))
+                if changes.iter().any(|it| list_directive(it) == Some("append")) =>
+            {
+                for change in changes.iter().filter(|item| list_directive(item).is_none()) {
+                    items.push(self.new_item(&[], change, path)?);
+                }
+            }
             (Some(Shape::List(items)), Value::List(changes)) if merges_by_name(items, changes) => {
                 changes.iter().try_for_each(|change| self.merge_item(items, change, path))?;
             }
@@ -60,7 +69,7 @@ impl Merger<'_> {
             (_, Value::List(changes)) => {
                 let items = changes
                     .iter()
-                    .filter(|item| !is_list_directive(item))
+                    .filter(|item| list_directive(item).is_none())
                     .map(|item| self.new_item(&[], item, path));
                 node = Some(Shape::List(items.collect::<Result<_>>()?).into());
             }
@@ -95,7 +104,11 @@ impl Merger<'_> {
         let is_named = |item: &Node| name_of(item) == Some(&name);
         let count = items.iter().filter(|item| is_named(item)).count();
         match items.iter_mut().find(|item| is_named(item)) {
-            None => items.push(self.new_item(items, change, list)?),
+            None => {
+                let item = self.new_item(items, change, list)?;
+                self.warn_of_likeness(items, &name, list);
+                items.push(item);
+            }
             Some(_) if count > 1 => {
                 let error = self.patch.error(format!("matches {count} items named `{name}` in `{list}`"));
                 return Err(error
@@ -105,6 +118,21 @@ impl Merger<'_> {
             Some(item) => *item = self.merged(Some(item.clone()), change, &format!("{list}[{name}]"))?,
         }
         Ok(())
+    }
+
+    fn warn_of_likeness(&self, others: &[Node], name: &str, list: &str) {
+        let names = || others.iter().filter_map(name_of);
+        // Vendors tend to add or drop a prefix, as in `awx-web` for `web`.
+        let ends_in =
+            |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('-'));
+        let like = closest(name, names())
+            .or_else(|| names().find(|other| ends_in(other, name) || ends_in(name, other)));
+        if let Some(like) = like.filter(|_| WATCHED_LISTS.iter().any(|watched| list.ends_with(watched))) {
+            let message = format!("{} adds `{name}` to `{list}`, which has `{like}`", self.patch.title());
+            self.events.warn(
+                Diagnostic::new(message).at(&self.patch.origin).hint("to change that item, give its name"),
+            );
+        }
     }
 
     fn new_item(&self, others: &[Node], change: &Value, list: &str) -> Result<Node> {
@@ -123,9 +151,11 @@ impl Merger<'_> {
     }
 }
 
-/// The item `{$patch: replace}`, which stops a list from merging.
-fn is_list_directive(item: &Value) -> bool {
-    directive(item) == Some("replace") && item.as_map().is_some_and(|map| map.len() == 1)
+/// The item `{$patch: replace}` or `{$patch: append}`, which says what to do with the list's other items.
+fn list_directive(item: &Value) -> Option<&str> {
+    directive(item).filter(|word| {
+        matches!(*word, "replace" | "append") && item.as_map().is_some_and(|map| map.len() == 1)
+    })
 }
 
 /// Items of the document that have no name stay where they are.

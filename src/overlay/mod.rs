@@ -1,13 +1,27 @@
 //! A user's patches to someone else's installer, applied in memory as its files are read.
 
+mod amend;
 mod check;
+mod commands;
+mod copies;
+mod derive;
 mod documents;
+mod expansion;
+mod export;
 mod files;
 mod format;
 mod hook;
+mod k8s;
+mod kustomize;
 mod merge;
+mod objects;
+mod outcome;
 mod patch;
+mod pattern;
+mod preview;
+mod showing;
 mod tasks;
+mod unread;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,16 +29,23 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use hook::Showing;
+pub use check::LooseTasks;
+pub use commands::Bypass;
+pub use derive::{Trees, derive};
+pub use export::Export;
+pub use hook::TaskOverlay;
+pub use k8s::template_options;
 pub use patch::Patch;
+pub use pattern::{TaskSyntax, WrittenAction};
+pub use showing::{Change, Showing};
 pub use tasks::{Guard, Piece, TaskPlace};
 
 use self::patch::Action;
 use crate::config::{ControllerPath, Loader};
-use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::template::Context;
-use crate::value::{Map, PathText};
+use crate::value::{Map, PathText, Value};
 
 /// Says whether a patch's `when` holds.
 pub type Decide<'a> = &'a dyn Fn(&Patch) -> Result<bool>;
@@ -34,9 +55,10 @@ pub struct Overlays {
     patches: Vec<Arc<Patch>>,
     loader: Arc<Loader>,
     events: Events,
+    syntax: TaskSyntax,
     /// The folders of the roles met so far, by each of their names; those of playbooks have no name.
     folders: Mutex<BTreeSet<(Option<String>, PathBuf)>>,
-    copies: Mutex<files::Copies>,
+    copies: Mutex<copies::Copies>,
 }
 
 impl Overlays {
@@ -44,11 +66,22 @@ impl Overlays {
         paths: &[PathBuf],
         loader: &Arc<Loader>,
         events: &Events,
+        syntax: TaskSyntax,
+    ) -> Result<Arc<Self>, Vec<Diagnostic>> {
+        let read =
+            paths.iter().map(ControllerPath::new).map(|path| Ok((loader.yaml(&path)?, path.to_path_buf())));
+        Self::of(&read.collect::<Result<Vec<_>>>()?, loader, events, syntax)
+    }
+
+    fn of(
+        documents: &[(Value, PathBuf)],
+        loader: &Arc<Loader>,
+        events: &Events,
+        syntax: TaskSyntax,
     ) -> Result<Arc<Self>, Vec<Diagnostic>> {
         let (mut patches, mut errors) = (Vec::new(), Vec::new());
-        for path in paths {
-            let path = ControllerPath::new(path);
-            for read in format::read(&loader.yaml(&path)?, &path)? {
+        for (document, path) in documents {
+            for read in format::read(document, path, syntax)? {
                 match read {
                     Ok(read) => patches.extend(read.into_iter().map(Arc::new)),
                     Err(error) => errors.push(error),
@@ -56,7 +89,8 @@ impl Overlays {
             }
         }
         let (loader, events) = (Arc::clone(loader), events.clone());
-        let overlays = Self { patches, loader, events, folders: Mutex::default(), copies: Mutex::default() };
+        let overlays =
+            Self { patches, loader, events, syntax, folders: Mutex::default(), copies: Mutex::default() };
         if errors.is_empty() { Ok(Arc::new(overlays)) } else { Err(errors) }
     }
 
@@ -86,7 +120,7 @@ impl Overlays {
 
     fn variable_patches(&self) -> impl Iterator<Item = (&Arc<Patch>, &Arc<Map>)> {
         self.patches.iter().filter_map(|patch| {
-            if let Action::Set(variables) = &patch.action { Some((patch, variables)) } else { None }
+            if let Action::Vars(variables) = &patch.action { Some((patch, variables)) } else { None }
         })
     }
 
@@ -107,27 +141,13 @@ impl Overlays {
         roles: &[&Path],
         context: impl FnOnce() -> Context,
     ) -> Result<bool> {
-        if patch.role.is_some()
-            && !self.folders_of(patch).iter().any(|folder| roles.contains(&folder.as_path()))
-        {
-            return Ok(false);
-        }
-        match patch.holds(&context()) {
-            // It may ask about a fact that has not been gathered yet.
-            Err(error) if error.kind == Kind::Undefined => {
-                patch.postpone(error);
-                Ok(false)
-            }
-            verdict => verdict.inspect(|_| patch.reach()),
-        }
+        Ok(self.concerns(patch, roles) && patch.holds_yet(&context())?)
     }
 
-    /// Warns of each patch that the run never came to.
-    pub fn report_unreached(&self) {
-        self.patches
-            .iter()
-            .filter_map(|patch| patch.unreached())
-            .for_each(|warning| self.events.warn(warning));
+    /// Whether the patch names no role, or one of these.
+    pub fn concerns(&self, patch: &Patch, roles: &[impl AsRef<Path>]) -> bool {
+        patch.role.is_none()
+            || self.folders_of(patch).iter().any(|folder| roles.iter().any(|role| role.as_ref() == folder))
     }
 
     /// Removes the patched copies of files.

@@ -3,13 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::patch::{Action, Count, Patch, Splice};
+use super::amend::amended;
+use super::patch::{Action, MatchedTask, Patch, Splice};
+use super::pattern::describe_action;
 use super::{Overlays, Showing};
 use crate::diagnostic::Result;
 use crate::template::Context;
 use crate::value::{Map, Origin, Text, Value};
 
-const SECTIONS: [&str; 3] = ["block", "rescue", "always"];
+pub const SECTIONS: [&str; 3] = ["block", "rescue", "always"];
 pub const NARROW: &str = "name the task's `file`";
 
 /// Where a task is being read.
@@ -35,10 +37,15 @@ pub struct Piece {
 #[derive(Clone)]
 pub struct Guard {
     pub patch: Arc<Patch>,
-    outcome: bool,
+    pub(super) outcome: bool,
 }
 
 impl Guard {
+    /// Whether the task under it is one that its patch skips.
+    pub fn skips(&self) -> bool {
+        self.outcome && self.patch.skips()
+    }
+
     pub fn admits(&self, context: &Context) -> Result<bool> {
         Ok(self.patch.holds(context)? == self.outcome)
     }
@@ -47,20 +54,30 @@ impl Guard {
 impl Overlays {
     /// What the first matching patch, from the index `first` on, makes of a task or a block.
     pub fn splice(&self, entry: &Map, place: TaskPlace, first: usize) -> Result<Option<Vec<Piece>>> {
-        let Some(name) = entry.get("name").map(Value::to_text) else { return Ok(None) };
         for (index, patch) in self.patches.iter().enumerate().skip(first) {
             if let Action::Splice { task, splice } = &patch.action
-                && *task == name
+                && task.matches(entry, self.syntax)
                 && self.covers(index, patch, entry, place)
             {
-                patch.record(splice.describe(task), entry.origin.as_ref());
-                if matches!(patch.count, Count::Exactly(count) if patch.matches().len() > count) {
-                    patch.check_count(patch.matches(), NARROW)?;
+                if patch.record(splice.describe(&self.describe_task(entry)), entry.origin.as_ref()) {
+                    let TaskPlace { role, is_handler } = place;
+                    let matched =
+                        MatchedTask { entry: entry.clone(), role: role.map(Into::into), is_handler };
+                    patch.progress.lock().tasks.push(matched);
                 }
-                return Ok(Some(pieces(patch, splice, entry, place, index + 1)));
+                patch.check_excess(NARROW)?;
+                return self.pieces(patch, splice, entry, place, index + 1).map(Some);
             }
         }
         Ok(None)
+    }
+
+    /// Its name in quotes, or else its module.
+    pub(super) fn describe_task(&self, entry: &Map) -> String {
+        match (entry.get("name"), (self.syntax.action)(entry)) {
+            (Some(name), _) => format!("\"{name}\""),
+            (None, action) => describe_action(action.as_ref().map_or("block", |it| &it.module), &Map::new()),
+        }
     }
 
     /// For `--diff`: says which tasks the patches have matched in the files read so far.
@@ -138,38 +155,57 @@ impl Splice {
             Self::Before(_) => "inserts before",
             Self::After(_) => "inserts after",
             Self::Replace(_) => "replaces",
+            Self::Set(_) => "changes",
             Self::Skip => "skips",
         };
-        format!("{verb} the task \"{task}\"")
+        format!("{verb} the task {task}")
     }
 }
 
-fn pieces(
-    patch: &Arc<Patch>,
-    splice: &Splice,
-    entry: &Map,
-    place: TaskPlace,
-    next_patch: usize,
-) -> Vec<Piece> {
-    let guard = |outcome| Some(Guard { patch: Arc::clone(patch), outcome });
-    let original =
-        |entry: Map, guard| Piece { entries: vec![entry.into()], guard, is_inserted: false, next_patch };
-    let inserted = |tasks: &[Value]| {
-        let entries = tasks
-            .iter()
-            .map(|task| if place.is_handler { listening(task, &topics(entry, place)) } else { task.clone() });
-        Piece { entries: entries.collect(), guard: guard(true), is_inserted: true, next_patch }
-    };
-    let otherwise = patch.is_conditional().then(|| original(entry.clone(), guard(false)));
-    match splice {
-        Splice::Before(tasks) => vec![inserted(tasks), original(entry.clone(), None)],
-        Splice::After(tasks) => vec![original(entry.clone(), None), inserted(tasks)],
-        Splice::Replace(tasks) => otherwise.into_iter().chain([inserted(tasks)]).collect(),
-        // As text, the condition also guards a module that is not installed.
-        Splice::Skip => {
-            let never = Text::trusted("false").at(patch.origin.clone());
-            otherwise.into_iter().chain([original(entry.clone().with("when", never), guard(true))]).collect()
-        }
+impl Overlays {
+    pub(super) fn pieces(
+        &self,
+        patch: &Arc<Patch>,
+        splice: &Splice,
+        entry: &Map,
+        place: TaskPlace,
+        next_patch: usize,
+    ) -> Result<Vec<Piece>> {
+        let guard = |outcome| Some(Guard { patch: Arc::clone(patch), outcome });
+        let original =
+            |entry: Map, guard| Piece { entries: vec![entry.into()], guard, is_inserted: false, next_patch };
+        let inserted = |tasks: &[Value]| {
+            let entries = tasks.iter().map(|task| {
+                if place.is_handler { listening(task, &topics(entry, place)) } else { task.clone() }
+            });
+            Piece { entries: entries.collect(), guard: guard(true), is_inserted: true, next_patch }
+        };
+        let otherwise = patch.is_conditional().then(|| original(entry.clone(), guard(false)));
+        Ok(match splice {
+            Splice::Before(tasks) => vec![inserted(tasks), original(entry.clone(), None)],
+            Splice::After(tasks) => vec![original(entry.clone(), None), inserted(tasks)],
+            Splice::Replace(tasks) => otherwise.into_iter().chain([inserted(tasks)]).collect(),
+            Splice::Set(changes) => {
+                let mut changed = amended(entry, changes, self.syntax).ok_or_else(|| {
+                    patch
+                        .error("sets arguments, but matches no module's task")
+                        .note("it matches this", entry.origin.as_ref())
+                })?;
+                // A notification goes to the first handler of its name, which would be the unchanged one.
+                if place.is_handler && patch.is_conditional() {
+                    changed.set("listen", topics(entry, place));
+                }
+                otherwise.into_iter().chain([original(changed, guard(true))]).collect()
+            }
+            // As text, the condition also guards a module that is not installed.
+            Splice::Skip => {
+                let never = Text::trusted("false").at(patch.origin.clone());
+                otherwise
+                    .into_iter()
+                    .chain([original(entry.clone().with("when", never), guard(true))])
+                    .collect()
+            }
+        })
     }
 }
 

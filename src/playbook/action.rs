@@ -1,9 +1,11 @@
 //! The many spellings of a task's module and arguments.
 
+use super::entries::RENAMED;
 use super::keywords::Place;
 use super::{Keyword, parse_key_values};
 use crate::diagnostic::{Diagnostic, Result, closest};
 use crate::names::{CORE, PluginName};
+use crate::overlay::{TaskSyntax, WrittenAction};
 use crate::value::{Map, Text, Value};
 
 /// The argument that holds text with no key, such as a command line.
@@ -15,6 +17,25 @@ pub(super) struct Action {
     pub templated_args: Option<Text>,
     /// Written as `local_action`.
     pub is_local: bool,
+}
+
+/// For overlays, which look at tasks before they are loaded.
+pub const TASK_SYNTAX: TaskSyntax = TaskSyntax { action: written_action, is_keyword };
+
+/// Also those that only older releases had.
+fn is_keyword(key: &str) -> bool {
+    Keyword::named(key).is_some_and(|keyword| keyword.fits(Place::Task))
+        || key.starts_with("with_")
+        || ["static", "always_run"].contains(&key)
+        || RENAMED.iter().any(|(old, _)| *old == key)
+}
+
+fn written_action(task: &Map) -> Option<WrittenAction> {
+    let mut entries = task.clone();
+    entries.retain(|key, _| !is_keyword(&key.to_text()));
+    let action = read_action(task, &entries, task.get("args")).ok()?;
+    let key = entries.keys().next()?.to_text();
+    Some(WrittenAction { key, module: action.name, arguments: action.arguments, is_local: action.is_local })
 }
 
 /// Reads the action from the entries of a task that are not keywords, and its `args`.

@@ -10,7 +10,7 @@ use crate::value::{Map, Origin, Text, Value};
 use crate::vars::{Precedence, check_variable_name};
 
 /// Keywords that Ansible has removed, and what each became.
-const RENAMED: [(&str, Keyword); 8] = [
+pub const RENAMED: [(&str, Keyword); 8] = [
     ("sudo", Keyword::Become),
     ("sudo_user", Keyword::BecomeUser),
     ("sudo_exe", Keyword::BecomeExe),

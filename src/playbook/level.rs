@@ -112,6 +112,10 @@ impl Level {
         roles
     }
 
+    pub fn role_folders(&self) -> Vec<PathBuf> {
+        self.roles().iter().map(|role| role.path.clone()).collect()
+    }
+
     /// The variables of the play, the enclosing roles and every entry down to this one.
     pub fn layers(&self) -> Vec<Layer> {
         let mut layers = Vec::new();
@@ -132,7 +136,7 @@ impl Level {
     }
 
     pub fn search_path(&self) -> SearchPath {
-        let mut folders: Vec<PathBuf> = self.roles().iter().map(|role| role.path.clone()).collect();
+        let mut folders = self.role_folders();
         if !folders.iter().any(|folder| **folder == *self.folder) {
             folders.push(self.folder.to_path_buf());
         }

@@ -18,7 +18,7 @@ mod tags;
 mod tasks;
 mod variable_files;
 
-pub use action::FREE_FORM;
+pub use action::{FREE_FORM, TASK_SYNTAX};
 pub use key_values::parse_key_values;
 pub use keywords::{Keyword, Place, Setting};
 pub use level::Level;

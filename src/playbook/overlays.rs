@@ -1,14 +1,14 @@
 //! Where overlays meet the loader: patched files, spliced tasks and variables.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::keywords::Keywords;
 use super::loader::Reader;
-use super::{Keyword, Level, Play, Playbook, PlaybookLoader, Role, Step, TaskKind};
+use super::{FREE_FORM, Keyword, Level, Play, Playbook, PlaybookLoader, Role, Step, TaskKind};
 use crate::diagnostic::{Diagnostic, Note, Result};
-use crate::overlay::{Patch, Piece, Showing, TaskPlace};
-use crate::template::Site;
+use crate::overlay::{LooseTasks, Patch, Piece, Showing, TaskPlace};
+use crate::template::{Context, Site};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence, Variables};
 
@@ -34,32 +34,77 @@ impl PlaybookLoader {
     /// Every patch that is already known to match nothing, or too much.
     pub fn check_overlays(&self, playbooks: &[Playbook]) -> Vec<Diagnostic> {
         let plays: Vec<_> = playbooks.iter().flat_map(|playbook| &playbook.plays).collect();
-        let Some(first) = plays.first().filter(|_| !self.overlays.patches().is_empty()) else {
+        if plays.is_empty() || self.overlays.patches().is_empty() {
             return Vec::new();
-        };
-        let decide = |patch: &Patch| {
-            let folders = self.overlays.folders_of(patch);
-            let play = plays
-                .iter()
-                .find(|play| play.roles.iter().any(|role| folders.contains(&role.path)))
-                .unwrap_or(first);
-            self.holds_for_play(patch, &play.level, &play.roles)
-        };
+        }
+        let decide = |patch: &Patch| self.holds_before_the_run(patch, playbooks);
         let (mut errors, mut lost) = (Vec::new(), Vec::new());
         for patch in self.overlays.patches() {
             if let Err(error) = self.find_patched_role(patch, &plays) {
                 lost.push(patch.origin.clone());
-                errors.extend(decide(patch).unwrap_or(false).then_some(error));
+                errors.extend((!patch.is_optional()).then(|| patch.miss(error, &decide)).flatten());
             }
         }
-        let mismatches = self.overlays.check(&decide, loose_tasks(&plays).as_deref());
+        let mismatches = self.overlays.check(&decide, &self.loose_tasks(&plays));
         errors.extend(
             mismatches
                 .into_iter()
                 .filter(|error| !error.origin.as_ref().is_some_and(|origin| lost.contains(origin))),
         );
         errors.dedup();
+        if errors.is_empty() {
+            self.warn_of_unread_variables();
+        }
         errors
+    }
+
+    /// The first play that has the patch's role, or else the first of all.
+    pub fn play_of<'a>(&self, patch: &Patch, playbooks: &'a [Playbook]) -> Option<&'a Play> {
+        let folders = self.overlays.folders_of(patch);
+        let plays = || playbooks.iter().flat_map(|playbook| &playbook.plays);
+        plays().find(|play| play.roles.iter().any(|role| folders.contains(&role.path))).or(plays().next())
+    }
+
+    /// Fails where only the run can tell.
+    pub fn holds_before_the_run(&self, patch: &Patch, playbooks: &[Playbook]) -> Result<bool> {
+        self.play_of(patch, playbooks)
+            .map_or(Ok(false), |play| self.holds_for_play(patch, &play.level, &play.roles))
+    }
+
+    fn warn_of_unread_variables(&self) {
+        let sources = self.settings.inventory.iter().map(PathBuf::from).flat_map(|source| {
+            [source.with_file_name("group_vars"), source.with_file_name("host_vars"), source]
+        });
+        let files =
+            self.settings.extra_vars.iter().filter_map(|given| given.strip_prefix('@')).map(Into::into);
+        let elsewhere: Vec<_> =
+            sources.chain(files).chain(self.settings.roles_path.iter().cloned()).collect();
+        for warning in self.overlays.unread_variables(&elsewhere, &self.settings.extra_vars) {
+            self.scope.warn(warning);
+        }
+    }
+
+    fn loose_tasks(&self, plays: &[&Play]) -> LooseTasks {
+        let mut loose = LooseTasks::default();
+        for task in plays.iter().flat_map(|play| play.tasks()).filter(|task| task.level.role.is_none()) {
+            loose.names.extend(
+                task.name().map(|name| Note { text: format!("\"{name}\""), origin: task.origin.clone() }),
+            );
+            if task.kind == TaskKind::IncludeTasks {
+                loose.has_includes = true;
+                let site = Site {
+                    search: task.level.search_path(),
+                    scope: Some(self.scope.early()),
+                    ..Site::default()
+                };
+                let context = self.templar.context(Arc::new(self.variables.without_host(Vec::new(), site)));
+                let name = task.arguments.get(FREE_FORM).or(task.arguments.get("file"));
+                let name = name.and_then(|name| context.render(name).ok());
+                let path = name.and_then(|name| self.find_included(task, &name.to_text()).ok());
+                loose.included.extend(path.map(|path| (path, task.is_handler)));
+            }
+        }
+        loose
     }
 
     /// A role that is only included during the run has not been loaded yet.
@@ -87,10 +132,22 @@ impl PlaybookLoader {
         if !patch.is_conditional() {
             return Ok(true);
         }
+        let contexts = self.host_contexts(level, roles)?;
+        let verdicts = contexts.iter().map(|context| patch.holds(context)).collect::<Result<Vec<_>>>()?;
+        match (verdicts.contains(&true), verdicts.contains(&false)) {
+            (true, true) => Err(patch
+                .error("changes a file that all hosts share, but its `when` differs between them")
+                .hint("patch the task by its name instead")),
+            (verdict, _) => Ok(verdict),
+        }
+    }
+
+    /// The variables of each of a play's hosts before the run, or of no host if it has none.
+    pub fn host_contexts(&self, level: &Level, roles: &[Arc<Role>]) -> Result<Vec<Context>> {
         let layers = [Role::public_layers(roles), level.layers()].concat();
         let site = Site { search: level.search_path(), ..Site::default() };
         let context = |variables| {
-            Ok::<_, Diagnostic>(self.templar.context(Arc::new(self.with_variable_files(level, variables)?)))
+            self.with_variable_files(level, variables).map(|all| self.templar.context(Arc::new(all)))
         };
         let hostless = context(self.variables.without_host(layers.clone(), site.clone()))?;
         let pattern = level
@@ -99,28 +156,14 @@ impl PlaybookLoader {
             .map_or(Ok("all".into()), |hosts| hostless.render(&hosts.value))?;
         let patterns: Vec<_> = pattern.one_or_many().iter().map(Value::to_string).collect();
         let hosts = self.variables.inventory().select_limited(&patterns)?;
-        let verdicts = hosts.iter().map(|host| {
-            patch.holds(&context(self.variables.for_host(host, layers.clone(), site.clone())?)?)
-        });
-        let verdicts = verdicts.collect::<Result<Vec<_>>>()?;
-        match (verdicts.contains(&true), verdicts.contains(&false)) {
-            (false, false) => patch.holds(&hostless),
-            (true, true) => Err(patch
-                .error("changes a file that all hosts share, but its `when` differs between them")
-                .hint("patch the task by its name instead")),
-            (verdict, _) => Ok(verdict),
+        if hosts.is_empty() {
+            return Ok(vec![hostless]);
         }
+        hosts
+            .iter()
+            .map(|host| context(self.variables.for_host(host, layers.clone(), site.clone())?))
+            .collect()
     }
-}
-
-/// The names of the tasks outside roles; `None` if the run may include more.
-fn loose_tasks(plays: &[&Play]) -> Option<Vec<Note>> {
-    let tasks: Vec<_> =
-        plays.iter().flat_map(|play| play.tasks()).filter(|task| task.level.role.is_none()).collect();
-    let names = tasks
-        .iter()
-        .filter_map(|task| Some(Note { text: format!("\"{}\"", task.name()?), origin: task.origin.clone() }));
-    tasks.iter().all(|task| task.kind != TaskKind::IncludeTasks).then(|| names.collect())
 }
 
 impl Reader<'_> {

@@ -68,6 +68,13 @@ impl Action {
         self.module().or(namesake).is_some_and(|module| module.spec().takes_text)
     }
 
+    /// Whether it is the module that applies manifests to Kubernetes, or OpenShift's version of that.
+    pub fn is_k8s(&self) -> bool {
+        let name = PluginName::parse(&self.full_name);
+        let homes = ["kubernetes.core", "community.kubernetes", "community.okd", "redhat.openshift"];
+        name.name == "k8s" && name.collection.is_some_and(|collection| homes.contains(&collection))
+    }
+
     pub fn footprint(&self, arguments: &Map) -> Footprint {
         match self.module() {
             Some(module) => Footprint::of(module.spec(), arguments),

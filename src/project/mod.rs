@@ -4,6 +4,7 @@ mod arguments;
 mod extra_vars;
 mod keywords;
 mod loop_control;
+mod overlays;
 mod plays;
 
 use std::collections::HashSet;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use self::extra_vars::read_extra_vars;
 pub use self::keywords::{Keywords, to_number};
 pub use self::loop_control::{LoopVariables, loop_option};
+pub use self::overlays::bypasses;
 use crate::bridge::Bridge;
 use crate::config::{Collections, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
@@ -20,7 +22,7 @@ use crate::event::Events;
 use crate::inventory::Inventory;
 use crate::lookups::BuiltinPlugins;
 use crate::overlay::Overlays;
-use crate::playbook::{Loaded, Playbook, PlaybookLoader, TagSelection, Task, TaskKind};
+use crate::playbook::{Loaded, Playbook, PlaybookLoader, TASK_SYNTAX, TagSelection, Task, TaskKind};
 use crate::plugins::{Action, PluginLoader};
 use crate::scope::TaskScope;
 use crate::template::Templar;
@@ -61,7 +63,8 @@ impl Project {
         let lookups = Arc::new(BuiltinPlugins::new(Arc::clone(&settings), Arc::clone(&bridge) as _));
 
         let mut common = read_extra_vars(extra_vars, &loader, events)?;
-        let overlays = Overlays::load(&settings.overlays, &loader, events)?;
+        let overlays =
+            Overlays::load(settings.overlays.as_deref().unwrap_or_default(), &loader, events, TASK_SYNTAX)?;
         common.extend(
             overlays
                 .common_variables()

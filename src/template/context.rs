@@ -204,6 +204,14 @@ impl Context {
     }
 
     pub(super) fn call_lookup(&self, call: &PluginCall<'_>) -> Result<Value> {
+        self.call_lookup_through(0, call)
+    }
+
+    /// Through the hooks from the index `first` on.
+    fn call_lookup_through(&self, first: usize, call: &PluginCall<'_>) -> Result<Value> {
+        if let Some(hook) = self.site().hooks.get(first) {
+            return hook.lookup(call, &|call| self.call_lookup_through(first + 1, call));
+        }
         let name = call.name;
         self.plugins().call(call).unwrap_or_else(|| {
             let known = self.plugins().names(PluginKind::Lookup);

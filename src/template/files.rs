@@ -7,7 +7,7 @@ use super::context::untrusted;
 use super::file_scope::FileScope;
 use super::runtime::{Purpose, Resolution, resolve};
 use super::syntax::{Dialect, Form, Unit};
-use super::{Context, Delimiters};
+use super::{Context, Delimiters, PluginCall};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::value::{Map, Origin, PathText, Source, Text, Trust, Value, to_path, to_text};
@@ -50,6 +50,16 @@ pub struct FileContents {
     pub trust: Trust,
 }
 
+/// What becomes of a file that is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    Verbatim,
+    AsTemplate,
+}
+
+/// The hooks that are left, and then the lookup itself.
+pub type NextLookup<'a> = &'a dyn Fn(&PluginCall<'_>) -> Result<Value>;
+
 /// Sees, and may change, what templates and lookups read from the controller.
 pub trait FileHook: Send + Sync {
     /// Called with the outcome of every read, failed ones included.
@@ -87,13 +97,18 @@ pub trait FileHook: Send + Sync {
     }
 
     /// Another file or folder of the same name, to read in place of this one.
-    fn stand_in(&self, _path: &Path, _context: &Context) -> Result<Option<PathBuf>> {
+    fn stand_in(&self, _path: &Path, _reading: Reading, _context: &Context) -> Result<Option<PathBuf>> {
         Ok(None)
     }
 
     /// Called with what the `template` module or lookup made of a file.
     fn rendered(&self, _path: &Path, output: String, _context: &Context) -> Result<String> {
         Ok(output)
+    }
+
+    /// Stands around every lookup.
+    fn lookup(&self, call: &PluginCall<'_>, next: NextLookup<'_>) -> Result<Value> {
+        next(call)
     }
 }
 
@@ -142,22 +157,27 @@ impl Context {
     }
 
     /// Where a file's content is: in the file itself, unless an overlay changes it.
-    pub fn stand_in(&self, path: &ControllerPath) -> Result<ControllerPath> {
+    pub fn stand_in(&self, path: &ControllerPath, reading: Reading) -> Result<ControllerPath> {
         let mut hooks = self.site().hooks.iter();
         hooks.try_fold(path.clone(), |path, hook| {
-            Ok(hook.stand_in(&path, self)?.map_or(path, ControllerPath::new))
+            Ok(hook.stand_in(&path, reading, self)?.map_or(path, ControllerPath::new))
         })
     }
 
     /// Finds and reads a file. Every read by a template or a lookup comes through here.
     pub fn read_file(&self, request: &FileRead<'_>) -> Result<FileContents> {
         self.task_scope().permit()?;
-        self.read_at_any_time(request)
+        self.read_at_any_time(request, Reading::Verbatim)
     }
 
-    fn read_at_any_time(&self, request: &FileRead<'_>) -> Result<FileContents> {
+    fn read_template(&self, request: &FileRead<'_>) -> Result<FileContents> {
+        self.task_scope().permit()?;
+        self.read_at_any_time(request, Reading::AsTemplate)
+    }
+
+    fn read_at_any_time(&self, request: &FileRead<'_>, reading: Reading) -> Result<FileContents> {
         let found = self.find_file(request.folder, request.name).and_then(|path| {
-            let (bytes, secret) = self.loader().open(&self.stand_in(&path)?)?;
+            let (bytes, secret) = self.loader().open(&self.stand_in(&path, reading)?)?;
             Ok(FileContents { path, bytes, secret, trust: Trust::Trusted })
         });
         self.site().hooks.iter().fold(found, |found, hook| hook.read(request, found, self))
@@ -189,15 +209,21 @@ impl Context {
         let name = path.to_text();
         let request =
             FileRead { reader: "template", folder: "templates", name: &name, origin: None, optional: false };
-        Ok(match self.render_contents(self.read_at_any_time(&request)?, &request, options)? {
-            Value::Null | Value::Omit => String::new(),
-            output => output.decoded().to_string(),
-        })
+        Ok(
+            match self.render_contents(
+                self.read_at_any_time(&request, Reading::AsTemplate)?,
+                &request,
+                options,
+            )? {
+                Value::Null | Value::Omit => String::new(),
+                output => output.decoded().to_string(),
+            },
+        )
     }
 
     /// Renders a template file. One that is a lone expression keeps that value's type.
     pub fn file_value(&self, request: &FileRead<'_>, options: &FileOptions) -> Result<Value> {
-        self.render_contents(self.read_file(request)?, request, options)
+        self.render_contents(self.read_template(request)?, request, options)
     }
 
     fn render_contents(
@@ -288,7 +314,7 @@ impl Context {
             optional: false,
         };
         self.templar().parse_in(
-            &Self::template_text(self.read_file(&request)?, &request)?.1,
+            &Self::template_text(self.read_template(&request)?, &request)?.1,
             Form::Included { isolated },
             &parent.template.dialect,
         )

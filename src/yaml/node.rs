@@ -12,7 +12,7 @@ use super::dump::emit;
 use super::scalar::Type;
 use super::{DumpOptions, Reading, dump, syntax};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::value::Value;
+use crate::value::{Text, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
@@ -85,6 +85,33 @@ impl Node {
         }))
     }
 
+    /// As `of`, for Ansible to load: vaulted text stays vaulted, and data never becomes a template.
+    pub fn for_ansible(value: &Value) -> Result<Self> {
+        let tagged = |tag: &str, text: &str| Self {
+            tag: Some(tag.into()),
+            shape: Shape::Scalar(text.into(), safe_style(text)),
+        };
+        Ok(match value {
+            Value::List(list) => {
+                Shape::List(list.iter().map(Self::for_ansible).collect::<Result<_>>()?).into()
+            }
+            Value::Map(map) => {
+                let entries =
+                    map.iter().map(|(key, item)| Ok((Self::for_ansible(key)?, Self::for_ansible(item)?)));
+                Shape::Map(entries.collect::<Result<_>>()?).into()
+            }
+            Value::Encrypted(text) => tagged("!vault", text),
+            Value::Text(text) if !text.is_trusted() && Text::trusted(text.as_str()).is_template() => {
+                tagged("!unsafe", text)
+            }
+            other => Self::of(other)?,
+        })
+    }
+
+    pub fn is_plain(&self) -> bool {
+        matches!(self.shape, Shape::Scalar(_, ScalarStyle::Plain))
+    }
+
     pub fn text(&self) -> Option<&str> {
         if let Shape::Scalar(text, _) = &self.shape { Some(text) } else { None }
     }
@@ -92,6 +119,11 @@ impl Node {
     pub fn get(&self, key: &str) -> Option<&Self> {
         let Shape::Map(entries) = &self.shape else { return None };
         entries.iter().rfind(|(own, _)| own.text() == Some(key)).map(|(_, value)| value)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+        let Shape::Map(entries) = &mut self.shape else { return None };
+        entries.iter_mut().rfind(|(own, _)| own.text() == Some(key)).map(|(_, value)| value)
     }
 
     /// The value as Ansible would read it, as data and without tags.

@@ -62,6 +62,11 @@ impl Query<'_> {
     }
 }
 
+/// Whether a variable, defined at `origin`, has anything from a vault.
+pub fn is_vaulted(value: &Value, origin: Option<&Origin>) -> bool {
+    is_encrypted(value) || has_vaulted_part(value) || is_from_a_vault(origin)
+}
+
 /// The command line is a secret source too, but whoever typed it knows it.
 fn is_from_a_vault(origin: Option<&Origin>) -> bool {
     origin.is_some_and(|origin| origin.source.secret && origin.source.path.exists())
@@ -114,10 +119,7 @@ impl Scope for WatchedVariables {
     fn get(&self, name: &str) -> Option<Variable> {
         Some(match self.inner.get(name)? {
             Variable::Value(value) => {
-                if is_encrypted(&value)
-                    || has_vaulted_part(&value)
-                    || is_from_a_vault(self.inner.origin(name).as_ref())
-                {
+                if is_vaulted(&value, self.inner.origin(name).as_ref()) {
                     self.watcher.saw_vault.store(true, Ordering::Relaxed);
                 }
                 Variable::Value(value)

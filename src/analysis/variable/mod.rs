@@ -4,6 +4,7 @@ mod evaluate;
 mod setters;
 mod survey;
 
+pub use evaluate::is_vaulted;
 pub use survey::{Survey, View};
 
 use crate::project::Project;

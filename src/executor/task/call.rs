@@ -12,6 +12,7 @@ use crate::host::Host;
 use crate::modules::{ModuleContext, TaskResult};
 use crate::playbook::{FREE_FORM, Keyword};
 use crate::plugins::Action;
+use crate::project::bypasses;
 use crate::value::Map;
 
 #[derive(Clone)]
@@ -41,13 +42,23 @@ impl Call {
             return Err(Diagnostic::new(message).hint("put a value that has spaces in quotes"));
         }
         let timeout = keywords.count(Keyword::Timeout)?.unwrap_or(project.settings.task_timeout);
-        let arguments = arguments::render(raw.clone(), context, |name| action.spec.is_expression(name))?;
+        let mut arguments = arguments::render(raw.clone(), context, |name| action.spec.is_expression(name))?;
         let environment = arguments::environment(&executor.prepared, context)?;
         let shows_invocation = !action.spec.controller && shows_invocation(item)?;
         let is_registered_loop =
             executor.task().loop_.is_some() && executor.task().own(Keyword::Register).is_some();
+        let host = host(item, &action, environment.clone())?;
+        if let Some(overlay) = &executor.prepared.overlay {
+            if action.is_k8s() {
+                overlay.patch_k8s_arguments(&mut arguments, host.is_local(), context)?;
+            } else if host.is_local() {
+                bypasses(overlay, &action, &arguments, context)
+                    .into_iter()
+                    .try_for_each(|it| it.refuse(context))?;
+            }
+        }
         let task = ModuleContext {
-            host: host(item, &action, environment.clone())?,
+            host,
             host_name: Arc::clone(&executor.host),
             template: context.clone(),
             loader: Arc::clone(&project.loader),

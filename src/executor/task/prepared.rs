@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::event::TaskInfo;
 use crate::executor::batch::SerialBatch;
-use crate::overlay::Showing;
+use crate::overlay::{Showing, TaskOverlay};
 use crate::playbook::{Keyword, Place, Task};
 use crate::plugins::Action;
 use crate::scope::{TaskRules, TaskScope};
@@ -27,6 +27,7 @@ pub struct PreparedTask {
     pub upcoming: Arc<[Arc<Task>]>,
     pub layers: Vec<Layer>,
     pub site: Site,
+    pub overlay: Option<Arc<TaskOverlay>>,
 }
 
 impl PreparedTask {
@@ -57,7 +58,8 @@ impl PreparedTask {
             legacy: level.is_legacy(),
         };
         let diff = written(Keyword::Diff).map_or(project.settings.diff, |switch| switch == Some(true));
-        let hooks = project.overlays.hook(Showing::new(diff, rules.no_log)).into_iter().collect();
+        let overlay = project.overlays.for_task(level.role_folders(), Showing::new(diff, rules.no_log));
+        let hooks = overlay.iter().map(|overlay| Arc::clone(overlay) as _).collect();
         Self {
             batch: Arc::clone(batch),
             task: Arc::clone(task),
@@ -68,6 +70,7 @@ impl PreparedTask {
             scope: project.scope.with_rules(rules),
             upcoming: Arc::default(),
             layers,
+            overlay,
             site: Site { search, hooks, action: Some(task.action.clone()), ..Site::default() },
         }
     }

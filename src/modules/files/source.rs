@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use crate::config::ControllerPath;
 use crate::host::{Algorithm, Content};
 use crate::modules::prelude::*;
+use crate::template::Reading;
 use crate::value::PathText;
 
 /// A larger file is streamed, and only if the host's copy differs.
@@ -15,7 +16,7 @@ const LARGEST_IN_MEMORY: u64 = 64 << 10;
 impl ModuleContext {
     /// Finds a file as Ansible does: `folder` is a role's subfolder, such as `files`.
     pub fn find_file(&self, folder: &str, name: &str) -> Result<ControllerPath> {
-        self.template.stand_in(&self.template.find_file(folder, name)?)
+        self.template.stand_in(&self.template.find_file(folder, name)?, Reading::Verbatim)
     }
 
     pub fn read_file(&self, path: &ControllerPath, decrypt: bool) -> Result<Vec<u8>> {

@@ -10,6 +10,8 @@ pub const TESTS: &[Test] = &[
     test!(a_wrong_selection_names_the_candidates),
     test!(removing_from_a_missing_item_fails),
     test!(diff_stays_within_no_log),
+    test!(a_list_can_be_added_to),
+    test!(a_new_volume_with_a_close_name_is_a_warning),
 ];
 
 const UNTOUCHED: &str = "# A comment\nkind:   Service   # odd spacing\nmetadata: {name: 'web'}\n";
@@ -144,4 +146,26 @@ fn diff_stays_within_no_log() {
     let project = with_keyword(project, "no_log: true");
     run(&project, "--diff").succeeds().prints("the difference is hidden").never_says("42000");
     run(&with_keyword(project, "diff: false"), "--diff").succeeds().never_says("42000");
+}
+
+fn a_list_can_be_added_to() {
+    let project = manifests(
+        "- {role: app, template: app.j2, select: {kind: Deployment}, merge: {args: [$patch: append, c], new: [$patch: append, d]}}",
+    );
+    run(&project, "").succeeds();
+    assert!(project.read("out").ends_with("args:\n- a\n- b\n- c\nnew:\n- d\n"), "{}", project.read("out"));
+}
+
+fn a_new_volume_with_a_close_name_is_a_warning() {
+    let adding = |name: &str| {
+        let merge = format!("merge: {{volumes: [{{name: {name}, emptyDir: {{}}}}]}}");
+        run(
+            &manifests(&format!("- {{role: app, template: app.j2, select: {{kind: Deployment}}, {merge}}}")),
+            "",
+        )
+        .succeeds()
+    };
+    adding("log").complains("adds `log` to `volumes`, which has `logs`");
+    adding("web-cache").complains("which has `cache`");
+    adding("certificates").never_says("warning");
 }

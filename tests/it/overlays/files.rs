@@ -10,6 +10,7 @@ pub const TESTS: &[Test] = &[
     test!(a_condition_on_a_task_file_is_decided_at_load),
     test!(variables_beat_all_but_extra_variables),
     test!(a_malformed_overlay_is_refused),
+    test!(the_configuration_and_the_environment_name_overlays),
 ];
 
 fn every_reader_gets_the_patched_file() {
@@ -117,10 +118,31 @@ fn a_malformed_overlay_is_refused() {
         ("{overlay: 1, patches: [{merge: {a: 1}}]}", "`template` is missing"),
         ("{overlay: 1, patches: [{file: a, replace: b}]}", "`with` is missing"),
         ("{overlay: 1, patches: [{file: a, src: absent}]}", "absent is none"),
-        ("{overlay: 1, patches: [{task: a, skip: true, count: 0}]}", "a number above 0"),
+        ("{overlay: 1, patches: [{task: a, skip: true, count: -1}]}", "`count` must be a number"),
+        ("{overlay: 1, patches: [{task: a, set: {dest: b}}]}", "write `set: {args: {dest: ...}}`"),
+        ("{overlay: 1, patches: [{task: {args: {a: b}}, skip: true}]}", "`module` is missing"),
+        ("{overlay: 1, patches: [{lookup: pipe, merge: {a: b}}]}", "`select` is missing"),
     ];
     for (overlay, complaint) in cases {
         let project = Project::playbook("- hosts: all").file("overlay.yml", overlay);
         refuses_before_the_run(&project).complains(complaint).complains("overlay.yml:1");
     }
+}
+
+fn the_configuration_and_the_environment_name_overlays() {
+    let project = installer("- {role: app, file: tasks/main.yml, replace: theirs, with: mine}")
+        .file("roles/app/tasks/main.yml", "- debug: msg=theirs")
+        .file(
+            "second.yml",
+            "{overlay: 1, patches: [{role: app, file: tasks/main.yml, replace: mine, with: both}]}",
+        );
+    project
+        .shell("RPLAY_OVERLAYS=overlay.yml:second.yml \"$RPLAY\" site.yml -i hosts")
+        .succeeds()
+        .prints("both");
+    let project =
+        project.file("own.cfg", "[rplay]\noverlays = overlay.yml\n").env("ANSIBLE_CONFIG", "own.cfg");
+    project.rplay("site.yml -i hosts").succeeds().prints("mine");
+    project.rplay("site.yml -i hosts --overlay second.yml").succeeds().prints("both");
+    run(&project, "").succeeds().prints("mine");
 }

@@ -1,7 +1,12 @@
 //! Overlays.
 
+pub mod derive;
 pub mod documents;
+pub mod export;
 pub mod files;
+pub mod misses;
+pub mod reach;
+pub mod show;
 pub mod stories;
 pub mod tasks;
 

@@ -20,12 +20,17 @@ fn lint_lists_what_each_patch_matches() {
     project.shell(&lint("\"$OLDPWD/wrong.yml\"")).exits(2).prints("nearest: \"Apply the deployment\"");
 }
 
-fn cluster() -> Project {
-    let project = Project::new().with_peers(&["kube"]).env("KUBE_TIMEOUT", "300");
-    Run::of(project.command("cp").arg("-RL").arg(repository("playbooks")).arg(".")).succeeds();
+pub fn with_cluster(project: Project) -> Project {
+    let project = project.with_peers(&["kube"]).env("KUBE_TIMEOUT", "300");
     Run::of(project.command(repository("tests/lab/kube")).args(["up", "kube"])).succeeds();
     let config = project.path("kube/kubeconfig");
     project.env("KUBECONFIG", config)
+}
+
+fn cluster() -> Project {
+    let project = Project::new();
+    Run::of(project.command("cp").arg("-RL").arg(repository("playbooks")).arg(".")).succeeds();
+    with_cluster(project)
 }
 
 fn tower_mounts_a_config_map() {

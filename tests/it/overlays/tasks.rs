@@ -10,6 +10,11 @@ pub const TESTS: &[Test] = &[
     test!(a_replaced_handler_is_still_notified),
     test!(a_wrong_name_is_refused_and_an_unused_patch_reported),
     test!(inserted_tasks_have_the_tags_and_the_overlays_files),
+    test!(set_changes_one_keyword_or_argument),
+    test!(a_conditional_set_reaches_a_handler),
+    test!(a_task_is_found_by_other_names_or_by_its_module),
+    test!(a_patch_with_count_0_need_not_match),
+    test!(suggestions_come_first_from_the_named_file),
 ];
 
 /// A task that adds its name to the list `trail`.
@@ -103,4 +108,82 @@ fn inserted_tasks_have_the_tags_and_the_overlays_files() {
         .rplay("site.yml -i hosts --overlay site/overlay.yml --tags chosen")
         .succeeds()
         .prints("local:extra.");
+}
+
+fn set_changes_one_keyword_or_argument() {
+    let tasks = r#"
+        - {name: words, copy: 'content=theirs dest=old mode=0600'}
+        - {name: line, shell: 'echo "$A$B" >old chdir=.', environment: {A: a, B: b}}
+        - {name: local, local_action: {module: copy, content: kept, dest: old}}
+        - {name: quiet, debug: {msg: loud}, no_log: true}
+        "#;
+    let patches = r#"
+        - {role: app, task: words, set: {args: {dest: "{{ playbook_dir }}/words", mode: null}}}
+        - {role: app, task: line, set: {environment: {B: mine}, args: {chdir: "{{ playbook_dir }}/sub"}}}
+        - {role: app, task: local, set: {args: {dest: "{{ playbook_dir }}/local"}}}
+        - {role: app, task: quiet, set: {no_log: null}}
+        "#;
+    let project = installer(patches).file("roles/app/tasks/main.yml", tasks).file("sub/.keep", "");
+    run(&project, "").succeeds().prints("loud").never_says("warning");
+    assert_eq!(["words", "sub/old", "local"].map(|name| project.read(name)), ["theirs", "amine\n", "kept"]);
+    assert!(!project.path("old").exists());
+}
+
+fn a_conditional_set_reaches_a_handler() {
+    let patches = [patch("Restart", "when: special, set: {args: {msg: mine}}")];
+    let project =
+        with_tasks(&patches, &["{set_fact: {trail: []}, changed_when: true, notify: Restart}".into()])
+            .file("roles/app/handlers/main.yml", "- {name: Restart, debug: {msg: theirs}}");
+    run(&project, "-e '{special: true}'").succeeds().prints("mine").never_says("theirs");
+    run(&project, "-e '{special: false}'").succeeds().prints("theirs").never_says("mine");
+}
+
+fn a_task_is_found_by_other_names_or_by_its_module() {
+    let tasks = [
+        step("new"),
+        "{ansible.builtin.debug: msg=one}".into(),
+        "{debug: {msg: two}}".into(),
+        "{shell: exit 1}".into(),
+    ];
+    let patches = [
+        patch("[old, new]", &format!("after: [{}]", step("a"))),
+        patch("{module: debug, args: {msg: one}}", &format!("replace: [{}]", step("b"))),
+        patch("{module: shell, args: {cmd: exit 1}}", "skip: true"),
+    ];
+    run(&with_tasks(&patches, &tasks), "")
+        .succeeds()
+        .prints("local:new,a,b.")
+        .prints("two")
+        .never_says("one");
+    refuses_before_the_run(&with_tasks(
+        &[patch("{module: debug, args: {msg: twice}}", "skip: true")],
+        &tasks,
+    ))
+    .complains("nearest: `debug msg=two`");
+}
+
+fn a_patch_with_count_0_need_not_match() {
+    let patches = [
+        patch("gone", "skip: true, count: 0"),
+        patch("a", "skip: true, count: 0 or more"),
+        "{role: app, file: tasks/gone.yml, replace: a, with: b, count: 0}".into(),
+        "{role: app, file: tasks/main.yml, replace: gone, with: b, count: 0}".into(),
+        "{role: app, template: gone.j2, merge: {a: b}, count: 0}".into(),
+        "{role: gone, task: a, skip: true, count: 0}".into(),
+    ];
+    run(&with_tasks(&patches, &[step("a"), step("b"), step("a")]), "--strict")
+        .succeeds()
+        .prints("local:b.")
+        .never_says("warning");
+    refuses_before_the_run(&with_tasks(&[patch("a", "skip: true, count: 2 or more")], &[step("a")]))
+        .complains("should match 2 times or more, but matches once");
+}
+
+fn suggestions_come_first_from_the_named_file() {
+    let project =
+        with_tasks(&[patch("Drop the tables", "file: tasks/main.yml, skip: true")], &[step("Remove data")])
+            .file("roles/app/tasks/other.yml", &format!("- {}", step("Drop the table")));
+    let run = refuses_before_the_run(&project);
+    let place = |name| run.stderr.find(name).unwrap();
+    assert!(place("nearest: \"Remove data\"") < place("nearest: \"Drop the table\""), "{}", run.stderr);
 }
