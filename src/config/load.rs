@@ -22,9 +22,9 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// How many hosts work at once. A host costs no process here, so the default is more than Ansible's.
-    pub fn concurrency(&self) -> usize {
-        if self.forks_chosen { self.forks } else { 50 }
+    /// How many hosts work at once. A host costs no process here, so the default grows with the play.
+    pub fn concurrency(&self, hosts: usize) -> usize {
+        if self.forks_chosen { self.forks } else { hosts.min(50).max(self.forks) }
     }
 
     /// Ansible's defaults, under the first `ansible.cfg` of its search order, under the environment.

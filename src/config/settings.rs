@@ -59,7 +59,7 @@ settings! {
     "Running" {
         /// The folder that the other defaults under `~/.ansible` start from.
         home: PathBuf = "~/.ansible", ANSIBLE_HOME, ["defaults.home"], [ANSIBLE_HOME];
-        /// How many hosts run a task at once. Unless it is set, rplay runs 50.
+        /// How many hosts run a task at once. Unless it is set, rplay runs up to 50.
         forks: usize = "5", DEFAULT_FORKS, ["defaults.forks"], [ANSIBLE_FORKS];
         /// The strategy of plays that name none.
         strategy: String = "linear", DEFAULT_STRATEGY, ["defaults.strategy"], [ANSIBLE_STRATEGY];

@@ -45,7 +45,7 @@ pub struct SerialBatch {
 impl SerialBatch {
     pub fn start(run: &Arc<Run>, play: &Play, settings: &Arc<PlaySettings>, hosts: &[HostName]) -> Arc<Self> {
         run.state.apply(StateChange::BatchStarted { play, hosts, play_hosts: &settings.hosts });
-        let concurrency = run.project.settings.concurrency().clamp(1, Semaphore::MAX_PERMITS);
+        let concurrency = run.project.settings.concurrency(hosts.len()).clamp(1, Semaphore::MAX_PERMITS);
         Arc::new(Self {
             run: Arc::clone(run),
             settings: Arc::clone(settings),
@@ -116,6 +116,7 @@ impl SerialBatch {
         let dependencies = batch.roles.iter().flat_map(|role| role.all_dependencies());
         let dependencies: IndexSet<_> = dependencies.map(|role| role.qualified_name()).collect();
         Map::new()
+            .with("ansible_forks", self.concurrency)
             .with("ansible_play_name", &self.settings.name)
             .with("ansible_play_hosts_all", Value::list(&batch.play_hosts))
             .with("ansible_play_hosts", Value::list(batch.play_hosts.iter().filter(is_in_play)))

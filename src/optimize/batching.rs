@@ -1,8 +1,8 @@
 //! Lets the items of a loop share a round trip.
 //!
-//! Each item runs early, up to its one request. An item that needs anything else first is dropped, which
-//! leaves no trace, and runs again in its turn. The host carries out the requests in order, and stops at
-//! one after which its item has more to ask.
+//! The item whose turn it is runs up to its last request. Each after it runs early, up to its one request.
+//! One that needs anything else first is dropped, which leaves no trace, and runs again in its turn. The
+//! host carries out the requests in order, and stops at one after which its item has more to ask.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use super::content_cache::ContentCache;
 use super::slot::{Enqueued, Slot};
@@ -32,55 +32,73 @@ struct Started {
 }
 
 pub async fn run(items: &mut dyn LoopItems) {
-    // Doubles while items turn out to need their turn, so that such a loop wastes little.
-    let mut one_by_one = 1;
     while items.remaining() > 0 {
-        let batch = start_batch(items);
-        if !batch.is_empty() {
-            send(batch, items).await;
-            one_by_one = 1;
-            continue;
+        match start_batch(items).await {
+            Some(batch) => send(batch, items).await,
+            None => items.run_next().await,
         }
-        for _ in 0..one_by_one {
-            if items.remaining() > 0 {
-                items.run_next().await;
-            }
-        }
-        one_by_one = WINDOW.min(one_by_one * 2);
     }
 }
 
-fn start_batch(items: &dyn LoopItems) -> VecDeque<Started> {
-    let (mut batch, expected) = (VecDeque::new(), Arc::<ContentCache>::default());
-    let mut first_host: Option<Host> = None;
-    for ahead in 0..items.remaining().min(WINDOW) {
-        let Some(started) = start(items, ahead, &expected) else { break };
+/// `None` if not even the first item can be started here.
+async fn start_batch(items: &dyn LoopItems) -> Option<VecDeque<Started>> {
+    let expected = Arc::<ContentCache>::default();
+    let first = start_in_turn(items, &expected).await?;
+    let Some(Enqueued { host, step, .. }) = &first.request else { return Some([first].into()) };
+    expected.assume_success(&step.operation);
+    let (first_host, mut batch) = (host.clone(), VecDeque::from([first]));
+    for ahead in 1..items.remaining().min(WINDOW) {
+        let Some(started) = start_early(items, ahead, &expected) else { break };
         if let Some(Enqueued { host, step, .. }) = &started.request {
-            let first = first_host.get_or_insert_with(|| host.clone());
-            if !Arc::ptr_eq(first.connection(), host.connection()) || first.target() != host.target() {
+            if !Arc::ptr_eq(first_host.connection(), host.connection())
+                || first_host.target() != host.target()
+            {
                 break;
             }
             expected.assume_success(&step.operation);
         }
         batch.push_back(started);
     }
-    batch
+    Some(batch)
 }
 
-fn start(items: &dyn LoopItems, ahead: usize, expected: &Arc<ContentCache>) -> Option<Started> {
-    let enqueued = Arc::new(Mutex::new(None));
-    let (shared, expected) = (Arc::clone(&enqueued), Arc::clone(expected));
-    let route = move |host: Host, scope: &TaskScope| {
-        let (enqueued, expected) = (Arc::clone(&shared), Arc::clone(&expected));
-        host.clone().with_sender(Slot { host, scope: scope.clone(), enqueued, expected })
+async fn start_in_turn(items: &dyn LoopItems, expected: &Arc<ContentCache>) -> Option<Started> {
+    let (EarlyItem { scope, mut work }, enqueued) = prepare(items, 0, expected)?;
+    if scope.is_deferred() {
+        return None;
+    }
+    scope.go_live();
+    let (work, request) = tokio::select! {
+        biased;
+        result = &mut work => (std::future::ready(result).boxed(), None),
+        Ok(request) = enqueued => (work, Some(request)),
     };
-    let EarlyItem { scope, mut work } = items.start_early(ahead, Arc::new(route))?;
+    Some(Started { scope, work, request })
+}
+
+fn start_early(items: &dyn LoopItems, ahead: usize, expected: &Arc<ContentCache>) -> Option<Started> {
+    let (EarlyItem { scope, mut work }, mut enqueued) = prepare(items, ahead, expected)?;
     // Without `unconstrained`, the runtime's budget could make an item that is ready look busy.
     let (work, request) = match tokio::task::coop::unconstrained(&mut work).now_or_never() {
         Some(result) => (std::future::ready(result).boxed(), None),
-        None => (work, Some(enqueued.lock().take()?)),
+        None => (work, Some(enqueued.try_recv().ok()?)),
     };
     (!scope.is_deferred()).then_some(Started { scope, work, request })
+}
+
+/// An item that has yet to start, and the place where its request will arrive.
+fn prepare(
+    items: &dyn LoopItems,
+    ahead: usize,
+    expected: &Arc<ContentCache>,
+) -> Option<(EarlyItem, oneshot::Receiver<Enqueued>)> {
+    let (enqueue, enqueued) = oneshot::channel();
+    let (enqueue, expected) = (Arc::new(Mutex::new(Some(enqueue))), Arc::clone(expected));
+    let route = move |host: Host, scope: &TaskScope| {
+        let (enqueue, expected) = (Arc::clone(&enqueue), Arc::clone(&expected));
+        host.clone().with_sender(Slot { host, scope: scope.clone(), enqueue, expected })
+    };
+    Some((items.start_early(ahead, Arc::new(route))?, enqueued))
 }
 
 /// Finishes each item as its reply arrives. Those that the host did not reach are dropped.

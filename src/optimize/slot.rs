@@ -1,4 +1,4 @@
-//! Holds the request of a loop's item that runs early, until the batch is sent.
+//! Holds the request of a loop's item until the batch is sent.
 
 use std::sync::Arc;
 
@@ -21,7 +21,8 @@ pub struct Enqueued {
 pub struct Slot {
     pub host: Host,
     pub scope: TaskScope,
-    pub enqueued: Arc<Mutex<Option<Enqueued>>>,
+    /// Taken by the one request of the item that joins a batch.
+    pub enqueue: Arc<Mutex<Option<oneshot::Sender<Enqueued>>>>,
     /// What the files will hold after the earlier items of the batch.
     pub expected: Arc<ContentCache>,
 }
@@ -49,14 +50,15 @@ impl Sender for Slot {
         deliver: Deliver<'a>,
     ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
+            let is_ours = !self.host.is_local() && *become_ == self.host.target().become_;
+            let enqueue = || self.enqueue.lock().take();
             if let [step] = steps
-                && self.scope.is_early()
+                && is_ours
                 && can_be_batched(step)
-                && !self.host.is_local()
-                && *become_ == self.host.target().become_
+                && let Some(enqueue) = enqueue()
             {
                 let (reply, replied) = oneshot::channel();
-                *self.enqueued.lock() = Some(Enqueued { host: self.host.clone(), step: step.clone(), reply });
+                _ = enqueue.send(Enqueued { host: self.host.clone(), step: step.clone(), reply });
                 deliver(replied.await.map_err(|_| Diagnostic::new("the loop was abandoned"))??);
                 return Ok(());
             }

@@ -71,6 +71,11 @@ impl Project {
                 .map(|variables| Layer::new(Precedence::Overlay, Arc::clone(variables))),
         );
         common.push(Layer::new(Precedence::Magic, run_variables(&settings, &collections, &scope)));
+        // A play has its own, which may be more.
+        common.push(Layer::new(
+            Precedence::ConnectionDefaults,
+            Map::new().with("ansible_forks", settings.forks),
+        ));
         let inventory = Inventory::load(&settings, &loader, events, Arc::clone(&bridge) as _)?;
         let told = Arc::clone(&plugins);
         let playbooks = PlaybookLoader {
@@ -144,7 +149,6 @@ fn run_variables(settings: &Settings, collections: &Collections, scope: &TaskSco
         .with("ansible_version", version)
         .with("ansible_check_mode", settings.check)
         .with("ansible_diff_mode", settings.diff)
-        .with("ansible_forks", settings.concurrency())
         .with("ansible_verbosity", u32::from(settings.verbosity))
         .with("ansible_config_file", settings.config_file.as_deref())
         .with("ansible_inventory_sources", Value::list(&settings.inventory))

@@ -181,7 +181,7 @@ fn a_faulty_plugin_fails_only_its_task() {
         ("sys.exit(3)", "SystemExit"),
         ("os._exit(0)", "the Python process died"),
         ("os.kill(os.getpid(), 11)", "the Python process died"),
-        ("time.sleep(600)", "within the task's timeout"),
+        ("time.sleep(600)", "Timed out after 1 second"),
     ];
     for (how, explanation) in faults {
         // `timeout` starts after the arguments are rendered, and `assert` evaluates its own.
