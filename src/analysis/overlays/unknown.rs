@@ -179,7 +179,7 @@ impl FileHook for Attempts {
         if builtin.is_some_and(|name| !UNSAFE_LOOKUPS.contains(&name)) {
             return next(call);
         }
-        let name = format!("lookup('{}')", call.name);
+        let name = format!("lookup {}", call.name);
         let found = Value::list([format!("<{name}>")]);
         self.notes.lock().doubts.names.insert(name);
         Ok(found)

@@ -58,7 +58,7 @@ impl Expressions {
                 return None;
             }
             let is_statement = line.contains("{%");
-            if is_statement || depth > 0 {
+            if is_statement || depth > 0 || is_only("{{", "}}") {
                 skeleton.frame.push(line.into());
             }
             let shown = if is_statement || is_only("{{", "}}") {
@@ -66,8 +66,7 @@ impl Expressions {
                     && !bare.contains("{%-")
                     && !bare.contains("-%}")
                     && words(bare).next() != Some("include");
-                skeleton.frame.extend((!is_statement).then(|| line.into()));
-                if is_silent || (depth > 0 && !is_statement) { String::new() } else { OPAQUE.into() }
+                if is_silent || depth > 0 { String::new() } else { OPAQUE.into() }
             } else if is_only("{#", "#}") {
                 String::new()
             } else {

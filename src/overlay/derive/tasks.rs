@@ -1,6 +1,6 @@
 //! The patches that turn one list of tasks into another.
 
-use similar::{Algorithm, DiffOp, capture_diff_slices};
+use similar::{Algorithm, DiffOp, capture_diff, capture_diff_slices};
 
 use crate::overlay::amend::amended;
 use crate::overlay::expansion::{is_play, registers, sections, tags_of};
@@ -47,10 +47,7 @@ pub fn normal(entries: &[Value], syntax: TaskSyntax) -> Vec<Value> {
 
 impl Comparison<'_> {
     fn lists(&mut self, old: &[Value], new: &[Value]) -> Option<()> {
-        let keys = |entries: &[Value]| {
-            entries.iter().map(|entry| entry.get("name").unwrap_or(entry).repr()).collect::<Vec<_>>()
-        };
-        for step in capture_diff_slices(Algorithm::Myers, &keys(old), &keys(new)) {
+        for step in self.steps(old, new) {
             let (gone, added) = (old.get(step.old_range())?, new.get(step.new_range())?);
             match (step, gone) {
                 _ if gone.len() == added.len() => {
@@ -69,6 +66,24 @@ impl Comparison<'_> {
             }
         }
         Some(())
+    }
+
+    /// Pairs tasks by name, and those that are left by module.
+    fn steps(&self, old: &[Value], new: &[Value]) -> Vec<DiffOp> {
+        let name = |entry: &Value| entry.get("name").unwrap_or(entry).repr();
+        let module = |entry: &Value| {
+            entry.as_map().and_then(self.syntax.action).map(|action| action.module.to_string())
+        };
+        let [old_names, new_names] = [old, new].map(|entries| entries.iter().map(name).collect::<Vec<_>>());
+        let [old_modules, new_modules] =
+            [old, new].map(|entries| entries.iter().map(module).collect::<Vec<_>>());
+        let closer = |step: DiffOp| match step {
+            DiffOp::Replace { .. } => {
+                capture_diff(Algorithm::Myers, &old_modules, step.old_range(), &new_modules, step.new_range())
+            }
+            _ => vec![step],
+        };
+        capture_diff_slices(Algorithm::Myers, &old_names, &new_names).into_iter().flat_map(closer).collect()
     }
 
     fn entries(&mut self, old: &Map, new: &Map) -> Option<()> {
@@ -124,7 +139,7 @@ impl Comparison<'_> {
                 .filter_map(Value::as_map)
                 .all(|task| tags_of(anchor).iter().all(|tag| tags_of(task).contains(tag)))
         };
-        let anchors = [("after", previous), ("before", next)].into_iter().filter_map(|(side, anchor)| {
+        let anchors = [("before", next), ("after", previous)].into_iter().filter_map(|(side, anchor)| {
             Some((side, self.patch(anchor?.as_map().filter(|anchor| adds_no_tag(anchor))?)?))
         });
         let (side, patch) =

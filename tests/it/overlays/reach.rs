@@ -2,7 +2,7 @@
 
 use super::stories::with_cluster;
 use super::{installer, refuses_before_the_run, run};
-use crate::support::{Need, Project, Test, peer, test};
+use crate::support::{Need, Test, peer, test};
 
 pub const TESTS: &[Test] = &[
     test!(a_static_manifest_is_patched_for_copy_and_for_the_file_lookup),

@@ -43,7 +43,7 @@ fn templates_are_rendered_with_what_is_known() {
         .succeeds()
         .prints("-  replicas: 1\n+  replicas: 3")
         .prints("<found.stdout>:<ansible_facts.os.major>:<ansible_facts.os.minor>")
-        .prints("Not known before the run: `ansible_facts`, `found`, `lookup('pipe')`")
+        .prints("Not known before the run: `ansible_facts`, `found`, `lookup pipe`")
         .never_says("PLAY");
     assert!(!project.path("ran").exists());
 }
