@@ -59,7 +59,7 @@ impl Scene {
         work: impl Fn(&Context, &TaskOverlay) -> Result<T>,
     ) -> (Result<T>, Doubts) {
         let overlay = project.overlays.for_preview(self.task.level.role_folders(), assumed);
-        let attempts = Attempts::new(&self.learnt, &project.plugins);
+        let attempts = Attempts::new(&self.learnt, &project.plugins, &overlay);
         // Only the patches' own warnings are of interest.
         let scope = TaskScope::of_run(&project.settings, project.overlays.own_warnings());
         let site = Site {

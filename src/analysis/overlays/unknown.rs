@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use crate::analysis::variable::is_vaulted;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::names::{PluginKind, Resolver};
+use crate::overlay::TaskOverlay;
 use crate::plugins::PluginLoader;
 use crate::template::{
     Context, FileContents, FileHook, FileRead, NextLookup, PluginCall, Scope, Site, Templar, Variable,
@@ -57,6 +58,7 @@ struct Notes {
 pub struct Attempts {
     learnt: Arc<Learnt>,
     plugins: Arc<PluginLoader>,
+    overlay: Arc<TaskOverlay>,
     notes: Mutex<Notes>,
 }
 
@@ -66,8 +68,13 @@ struct Assuming {
 }
 
 impl Attempts {
-    pub fn new(learnt: &Arc<Learnt>, plugins: &Arc<PluginLoader>) -> Arc<Self> {
-        Arc::new(Self { learnt: Arc::clone(learnt), plugins: Arc::clone(plugins), notes: Mutex::default() })
+    pub fn new(learnt: &Arc<Learnt>, plugins: &Arc<PluginLoader>, overlay: &Arc<TaskOverlay>) -> Arc<Self> {
+        Arc::new(Self {
+            learnt: Arc::clone(learnt),
+            plugins: Arc::clone(plugins),
+            overlay: Arc::clone(overlay),
+            notes: Mutex::default(),
+        })
     }
 
     /// Repeats `work`, with one more placeholder each time, until nothing is undefined.
@@ -178,6 +185,15 @@ impl FileHook for Attempts {
         let builtin = self.plugins.builtin(PluginKind::Lookup, call.name);
         if builtin.is_some_and(|name| !UNSAFE_LOOKUPS.contains(&name)) {
             return next(call);
+        }
+        // Where kustomize is not installed, its output is one more unknown.
+        if let Some(built) = self
+            .overlay
+            .builds_offline(call)
+            .then(|| next(call))
+            .filter(|built| built.as_ref().err().is_none_or(|error| error.kind == Kind::Syntax))
+        {
+            return built;
         }
         let name = format!("lookup {}", call.name);
         let found = Value::list([format!("<{name}>")]);

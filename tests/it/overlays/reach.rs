@@ -129,6 +129,8 @@ fn k8s_gets_patched_objects_however_it_is_given_them() {
         .file("config/base/c.yml", &config_map("c"))
         .file("config/base/kustomization.yaml", "resources: [c.yml]")
         .file("config/top/kustomization.yaml", "resources: [../base]");
+    let shown = project.rplay("overlay show site.yml --overlay overlay.yml").succeeds();
+    assert_eq!(shown.stdout.matches("+  seen: mine").count(), 5, "{}", shown.stdout);
     run(&project, "--strict").succeeds().recaps("localhost", "changed=5");
     project
         .shell("kubectl get configmap a b c d e -o 'jsonpath=<{.items[*].data.seen}>'")
