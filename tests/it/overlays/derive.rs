@@ -92,6 +92,7 @@ fn edits_become_patches_that_fit_the_next_release() {
         .prints("append:")
         .never_says("tasks/main.yml");
     assert_eq!(project.read("overlay.yml").matches("with:").count(), 1);
+    let project = project.file("new/roles/app/templates/app.conf.j2", "[a]\nport = 80\n[b]\nport = 81\n");
     let wanted = results(&project, "new/site.yml");
     assert_eq!(results(&project, "old/site.yml --overlay overlay.yml"), wanted);
     let next = MANIFEST.replace("StatefulSet", "Deployment").replace("    spec:\n", "    spec:   # moved\n");
