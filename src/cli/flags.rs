@@ -179,6 +179,10 @@ pub struct ReadFlags {
 }
 
 impl ReadFlags {
+    pub fn names_inventory(&self) -> bool {
+        !self.inventory.inventory.is_empty()
+    }
+
     /// Gives the vault that the flags unlock.
     pub fn apply(self, settings: &mut Settings) -> Result<Vault> {
         self.inventory.apply(settings);

@@ -1,8 +1,12 @@
 //! The one located error, with a hint.
 
+mod allow;
+
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
+
+pub use allow::{WRONG_MACHINE, is_allowed};
 
 use crate::value::{Origin, Text, Undefined};
 
@@ -29,6 +33,8 @@ pub enum Kind {
     Unsupported,
     /// Templates or expressions nest beyond the limit. Nothing forgives it, since going on would repeat it.
     TooDeep,
+    /// `--strict` refuses a look at the wrong machine. `errors='ignore'` is what hid it, so that does not apply.
+    WrongMachine,
 }
 
 /// An error or a warning. Boxed, so that a `Result` stays small.
@@ -47,6 +53,8 @@ pub struct Details {
     pub hint: Option<String>,
     /// For `Kind::Undefined`, the variable or key that is missing.
     pub undefined_name: Option<Text>,
+    /// For a key that Ansible has dropped, the one that does the same today.
+    pub modern_key: Option<&'static str>,
     /// One of the notes is a Python traceback, which the user asked for.
     pub has_traceback: bool,
     /// For a warning that shares one line with those about other plugins.

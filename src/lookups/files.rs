@@ -88,17 +88,9 @@ fn stripped(request: &Request, contents: fn(&Request, &str) -> Result<String>) -
 /// The matches in the first folder of the search path that has any.
 fn glob(request: &Request, pattern: &str) -> Result<Vec<PathBuf>> {
     let here = matching_files(request, pattern);
-    let Some((folder, name)) = pattern.rsplit_once('/') else { return Ok(here) };
-    let question = PathQuestion {
-        reader: "fileglob",
-        path: pattern,
-        origin: request.call.origin,
-        controller_has_it: !here.is_empty(),
-    };
-    let Some(mut names) = request.context.siblings_on_host(&question)? else { return Ok(here) };
-    let matches = name_matcher(name);
-    names.retain(|found| matches(found));
-    Ok(names.iter().map(|found| to_path(&format!("{folder}/{found}"))).collect())
+    let question = PathQuestion::new("fileglob", pattern, request.call.origin, !here.is_empty());
+    let on_host = request.context.matches_on_host(&question)?;
+    Ok(on_host.map_or(here, |paths| paths.iter().map(|path| to_path(path)).collect()))
 }
 
 fn matching_files(request: &Request, pattern: &str) -> Vec<PathBuf> {

@@ -35,7 +35,7 @@ fn run(request: &Request) -> Result<Vec<Value>> {
         action if action.contains("var") => "vars",
         _ => "files",
     };
-    match search.names.iter().find_map(|name| find(request, folder, name).transpose()).transpose()? {
+    match find(request, folder, &search.names)? {
         Some(path) => Ok(vec![path]),
         None if search.options.get("skip").and_then(Value::to_switch) == Some(true) => Ok(Vec::new()),
         None => Err(Diagnostic::of(Kind::FileNotFound, "No file was found when using first_found.")
@@ -44,21 +44,22 @@ fn run(request: &Request) -> Result<Vec<Value>> {
     }
 }
 
-fn find(request: &Request, folder: &str, name: &str) -> Result<Option<Value>> {
-    if let Ok(path) = request.context.site().search.find(folder, name) {
-        return Ok(Some(Value::from(&*path)));
+fn find(request: &Request, folder: &str, names: &[String]) -> Result<Option<Value>> {
+    let search = &request.context.site().search;
+    let found =
+        names.iter().enumerate().find_map(|(index, name)| Some((index, search.find(folder, name).ok()?)));
+    for name in names.iter().take(found.as_ref().map_or(names.len(), |(index, _)| *index)) {
+        let question = PathQuestion {
+            has_fallback: found.is_some(),
+            // A host never supplies templates or variables.
+            is_data: folder == "files",
+            ..PathQuestion::new("first_found", name, request.call.origin, false)
+        };
+        if request.context.kind_on_host(&question)?.flatten().is_some() {
+            return Ok(Some(name.into()));
+        }
     }
-    // A host never supplies templates or variables.
-    if folder != "files" {
-        return Ok(None);
-    }
-    let question = PathQuestion {
-        reader: "first_found",
-        path: name,
-        origin: request.call.origin,
-        controller_has_it: false,
-    };
-    Ok(request.context.kind_on_host(&question)?.map(|_| name.into()))
+    Ok(found.map(|(_, path)| Value::from(&*path)))
 }
 
 impl Search {

@@ -105,6 +105,12 @@ pub fn find(name: &str) -> Option<&'static Lookup> {
     ALL.iter().find(|lookup| lookup.name == name.name && name.reaches(lookup.collections()))
 }
 
+/// Whether the lookup is a built-in one that gives the same again while no task runs.
+pub fn is_repeatable(name: &str) -> bool {
+    let of_files = [files::FILE.name, files::FILEGLOB.name, first_found::FIRST_FOUND.name];
+    find(name).is_some_and(|lookup| PURE.contains(&lookup.name) || of_files.contains(&lookup.name))
+}
+
 /// The built-in lookups in front of the plugins from outside. A project's own plugin goes before both.
 pub struct BuiltinPlugins {
     settings: Arc<Settings>,

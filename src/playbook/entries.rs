@@ -53,14 +53,14 @@ impl Reader<'_> {
     ) -> bool {
         let what = format!("the keyword `{name}` was removed from Ansible");
         if name == "always_run" {
-            self.old_syntax(origin, &what, "write `check_mode: false`");
+            self.old_key(origin, &what, "write `check_mode: false`", Keyword::CheckMode.name());
             if value.to_switch() == Some(true) {
                 into.set(Keyword::CheckMode, false, origin);
             }
             return true;
         }
         let Some((_, keyword)) = RENAMED.iter().find(|(old, _)| *old == name) else { return false };
-        self.old_syntax(origin, &what, &format!("write `{}`", keyword.name()));
+        self.old_key(origin, &what, &format!("write `{}`", keyword.name()), keyword.name());
         into.set(*keyword, value, origin);
         if matches!(name, "sudo" | "su") {
             into.set(Keyword::BecomeMethod, name, origin);

@@ -162,21 +162,26 @@ impl Reader<'_> {
 
     /// The old `include`, which imports when it can and includes when it must.
     pub fn bare_include(&mut self, mut entry: Entry, parent: &Arc<Level>) -> Result<Vec<Step>> {
-        let modern =
-            "write `import_tasks`, or `include_tasks` for a loop or a name that is known only during the run";
-        self.old_syntax(entry.action.name.origin(), "`include` was removed from Ansible", modern);
         inline_variables(&mut entry, &[]);
         let name_is_known = !file_argument(&entry)?.to_text().is_template();
+        let mut imported = None;
         if entry.is_static.unwrap_or(name_is_known && entry.loop_.is_none() && !parent.within_include) {
             refuse_loop(&entry, "static: no")?;
             match self.find_imported(&entry, parent, Precedence::IncludeParameters) {
-                Ok((path, level)) => return self.task_file(&path, &level, entry.origin.as_ref()),
+                Ok(found) => imported = Some(found),
                 // A condition may keep the run from ever needing the file.
                 Err(error) if error.kind == Kind::FileNotFound && entry.is_static.is_none() => {}
                 Err(error) => return Err(error),
             }
         }
-        Ok(vec![Step::Task(self.task(entry, TaskKind::IncludeTasks, parent))])
+        let hint =
+            "write `import_tasks`, or `include_tasks` for a loop or a name that is known only during the run";
+        let modern = if imported.is_some() { "import_tasks" } else { "include_tasks" };
+        self.old_key(entry.action.name.origin(), "`include` was removed from Ansible", hint, modern);
+        match imported {
+            Some((path, level)) => self.task_file(&path, &level, entry.origin.as_ref()),
+            None => Ok(vec![Step::Task(self.task(entry, TaskKind::IncludeTasks, parent))]),
+        }
     }
 
     fn find_imported(

@@ -96,6 +96,15 @@ impl<'a> Reader<'a> {
         self.keep(verdict);
     }
 
+    /// As `old_syntax`, for a key that has another name today.
+    pub fn old_key(&mut self, origin: Option<&Origin>, what: &str, hint: &str, modern_key: &'static str) {
+        self.legacy.mark();
+        let mut problem = Diagnostic::syntax(what).at(origin).hint(hint);
+        problem.modern_key = Some(modern_key);
+        let verdict = self.playbooks.scope.tolerate(problem);
+        self.keep(verdict);
+    }
+
     pub fn next_task_id(&self) -> u64 {
         self.playbooks.last_task_id.fetch_add(1, Ordering::Relaxed) + 1
     }

@@ -114,7 +114,12 @@ impl Reader<'_> {
         let (keywords, mut others) = self.split_keywords(entry, Place::Role);
         let target = others.shift_remove(key).unwrap_or_default();
         if key.as_str().and_then(|key| PluginName::parse(key).in_core()) == Some("include") {
-            self.old_syntax(origin, "`include` was removed from Ansible", "write `import_playbook`");
+            self.old_key(
+                origin,
+                "`include` was removed from Ansible",
+                "write `import_playbook`",
+                "import_playbook",
+            );
             // A playbook was always included statically.
             others.take("static");
         }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::limits::Rendering;
 use super::runtime::{Item, Missing, Piece, Purpose, Resolution, Run, join, resolve};
-use super::scope::Layered;
+use super::scope::{Layered, Within};
 use super::syntax::{Form, Place, Unit};
 use super::{PluginCall, PluginKind, Plugins, Scope, Site, Templar};
 use crate::config::{Compat, Loader};
@@ -107,6 +107,14 @@ impl Context {
 
     pub fn with_variables(&self, variables: Map) -> Self {
         self.templar().context(Arc::new(Layered { top: variables, below: Arc::clone(self.scope()) }))
+    }
+
+    /// Renders a value ahead of its turn, with no effect and no warning. `None` if that cannot be done.
+    pub fn foresee(&self, value: &Value) -> Option<Value> {
+        let scope = self.task_scope().early();
+        let early = self.templar().context(Within::over(Arc::clone(self.scope()), &scope));
+        let rendered = early.render(value).ok()?;
+        (!scope.is_deferred()).then_some(rendered)
     }
 
     pub fn scope(&self) -> &Arc<dyn Scope> {

@@ -32,14 +32,37 @@ pub struct PathQuestion<'a> {
     pub path: &'a str,
     pub origin: Option<&'a Origin>,
     pub controller_has_it: bool,
+    pub follows_links: bool,
+    /// The search goes on to a file that the controller has, so this miss is an expected one.
+    pub has_fallback: bool,
+    /// False where a host may never answer, as for a template that is about to be rendered.
+    pub is_data: bool,
+}
+
+impl<'a> PathQuestion<'a> {
+    pub fn new(reader: &'a str, path: &'a str, origin: Option<&'a Origin>, controller_has_it: bool) -> Self {
+        Self {
+            reader,
+            path,
+            origin,
+            controller_has_it,
+            follows_links: true,
+            has_fallback: false,
+            is_data: true,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum PathKind {
     File,
     Folder,
+    Link,
     Other,
 }
+
+/// What a host has at a path, which may be nothing.
+pub type PathAnswer = Option<PathKind>;
 
 pub struct FileContents {
     pub path: ControllerPath,
@@ -77,13 +100,13 @@ pub trait FileHook: Send + Sync {
         None
     }
 
-    /// What a host has at the path, if the host answers in the controller's place.
-    fn kind_on_host(&self, _question: &PathQuestion<'_>, _context: &Context) -> Result<Option<PathKind>> {
+    /// What a host has at the path, if the host answers in the controller's place. Also hears of each miss.
+    fn kind_on_host(&self, _question: &PathQuestion<'_>, _context: &Context) -> Result<Option<PathAnswer>> {
         Ok(None)
     }
 
-    /// The same for the names of the files beside the path.
-    fn siblings_on_host(
+    /// The same for the files that a pattern matches.
+    fn matches_on_host(
         &self,
         _question: &PathQuestion<'_>,
         _context: &Context,
@@ -190,18 +213,14 @@ impl Context {
         answer.unwrap_or_else(|| Err(Diagnostic::new("only a task can read a host's file")))
     }
 
-    pub fn kind_on_host(&self, question: &PathQuestion<'_>) -> Result<Option<PathKind>> {
+    pub fn kind_on_host(&self, question: &PathQuestion<'_>) -> Result<Option<PathAnswer>> {
         self.task_scope().permit()?;
         self.site().hooks.iter().find_map(|hook| hook.kind_on_host(question, self).transpose()).transpose()
     }
 
-    pub fn siblings_on_host(&self, question: &PathQuestion<'_>) -> Result<Option<Vec<String>>> {
+    pub fn matches_on_host(&self, question: &PathQuestion<'_>) -> Result<Option<Vec<String>>> {
         self.task_scope().permit()?;
-        self.site()
-            .hooks
-            .iter()
-            .find_map(|hook| hook.siblings_on_host(question, self).transpose())
-            .transpose()
+        self.site().hooks.iter().find_map(|hook| hook.matches_on_host(question, self).transpose()).transpose()
     }
 
     /// Renders the task's own `src` to text. This is the one file that early work may read.

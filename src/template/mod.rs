@@ -23,7 +23,9 @@ mod templar;
 mod tests;
 
 pub use context::Context;
-pub use files::{FileContents, FileHook, FileOptions, FileRead, NextLookup, PathKind, PathQuestion, Reading};
+pub use files::{
+    FileContents, FileHook, FileOptions, FileRead, NextLookup, PathAnswer, PathKind, PathQuestion, Reading,
+};
 pub use older::read_back;
 #[cfg(test)]
 pub use plugins::NoPlugins;

@@ -106,3 +106,40 @@ impl Scope for Rescoped {
         &self.site
     }
 }
+
+/// Variables under another task scope, with those that are reached through `hostvars`.
+pub(super) struct Within<T>(pub T, pub TaskScope);
+
+impl Within<Rescoped> {
+    pub fn over(below: Arc<dyn Scope>, scope: &TaskScope) -> Arc<dyn Scope> {
+        let site = Site { scope: Some(scope.clone()), ..below.site().clone() };
+        Arc::new(Self(Rescoped { site, below }, scope.clone()))
+    }
+}
+
+impl Scope for Within<Rescoped> {
+    fn get(&self, name: &str) -> Option<Variable> {
+        Some(match self.0.get(name)? {
+            Variable::Hosts(hosts) => Variable::Hosts(Arc::new(Within(hosts, self.1.clone()))),
+            value => value,
+        })
+    }
+
+    fn names(&self) -> Vec<Text> {
+        self.0.names()
+    }
+
+    fn site(&self) -> &Site {
+        self.0.site()
+    }
+}
+
+impl HostScopes for Within<Arc<dyn HostScopes>> {
+    fn names(&self) -> Vec<Text> {
+        self.0.names()
+    }
+
+    fn scope(&self, host: &str) -> Option<Arc<dyn Scope>> {
+        Some(Within::over(self.0.scope(host)?, &self.1))
+    }
+}

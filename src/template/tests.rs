@@ -168,3 +168,15 @@ fn a_variable_is_rendered_once_unless_it_may_change() {
     assert!(Arc::ptr_eq(read("fixed").shared(), read("fixed").shared()));
     assert_ne!(read("drawn"), read("drawn"));
 }
+
+#[test]
+fn of_two_undefined_names_the_first_is_reported() {
+    for text in [
+        "{{ one }}{% for it in two %}{% endfor %}",
+        "{{ one }}{% if two %}{% endif %}",
+        "{{ one }}{{ 1 if two }}",
+    ] {
+        let error = context(Map::new()).render(&template(text)).unwrap_err();
+        assert_eq!(error.undefined_name.as_deref(), Some("one"), "{text}");
+    }
+}

@@ -5,6 +5,7 @@ mod dump;
 pub mod json;
 pub mod literal;
 mod node;
+mod outline;
 mod scalar;
 mod syntax;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub use dump::{DumpOptions, dump};
 pub use node::{Node, Shape};
+pub use outline::{Lines, Outline, Part, Quoting};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;

@@ -11,6 +11,11 @@ pub const TESTS: &[Test] = &[
     test!(is_quiet_when_the_controller_has_the_file),
     test!(follows_delegation_includes_and_run_time_groups),
     test!(finds_the_reverse),
+    test!(finds_guards_delegated_variables_and_a_machines_own_files),
+    test!(blames_the_side_that_is_wrong),
+    test!(needs_no_inventory_whatever_the_settings_say),
+    test!(groups_repeats_and_lists_them_for_one_rule),
+    test!(notes_values_that_need_python),
     test!(a_local_inventory_has_one_machine),
     test!(lists_old_syntax_and_unknown_names_and_goes_on).needs(&[Need::Peer("ansible-2.21")]),
     test!(without_ansible_any_filter_may_be_the_projects),
@@ -196,6 +201,85 @@ fn finds_the_reverse() {
             - {stat: path=/srv/kept, delegate_to: localhost}
             - stat: path=/etc/passwd"#;
     check("", &[("site.yml", site)]);
+}
+
+fn finds_guards_delegated_variables_and_a_machines_own_files() {
+    let site = r#"
+        - hosts: all
+          vars: {dir: /etc}
+          tasks:
+            - copy: {content: x, dest: "/etc/{{ item }}.pwd"}
+              loop: [db, admin]
+              when: not ('/etc/' ~ item ~ '.pwd') is exists  # BUG
+            - shell: htpasswd -ci {{ dir }}/users me
+              when: not '{{ dir }}/users'|exists  # BUG
+            - {copy: src=/etc/mine dest=/etc/mine, when: "'/etc/mine' is exists"}
+            - {fetch: src=/etc/once dest=/etc/once flat=yes, when: "'/etc/once' is not exists"}
+            - {include_vars: /srv/facts.yml, delegate_to: other}  # BUG
+            - {include_vars: /srv/facts.yml, delegate_to: localhost}
+            - {include_vars: facts.yml, delegate_to: other}
+            - copy: src=/etc/yum.conf dest=/tmp/yum.conf  # BUG
+            - copy: src=/etc/fstab dest=/etc/fstab
+            - {ping: , when: "'/var/run/reboot-required' is file"}  # BUG
+            - debug: msg="{{ lookup('file', '/etc/os-release') }}"  # BUG
+            - {debug: "msg={{ lookup('file', '/etc/os-release') }}", delegate_to: localhost}
+            - debug: msg="{{ lookup('file', '/proc/sys/kernel/random/uuid', '/etc/hosts') }}""#;
+    check("", &[("site.yml", site)]);
+}
+
+fn blames_the_side_that_is_wrong() {
+    let site = r#"
+        - hosts: all
+          vars: {bundle: "{{ lookup('env', 'CA_BUNDLE') }}", app: "{{ lookup('env', 'APP') }}"}
+          tasks:
+            - slurp: src={{ bundle }}  # BUG
+            - copy: src={{ bundle }} dest=/srv/ca.pem
+            - stat: path={{ app }}/only-looked-for
+            - shell: id > {{ app }}/made
+            - copy: src={{ app }}/made dest=/srv/made  # BUG
+            - unarchive: src=/srv/tools-1.2.tgz dest=/tmp remote_src=yes
+            - copy: src=/tmp/licence.key dest=/srv/licence.key
+            - copy: src=/tmp/tools-1.2/tool dest=/usr/bin/tool  # BUG"#;
+    check("", &[("site.yml", site)]);
+}
+
+fn needs_no_inventory_whatever_the_settings_say() {
+    let settings =
+        "[defaults]\ninventory = gone\n[inventory]\nunparsed_is_failed = true\nany_unparsed_is_failed = true";
+    let project = Project::playbook("- {hosts: masters, tasks: [ping: ]}").file("ansible.cfg", settings);
+    project.rplay("lint site.yml").succeeds().prints("No findings");
+    project.rplay("lint site.yml -i gone").complains("gone").never_says("No findings");
+}
+
+fn groups_repeats_and_lists_them_for_one_rule() {
+    let tasks = "\n        - {ping: , sudo: yes}".repeat(10);
+    let project = Project::playbook(&format!("{SIMPLE}{tasks}"));
+    let all = project.rplay("lint site.yml").exits(2).prints("and 6 more, which `--only old-syntax` lists");
+    all.never_says("site.yml:14").prints("Findings: 1 wrong-machine, 10 old-syntax");
+    project
+        .rplay("lint site.yml --only old-syntax")
+        .exits(2)
+        .prints("site.yml:14")
+        .never_says("wrong-machine");
+    assert_eq!(findings(&project, "--only wrong-machine").len(), 1);
+    project.rplay("lint missing.yml --only wrong-machine").exits(2).prints("error[invalid]");
+}
+
+fn notes_values_that_need_python() {
+    let site = r#"
+        - hosts: all
+          vars: {archive: "ppa:example/stable"}
+          tasks:
+            - apt_repository: repo={{ archive }}
+            - apt_repository: {repo: deb http://example.test stable main}
+            - user: name=a local=no
+            - group: name=a local=yes"#;
+    let found = findings(&Project::playbook(site), "--only needs-python");
+    let messages: Vec<_> = found.iter().map(|finding| &finding["message"]).collect();
+    assert_eq!(
+        messages,
+        ["`repo: ppa:` of `apt_repository` is not built in", "`local: true` of `group` is not built in"]
+    );
 }
 
 const SIMPLE: &str = r#"

@@ -13,6 +13,7 @@ mod example;
 mod explain;
 mod faults;
 mod files;
+mod fix;
 mod layers;
 mod lint;
 mod manual;
@@ -45,6 +46,7 @@ fn main() -> std::process::ExitCode {
         example::TESTS,
         faults::TESTS,
         round_trips::TESTS,
+        fix::TESTS,
         layers::TESTS,
         lint::TESTS,
         names::TESTS,

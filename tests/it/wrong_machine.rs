@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::support::machines::prepare;
 use crate::support::{Need, Project, Test, on_host, test};
 
 const ETCD: &[Need] = &[Need::Peer("kube"), Need::Program("openssl")];
@@ -15,6 +16,12 @@ pub const TESTS: &[Test] = &[
     test!(the_flag_serves_no_other_path_and_nothing_to_evaluate).in_lab("--hosts 2 --flavor nopython"),
     test!(the_flag_answers_path_tests_and_searches).in_lab("--hosts 2"),
     test!(a_correct_playbook_pays_no_round_trip).in_lab("--hosts 1"),
+    test!(each_silent_form_warns_and_fails_under_strict).in_lab("--hosts 1"),
+    test!(a_look_that_is_meant_for_its_machine_is_quiet).in_lab("--hosts 1"),
+    test!(a_host_is_asked_once_for_a_path).in_lab("--hosts 1"),
+    test!(a_host_that_is_down_fails_no_test),
+    test!(delegation_does_not_move_include_vars).in_lab("--hosts 1"),
+    test!(the_flag_answers_a_guard_and_a_machines_own_files).in_lab("--hosts 1"),
 ];
 
 const CERTIFICATES: &str = "#!/bin/sh -e
@@ -191,10 +198,117 @@ fn a_correct_playbook_pays_no_round_trip() {
             - {copy: content=x dest=/srv/sent, delegate_to: localhost}
             - copy: src=/srv/sent dest=/srv/sent
             - name: Read
-              debug: msg="{{ lookup('file', '/srv/fetched', '/srv/sent') }}{{ lookup('file', '/srv/no', errors='ignore') }}""#;
+              debug: msg="{{ lookup('file', '/srv/fetched', '/srv/sent') }}{{ lookup('file', 'no', errors='ignore') }}""#;
     let project = Project::playbook(site);
     project.rplay("site.yml -i hosts --strict --events events").succeeds();
     let events = project.read("events");
     let last = events.lines().rfind(|event| event.contains("round_trips")).expect("a task's result");
     assert!(last.contains("\"round_trips\": 0"), "{last}");
+}
+
+fn play(tasks: &[&str]) -> Project {
+    let site = format!("- hosts: all\n  gather_facts: false\n  tasks:\n  - {}", tasks.join("\n  - "));
+    Project::playbook(&site).file("files/banner", "hi")
+}
+
+fn each_silent_form_warns_and_fails_under_strict() {
+    prepare(
+        "host1",
+        "mkdir /srv/app; cd /srv; echo host >app/a.pem; ln -s a.pem app/link; echo host >both; echo other >/etc/machine-id",
+    );
+    Project::new().shell("echo controller | tee /srv/both /srv/here /etc/machine-id").succeeds();
+    let only_there = "looks on the controller for /srv/app/a.pem, which only host1 has";
+    let only_here = "which only the controller has";
+    let forms: [(&[&str], &str); 14] = [
+        (&["{ping: , when: \"'/srv/app/a.pem' is exists\"}"], only_there),
+        (&["{ping: , when: \"'/srv/app' is directory\"}"], "`is directory` looks on the controller"),
+        (&["{ping: , when: \"'/srv/app/link' is link\"}"], "`is link` looks on the controller"),
+        (
+            &["debug: msg={{ lookup('file', '/srv/app/a.pem', errors='ignore') | default('none', true) }}"],
+            only_there,
+        ),
+        (&["debug: msg={{ q('first_found', ['/srv/app/a.pem'], skip=true) }}"], only_there),
+        (
+            &["stat: path=/srv/app/a.pem", "debug: msg={{ q('first_found', ['/srv/app/a.pem', 'banner']) }}"],
+            only_there,
+        ),
+        (&["{ping: , with_fileglob: /srv/app/*.pem}"], "/srv/app/*.pem, which only host1 has"),
+        (&["debug: msg={{ '/srv/app/*.pem' | fileglob }}"], "/srv/app/*.pem, which only host1 has"),
+        (&["stat: path={{ playbook_dir }}/files/banner"], only_here),
+        (&["find: paths={{ playbook_dir }}/files"], only_here),
+        (&["{tempfile: , register: made, delegate_to: localhost}", "stat: path={{ made.path }}"], only_here),
+        (
+            &["stat: path=/srv/both", "debug: msg={{ lookup('file', '/srv/both') }}"],
+            "differs from the one on host1",
+        ),
+        (&["debug: msg={{ lookup('file', '/etc/machine-id') }}"], "reads the controller's /etc/machine-id"),
+        (
+            &["{copy: content=x dest=/srv/here, when: \"'/srv/here' is not exists\"}"],
+            "but host1 does not have it",
+        ),
+    ];
+    for (tasks, complaint) in forms {
+        let project = play(tasks);
+        project.rplay("site.yml -i hosts").succeeds().complains(complaint);
+        project.rplay("site.yml -i hosts --strict").exits(2).complains(complaint);
+    }
+}
+
+fn a_look_that_is_meant_for_its_machine_is_quiet() {
+    prepare("host1", "cd /srv; echo host | tee there both once; echo other >/etc/machine-id");
+    let project = play(&[
+        "stat: path=/srv/here",
+        "{ping: , when: \"'/srv/nowhere' is exists or '/srv/here' is exists\"}",
+        "debug: msg={{ q('first_found', ['/srv/there', 'banner']) }}{{ lookup('file', '/srv/both') }}",
+        "{ping: , when: \"'/srv/there' is exists\", delegate_to: localhost}",
+        "{ping: , when: \"'/srv/there' is exists\"}  # rplay: allow wrong-machine",
+        "{fetch: src=/srv/once dest=/srv/once flat=yes, when: \"'/srv/once' is not exists\"}",
+        "stat: path=/srv/both",
+        "copy: src=/srv/both dest=/srv/both",
+        "{copy: src=/srv/here dest=/srv/here, when: \"'/srv/here' is exists\"}",
+        "copy: src=/etc/machine-id dest=/etc/machine-id",
+    ]);
+    project.shell("echo controller | tee /srv/both /srv/here /etc/machine-id").succeeds();
+    project.rplay("site.yml -i hosts --strict").succeeds();
+}
+
+fn a_host_is_asked_once_for_a_path() {
+    let test = "debug: msg={{ '/srv/no' is exists }}{{ lookup('file', '/srv/no', errors='ignore') }}";
+    let search = "debug: msg={{ q('first_found', [playbook_dir ~ '/no', 'no'], skip=true) }}";
+    let project = play(&["command: id", test, test, search]);
+    project.rplay("site.yml -i hosts --strict --events events").succeeds();
+    let events = project.read("events");
+    let trips = events
+        .lines()
+        .filter_map(|event| serde_json::from_str::<serde_json::Value>(event).ok()?["round_trips"].as_u64());
+    assert_eq!(trips.skip(1).collect::<Vec<_>>(), [1, 0, 0]);
+}
+
+fn a_host_that_is_down_fails_no_test() {
+    let project = play(&["debug: msg={{ '/srv/no' is exists }}-{{ '/srv/none' is exists }}"]);
+    let down = "site.yml -i down, -e 'ansible_host=127.0.0.1 ansible_ssh_executable=/bin/false' --strict";
+    project.rplay(down).succeeds().prints("False-False");
+}
+
+fn delegation_does_not_move_include_vars() {
+    prepare("host1", "echo 'a: 1' >/srv/facts.yml");
+    let site =
+        "- {hosts: localhost, gather_facts: no, tasks: [{include_vars: /srv/facts.yml, delegate_to: host1}]}";
+    Project::playbook(site).rplay("site.yml -i hosts").exits(2).complains("but it exists on host1");
+}
+
+fn the_flag_answers_a_guard_and_a_machines_own_files() {
+    prepare(
+        "host1",
+        "echo kept >/srv/db.pwd; echo other >/etc/machine-id; mkdir /srv/app; touch /srv/app/a; ln -s a /srv/app/b",
+    );
+    let project = play(&[
+        "{copy: 'content=new dest=/srv/{{ item }}.pwd', loop: [db, admin], when: \"('/srv/' ~ item ~ '.pwd') is not exists\"}",
+        "file: path=/srv/app state=directory",
+        "debug: msg=\"{{ lookup('file', '/etc/machine-id') }} {{ '/srv/app/b' is link }} {{ '/srv/app/a*' | fileglob }}\"",
+    ]);
+    project.shell("echo stale >/srv/admin.pwd").succeeds();
+    project.rplay("site.yml -i hosts --read-from-target").succeeds().prints("other True ['/srv/app/a']");
+    let password = |name| fs::read_to_string(on_host("host1", name)).expect("a password");
+    assert_eq!([password("/srv/db.pwd"), password("/srv/admin.pwd")], ["kept\n", "new"]);
 }

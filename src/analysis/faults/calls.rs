@@ -5,7 +5,7 @@ use super::evaluate::{Choices, Evaluator, Reading, interpolate};
 use super::symbols::{is_known, is_rooted, is_unknown};
 use crate::diagnostic::Diagnostic;
 use crate::modules::footprint::paths;
-use crate::names::PluginName;
+use crate::names::{PluginName, Resolver};
 use crate::scope::TaskScope;
 use crate::template::function::Caller;
 use crate::template::syntax::{Apply, Argument, Expr, Form, Node, Passing, Unit};
@@ -42,12 +42,18 @@ impl Evaluator<'_> {
     pub fn apply(&mut self, apply: &Apply, unit: &Unit) -> Choices {
         let place = unit.place(apply.span);
         let builtin = self.linter.resolve(apply.kind, &apply.name, || place.origin());
+        let (kind, builtin) = match builtin {
+            None if apply.kind == PluginKind::Filter && template::is_old_test_filter(&apply.name) => {
+                (PluginKind::Test, self.linter.project.plugins.builtin(PluginKind::Test, &apply.name))
+            }
+            builtin => (apply.kind, builtin),
+        };
         let inputs = self.expression(&apply.input, unit);
         let given = self.given(&apply.arguments, unit);
         let Some(name) = builtin else {
             return inputs.iter().map(|input| self.unknown_result(&apply.name, input, &given)).collect();
         };
-        match (apply.kind, name) {
+        match (kind, name) {
             (PluginKind::Test, _) if PATH_TESTS.contains(&name) => {
                 inputs.iter().for_each(|path| self.read(&format!("is {name}"), path, "", place.origin()));
                 Vec::new()
@@ -176,6 +182,11 @@ impl Evaluator<'_> {
                 entries.map(|(key, value)| Map::new().with("key", key).with("value", value).into()).collect()
             }
             "env" if terms == [Value::from("HOME")] => vec!["~".into()],
+            "env" => {
+                let symbols = &self.linter.symbols;
+                let spelt = terms.iter().map(|name| format!("lookup('env', {})", symbols.expression(name)));
+                spelt.map(|lookup| symbols.unknown_on_controller(lookup)).collect()
+            }
             _ => Vec::new(),
         };
         if found.is_empty() { found } else { vec![found.into()] }
@@ -197,7 +208,13 @@ impl Evaluator<'_> {
 
     pub fn read(&mut self, reader: &str, path: &Value, folder: &'static str, origin: Option<Origin>) {
         let Some(path) = path.as_str() else { return };
-        self.readings.push(Reading { reader: reader.into(), path: path.into(), folder, origin });
+        self.readings.push(Reading {
+            reader: reader.into(),
+            path: path.into(),
+            folder,
+            origin,
+            expression: None,
+        });
         if reader == "template" {
             self.template_file(path);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Linter, Rule};
+use super::{Linter, Modern, Rule};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::lookups;
 use crate::modules::Builtin;
@@ -12,7 +12,7 @@ use crate::names::{PluginName, Resolver};
 use crate::playbook::{FREE_FORM, Task, TaskKind};
 use crate::plugins::Plugin;
 use crate::template::{self, MapScope, PluginKind, Plugins};
-use crate::value::{Origin, Value};
+use crate::value::{Map, Origin, Value};
 
 /// Where each filter, test and lookup that is not built in is used.
 pub type Uses = IndexMap<(PluginKind, String), Vec<Option<Origin>>>;
@@ -52,6 +52,17 @@ impl Linter<'_> {
                         error,
                     );
                 }
+            }
+        }
+    }
+
+    /// `arguments` are evaluated as far as they can be.
+    pub fn check_values(&self, builtin: &Builtin, task: &Task, arguments: &Map) {
+        for (name, value) in arguments.iter() {
+            let name = name.to_text();
+            let origin = task.arguments.key_origin(&name).or(task.origin.as_ref());
+            if let Err(problem) = builtin.spec().check_value(builtin.name(), &name, value, origin) {
+                self.findings.add(Rule::NeedsPython, problem, task.origin.as_ref());
             }
         }
     }
@@ -115,6 +126,9 @@ impl Linter<'_> {
             let (rule, problem) = if self.may_be_in_project(kind, &name) {
                 (Rule::NeedsPython, needs_python(kind, &name))
             } else if kind == PluginKind::Filter && template::is_old_test_filter(&name) {
+                for origin in places.iter().flatten() {
+                    self.findings.add_respelling(origin.clone(), Modern::Test(name.clone()));
+                }
                 let hint = format!("write `is {name}` in place of `| {name}`");
                 (
                     Rule::OldSyntax,

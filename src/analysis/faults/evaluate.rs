@@ -30,6 +30,8 @@ pub struct Reading {
     pub path: String,
     pub folder: &'static str,
     pub origin: Option<Origin>,
+    /// The lookup or the test as it is written.
+    pub expression: Option<String>,
 }
 
 /// The evaluation of one task, for one item of its loop.
@@ -97,7 +99,9 @@ impl<'a> Evaluator<'a> {
         for text in
             conditions.one_or_many().iter().filter_map(Value::as_text).filter(|text| !text.trim().is_empty())
         {
-            let form = if text.is_template() { Form::Inline } else { Form::Expression };
+            // As in a run, braces inside a string leave it an expression.
+            let is_expression = self.linter.project.templar.parse(text, Form::Expression).is_ok();
+            let form = if text.is_template() && !is_expression { Form::Inline } else { Form::Expression };
             self.template(text, form);
             let Some(unit) = self.parse(text, form) else { continue };
             if let Some(Expr { node: Node::Apply(last), .. }) = unit.template.lone_expression()
@@ -118,6 +122,7 @@ impl<'a> Evaluator<'a> {
         if let Some(known) = self.values.get(name) {
             return known.clone();
         }
+        self.linter.read_names.borrow_mut().insert(name.clone());
         // A variable that refers to itself finds this.
         let unknown = self.unknown(name.as_str());
         self.values.insert(name.clone(), unknown.clone());
@@ -215,6 +220,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn expression(&mut self, expr: &Expr, unit: &Unit) -> Choices {
+        let earlier = self.readings.len();
         let choices = match &expr.node {
             Node::Const(Value::Text(text)) if text.contains("{{") => self.nested(text, expr, unit),
             Node::Const(value) => vec![value.clone()],
@@ -257,6 +263,9 @@ impl<'a> Evaluator<'a> {
                 Vec::new()
             }
         };
+        for reading in self.readings.iter_mut().skip(earlier) {
+            reading.expression.get_or_insert_with(|| unit.place(expr.span).written().to_owned());
+        }
         if choices.is_empty() { self.unknown(unit.place(expr.span).written()) } else { trimmed(choices) }
     }
 

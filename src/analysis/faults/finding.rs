@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::diagnostic::{Details, Diagnostic, Kind};
+use super::repairs::{Modern, Repairs, WrongRead};
+use crate::diagnostic::{Details, Diagnostic, Kind, WRONG_MACHINE, is_allowed};
 use crate::event::{Event, Sink};
 use crate::value::{Origin, Source};
-
-const SILENCER: &str = "rplay: allow ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -44,7 +43,7 @@ impl Rule {
     pub fn describe(self) -> (&'static str, Level, &'static str) {
         match self {
             Self::WrongMachine => {
-                ("wrong-machine", Level::Error, "A file is read on a machine that does not have it")
+                (WRONG_MACHINE, Level::Error, "A file is read on a machine that does not have it")
             }
             Self::Error => {
                 ("invalid", Level::Error, "A file does not load, or a task or template is not valid")
@@ -87,6 +86,7 @@ struct State {
     seen: HashSet<(Rule, Option<Place>, String)>,
     /// Warnings that are about the settings or the inventory rather than the playbook.
     remarks: Vec<Diagnostic>,
+    repairs: Repairs,
     real_files: HashMap<PathBuf, Arc<Source>>,
 }
 
@@ -119,23 +119,45 @@ impl Findings {
             _ => (rule, place, diagnostic.message.clone()),
         };
         if !state.seen.contains(&key)
-            && !diagnostic.origin.iter().chain(task).any(|origin| is_silenced(rule, origin))
+            && !diagnostic.origin.iter().chain(task).any(|origin| is_allowed(rule.id(), origin))
         {
             state.seen.insert(key);
             state.found.push(Finding { rule, diagnostic });
         }
     }
 
+    pub(super) fn add_read(&self, mut read: WrongRead) {
+        if [&read.origin, &read.task_origin].iter().any(|origin| is_allowed(WRONG_MACHINE, origin)) {
+            return;
+        }
+        let mut state = self.0.lock();
+        state.resolve_links(&mut read.origin);
+        state.resolve_links(&mut read.task_origin);
+        state.repairs.reads.push(read);
+    }
+
+    pub(super) fn add_respelling(&self, mut origin: Origin, modern: Modern) {
+        if !is_allowed(Rule::OldSyntax.id(), &origin) {
+            let mut state = self.0.lock();
+            state.resolve_links(&mut origin);
+            state.repairs.respellings.push((origin, modern));
+        }
+    }
+
+    pub(super) fn update_repairs(&self, update: impl FnOnce(&mut Repairs)) {
+        update(&mut self.0.lock().repairs);
+    }
+
     /// The findings, with the gravest last, where a terminal leaves them in sight. Then the other warnings.
-    pub fn take(&self) -> (Vec<Finding>, Vec<Diagnostic>) {
-        let State { mut found, remarks, .. } = std::mem::take(&mut *self.0.lock());
+    pub fn take(&self) -> (Vec<Finding>, Vec<Diagnostic>, Repairs) {
+        let State { mut found, remarks, repairs, .. } = std::mem::take(&mut *self.0.lock());
         found.sort_by_cached_key(|finding| {
             (
                 finding.rule,
                 finding.diagnostic.origin.as_ref().map(|at| (at.source.path.clone(), at.line, at.column)),
             )
         });
-        (found, remarks)
+        (found, remarks, repairs)
     }
 }
 
@@ -143,6 +165,9 @@ impl Sink for Findings {
     fn emit(&self, event: Event) {
         match event {
             Event::Warning(warning) if warning.kind == Kind::Syntax => {
+                if let (Some(origin), Some(key)) = (&warning.origin, warning.modern_key) {
+                    self.add_respelling(origin.clone(), Modern::Key(key));
+                }
                 self.add(Rule::OldSyntax, warning, None);
             }
             Event::Warning(warning) if !self.0.lock().remarks.contains(&warning) => {
@@ -151,13 +176,4 @@ impl Sink for Findings {
             _ => {}
         }
     }
-}
-
-/// Whether the line, or a comment alone on the line above, says `rplay: allow RULE`.
-fn is_silenced(rule: Rule, origin: &Origin) -> bool {
-    let above = Origin { line: origin.line.saturating_sub(1), ..origin.clone() };
-    let comment = above.line_text().filter(|line| line.trim_start().trim_start_matches('{').starts_with('#'));
-    let mut lists =
-        origin.line_text().into_iter().chain(comment).filter_map(|line| line.split_once(SILENCER));
-    lists.any(|(_, rules)| rules.split([' ', ',', ':']).any(|word| word == rule.id()))
 }

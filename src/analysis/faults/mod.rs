@@ -4,18 +4,22 @@ mod calls;
 mod checks;
 mod evaluate;
 mod finding;
+mod home;
 mod learn;
 mod overlays;
 mod placement;
+mod repairs;
 mod symbols;
 mod tasks;
 mod trace;
+mod verdicts;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 pub use finding::{Finding, Findings, Level, Rule};
+pub use repairs::{Home, Modern, Repairs, WrongRead};
 
 use self::symbols::Symbols;
 use crate::config::SearchPath;
@@ -33,16 +37,19 @@ struct Linter<'a> {
     symbols: Symbols,
     /// What `set_fact`, `register` and `include_vars` have set so far, on any host.
     facts: RefCell<HashMap<Text, learn::Fact>>,
+    read_names: RefCell<HashSet<Text>>,
     outside_plugins: RefCell<checks::Uses>,
 }
 
 /// Looks through playbooks that run one after the other. `findings` must be the project's sink.
-pub fn examine(project: &Project, playbooks: &[PathBuf], findings: &Findings) {
+/// Says whether any play loaded.
+pub fn examine(project: &Project, playbooks: &[PathBuf], findings: &Findings) -> bool {
     let linter = Linter {
         project,
         findings,
         symbols: Symbols::default(),
         facts: RefCell::default(),
+        read_names: RefCell::default(),
         outside_plugins: RefCell::default(),
     };
     let mut tracer = tasks::Tracer::new(&linter);
@@ -58,9 +65,14 @@ pub fn examine(project: &Project, playbooks: &[PathBuf], findings: &Findings) {
     }
     linter.list_patches(faults);
     linter.check_plugins();
-    for (fault, task) in tracer.trace.faults(&linter) {
-        findings.add(Rule::WrongMachine, fault, task);
-    }
+    verdicts::report(&tracer.trace, &linter);
+    findings.update_repairs(|repairs| {
+        repairs.read_names = linter.read_names.take();
+        repairs.set_names = linter.facts.take().into_keys().collect();
+        let real = |(folder, name): (PathBuf, String)| Some((folder.canonicalize().ok()?, name));
+        repairs.roles = tracer.roles.into_iter().filter_map(real).collect();
+    });
+    all.iter().any(|playbook| !playbook.plays.is_empty())
 }
 
 impl Linter<'_> {

@@ -11,6 +11,7 @@ use crate::diagnostic::Result;
 use crate::inventory::{self, ALL, Inventory, Name};
 use crate::playbook::{Keyword, Task};
 use crate::plugins::{ConnectionPlugin, PluginLoader};
+use crate::template::syntax::{Form, Node};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence};
 
@@ -32,6 +33,23 @@ pub struct Targets {
     reach: Reach,
     /// The host whose variables stand for all.
     first: Option<Name>,
+    /// What `delegate_to` would say in any other task, if this is one host.
+    address: Option<String>,
+}
+
+/// Where one task runs.
+pub struct Placement {
+    pub side: Side,
+    /// The pattern or the delegate.
+    pub hosts: String,
+    pub address: Option<String>,
+}
+
+impl Targets {
+    /// Where a task runs that has no keyword of its own to say so.
+    pub fn side(&self) -> Side {
+        if self.reach == Reach::Local { Side::Controller } else { Side::Host }
+    }
 }
 
 /// The inventory, and the groups that `add_host` has added to it.
@@ -56,7 +74,7 @@ impl Hosts {
 
     /// Of several things that a pattern may be, a local one wins: silence is safer than a false alarm.
     pub fn targets(&self, patterns: &[Value], label: String, folders: &[PathBuf]) -> Targets {
-        let mut targets = Targets { label, reach: Reach::Unset, first: None };
+        let mut targets = Targets { label, reach: Reach::Unset, first: None, address: None };
         for pattern in patterns {
             let terms: Vec<_> = pattern
                 .one_or_many()
@@ -66,6 +84,9 @@ impl Hosts {
             let hosts = self.inventory.select(&format!("{},", terms.join(","))).unwrap_or_default();
             let reaches: Vec<_> = hosts.iter().map(|host| self.reach(host, folders)).collect();
             let grows = terms.iter().any(|term| self.run_time_groups.contains(term));
+            if patterns.len() == 1 && matches!(hosts.as_slice(), [only] if **only == *targets.label) {
+                targets.address = Some(targets.label.clone());
+            }
             targets.first = targets.first.or(hosts.first().cloned());
             if !grows && !hosts.is_empty() && reaches.iter().all(|reach| *reach == Reach::Local) {
                 return Targets { reach: Reach::Local, ..targets };
@@ -107,8 +128,7 @@ impl Hosts {
         Ok(vec![Layer::new(Precedence::Inventory, Arc::new(variables))])
     }
 
-    /// Where one task runs, and the name of that place.
-    pub fn place(&self, task: &Task, play: &Targets, evaluator: &mut Evaluator) -> (Side, String) {
+    pub fn place(&self, task: &Task, play: &Targets, evaluator: &mut Evaluator) -> Placement {
         let linter = evaluator.linter;
         let mut keyword =
             |keyword| task.level.settings(keyword).next().map(|setting| evaluator.value(&setting.value));
@@ -117,6 +137,7 @@ impl Hosts {
         let delegates =
             delegates.filter(|names| names.first().is_some_and(|name| name.is_truthy() && *name != own_name));
         let folders = [task.level.playbook_dir.to_path_buf()];
+        let address = if delegates.is_some() { fixed_delegate(task, linter) } else { play.address.clone() };
         let targets = delegates.map_or_else(|| play.clone(), |names| self.delegate(&names, linter, &folders));
         let connections =
             connection.unwrap_or_else(|| vec![linter.project.settings.connection.as_str().into()]);
@@ -124,7 +145,11 @@ impl Hosts {
         let is_local = any_is_local(&evaluator.variable(&CONNECTION.into()))
             || targets.reach == Reach::Local
             || (targets.reach == Reach::Unset && any_is_local(&connections));
-        (if is_local { Side::Controller } else { Side::Host }, targets.label)
+        Placement {
+            side: if is_local { Side::Controller } else { Side::Host },
+            hosts: targets.label,
+            address,
+        }
     }
 
     /// A delegate that cannot be told is one of the inventory's hosts.
@@ -146,4 +171,13 @@ impl Hosts {
             targets => targets,
         }
     }
+}
+
+/// The task's `delegate_to`, if it means the same wherever it is written.
+fn fixed_delegate(task: &Task, linter: &super::Linter) -> Option<String> {
+    let written = task.level.settings(Keyword::DelegateTo).next()?.value.as_text()?;
+    let unit = linter.project.templar.parse(written, Form::Inline).ok()?;
+    let mut parts = unit.template.steps.iter().flat_map(|step| step.expr.walk());
+    let reads_other = parts.any(|part| matches!(&part.node, Node::Name(name) if name.as_str() != "groups"));
+    (!reads_other).then(|| written.to_string())
 }

@@ -17,11 +17,24 @@ const CLOSE: char = '\u{e001}';
 pub struct Symbols {
     /// The expression that each stands for, and the task that gave it if it differs from task to task.
     known: RefCell<IndexSet<(String, Option<u64>)>>,
+    /// The placeholders for what the controller itself supplies.
+    from_controller: RefCell<IndexSet<String>>,
 }
 
 impl Symbols {
     pub fn unknown(&self, expression: impl Into<String>) -> Value {
         self.intern(expression.into(), None)
+    }
+
+    /// A value from the controller's environment, which as a path most likely names a file there.
+    pub fn unknown_on_controller(&self, expression: impl Into<String>) -> Value {
+        let value = self.unknown(expression);
+        self.from_controller.borrow_mut().insert(value.to_string());
+        value
+    }
+
+    pub fn starts_on_controller(&self, path: &str) -> bool {
+        self.from_controller.borrow().iter().any(|start| path.starts_with(start))
     }
 
     /// Part of one task's result.

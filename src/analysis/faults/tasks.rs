@@ -1,10 +1,12 @@
 //! Evaluates each task that the walk comes to, and traces what it does to files.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::evaluate::{Evaluator, Reading};
-use super::placement::{Hosts, Targets};
+use super::placement::{Hosts, Placement, Targets};
 use super::trace::{Read, Side, Trace, Visit};
 use super::{Linter, Rule, symbols};
 use crate::analysis::walk::{Included, Visitor, Walk};
@@ -26,6 +28,8 @@ pub struct Tracer<'a> {
     pub linter: &'a Linter<'a>,
     pub trace: Trace,
     pub hosts: Hosts,
+    /// The name of each role, by its folder.
+    pub roles: HashMap<PathBuf, String>,
     visits: usize,
 }
 
@@ -65,7 +69,7 @@ impl<'a> Tracer<'a> {
     pub fn new(linter: &'a Linter<'a>) -> Self {
         let project = linter.project;
         let hosts = Hosts::new(project.variables.inventory().clone(), Arc::clone(&project.plugins));
-        Self { linter, trace: Trace::default(), hosts, visits: 0 }
+        Self { linter, trace: Trace::default(), hosts, roles: HashMap::new(), visits: 0 }
     }
 
     pub fn play(&mut self, play: &Play) {
@@ -92,23 +96,31 @@ impl<'a> Tracer<'a> {
     /// Also gives every choice of its arguments.
     fn pass<'t>(
         &mut self,
-        task: &'t Task,
+        task: &'t Arc<Task>,
         play: &Targets,
         walk: &Walk<'_>,
         evaluator: &mut Evaluator,
     ) -> (Pass<'t>, Vec<Map>) {
         self.visits += 1;
-        let (side, hosts) = self.hosts.place(task, play, evaluator);
+        let Placement { side, hosts, address } = self.hosts.place(task, play, evaluator);
+        let module = self.linter.project.action_of(task).and_then(|action| action.module());
+        let choices = evaluate_arguments(task, module, evaluator);
+        if let Some(module) = module {
+            choices.iter().for_each(|arguments| self.linter.check_values(module, task, arguments));
+        }
         let visit = Rc::new(Visit {
             order: self.visits,
-            title: task.title(task.name().as_deref()),
-            origin: task.origin.clone(),
+            task: Arc::clone(task),
+            module,
+            side,
             hosts,
+            address,
+            play_side: play.side(),
+            play_hosts: play.label.clone(),
+            source: choices.first().and_then(|arguments| Some(arguments.get("src")?.as_str()?.to_owned())),
             search: evaluator.search.clone(),
             is_conditional: walk.is_conditional(task),
         });
-        let module = self.linter.project.action_of(task).and_then(|action| action.module());
-        let choices = evaluate_arguments(task, module, evaluator);
         let pass =
             Pass { task, module, arguments: choices.first().cloned().unwrap_or_default(), side, visit };
         let mut host_inputs = Vec::new();
@@ -116,15 +128,23 @@ impl<'a> Tracer<'a> {
             host_inputs
                 .extend(choices.iter().filter_map(|arguments| self.trace_files(&pass, arguments, evaluator)));
         }
-        for Reading { reader, path, folder, origin } in evaluator.readings.drain(..) {
+        for Reading { reader, path, folder, origin, expression } in evaluator.readings.drain(..) {
             let visit = Rc::clone(&pass.visit);
-            self.trace.read(Read { side: Side::Controller, reader, path, folder, origin, visit });
+            self.trace.read(Read { side: Side::Controller, reader, path, folder, origin, expression, visit });
         }
         // To ask the controller whether it has a file is never a mistake.
         if side == Side::Host || pass.reader() != "stat" {
             for Input { path, origin, .. } in host_inputs {
                 let (reader, visit) = (pass.reader().into(), Rc::clone(&pass.visit));
-                self.trace.read(Read { side, reader, path, folder: "files", origin, visit });
+                self.trace.read(Read {
+                    side,
+                    reader,
+                    path,
+                    folder: "files",
+                    origin,
+                    expression: None,
+                    visit,
+                });
             }
         }
         (pass, choices)
@@ -155,6 +175,9 @@ impl Visitor for PlayTracer<'_, '_> {
     fn visit(&mut self, task: &Arc<Task>, walk: &mut Walk<'_>) {
         let linter = self.tracer.linter;
         linter.check_module(task);
+        for role in task.level.roles() {
+            self.tracer.roles.entry(role.path.clone()).or_insert_with(|| role.qualified_name());
+        }
         let mut layers = [walk.role_layers(), &self.layers, &task.level.layers()].concat();
         layers.sort_by_key(|layer| layer.precedence);
         let evaluator_for = |item: &Map| Evaluator::new(linter, &layers, task.level.search_path(), item);

@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Linter;
 use super::symbols::{Symbols, is_rooted};
 use crate::config::SearchPath;
-use crate::diagnostic::Diagnostic;
-use crate::modules::footprint::{Touch, paths, remedy};
+use crate::modules::footprint::{Touch, paths};
+use crate::modules::{Builtin, Sets};
+use crate::playbook::{Keyword, Task};
 use crate::value::Origin;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,10 +23,17 @@ pub enum Side {
 /// One pass through one task.
 pub struct Visit {
     pub order: usize,
-    pub title: String,
-    pub origin: Option<Origin>,
+    pub task: Arc<Task>,
+    pub module: Option<&'static Builtin>,
+    pub side: Side,
     /// The pattern or the delegate that it runs on.
     pub hosts: String,
+    /// How another task could be delegated to the same machine.
+    pub address: Option<String>,
+    pub play_side: Side,
+    pub play_hosts: String,
+    /// Its `src`, after which an archive's own folder is usually named.
+    pub source: Option<String>,
     pub is_conditional: bool,
     pub search: SearchPath,
 }
@@ -36,12 +45,13 @@ pub struct Read {
     /// The role subfolder in which a relative path is looked for.
     pub folder: &'static str,
     pub origin: Option<Origin>,
+    pub expression: Option<String>,
     pub visit: Rc<Visit>,
 }
 
 impl Read {
     /// Whether the project has this file. One elsewhere on the controller does not count: it may be stale.
-    fn is_shipped(&self, linter: &Linter) -> bool {
+    pub fn is_shipped(&self, linter: &Linter) -> bool {
         let search = &self.visit.search;
         let is_inside = search
             .folders
@@ -52,6 +62,15 @@ impl Read {
         (is_inside || !is_rooted(&self.path))
             && linter.existing(search, self.folder, &self.path).iter().any(counts)
     }
+
+    fn is_test(&self) -> bool {
+        self.reader.starts_with("is ")
+    }
+
+    /// Whether it only asks which files there are.
+    fn is_question(&self) -> bool {
+        self.is_test() || self.reader == "fileglob"
+    }
 }
 
 type Touches = Vec<(Touch, Rc<Visit>)>;
@@ -59,15 +78,27 @@ type Touches = Vec<(Touch, Rc<Visit>)>;
 #[derive(Default)]
 pub struct Trace {
     touches: HashMap<(Side, String), Touches>,
-    reads: Vec<Read>,
+    pub reads: Vec<Read>,
 }
 
 /// A sign that a file is on one machine.
-struct Sign<'a> {
-    touch: Touch,
-    visit: &'a Visit,
+pub struct Sign<'a> {
+    pub touch: Touch,
+    pub visit: &'a Visit,
     /// The folder that is touched, if it is not the file itself.
-    folder: Option<&'a str>,
+    pub folder: Option<&'a str>,
+}
+
+/// Why a read is on the wrong machine.
+pub enum Proof<'a> {
+    Sign(Sign<'a>),
+    /// The path is one such as /etc/os-release.
+    DescribesMachine,
+    /// The task has a `delegate_to`, which cannot move it.
+    Delegated,
+    Shipped,
+    /// The path is from the controller's environment, and this task reads it there.
+    Environment(&'a Visit),
 }
 
 impl Sign<'_> {
@@ -85,25 +116,21 @@ impl Trace {
         self.reads.push(Read { path: paths::clean(&read.path), ..read });
     }
 
-    /// Each read that looks on the wrong machine, with the task that it is in.
-    pub fn faults<'a>(
-        &'a self,
-        linter: &'a Linter,
-    ) -> impl Iterator<Item = (Diagnostic, Option<&'a Origin>)> {
-        let symbols = &linter.symbols;
-        self.reads.iter().filter_map(move |read| {
-            let is_shipped = || read.is_shipped(linter);
-            let fault = match read.side {
-                Side::Controller => match self.made_on_host(read) {
-                    Some(sign) if !is_shipped() => Some(on_controller(read, &sign, symbols)),
-                    _ => None,
-                },
-                Side::Host => self
-                    .only_on_controller(read, is_shipped)
-                    .map(|sign| on_host(read, sign.as_ref(), symbols)),
-            };
-            Some((fault?.at(read.origin.as_ref()).at(read.visit.origin.as_ref()), read.visit.origin.as_ref()))
-        })
+    /// `None` if nothing shows that the read looks on the wrong machine.
+    pub fn judge<'a>(&'a self, read: &'a Read, linter: &Linter) -> Option<Proof<'a>> {
+        if read.side == Side::Host {
+            return self.only_on_controller(read, linter);
+        }
+        let proof = self
+            .made_on_host(read, &linter.symbols)
+            .map(Proof::Sign)
+            .or_else(|| self.meant_for_host(read))?;
+        (!read.is_shipped(linter)).then_some(proof)
+    }
+
+    pub fn is_touched_on_controller(&self, read: &Read) -> bool {
+        self.signs(Side::Controller, read)
+            .any(|sign| sign.folder.is_none_or(|folder| !paths::is_common(folder)))
     }
 
     /// Everything but the reading task itself that touches the path or a folder above it.
@@ -125,7 +152,7 @@ impl Trace {
             let from = self.reads.partition_point(|read| read.visit.order < order);
             let own = self.reads.iter().skip(from).take_while(|read| read.visit.order == order);
             own.into_iter()
-                .any(|read| read.side == Side::Controller && read.path == path && read.reader != "fileglob")
+                .any(|read| read.side == Side::Controller && read.path == path && !read.is_question())
         };
         writes
             .filter(|(touch, visit)| *touch >= Touch::Fills && reads_it(visit.order))
@@ -133,23 +160,31 @@ impl Trace {
             .collect()
     }
 
-    fn made_on_host<'a>(&'a self, read: &'a Read) -> Option<Sign<'a>> {
+    fn made_on_host<'a>(&'a self, read: &'a Read, symbols: &Symbols) -> Option<Sign<'a>> {
         if read.path.is_empty() {
             return None;
         }
         let mirrors = self.mirrors(&read.path);
         let takes_any_file = ["copy", "unarchive", "script"].contains(&read.reader.as_str());
+        // That a host is searched for a path from the controller's environment may itself be the mistake.
+        let weakest =
+            if symbols.starts_on_controller(&read.path) { Touch::MakesFolder } else { Touch::Inspects };
         let counts = |sign: &Sign| match sign.folder {
-            None => sign.touch > Touch::Mentions && !mirrors.contains(&sign.visit.order),
-            Some(folder) if paths::is_common(folder) => sign.touch == Touch::Fills && takes_any_file,
-            Some(_) => sign.touch > Touch::Mentions,
+            None => sign.touch >= weakest && !mirrors.contains(&sign.visit.order),
+            Some(folder) if paths::is_common(folder) => {
+                sign.touch == Touch::Fills
+                    && takes_any_file
+                    && is_named_after_source(&read.path, folder, sign.visit)
+            }
+            Some(_) => sign.touch >= weakest,
         };
-        let own_edit = self.own_edit(read);
+        let own_edit = self.own_edit(read).filter(|sign| sign.touch >= weakest || weakest == Touch::Inspects);
         let signs = self.signs(Side::Host, read).filter(counts).chain(own_edit);
         let best = signs.min_by_key(|sign| {
             (
                 sign.folder.map_or(0, |folder| read.path.len() - folder.len()),
                 std::cmp::Reverse(sign.touch),
+                sign.visit.hosts != read.visit.hosts,
                 sign.visit.order,
             )
         })?;
@@ -160,29 +195,49 @@ impl Trace {
             Some(_) if sign.touch == Touch::Fills => true,
             Some(folder) => !best.makes_the_file() && !paths::is_common(folder),
         };
-        let is_excused = self.signs(Side::Controller, read).filter(in_time).any(excuses);
+        let is_excused = self.signs(Side::Controller, read).filter(in_time).any(excuses)
+            || (read.is_test() && self.is_written_here_by_own_task(read));
         (!is_excused && (mirrors.is_empty() || best.makes_the_file())).then_some(best)
     }
 
     /// A task that asks the controller which files there are, and then works on the host's.
     fn own_edit<'a>(&'a self, read: &'a Read) -> Option<Sign<'a>> {
-        let asks = read.reader == "fileglob" || read.reader.starts_with("is ");
-        if !asks {
+        if !read.is_question() {
             return None;
         }
         let touches = self.touches.get(&(Side::Host, read.path.clone()))?;
-        let (touch, visit) = touches
-            .iter()
-            .find(|(touch, visit)| visit.order == read.visit.order && *touch > Touch::Mentions)?;
+        let (touch, visit) = touches.iter().find(|(touch, visit)| {
+            visit.order == read.visit.order && (*touch > Touch::Mentions || read.is_test())
+        })?;
         self.mirrors(&read.path).is_empty().then_some(Sign { touch: *touch, visit, folder: None })
     }
 
-    /// The inner `None` stands for a file of the project.
-    fn only_on_controller<'a>(
-        &'a self,
-        read: &'a Read,
-        is_shipped: impl Fn() -> bool,
-    ) -> Option<Option<Sign<'a>>> {
+    /// A task that fetches or makes a file may well ask whether the controller still needs it.
+    fn is_written_here_by_own_task(&self, read: &Read) -> bool {
+        let touches = self.touches.get(&(Side::Controller, read.path.clone()));
+        touches.into_iter().flatten().any(|(_, visit)| visit.order == read.visit.order)
+    }
+
+    /// For a path that no task makes.
+    fn meant_for_host<'a>(&'a self, read: &'a Read) -> Option<Proof<'a>> {
+        let visit = &read.visit;
+        if visit.side == Side::Controller
+            || self.is_touched_on_controller(read)
+            || !self.mirrors(&read.path).is_empty()
+        {
+            return None;
+        }
+        if paths::describes_a_machine(&read.path) {
+            return Some(Proof::DescribesMachine);
+        }
+        let is_variable_file = read.expression.is_none()
+            && visit.module.is_some_and(|module| module.spec().sets == Some(Sets::FileContents));
+        let is_outside = read.path.starts_with('/') && !paths::is_in_project(&read.path, &visit.search);
+        (is_variable_file && is_outside && visit.task.own(Keyword::DelegateTo).is_some())
+            .then_some(Proof::Delegated)
+    }
+
+    fn only_on_controller<'a>(&'a self, read: &'a Read, linter: &Linter) -> Option<Proof<'a>> {
         let may_make = |sign: Sign| {
             sign.touch != Touch::Inspects
                 && sign.folder.is_none_or(|folder| sign.touch == Touch::Fills || !paths::is_common(folder))
@@ -196,37 +251,22 @@ impl Trace {
         };
         let mut earlier =
             self.signs(Side::Controller, read).filter(|sign| sign.visit.order < read.visit.order);
-        earlier.find(makes).map(Some).or_else(|| is_shipped().then_some(None))
+        if let Some(sign) = earlier.find(makes) {
+            return Some(Proof::Sign(sign));
+        }
+        if linter.symbols.starts_on_controller(&read.path) {
+            let is_twin = |other: &&Read| other.side == Side::Controller && other.path == read.path;
+            return self.reads.iter().find(is_twin).map(|twin| Proof::Environment(&twin.visit));
+        }
+        read.is_shipped(linter).then_some(Proof::Shipped)
     }
 }
 
-fn on_controller(read: &Read, sign: &Sign, symbols: &Symbols) -> Diagnostic {
-    let (path, verb) = (symbols.spell(&read.path), sign.touch.verb());
-    let subject =
-        sign.folder.map_or_else(|| "it".into(), |folder| format!("its folder {}", symbols.spell(folder)));
-    Diagnostic::new(format!("`{}` looks on the controller for {path}, which is on a host", read.reader))
-        .note(
-            format!("{subject} is {verb} on `{}` by \"{}\"", sign.visit.hosts, sign.visit.title),
-            sign.visit.origin.as_ref(),
-        )
-        .hint(remedy(&read.reader, &path))
-}
-
-fn on_host(read: &Read, sign: Option<&Sign>, symbols: &Symbols) -> Diagnostic {
-    let (path, hosts) = (symbols.spell(&read.path), &read.visit.hosts);
-    let fault = Diagnostic::new(format!(
-        "`{}` looks on `{hosts}` for {path}, which is on the controller",
-        read.reader
-    ));
-    let fault = match sign {
-        Some(Sign { visit, .. }) => {
-            fault.note(format!("it is made there by \"{}\"", visit.title), visit.origin.as_ref())
-        }
-        None => fault.note("it is one of the project's own files", None),
-    };
-    fault.hint(match read.reader.as_str() {
-        "slurp" => "use the `file` lookup, or add `delegate_to: localhost`",
-        "copy" | "unarchive" | "assemble" => "write `remote_src: false`",
-        _ => "add `delegate_to: localhost`",
-    })
+/// A shared folder such as /opt has other files too. What `app-1.2.tgz` puts there is taken to be `app*`.
+fn is_named_after_source(path: &str, folder: &str, filler: &Visit) -> bool {
+    fn stem(name: &str) -> Option<&str> {
+        name.split(['/', '.', '-', '_']).find(|part| !part.is_empty())
+    }
+    let source = filler.source.as_deref().and_then(|source| stem(paths::base_name(source)));
+    source.is_some() && source == path.strip_prefix(folder).and_then(stem)
 }

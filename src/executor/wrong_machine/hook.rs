@@ -1,11 +1,12 @@
 //! The files that templates and lookups read.
 
+use super::look::{self, Look};
 use super::read::Read;
 use super::reader::Reader;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::host::{FileInfo, FileKind, Host, HostPath, Inspect, Walk};
-use crate::template::{Context, FileContents, FileHook, FileRead, PathKind, PathQuestion};
+use crate::host::Host;
+use crate::template::{Context, FileContents, FileHook, FileRead, PathAnswer, PathQuestion};
 use crate::value::Trust;
 
 pub struct Hook<R>(pub R);
@@ -17,50 +18,35 @@ impl<R: Reader> FileHook for Hook<R> {
         found: Result<FileContents>,
         context: &Context,
     ) -> Result<FileContents> {
-        let read = Read::new(&self.0, context.task_scope(), request.reader, request.name, request.origin);
-        let Some(read) = read else { return found };
-        if let Some(entry) = read.supplier(found.is_ok())?
-            && let Some(bytes) = wait(context, content(&entry.host, &read.path))??
+        let Some(read) = Read::new(&self.0, context, request.reader, request.name, request.origin) else {
+            return found;
+        };
+        if let Some(holder) = read.supplier(found.is_ok())?
+            && let Some(bytes) = wait(context, content(&holder.host, &read.path))??
         {
-            read.announce(entry);
-            return Ok(FileContents {
-                path: ControllerPath::new(request.name),
-                bytes,
-                secret: false,
-                trust: Trust::Data,
-            });
+            read.announce(&holder);
+            let path = ControllerPath::new(request.name);
+            return Ok(FileContents { path, bytes, secret: false, trust: Trust::Data });
         }
         match found {
-            Ok(contents) => wait(context, read.check_freshness(&contents.path))?.map(|()| contents),
-            Err(error) if request.optional => Err(error),
-            Err(error) => {
-                Err(wait(context, read.explain(error, || self.0.reach(Some(self.0.host()), context).ok()))?)
+            Ok(contents) => wait(context, read.check_content(&contents.path))?.map(|()| contents),
+            Err(error) if !request.optional => Err(wait(context, read.explain(error))?),
+            Err(error) if error.kind == Kind::FileNotFound => {
+                wait(context, read.check_miss(Look::Path, false))?.and(Err(error))
             }
+            Err(error) => Err(error),
         }
     }
 
-    fn kind_on_host(&self, question: &PathQuestion<'_>, context: &Context) -> Result<Option<PathKind>> {
-        ask(&self.0, question, context, async |host, path| {
-            Ok(host.request(Inspect::new(path).following()).await?.map(|file| match file.kind {
-                FileKind::File => PathKind::File,
-                FileKind::Folder => PathKind::Folder,
-                _ => PathKind::Other,
-            }))
+    fn kind_on_host(&self, question: &PathQuestion<'_>, context: &Context) -> Result<Option<PathAnswer>> {
+        ask(&self.0, question, Look::Path, context, async |host, path| {
+            look::kind(host, path, question.follows_links).await
         })
     }
 
-    fn siblings_on_host(
-        &self,
-        question: &PathQuestion<'_>,
-        context: &Context,
-    ) -> Result<Option<Vec<String>>> {
-        ask(&self.0, question, context, async |host, path| {
-            let walk = Walk { path: path.parent(), depth: Some(1), follow: true, ..Walk::default() };
-            let is_file =
-                |(name, file): &(String, FileInfo)| file.kind == FileKind::File && !name.contains('/');
-            let tree = host.request(walk).await?;
-            Ok(tree.map(|tree| tree.entries.into_iter().filter(is_file).map(|(name, _)| name).collect()))
-        })
+    fn matches_on_host(&self, question: &PathQuestion<'_>, context: &Context) -> Result<Option<Vec<String>>> {
+        let answer = ask(&self.0, question, Look::Pattern, context, look::matches)?;
+        Ok(answer.map(Option::unwrap_or_default))
     }
 
     fn read_on_host(&self, host: Option<&str>, path: &str, context: &Context) -> Option<Result<Vec<u8>>> {
@@ -73,19 +59,35 @@ impl<R: Reader> FileHook for Hook<R> {
     }
 }
 
-/// Puts a question about a path to the host that `--read-from-target` takes it from, if there is one.
+/// Gives the answer of the host that `--read-from-target` takes the path from. If there is none, judges the
+/// controller's own.
 fn ask<T>(
     reader: &dyn Reader,
     question: &PathQuestion<'_>,
+    look: Look,
     context: &Context,
-    look: impl AsyncFnOnce(&Host, HostPath) -> Result<Option<T>>,
-) -> Result<Option<T>> {
-    let read = Read::new(reader, context.task_scope(), question.reader, question.path, question.origin);
-    let Some(read) = read else { return Ok(None) };
-    let Some(entry) = read.supplier(question.controller_has_it)? else { return Ok(None) };
-    let answer = wait(context, async { look(&entry.host, entry.host.expand_path(&read.path).await?).await })?;
-    let answer = answer.map_err(|error| blame(&entry.host, error))?;
-    Ok(answer.inspect(|_| read.announce(entry)))
+    fetch: impl AsyncFnOnce(&Host, &str) -> Result<Option<T>>,
+) -> Result<Option<Option<T>>> {
+    let Some(mut read) = Read::new(reader, context, question.reader, question.path, question.origin) else {
+        return Ok(None);
+    };
+    read.is_data &= question.is_data;
+    if let Some(holder) = read.supplier(question.controller_has_it)? {
+        let answer = wait(context, fetch(&holder.host, &read.path))?;
+        let answer = answer.map_err(|error| blame(&holder.host, error))?;
+        // What an earlier task only looked for, or has since removed, may yet be the controller's.
+        if answer.is_none() && (holder.was_seen() || !question.controller_has_it) {
+            return Ok(None);
+        }
+        read.announce(&holder);
+        return Ok(Some(answer));
+    }
+    if question.controller_has_it {
+        wait(context, read.check_hit())??;
+    } else {
+        wait(context, read.check_miss(look, question.has_fallback))??;
+    }
+    Ok(None)
 }
 
 async fn content(host: &Host, path: &str) -> Result<Option<Vec<u8>>> {

@@ -1,12 +1,16 @@
-//! Notices, during a run, a controller read of a file that is on a host.
+//! Notices, during a run, a path of one machine that is read, tested or listed on the other.
 //!
-//! A host is asked only after a read has failed, or when the run has written the same path there,
-//! so a correct playbook pays no round trip.
+//! A host is asked only after a miss, or when the playbook has shown that the path is the host's, and
+//! then once. So a playbook that finds its files pays no round trip.
 
+mod holder;
 mod hook;
+mod host_read;
+mod look;
 mod path_log;
 mod read;
 mod reader;
+mod verdict;
 mod watch;
 
 pub use hook::Hook;

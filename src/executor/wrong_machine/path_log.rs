@@ -45,9 +45,17 @@ struct State {
     readers: HashMap<String, u64>,
     /// Whether the controller's copy differs, by path and host, until either is written again.
     comparisons: HashMap<String, HashMap<HostName, bool>>,
+    /// Whether a host said that it has a path, until a task touches it there.
+    answers: HashMap<String, HashMap<HostName, Option<bool>>>,
+    /// Each attempt may take the whole connection timeout, so these are not asked again.
+    unreachable: HashSet<HostName>,
+    /// The paths and tasks that have been warned of.
+    warned: HashSet<(String, u64)>,
+    /// The files and temporary folders that this run has made on the controller.
+    made_here: HashMap<String, Arc<TaskInfo>>,
 }
 
-/// The path_log's name for a path. Relative ones mean different files to different tasks.
+/// The log's name for a path. Relative ones mean different files to different tasks.
 pub fn key(path: &str) -> Option<String> {
     path.starts_with(['/', '~']).then(|| paths::clean(path))
 }
@@ -65,16 +73,29 @@ impl PathLog {
         let is_local = task.host.is_local();
         let mut state = self.0.lock();
         let written_here = footprint.touches.iter().filter(|_| is_local).chain(&footprint.fetches);
-        written_here.for_each(|(touch, path)| state.forget(*touch, path));
-        if is_local {
-            return;
+        for (touch, path) in written_here {
+            state.forget(*touch, path);
+            // A download is often kept in /tmp on both machines, with a `stat` to see if a host needs it.
+            let is_private =
+                |path: &String| paths::ancestors(path).next().is_some_and(|it| !paths::is_common(it));
+            if *touch == Touch::Writes
+                && let Some(path) = key(path).filter(is_private)
+            {
+                state.made_here.insert(path, Arc::clone(&task.info));
+            }
         }
         let temporary = temporary_path(footprint, result).and_then(key);
+        if is_local {
+            return state.made_here.extend(temporary.map(|path| (path, Arc::clone(&task.info))));
+        }
         state.named_by_hosts.extend(temporary.clone());
         let temporary = temporary.map(|path| (Touch::MakesFolder, path));
         for (touch, path) in
             footprint.touches.iter().cloned().chain(temporary).chain(found_files(footprint, result))
         {
+            if footprint.fetches.iter().any(|(_, fetched)| paths::clean(fetched) == paths::clean(&path)) {
+                continue;
+            }
             let touch = if task.check_mode { touch.min(Touch::Inspects) } else { touch };
             let entry = Entry { touch, name: Arc::clone(name), host: host(), task: Arc::clone(&task.info) };
             key(&path).into_iter().for_each(|path| state.add(path, entry.clone()));
@@ -96,6 +117,32 @@ impl PathLog {
         Some(Sighting { entry, rival, is_exact })
     }
 
+    pub fn maker_on_controller(&self, path: &str) -> Option<Arc<TaskInfo>> {
+        let state = self.0.lock();
+        [path].into_iter().chain(paths::ancestors(path)).find_map(|path| state.made_here.get(path)).cloned()
+    }
+
+    /// The inner `None` is a host that did not say.
+    pub fn answer(&self, path: &str, host: &str) -> Option<Option<bool>> {
+        let state = self.0.lock();
+        if state.unreachable.contains(host) {
+            return Some(None);
+        }
+        state.answers.get(path)?.get(host).copied()
+    }
+
+    pub fn note_answer(&self, path: &str, host: &HostName, answer: Option<bool>) {
+        self.0.lock().answers.entry(path.to_owned()).or_default().insert(Arc::clone(host), answer);
+    }
+
+    pub fn note_unreachable(&self, host: &HostName) {
+        self.0.lock().unreachable.insert(Arc::clone(host));
+    }
+
+    pub fn is_first_warning(&self, path: &str, task: u64) -> bool {
+        self.0.lock().warned.insert((path.to_owned(), task))
+    }
+
     pub fn comparison(&self, path: &str, host: &str) -> Option<bool> {
         self.0.lock().comparisons.get(path)?.get(host).copied()
     }
@@ -107,6 +154,10 @@ impl PathLog {
 
 impl State {
     fn add(&mut self, path: String, entry: Entry) {
+        self.unreachable.remove(&entry.name);
+        if let Some(answers) = self.answers.get_mut(&path) {
+            answers.remove(&entry.name);
+        }
         // A task that reads the controller's file and puts it at the same path is handing it out.
         if self.readers.get(&path) == Some(&entry.task.id) {
             return;
@@ -150,7 +201,7 @@ fn temporary_path<'a>(footprint: &Footprint, result: &'a Map) -> Option<&'a str>
 /// What `find` listed, as far as it lies where the task asked to look.
 fn found_files(footprint: &Footprint, result: &Map) -> Vec<(Touch, String)> {
     let files = result.get("files").and_then(Value::as_list).unwrap_or_default();
-    let was_asked = |folder: &str| footprint.touches.iter().any(|(_, asked)| paths::clean(asked) == folder);
+    let was_asked = |folder: &str| footprint.listed.iter().any(|asked| paths::clean(asked) == folder);
     let found = files.iter().filter_map(|file| key(file.get("path")?.as_str()?));
     found.filter(|path| paths::ancestors(path).any(was_asked)).map(|path| (Touch::Inspects, path)).collect()
 }

@@ -4,13 +4,14 @@ use std::io::Read as _;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::path_log::Entry;
+use super::holder::Holder;
+use super::host_read;
 use super::read::Read;
 use super::reader::Reader;
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::host::{Download, FileKind, Inspect};
-use crate::modules::footprint::{Footprint, paths};
+use crate::modules::footprint::{Footprint, Input, paths};
 use crate::modules::{ModuleContext, TaskResult};
 use crate::plugins::Action;
 use crate::scratch::Scratch;
@@ -36,22 +37,37 @@ impl<'a> Watch<'a> {
     ) -> Result<Self> {
         let footprint = action.footprint(arguments);
         let mut watch = Self { reader, action, task, footprint, borrowed: None };
+        watch.check_host_reads().await?;
         // The template module reads through the hook.
         let Some(read) = watch.read().filter(|read| read.kind != "template") else { return Ok(watch) };
         let local = ControllerPath::new(to_path(&read.path));
-        let copies_onto_itself = |entry: &&Entry| {
-            entry.name == task.host.target().name
+        let copies_onto_itself = |holder: &Holder| {
+            holder.name() == &*task.host.target().name
                 && watch.footprint.touches.iter().any(|(_, path)| paths::clean(path) == read.path)
         };
-        if let Some(entry) = read.supplier(local.exists())?.filter(|entry| !copies_onto_itself(entry))
-            && let Some(borrowed) = Box::pin(borrow(&read, entry)).await?
+        if let Some(holder) = read.supplier(local.exists())?.filter(|holder| !copies_onto_itself(holder))
+            && let Some(borrowed) = Box::pin(borrow(&read, &holder)).await?
         {
-            read.announce(entry);
+            read.announce(&holder);
             watch.borrowed = Some(borrowed);
         } else if local.exists() {
-            Box::pin(read.check_freshness(&local)).await?;
+            Box::pin(read.check_content(&local)).await?;
         }
         Ok(watch)
+    }
+
+    async fn check_host_reads(&self) -> Result<()> {
+        let Some(module) = self.action.module() else { return Ok(()) };
+        if self.task.host.is_local() {
+            return Ok(());
+        }
+        if let Some(Input { path, origin, .. }) = &self.footprint.host_input {
+            host_read::check(self.reader, self.task, module.name(), path, origin.as_ref()).await?;
+        }
+        for folder in &self.footprint.listed {
+            host_read::check(self.reader, self.task, module.name(), folder, None).await?;
+        }
+        Ok(())
     }
 
     /// What the module is to read in place of its `src`.
@@ -76,7 +92,7 @@ impl<'a> Watch<'a> {
         let input = self.footprint.controller_input.as_ref()?;
         Read::new(
             self.reader,
-            &self.task.scope,
+            &self.task.template,
             self.action.module()?.name(),
             &input.path,
             input.origin.as_ref(),
@@ -87,14 +103,7 @@ impl<'a> Watch<'a> {
         let is_missing =
             |read: &Read| error.hint.is_none() && !ControllerPath::new(to_path(&read.path)).exists();
         let Some(read) = self.read().filter(is_missing) else { return error };
-        let own = || {
-            if self.task.host.is_local() {
-                self.reader.reach(Some(self.reader.host()), &self.task.template).ok()
-            } else {
-                Some(self.task.host.clone())
-            }
-        };
-        Box::pin(read.explain(error, own)).await
+        Box::pin(read.explain(error)).await
     }
 
     /// For a module that reports a missing file in its result, as `include_vars` does.
@@ -110,14 +119,14 @@ impl<'a> Watch<'a> {
 }
 
 /// A private copy of a host's file under its own name; `None` if the host has no such file.
-async fn borrow(read: &Read<'_>, entry: &Entry) -> Result<Option<(Scratch, ControllerPath)>> {
-    let path = entry.host.expand_path(&read.path).await?;
-    let file = entry.host.request(Inspect::new(path.clone()).following()).await?;
+async fn borrow(read: &Read<'_>, holder: &Holder) -> Result<Option<(Scratch, ControllerPath)>> {
+    let path = holder.host.expand_path(&read.path).await?;
+    let file = holder.host.request(Inspect::new(path.clone()).following()).await?;
     let Some(file) = file.filter(|file| file.kind == FileKind::File) else { return Ok(None) };
     let failed = |error| Diagnostic::io("make a file in", &std::env::temp_dir(), &error);
     let folder = Scratch::new("borrowed").map_err(failed)?;
     let copy = ControllerPath::new(folder.path().join(to_path(paths::base_name(&read.path))));
-    entry
+    holder
         .host
         .request(Download {
             path,
@@ -134,7 +143,7 @@ async fn borrow(read: &Read<'_>, entry: &Entry) -> Result<Option<(Scratch, Contr
         return Err(read.problem(format!(
             "{} on {} is a vault, which a host may not supply",
             read.shown(),
-            entry.name
+            holder.name()
         )));
     }
     std::fs::set_permissions(&copy, std::fs::Permissions::from_mode(file.mode & 0o777 | 0o400))

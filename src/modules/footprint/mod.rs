@@ -52,6 +52,8 @@ pub struct Footprint {
     pub host_input: Option<Input>,
     /// The field of the result that will hold a new temporary path.
     pub temporary: Option<&'static str>,
+    /// The folders whose files the result lists.
+    pub listed: Vec<String>,
 }
 
 struct Arguments<'a> {
@@ -170,7 +172,9 @@ impl Footprint {
                 self.command(rest, arguments);
             }
             FileUse::ReturnsTemporary(field) => self.temporary = Some(field),
-            FileUse::ReturnsListing => {}
+            FileUse::ReturnsListing => {
+                self.listed = self.touches.iter().map(|(_, path)| path.clone()).collect()
+            }
         }
     }
 
@@ -230,5 +234,15 @@ pub fn remedy(reader: &str, path: &str) -> String {
             format!("write `stat: {{path: \"{path}\"}}` with `register: file`, then use `file.stat`")
         }
         _ => format!("write {slurp}, then use `file.content | b64decode`; or use the `remote_file` lookup"),
+    }
+}
+
+/// What to write in place of a module's look on a host for one of the controller's files.
+pub fn remedy_on_host(module: &str) -> &'static str {
+    match module {
+        "slurp" => "use the `file` lookup, or add `delegate_to: localhost`",
+        "find" => "use the `fileglob` lookup, or add `delegate_to: localhost`",
+        "copy" | "unarchive" | "assemble" => "write `remote_src: false`",
+        _ => "add `delegate_to: localhost`",
     }
 }

@@ -4,7 +4,7 @@ use crate::host::Remove;
 use crate::modules::files::{FileAttributes, Mode};
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{not_built_in, refuse, script};
+use crate::modules::tools::{refuse, script};
 
 /// Seconds to wait for the lock on the lists, as `apt` does by default.
 const LOCK_TIMEOUT: u32 = 60;
@@ -12,6 +12,7 @@ const LOCK_TIMEOUT: u32 = 60;
 parameters! {
     /// Adds or removes a line in apt's `.list` files.
     #[needs = "`apt-get`"]
+    #[unsupported_prefix("repo", "ppa:")]
     pub struct AptRepository {
         /// The line, starting with `deb` or `deb-src`. `ppa:` is not built in.
         repo: String,
@@ -97,9 +98,6 @@ struct Edit {
 
 impl Module for AptRepository {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
-        if self.repo.starts_with("ppa:") {
-            return Err(not_built_in("a `ppa:` repository").into());
-        }
         let Some(wanted) =
             Line::parse(&self.repo).filter(|line| line.is_enabled && !self.repo.trim().contains('\n'))
         else {

@@ -6,6 +6,8 @@ use crate::host::Host;
 use crate::scope::TaskScope;
 use crate::value::{Map, Origin, Value};
 
+const INSTALL_ANSIBLE: &str = "install ansible-core, and rplay runs this task with Ansible's own module";
+
 /// A value, or none, for each declared parameter in turn.
 pub struct Arguments<'a> {
     remaining: std::vec::IntoIter<Argument<'a>>,
@@ -38,6 +40,7 @@ impl<'a> Arguments<'a> {
         for (key, value) in given {
             let name = key.to_text();
             declaration.check_name(module, &name, key.origin(), scope)?;
+            declaration.check_value(module, &name, &value, key.origin())?;
             let Some(argument) = arguments.iter_mut().find(|argument| argument.spec.answers_to(&name)) else {
                 rest.set(key, value);
                 continue;
@@ -105,6 +108,21 @@ impl ModuleSpec {
         self.parameters.iter().find(|spec| spec.answers_to(name))
     }
 
+    /// Refuses a value that only Ansible's own module takes.
+    pub fn check_value(&self, module: &str, name: &str, value: &Value, at: Option<&Origin>) -> Result<()> {
+        let is_switch = self.unsupported_if_true.iter().any(|names| names.contains(&name));
+        let mut rules = self.unsupported_prefix.iter().filter_map(|rule| rule.split_first());
+        let prefixes = rules.find(|(parameter, _)| **parameter == name).map_or(&[] as &[_], |(_, rest)| rest);
+        let refused = if is_switch && value.to_switch() == Some(true) {
+            Some(&"true")
+        } else {
+            prefixes.iter().find(|prefix| value.as_str().is_some_and(|text| text.starts_with(**prefix)))
+        };
+        let Some(shown) = refused else { return Ok(()) };
+        let message = format!("`{name}: {shown}` of `{module}` is not built in");
+        Err(Diagnostic::of(Kind::Unsupported, message).at(at).hint(INSTALL_ANSIBLE))
+    }
+
     /// Refuses an argument's name unless the module takes it, and warns if only an older Ansible did.
     pub fn check_name(&self, module: &str, name: &str, at: Option<&Origin>, scope: &TaskScope) -> Result<()> {
         let dropped = || format!("`{module}` no longer has the parameter `{name}`");
@@ -119,8 +137,7 @@ impl ModuleSpec {
         }
         if self.unsupported.contains(&name) {
             let message = format!("the parameter `{name}` of `{module}` is not built in");
-            let hint = "install ansible-core, and rplay runs this task with Ansible's own module";
-            return Err(Diagnostic::of(Kind::Unsupported, message).at(at).hint(hint));
+            return Err(Diagnostic::of(Kind::Unsupported, message).at(at).hint(INSTALL_ANSIBLE));
         }
         if self.parameters.iter().any(|spec| spec.rest) {
             return Ok(());

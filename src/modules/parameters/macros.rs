@@ -12,6 +12,7 @@
 /// | `#[exclusive("a", "b")]`, `#[one_of(..)]`, `#[together(..)]` | `#[free_form]`, `#[rest]` |
 /// | `#[controller]`, `#[no_check_mode]`, `#[starts_jobs]` | `#[secret]`, `#[expression]` |
 /// | `#[takes_text]`, `#[bypass_host_loop]`, `#[sets_no_variables]`, `#[runs("stat")]` | `#[unlisted]` |
+/// | `#[unsupported_if_true("local")]`, `#[unsupported_prefix("repo", "ppa:")]` | |
 /// | `#[files(Writes("path"))]` (see `FileUse`), `#[sets(Arguments)]` (see `Sets`) | |
 macro_rules! parameters {
     (

@@ -28,6 +28,10 @@ pub struct ModuleSpec {
     pub needs: &'static str,
     /// Documented parameters that are not built in.
     pub unsupported: Vec<&'static str>,
+    /// Switches that are built in only when they are off.
+    pub unsupported_if_true: Vec<&'static [&'static str]>,
+    /// A parameter, then the beginnings of the values of it that are not built in.
+    pub unsupported_prefix: Vec<&'static [&'static str]>,
     /// Parameters that Ansible has dropped, and that are accepted with a warning.
     pub removed: Vec<&'static str>,
     /// Sets of which at most one may be given.

@@ -2,11 +2,12 @@ use super::accounts::{self, AccountTools, look_up};
 use crate::host::Command;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{Options, not_built_in, refuse, script, tool};
+use crate::modules::tools::{Options, refuse, script, tool};
 
 parameters! {
     /// Adds, renumbers or removes a group.
     #[needs = "`groupadd`, or BusyBox's `addgroup`"]
+    #[unsupported_if_true("local")]
     pub struct Group {
         /// The group.
         name: String,
@@ -25,7 +26,8 @@ parameters! {
         /// The highest number for a new group.
         gid_max: Option<u32>,
         /// Use libuser's programs. Only `false` is built in.
-        local: bool = false,
+        #[name = "local"]
+        _local: bool = false,
     }
 }
 
@@ -35,9 +37,6 @@ chmod 644 /etc/group+ && mv /etc/group+ /etc/group"#;
 
 impl Module for Group {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
-        if self.local {
-            return Err(not_built_in("`local: true`").into());
-        }
         if self.non_unique && self.gid.is_none() {
             return refuse("non_unique is True but all of the following are missing: gid");
         }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pycompat::{PythonRegex, glob};
 use crate::scope::Permit;
+use crate::template::PathQuestion;
 use crate::template::function::{Call, Function, mismatch, tuple};
 use crate::value::{PathText, Value, to_path, to_text};
 
@@ -207,6 +208,10 @@ pub fn expand_variables(text: &str) -> Result<String> {
 }
 
 fn file_glob(call: &Call) -> Result<Value> {
-    let found = glob(Path::new("."), call.input_str()?);
-    Ok(Value::list(found.into_iter().filter(|path| to_path(path).is_file())))
+    let pattern = call.input_str()?;
+    let mut here = glob(Path::new("."), pattern);
+    here.retain(|path| to_path(path).is_file());
+    let question = PathQuestion::new("fileglob", pattern, call.caller.origin, !here.is_empty());
+    let on_host = call.caller.context.map_or(Ok(None), |context| context.matches_on_host(&question))?;
+    Ok(Value::list(on_host.unwrap_or(here)))
 }

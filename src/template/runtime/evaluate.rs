@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::arguments::Arguments;
 use super::item::{Cause, Entries, Item, Mapping, Missing, Object, Sequence};
-use super::output::Piece;
+use super::output::{Piece, first_undefined};
 use super::resolve::{Resolution, resolve};
 use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
@@ -65,7 +65,12 @@ impl Run {
             return templar.machine().run(self, unit);
         }
         let mut evaluator = Evaluator { run: &self, unit, locals: Vec::new(), macros: None };
-        unit.template.steps.iter().map(|step| evaluator.piece(step)).collect()
+        let mut pieces = Vec::with_capacity(unit.template.steps.len());
+        for step in &unit.template.steps {
+            let piece = evaluator.piece(step).map_err(|error| first_undefined(&pieces, error))?;
+            pieces.push(piece);
+        }
+        Ok(pieces)
     }
 }
 

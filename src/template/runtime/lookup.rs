@@ -44,7 +44,12 @@ impl Evaluator<'_> {
         };
         let results = match self.context().call_lookup(&call) {
             Ok(results) => results,
-            Err(error) if matches!(error.kind, Kind::Undefined | Kind::Unsupported | Kind::TooDeep) => {
+            Err(error)
+                if matches!(
+                    error.kind,
+                    Kind::Undefined | Kind::Unsupported | Kind::TooDeep | Kind::WrongMachine
+                ) =>
+            {
                 return Err(error);
             }
             Err(error) => {

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::arguments;
 use super::evaluate::{Evaluator, Purpose, Run};
 use super::item::{Item, Loop, Missing, Object, Sequence};
-use super::output::{Piece, join};
+use super::output::{Piece, first_undefined, join};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::template::limits::{self, MAX_PIECES};
 use crate::template::syntax::{Action, Expr, PREFIXES, Step, Target, Template, Unit};
@@ -72,7 +72,10 @@ impl Machine {
             .into();
         match self.environment.get_template(&name).and_then(|program| program.render(root)) {
             Ok(output) => Ok(stepper.decode(&output)),
-            Err(error) => Err(stepper.explain(&error).at(unit.origin.as_ref())),
+            Err(error) => {
+                let error = first_undefined(&stepper.pieces.lock(), stepper.explain(&error));
+                Err(error.at(unit.origin.as_ref()))
+            }
         }
     }
 }

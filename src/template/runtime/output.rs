@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::item::Item;
 use super::resolve::{Resolution, resolve};
-use crate::diagnostic::{Kind, Result};
+use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::template::{Context, limits};
 use crate::value::{Value, to_text};
 
@@ -47,4 +47,12 @@ fn print(item: &Item, text: &mut String, context: &Context) -> Result<()> {
         },
     }
     Ok(())
+}
+
+/// Printing an undefined value fails only once the output is joined, so a later use may have failed first.
+pub fn first_undefined(printed: &[Piece], error: Diagnostic) -> Diagnostic {
+    if error.kind != Kind::Undefined {
+        return error;
+    }
+    printed.iter().find_map(|piece| piece.item.clone().defined().err()).unwrap_or(error)
 }

@@ -12,16 +12,13 @@ pub use response::{Response, cookie_line};
 
 use crate::host::{MakeTemporary, Remove};
 use crate::modules::prelude::*;
-use crate::modules::tools::{not_built_in, refuse};
+use crate::modules::tools::refuse;
 
 const MOST_REDIRECTS: usize = 10;
 
 impl Request<'_> {
     /// A server that cannot be reached is a response too, without a status.
     pub async fn send(mut self, task: &ModuleContext) -> Result<Response> {
-        if self.client.use_gssapi {
-            return Err(not_built_in("`use_gssapi: true`"));
-        }
         let mut cookies = Map::new();
         for _ in 0..MOST_REDIRECTS {
             let mut response = program::exchange(task, &self, &cookies).await?;

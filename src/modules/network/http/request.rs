@@ -8,6 +8,7 @@ use crate::modules::prelude::*;
 
 parameters! {
     /// The parameters that `uri` and `get_url` share.
+    #[unsupported_if_true("use_gssapi")]
     pub struct Client {
         /// More headers to send.
         pub headers: Option<Headers>,
@@ -39,7 +40,8 @@ parameters! {
         /// Headers not to send again after a redirect.
         pub unredirected_headers: Vec<String>,
         /// Authenticate with Kerberos. Only `false` is built in.
-        pub use_gssapi: bool = false,
+        #[name = "use_gssapi"]
+        pub _use_gssapi: bool = false,
     }
 }
 
@@ -60,7 +62,7 @@ impl Client {
             http_agent: "ansible-httpget".into(),
             decompress: true,
             unredirected_headers: Vec::new(),
-            use_gssapi: false,
+            _use_gssapi: false,
         }
     }
 

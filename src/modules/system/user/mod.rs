@@ -9,7 +9,7 @@ use observe::Observed;
 
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{not_built_in, script};
+use crate::modules::tools::script;
 
 choices! {
     enum PasswordUpdate { Always = "always", OnCreate = "on_create" }
@@ -19,6 +19,7 @@ parameters! {
     /// Adds, changes or removes a user's account on Linux.
     #[needs = "`useradd` and `chpasswd`, or BusyBox's `adduser`"]
     #[unsupported("authorization", "hidden", "login_class", "profile", "role")]
+    #[unsupported_if_true("local")]
     pub struct User {
         /// The user.
         #[aliases("user")]
@@ -80,7 +81,8 @@ parameters! {
         /// Remove a user who is logged in, or replace an existing SSH key.
         force: bool = false,
         /// Use libuser's programs. Only `false` is built in.
-        local: bool = false,
+        #[name = "local"]
+        _local: bool = false,
         key: KeyOptions,
     }
 }
@@ -135,9 +137,6 @@ impl Module for User {
 
 impl User {
     fn check(&self, task: &ModuleContext) -> Result<()> {
-        if self.local {
-            return Err(not_built_in("`local: true`"));
-        }
         if self.append && self.groups.is_none() {
             task.scope.old_syntax(task.origin.as_ref(), "`append` needs `groups`", "leave `append` out")?;
         }

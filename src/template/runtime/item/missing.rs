@@ -43,7 +43,7 @@ impl Missing {
     pub fn defer(result: Result<Item>) -> Result<Item> {
         // What `--strict` refuses must be heard, and going on after a runaway recursion would repeat it.
         result.or_else(|error| {
-            if matches!(error.kind, Kind::Syntax | Kind::TooDeep) {
+            if matches!(error.kind, Kind::Syntax | Kind::TooDeep | Kind::WrongMachine) {
                 Err(error)
             } else {
                 Ok(Self::failed(error))

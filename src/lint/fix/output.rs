@@ -1,0 +1,100 @@
+//! A plan as changed files, as a diff or as an overlay.
+
+use std::io::Write;
+use std::path::{Component, Path, PathBuf};
+
+use similar::TextDiff;
+
+use super::{Change, Plan};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::value::{Map, Value};
+use crate::yaml::Node;
+
+impl Plan {
+    pub fn write(&self) -> Result<()> {
+        self.changes.iter().try_for_each(|Change { path, after, .. }| {
+            replace_file(path, after).map_err(|error| Diagnostic::io("write", path, &error))
+        })
+    }
+
+    /// For `patch -p0` in `base`.
+    pub fn diff(&self, base: &Path) -> String {
+        let diff = |Change { path, before, after }: &Change| {
+            let name = path.strip_prefix(base).unwrap_or(path).display().to_string();
+            TextDiff::from_lines(before.as_str(), after).unified_diff().header(&name, &name).to_string()
+        };
+        self.changes.iter().map(diff).collect()
+    }
+
+    /// `playbook_folder` is a real path.
+    pub fn overlay(&self, playbook_folder: &Path) -> Result<String> {
+        let mut patches = Vec::new();
+        for change in &self.changes {
+            let mut roles = self.roles.iter().rev();
+            let role = roles.find_map(|(folder, name)| Some((name, change.path.strip_prefix(folder).ok()?)));
+            let file = role.map_or_else(|| relative(&change.path, playbook_folder), |(_, file)| file.into());
+            for (line, old, new) in replacements(change) {
+                let mut patch = Map::new().with("name", format!("Fix {}, line {line}", file.display()));
+                patch.extend(role.map(|(name, _)| ("role".into(), name.into())));
+                patches.push(patch.with("file", file.as_path()).with("replace", old).with("with", new));
+            }
+        }
+        Node::of(&Map::new().with("overlay", 1).with("patches", Value::list(patches)).into())?.write()
+    }
+}
+
+/// Through a new file, so that a full disk cannot leave half a playbook.
+fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
+    use std::os::unix::fs::MetadataExt;
+    // Renaming would replace a read-only file too.
+    let old = std::fs::OpenOptions::new().write(true).open(path)?.metadata()?;
+    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    new.write_all(text.as_bytes())?;
+    // Only root may give a file away, and anyone else's editor would change the owner too.
+    _ = std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
+    new.as_file().set_permissions(old.permissions())?;
+    new.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// The line, the old text and the new for each change, with as many lines around it as make it match once.
+fn replacements(Change { before, after, .. }: &Change) -> Vec<(usize, String, String)> {
+    let [mut current, wanted] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let groups = similar::group_diff_ops(
+        similar::capture_diff_slices(similar::Algorithm::Patience, &current, &wanted),
+        0,
+    );
+    let mut replacements = Vec::new();
+    for (first, last) in groups.iter().filter_map(|group| group.first().zip(group.last())) {
+        // The earlier changes have been applied, so the lines before this one are the new ones.
+        let (start, new_end) = (first.new_range().start, last.new_range().end);
+        let end = start + last.old_range().end - first.old_range().start;
+        let (text, mut from, mut to) = (current.concat(), start, end);
+        let lines = |range: std::ops::Range<usize>| current.get(range).unwrap_or_default().concat();
+        let is_unique = |old: &str| !old.is_empty() && text.find(old) == text.rfind(old);
+        while !is_unique(&lines(from..to)) && (from, to) != (0, current.len()) {
+            (from, to) = if to < current.len() && to - end <= start - from || from == 0 {
+                (from, to + 1)
+            } else {
+                (from - 1, to)
+            };
+        }
+        let new = wanted.get(start..new_end).unwrap_or_default();
+        replacements.push((
+            first.old_range().start + 1,
+            lines(from..to),
+            lines(from..start) + &new.concat() + &lines(end..to),
+        ));
+        current.splice(start..end, new.iter().copied());
+    }
+    replacements
+}
+
+fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let shared = path.components().zip(folder.components()).take_while(|(left, right)| left == right).count();
+    folder
+        .components()
+        .skip(shared)
+        .map(|_| Component::ParentDir)
+        .chain(path.components().skip(shared))
+        .collect()
+}
