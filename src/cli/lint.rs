@@ -79,7 +79,7 @@ impl Flags {
         if !names_inventory {
             (settings.unparsed_is_failed, settings.any_unparsed_is_failed) = (false, false);
         }
-        if (self.fix || self.diff) && !settings.overlays.is_empty() {
+        if (self.fix || self.diff) && settings.overlays.iter().flatten().next().is_some() {
             let error = Diagnostic::of(Kind::Usage, "`--fix` works on the files as they are on disk");
             return Err(error.hint("leave out the overlays; `--to-overlay` writes one more to go with them"));
         }
@@ -117,7 +117,7 @@ impl Flags {
             if let Some(path) = self.to_overlay {
                 write_new(&path, &outcome.plan.overlay(folders.first().unwrap_or(&here))?)?;
                 advice = format!("; run with `--overlay {}`", path.display());
-                lint.settings.overlays.push(path);
+                lint.settings.overlays.get_or_insert_default().push(path);
                 lint.rules.retain(|rule| *rule != Rule::Overlay);
             } else {
                 outcome.plan.write()?;

@@ -7,6 +7,7 @@ use similar::TextDiff;
 
 use super::{Change, Plan};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::overlay;
 use crate::value::{Map, Value};
 use crate::yaml::Node;
 
@@ -33,10 +34,14 @@ impl Plan {
             let mut roles = self.roles.iter().rev();
             let role = roles.find_map(|(folder, name)| Some((name, change.path.strip_prefix(folder).ok()?)));
             let file = role.map_or_else(|| relative(&change.path, playbook_folder), |(_, file)| file.into());
-            for (line, old, new) in replacements(change) {
-                let mut patch = Map::new().with("name", format!("Fix {}, line {line}", file.display()));
+            let no_anchor =
+                || Diagnostic::new(format!("no patch can express the fix to {}", change.path.display()));
+            for replacement in overlay::replacements(&change.before, &change.after).ok_or_else(no_anchor)? {
+                let mut patch = Map::new().with("name", format!("Fix {} by lint", patches.len() + 1));
                 patch.extend(role.map(|(name, _)| ("role".into(), name.into())));
-                patches.push(patch.with("file", file.as_path()).with("replace", old).with("with", new));
+                patch.set("file", file.as_path());
+                patch.update(&replacement);
+                patches.push(patch);
             }
         }
         Node::of(&Map::new().with("overlay", 1).with("patches", Value::list(patches)).into())?.write()
@@ -54,39 +59,6 @@ fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
     _ = std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
     new.as_file().set_permissions(old.permissions())?;
     new.persist(path).map(drop).map_err(|failure| failure.error)
-}
-
-/// The line, the old text and the new for each change, with as many lines around it as make it match once.
-fn replacements(Change { before, after, .. }: &Change) -> Vec<(usize, String, String)> {
-    let [mut current, wanted] = [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let groups = similar::group_diff_ops(
-        similar::capture_diff_slices(similar::Algorithm::Patience, &current, &wanted),
-        0,
-    );
-    let mut replacements = Vec::new();
-    for (first, last) in groups.iter().filter_map(|group| group.first().zip(group.last())) {
-        // The earlier changes have been applied, so the lines before this one are the new ones.
-        let (start, new_end) = (first.new_range().start, last.new_range().end);
-        let end = start + last.old_range().end - first.old_range().start;
-        let (text, mut from, mut to) = (current.concat(), start, end);
-        let lines = |range: std::ops::Range<usize>| current.get(range).unwrap_or_default().concat();
-        let is_unique = |old: &str| !old.is_empty() && text.find(old) == text.rfind(old);
-        while !is_unique(&lines(from..to)) && (from, to) != (0, current.len()) {
-            (from, to) = if to < current.len() && to - end <= start - from || from == 0 {
-                (from, to + 1)
-            } else {
-                (from - 1, to)
-            };
-        }
-        let new = wanted.get(start..new_end).unwrap_or_default();
-        replacements.push((
-            first.old_range().start + 1,
-            lines(from..to),
-            lines(from..start) + &new.concat() + &lines(end..to),
-        ));
-        current.splice(start..end, new.iter().copied());
-    }
-    replacements
 }
 
 fn relative(path: &Path, folder: &Path) -> PathBuf {

@@ -7,6 +7,8 @@ mod skeleton;
 mod tasks;
 mod text;
 
+pub use text::replacements;
+
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
