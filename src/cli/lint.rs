@@ -113,21 +113,27 @@ impl Flags {
             return Ok(verdict(&outcome.findings));
         }
         if !outcome.plan.changes.is_empty() {
-            let mut advice = String::new();
-            if let Some(path) = self.to_overlay {
-                write_new(&path, &outcome.plan.overlay(folders.first().unwrap_or(&here))?)?;
+            let (before, mut advice) = (outcome.findings.len(), String::new());
+            if let Some(path) = &self.to_overlay {
+                write_new(path, &outcome.plan.overlay(folders.first().unwrap_or(&here))?)?;
                 advice = format!("; run with `--overlay {}`", path.display());
-                lint.settings.overlays.get_or_insert_default().push(path);
-                lint.rules.retain(|rule| *rule != Rule::Overlay);
+                lint.settings.overlays.get_or_insert_default().push(path.clone());
+                (lint.rules, lint.plans_fixes) = (vec![Rule::Error], false);
             } else {
                 outcome.plan.write()?;
             }
             // What is left is found afresh, at its new lines. The warnings have been shown.
-            let before = outcome.findings.len();
-            outcome = match lint.look(|_| {}) {
-                Ok(outcome) => outcome,
+            let mut findings = match lint.look(|_| {}) {
+                Ok(again) => again.findings,
                 Err(errors) => return Ok(fail(&errors)),
             };
+            if self.to_overlay.is_some() {
+                // The files are as they were, so the second look was only to see that the overlay applies.
+                outcome.findings.retain(|it| it.rule != Rule::Error && !outcome.plan.fixes(it));
+                findings.append(&mut outcome.findings);
+                findings.sort_by_key(|finding| finding.rule);
+            }
+            outcome.findings = findings;
             let fixed = counted(before.saturating_sub(outcome.findings.len()), "finding");
             report::remark(format!("Fixed {fixed} in {files}{advice}"));
         }

@@ -15,6 +15,7 @@ pub const TESTS: &[Test] = &[
     test!(a_diff_changes_nothing),
     test!(leaves_what_is_not_sure_and_says_why),
     test!(respells_old_syntax),
+    test!(a_new_task_takes_no_old_syntax_along),
 ];
 
 /// Every form that has a fix. It notes what it reads in /srv/out.
@@ -195,6 +196,7 @@ fn leaves_what_is_not_sure_and_says_why() {
             "`{% %}` statements",
         ),
         ("tasks:\n  - debug: {msg: READ}\n    tags: &shared [a]", "an anchor"),
+        ("tasks:\r  - debug: {msg: READ}", "bare carriage return"),
         ("tasks: [debug: {msg: READ}]", "a line of its own"),
         ("handlers:\n  - debug: {msg: READ}", "before a handler"),
         ("tasks: []\n- hosts: db\n  tasks:\n  - debug: {msg: READ}", "which one host"),
@@ -238,4 +240,22 @@ fn respells_old_syntax() {
     run.prints("move them under `vars` first").prints("only under `apply`");
     assert_eq!(project.read("site.yml"), after);
     assert_eq!(project.read("more.yml"), "- {ping: , become: yes, become_method: su}\n");
+}
+
+fn a_new_task_takes_no_old_syntax_along() {
+    let site = r#"
+        - hosts: all
+          tasks:
+            - {shell: id >/srv/id, register: last}
+            - debug: msg="{{ lookup('file', '/srv/id') }}"
+              sudo: yes
+              when: last|changed
+            - include: more.yml
+              static: yes"#;
+    let project = Project::playbook(site).file("more.yml", "- ping:");
+    for flags in ["--to-overlay fixes.yml", ""] {
+        let run = project.rplay(&format!("lint site.yml --fix {flags}")).succeeds();
+        run.complains("Fixed 5 findings in 1 file").prints("No findings");
+    }
+    assert_eq!(project.read("site.yml").matches("when: last is changed").count(), 2);
 }

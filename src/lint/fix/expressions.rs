@@ -154,6 +154,17 @@ impl<'a> Parsed<'a> {
         Ok(range.start - self.shift..range.end - self.shift)
     }
 
+    /// Where the name of each filter starts, and that name.
+    pub fn filters(&self) -> Vec<(usize, String)> {
+        let filter = |part: &Expr| match &part.node {
+            Node::Apply(apply) if apply.kind == PluginKind::Filter => {
+                Some((apply.span.start.checked_sub(self.shift)?, apply.name.to_string()))
+            }
+            _ => None,
+        };
+        self.unit.template.steps.iter().flat_map(|step| step.expr.walk()).filter_map(filter).collect()
+    }
+
     /// Whether it would give the same list if it were evaluated again.
     pub fn is_repeatable(&self) -> bool {
         let mut parts = self.unit.template.steps.iter().flat_map(|step| step.expr.walk());

@@ -95,6 +95,10 @@ impl Plan {
             if !editor.edits.is_empty() {
                 let after = apply(&source.text, 0..source.text.len(), &editor.edits);
                 plan.changes.push(Change { path: path.to_owned(), before: source.text.clone(), after });
+                // An `include` takes its `static` with it.
+                for (line, column) in editor.removed_keys() {
+                    plan.outcomes.insert((Rule::OldSyntax, (path.to_owned(), line, column)), None);
+                }
             }
         }
         plan
@@ -150,6 +154,8 @@ fn obstacle(source: &Source, request: &Request) -> Option<Refusal> {
         Some("the file is a vault")
     } else if !std::fs::read(&source.path).is_ok_and(|bytes| bytes == source.text.as_bytes()) {
         Some("the file on disk is not the text that was loaded")
+    } else if source.text.replace("\r\n", "").contains('\r') {
+        Some("the file has lines that end in a bare carriage return")
     } else if request.folders.as_ref().is_some_and(is_outside) {
         Some("the file is outside this project; use `--to-overlay`")
     } else {
@@ -195,7 +201,7 @@ impl<'a> Editor<'a> {
             }
             homes.push((read, home));
         }
-        Rewrite::run(&project.templar, names, (self.document, task), &homes)
+        Rewrite::run(project, names, (self.document, task), &homes)
     }
 
     fn spelling(
@@ -214,6 +220,18 @@ impl<'a> Editor<'a> {
             (Some(Modern::Key(_)), None) => Err("the file is not YAML"),
             (None, _) => Err("it imports in one place and includes in another"),
         }
+    }
+
+    /// The line and column of each key that an edit takes out.
+    fn removed_keys(&self) -> Vec<(u32, u32)> {
+        let is_removed =
+            |at: &usize| self.edits.iter().any(|edit| edit.text.is_empty() && edit.range.contains(at));
+        let entries = self.root.iter().flat_map(Outline::values).flat_map(Outline::entries);
+        let position = |at: usize| {
+            let line = self.document.0.split_at(at).0.matches('\n').count() + 1;
+            Some((line.try_into().ok()?, (self.document.indent(at).len() + 1).try_into().ok()?))
+        };
+        entries.map(|(key, _)| key.range.start).filter(is_removed).filter_map(position).collect()
     }
 
     /// Takes the edits, unless they would leave the file unreadable.

@@ -1,17 +1,21 @@
 //! Old syntax that has a plain modern spelling.
 
 use super::Refusal;
-use super::document::{Document, Edit};
+use super::document::{Document, Edit, apply};
+use super::expressions::Parsed;
 use crate::analysis::faults::Repairs;
 use crate::config::Settings;
+use crate::names::Resolver;
 use crate::playbook::{FREE_FORM, Keyword, Place, parse_key_values};
+use crate::project::Project;
+use crate::template::{PluginKind, is_old_test_filter};
 use crate::yaml::Outline;
 
 const UNUSUAL: Refusal = "it is written in an unusual way";
 
 /// `| name` becomes `is name`. Both bind alike, so nothing else changes.
 pub fn test(text: &str, at: usize, name: &str) -> Result<Vec<Edit>, Refusal> {
-    let (before, rest) = text.split_at(at);
+    let (before, rest) = text.split_at_checked(at).ok_or(UNUSUAL)?;
     let input = before.trim_end_matches(' ').strip_suffix('|').ok_or(UNUSUAL)?;
     let after = rest.strip_prefix(name).ok_or(UNUSUAL)?;
     let line = after.lines().next().unwrap_or_default().trim_start();
@@ -22,6 +26,18 @@ pub fn test(text: &str, at: usize, name: &str) -> Result<Vec<Edit>, Refusal> {
         return Err("Jinja would take the next word as the test's argument");
     }
     Ok(vec![Edit::new(input.len()..at, if input.ends_with(' ') { "is " } else { " is " })])
+}
+
+/// A condition that is copied to a new task, so that its old tests are not.
+pub fn modern_tests(project: &Project, condition: &str) -> String {
+    let filters =
+        Parsed::new(&project.templar, condition, true).map_or(Vec::new(), |parsed| parsed.filters());
+    let is_old =
+        |name: &str| is_old_test_filter(name) && !project.plugins.is_in_project(PluginKind::Filter, name);
+    let old = filters.iter().filter(|(_, name)| is_old(name));
+    // One that cannot be respelt is copied as it is, and lint goes on reporting it.
+    let edits: Vec<_> = old.filter_map(|(at, name)| test(condition, *at, name).ok()).flatten().collect();
+    apply(condition, 0..condition.len(), &edits)
 }
 
 /// Renames the key that starts at `at`.
@@ -48,10 +64,11 @@ pub fn key(
             edits.push(Edit::new(value.range.clone(), "false"));
         }
         // The old keyword chose the method as well.
-        (method, Some(Keyword::Become)) if map.entry("become_method").is_none() => {
-            if method != settings.become_method || document.0.contains("become_method") {
-                edits.push(document.add_entry(map, &format!("become_method: {method}")).ok_or(UNUSUAL)?);
-            }
+        (method, Some(Keyword::Become))
+            if map.entry("become_method").is_none()
+                && (method != settings.become_method || document.0.contains("become_method")) =>
+        {
+            edits.push(document.add_entry(map, &format!("become_method: {method}")).ok_or(UNUSUAL)?);
         }
         _ => {}
     }

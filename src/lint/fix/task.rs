@@ -5,17 +5,17 @@ use super::expressions::{Guard, Parsed, Path, Site};
 use super::keywords::Written;
 use super::names::{Names, file_name, mentions};
 use super::probe::Probe;
-use super::{Refusal, parameters};
+use super::{Refusal, parameters, spelling};
 use crate::analysis::faults::{Home, WrongRead};
 use crate::lookups;
 use crate::playbook::{Keyword, Place};
-use crate::template::Templar;
+use crate::project::Project;
 use crate::yaml::{Outline, Part, Quoting};
 
 const UNUSUAL: Refusal = "the task is written in an unusual way";
 
 pub struct Rewrite<'a, 'n> {
-    templar: &'a Templar,
+    project: &'a Project,
     names: &'a mut Names<'n>,
     written: Written<'a>,
     /// All of one task, each with its home.
@@ -35,13 +35,13 @@ pub struct Rewrite<'a, 'n> {
 impl<'a, 'n> Rewrite<'a, 'n> {
     /// All of a task's reads are fixed or none is, since one often feeds another.
     pub fn run(
-        templar: &'a Templar,
+        project: &'a Project,
         names: &'a mut Names<'n>,
         (document, task): (Document<'a>, &'a Outline),
         reads: &'a [(&'a WrongRead, Home)],
     ) -> Result<Vec<Edit>, Refusal> {
         let mut rewrite = Self {
-            templar,
+            project,
             names,
             written: Written { document, task, edits: Vec::new() },
             reads,
@@ -83,7 +83,7 @@ impl<'a, 'n> Rewrite<'a, 'n> {
     }
 
     fn sites(&self, node: &Outline, is_condition: bool) -> Result<Vec<Site>, Refusal> {
-        let parsed = node.text().and_then(|text| Parsed::new(self.templar, text, is_condition));
+        let parsed = node.text().and_then(|text| Parsed::new(&self.project.templar, text, is_condition));
         parsed.map_or(Ok(Vec::new()), |parsed| parsed.sites(&self.wanted()))
     }
 
@@ -131,7 +131,7 @@ impl<'a, 'n> Rewrite<'a, 'n> {
             if names.any(|name| mentions(text, name)) || !self.sites(condition, true)?.is_empty() {
                 break;
             }
-            self.conditions.push(spell(condition, text));
+            self.conditions.push(spell(condition, &spelling::modern_tests(self.project, text)));
         }
         for node in source.values() {
             self.string(node, false)?;
@@ -197,7 +197,7 @@ impl<'a, 'n> Rewrite<'a, 'n> {
         for condition in conditions {
             let text = self.string(condition, true)?.ok_or(UNUSUAL)?;
             if !text.trim().is_empty() {
-                self.conditions.push(spell(condition, &text));
+                self.conditions.push(spell(condition, &spelling::modern_tests(self.project, &text)));
             }
         }
         Ok(())
@@ -218,7 +218,7 @@ impl<'a, 'n> Rewrite<'a, 'n> {
                 }
             };
             let guard = |Guard { range, holds, is_boolean }| {
-                let test = apply(text, range, &edits);
+                let test = spelling::modern_tests(self.project, &apply(text, range, &edits));
                 scalar(&match (holds, is_boolean) {
                     (true, true) => test,
                     (true, false) => format!("true if ({test}) else false"),
@@ -305,7 +305,7 @@ impl<'a, 'n> Rewrite<'a, 'n> {
         let texts = entry.1.values().into_iter().filter_map(Outline::text);
         let is_repeatable = lookup.is_none_or(|name| lookups::is_repeatable(name))
             && texts
-                .filter_map(|text| Parsed::new(self.templar, text, false))
+                .filter_map(|text| Parsed::new(&self.project.templar, text, false))
                 .all(|text| text.is_repeatable());
         if !is_repeatable {
             return Err("a second loop over the same might get other items");
