@@ -14,6 +14,7 @@ mod executor;
 mod explain;
 mod host;
 mod inventory;
+mod journal;
 mod lint;
 mod lookups;
 mod modules;

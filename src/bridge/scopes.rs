@@ -31,8 +31,10 @@ impl Scopes {
             }
         };
         let mut variables = Map::new();
+        // Python gets every variable, which says nothing of those that it reads.
+        let task_scope = scope.site().scope.clone().unwrap_or_default();
         for name in scope.names() {
-            if let Some(Variable::Value(value)) = scope.get(&name) {
+            if let Some(Variable::Value(value)) = task_scope.unwatched(|| scope.get(&name)) {
                 variables.set(name, self.defer(number, &value));
             }
         }

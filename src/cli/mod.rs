@@ -12,6 +12,7 @@ mod playbook;
 #[cfg(test)]
 mod reference;
 mod request;
+mod resume;
 mod run;
 mod secrets;
 mod vault;

@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::flags::{InventoryFlags, RunFlags};
 use super::request::{Request, Work};
+use super::resume::ResumeFlags;
 use super::secrets::VaultFlags;
 use super::{run, secrets};
 use crate::config::Settings;
@@ -18,6 +19,8 @@ pub struct Flags {
     selection: Selection,
     #[command(flatten)]
     listings: ListingFlags,
+    #[command(flatten)]
+    resume: ResumeFlags,
 }
 
 /// The playbooks and all that decides what a run of them does.
@@ -89,6 +92,7 @@ impl Selection {
 impl Flags {
     pub fn run(self, mut settings: Settings) -> Result<ExitCode> {
         let (playbooks, vault) = self.selection.apply(&mut settings);
+        settings.resume = self.resume.into();
         run::choose_callbacks(&mut settings, &playbooks);
         let ListingFlags { list_hosts, list_tasks, list_tags, syntax_check } = self.listings;
         let (work, extra_vars) = (Work::Playbooks(playbooks), settings.extra_vars.clone());

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::request::{Request, Work};
-use super::{exit_code, listing};
+use super::{exit_code, listing, resume};
 use crate::analysis;
 use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::Diagnostic;
@@ -34,7 +34,13 @@ pub fn choose_callbacks(settings: &mut Settings, playbooks: &[PathBuf]) {
 }
 
 pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode {
-    reported(settings, |settings, events| perform(settings, vault, request, events))
+    let last_line = Arc::<OnceLock<String>>::default();
+    let code = reported(settings, |settings, events| {
+        perform(settings, vault, request, events, Arc::clone(&last_line))
+    });
+    // Past the report, because it may have a key, which the log file must not get.
+    last_line.get().into_iter().for_each(report::remark);
+    code
 }
 
 /// Does `work` under a run's report.
@@ -73,12 +79,18 @@ pub fn on_runtime<T: Send + 'static>(
     outcome.map_err(|error| Diagnostic::new(format!("rplay failed: {error}")))?
 }
 
-async fn perform(settings: Settings, vault: Vault, request: Request, events: Events) -> Fallible<ExitCode> {
+async fn perform(
+    settings: Settings,
+    vault: Vault,
+    request: Request,
+    events: Events,
+    last_line: Arc<OnceLock<String>>,
+) -> Fallible<ExitCode> {
     let paths: &[PathBuf] = match &request.work {
         Work::Playbooks(paths) => paths,
         Work::AdHoc { .. } => &[],
     };
-    let project = Project::open(settings, vault, &events, &request.extra_vars, paths)?;
+    let project = Arc::new(Project::open(settings, vault, &events, &request.extra_vars, paths)?);
     let playbooks = load(&project, &request.work)?;
     if request.is_listing() {
         report::print(listing::describe(&project, &playbooks, &request)?)?;
@@ -89,8 +101,12 @@ async fn perform(settings: Settings, vault: Vault, request: Request, events: Eve
     } else {
         Box::new(Optimizations::new(&project.scope))
     };
-    let run = Run::new(project, Connections::new(events), optimizer);
+    let journal = resume::journal(&project, paths).await?;
+    let run = Run::new(project, Connections::new(events), optimizer, journal);
     let code = run_until_interrupted(&run, playbooks).await;
+    if let Some(line) = resume::close(&run, code.as_ref().is_ok_and(|code| *code == ExitCode::SUCCESS)) {
+        last_line.get_or_init(|| line);
+    }
     run.connections.close().await;
     run.project.overlays.close();
     code

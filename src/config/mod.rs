@@ -11,6 +11,7 @@ mod loader;
 mod output;
 #[cfg(test)]
 mod reference;
+mod resume;
 mod search;
 mod settings;
 mod table;
@@ -23,5 +24,6 @@ pub use given::Given;
 pub use installation::Installation;
 pub use loader::Loader;
 pub use output::default_color;
+pub use resume::{Choice, Resume};
 pub use search::{ControllerPath, SearchPath};
 pub use settings::{Gathering, GroupNames, HashBehaviour, Reaction, Settings, VarsRoot};

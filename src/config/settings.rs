@@ -44,6 +44,7 @@ settings! {
         pub extra_vars: Vec<String>,
         pub strict: bool,
         pub display: Display,
+        pub resume: super::Resume,
         pub read_from_target: bool,
         pub no_optimize: bool,
         pub connection_password: Option<String>,
@@ -93,6 +94,8 @@ settings! {
         playbook_dir: Option<PathBuf> = "", PLAYBOOK_DIR, ["defaults.playbook_dir"], [ANSIBLE_PLAYBOOK_DIR];
         /// `2.18` selects that release's value conversions.
         compat: Compat = "current", RPLAY_COMPAT, ["rplay.compat"], [RPLAY_COMPAT];
+        /// Keep a journal, so that a run which ends badly can be resumed.
+        journal: bool = "true", RPLAY_JOURNAL, ["rplay.journal"], [RPLAY_JOURNAL];
         /// Overlays, which apply before those of `--overlay`.
         overlays: Option<Vec<PathBuf>> = "", RPLAY_OVERLAYS, ["rplay.overlays"], [RPLAY_OVERLAYS];
     }

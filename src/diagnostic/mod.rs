@@ -57,6 +57,8 @@ pub struct Details {
     pub modern_key: Option<&'static str>,
     /// One of the notes is a Python traceback, which the user asked for.
     pub has_traceback: bool,
+    /// For `Kind::Unreachable`: a request had been sent, and may have been carried out.
+    pub was_under_way: bool,
     /// For a warning that shares one line with those about other plugins.
     pub missing: Option<MissingPlugin>,
 }

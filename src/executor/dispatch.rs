@@ -39,11 +39,16 @@ pub async fn run(
     let (prepared, context) = task::prepare(batch, task, first, upcoming)?;
     let options = HostLoopOptions::of(&prepared, &context)?;
     drop(context);
-    if !prompts::confirm_step(&batch.run, &prepared.info.title).await? {
-        return Ok(Vec::new());
+    let journal = &batch.run.journal;
+    let is_once = options.run_once || options.bypass_host_loop;
+    let hosts = if is_once { slice::from_ref(journal.runner(task, hosts).unwrap_or(first)) } else { hosts };
+    let to_run = hosts.iter().filter(|host| !journal.has_result(host, task)).count();
+    if to_run > 0 {
+        if !prompts::confirm_step(&batch.run, &prepared.info.title).await? {
+            return Ok(Vec::new());
+        }
+        batch.run.emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: to_run });
     }
-    let hosts = if options.run_once || options.bypass_host_loop { slice::from_ref(first) } else { hosts };
-    batch.run.emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: hosts.len() });
     let results = run_on(&prepared, hosts, options.throttle, blocks).await?;
 
     // Variables change only now, so that no host's result depends on which finished first.
@@ -60,8 +65,8 @@ pub async fn run(
         includes.extend(result.includes().map(|request| (Arc::clone(host), request.clone())));
     }
     if results.iter().any(TaskResult::is_unignored_failure) {
-        if options.any_errors_fatal || options.run_once || options.bypass_host_loop {
-            batch.apply(StateChange::AllFailed(blocks));
+        if options.any_errors_fatal || is_once {
+            fail_all(batch, blocks);
         }
         check_failure_threshold(batch);
     }
@@ -90,7 +95,7 @@ pub fn fail_outside_task(
         }
         batch.apply(StateChange::FailedOutsideTask { host, blocks });
         if HostLoopOptions::of(&prepared, &context)?.any_errors_fatal {
-            batch.apply(StateChange::AllFailed(blocks));
+            fail_all(batch, blocks);
         }
     }
     check_failure_threshold(batch);
@@ -150,7 +155,7 @@ async fn run_on(
         hosts: hosts.len(),
         limits: [batch.throttle(&prepared.task, throttle), Arc::clone(&batch.forks)],
         start: Box::new(move |index, waiter| {
-            let executor = TaskExecutor::new(&shared, &names[index]).with_waiter(waiter);
+            let executor = TaskExecutor::new(&shared, &names[index]).in_turn(Some(waiter));
             Box::pin(async move { run_and_account(&executor, blocks).await })
         }),
     };
@@ -159,9 +164,16 @@ async fn run_on(
 }
 
 async fn run_and_account(executor: &TaskExecutor, blocks: EnclosingBlocks) -> Result<TaskResult> {
-    let (result, report) = task::run(executor).await;
+    let (result, replayed, report) = match task::replay(executor).await? {
+        Some((result, number)) => (result, Some(number), None),
+        None => {
+            let (result, report) = task::run(executor).await;
+            (result, None, Some(report))
+        }
+    };
     // What an interrupted task gives is no result.
     executor.scope.cancellation().check()?;
+    task::record(executor, &result, replayed, blocks.has_rescue);
     let batch = &executor.prepared.batch;
     for name in result.notifications() {
         match batch.handler_index()?.check(name) {
@@ -172,8 +184,13 @@ async fn run_and_account(executor: &TaskExecutor, blocks: EnclosingBlocks) -> Re
         }
     }
     batch.apply(StateChange::TaskFinished { host: &executor.host, result: &result, blocks });
-    batch.run.emit(Event::Finished(report));
+    report.into_iter().for_each(|report| batch.run.emit(Event::Finished(report)));
     Ok(result)
+}
+
+fn fail_all(batch: &SerialBatch, blocks: EnclosingBlocks) {
+    batch.run.journal.failed(&batch.running(&batch.hosts()), blocks.has_rescue, false);
+    batch.apply(StateChange::AllFailed(blocks));
 }
 
 fn check_failure_threshold(batch: &SerialBatch) {
@@ -181,7 +198,7 @@ fn check_failure_threshold(batch: &SerialBatch) {
     let hosts = batch.hosts();
     let failed = batch.run.state.read().select(&hosts, |host| host.is_finished_failing).len();
     if batch.is_linear() && failed as f64 / hosts.len() as f64 > limit / 100.0 {
-        batch.apply(StateChange::AllFailed(EnclosingBlocks::default()));
+        fail_all(batch, EnclosingBlocks::default());
         batch.apply(StateChange::Stopped(Stop::TooManyFailures));
         // Ansible says it twice: for the threshold, and for the hosts that this failed.
         (0..2).for_each(|_| batch.run.emit(Event::NoHostsRemaining));

@@ -43,7 +43,12 @@ pub fn admitted(
         match admits(&guards, &TaskExecutor::new(&prepared, host)) {
             Ok(true) => admitted.push(Arc::clone(host)),
             Ok(false) => {}
-            Err(error) => dispatch::fail_outside_task(batch, task, slice::from_ref(host), &[error], blocks)?,
+            // A rehearsal goes past the end of a host's results, where variables are missing.
+            Err(_) if batch.run.journal.is_rehearsal() => {}
+            Err(error) => {
+                batch.run.journal.failed(slice::from_ref(host), blocks.has_rescue, false);
+                dispatch::fail_outside_task(batch, task, slice::from_ref(host), &[error], blocks)?;
+            }
         }
     }
     Ok(admitted)

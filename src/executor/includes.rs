@@ -21,14 +21,18 @@ pub fn load(
     task: &Arc<Task>,
     requests: Vec<(HostName, IncludeRequest)>,
     blocks: EnclosingBlocks,
+    is_replayed: bool,
 ) -> Flow<Vec<(Vec<Step>, Vec<HostName>)>> {
     let mut loaded = Vec::new();
     for (request, hosts) in grouped(requests) {
         let is_rescuable = request.arguments.get("rescuable").and_then(Value::to_switch) != Some(false);
         match load_one(batch, task, &request) {
             Ok((what, Contents { steps, handlers, roles })) => {
+                batch.run.journal.loaded(steps.iter().flat_map(Step::tasks).chain(handlers.iter().flatten()));
                 batch.apply(StateChange::Included { hosts: &hosts, handlers, roles });
-                batch.run.emit(Event::Included { what, hosts: hosts.clone(), item: request.label });
+                if !is_replayed {
+                    batch.run.emit(Event::Included { what, hosts: hosts.clone(), item: request.label });
+                }
                 loaded.push((steps, hosts));
             }
             Err(mut errors) if !is_rescuable => {
@@ -36,7 +40,10 @@ pub fn load(
                 return Err(errors);
             }
             Err(errors) if errors.iter().any(|error| error.kind == Kind::Syntax) => return Err(errors),
-            Err(errors) => dispatch::fail_outside_task(batch, task, &hosts, &errors, blocks)?,
+            Err(errors) => {
+                batch.run.journal.failed(&hosts, blocks.has_rescue, true);
+                dispatch::fail_outside_task(batch, task, &hosts, &errors, blocks)?;
+            }
         }
     }
     Ok(loaded)

@@ -1,5 +1,6 @@
 //! The `meta` actions, which steer the run itself.
 
+use std::slice;
 use std::sync::Arc;
 
 use super::batch::SerialBatch;
@@ -7,7 +8,8 @@ use super::state::{StateChange, Stop};
 use super::task::{self, TaskExecutor};
 use super::{Flow, HostName};
 use crate::diagnostic::Diagnostic;
-use crate::event::Event;
+use crate::event::{Event, Status};
+use crate::modules::TaskResult;
 use crate::playbook::{FREE_FORM, Task};
 use crate::value::Value;
 
@@ -33,22 +35,18 @@ pub fn run(batch: &Arc<SerialBatch>, task: &Arc<Task>, hosts: &[HostName]) -> Fl
             Diagnostic::new(format!("`{written}` is not an action of `meta`")).at(task.origin.as_ref());
         return Err(error.suggest(&written, ACTIONS.map(|(name, _)| name)).into());
     };
-    let (events, mut taking) = (&batch.run.project.events, Vec::new());
-    for host in hosts.iter().take(if is_per_host { usize::MAX } else { 1 }) {
+    let mut taking = Vec::new();
+    let journal = &batch.run.journal;
+    let asked = journal.runner(task, hosts).or(hosts.first()).map_or(hosts, slice::from_ref);
+    for host in if is_per_host { hosts } else { asked } {
         let (prepared, _) = task::prepare(batch, task, host, Vec::new())?;
-        if batch.is_linear() {
-            events.emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: 0 });
-        }
-        let executor = TaskExecutor::new(&prepared, host);
-        // Ansible ignores a condition on these two.
-        if matches!(action, "noop" | "refresh_inventory") || task::is_wanted(&executor)? {
-            taking.push(Arc::clone(host));
-            events.say(2, format!("META: {}", narration(action, host)));
-        } else {
-            let reason = skip_reason(action, host);
-            events.say(2, format!("META: {reason}"));
-            task::report_skip(&executor, &reason);
-        }
+        let executor = TaskExecutor::new(&prepared, host).in_turn(None);
+        let (result, replayed) = match task::earlier_result(&executor) {
+            Some((result, number)) => (result, Some(number)),
+            None => (decide(&executor, action)?, None),
+        };
+        task::record(&executor, &result, replayed, false);
+        taking.extend((result.status == Status::Ok).then(|| Arc::clone(host)));
     }
     if action == "flush_handlers" || taking.is_empty() {
         return Ok(taking);
@@ -57,10 +55,30 @@ pub fn run(batch: &Arc<SerialBatch>, task: &Arc<Task>, hosts: &[HostName]) -> Fl
     Ok(Vec::new())
 }
 
+/// The result is skipped if the host does not take the action.
+fn decide(executor: &TaskExecutor, action: &str) -> Flow<TaskResult> {
+    let (events, host) = (&executor.project().events, &executor.host);
+    if executor.prepared.batch.is_linear() {
+        events.emit(Event::TaskStarted { task: Arc::clone(&executor.prepared.info), hosts: 0 });
+    }
+    // Ansible ignores a condition on these two.
+    if matches!(action, "noop" | "refresh_inventory") || task::is_wanted(executor)? {
+        events.say(2, format!("META: {}", narration(action, host)));
+        return Ok(TaskResult::ok());
+    }
+    let reason = skip_reason(action, host);
+    events.say(2, format!("META: {reason}"));
+    task::report_skip(executor, &reason);
+    Ok(TaskResult::ok().skip())
+}
+
 fn take(batch: &SerialBatch, action: &str, hosts: &[HostName]) -> Flow {
     match action {
         "clear_facts" => batch.apply(StateChange::FactsCleared(&batch.hosts())),
-        "clear_host_errors" => batch.apply(StateChange::ErrorsCleared),
+        "clear_host_errors" => {
+            batch.run.journal.errors_cleared(&batch.hosts());
+            batch.apply(StateChange::ErrorsCleared);
+        }
         "end_batch" => batch.apply(StateChange::Stopped(Stop::Batch)),
         "end_play" => batch.apply(StateChange::Stopped(Stop::Play)),
         "end_host" => batch.apply(StateChange::HostsEnded(hosts)),

@@ -18,6 +18,7 @@ use crate::vars::{Layer, Precedence};
 
 /// Breaks when the rest of the playbook must not run.
 pub async fn run(run: &Arc<Run>, play: &Play) -> Flow<ControlFlow<()>> {
+    run.journal.start_play();
     let answers = vec![Layer::new(Precedence::Prompt, prompts::ask_for_variables(run, play).await?)];
     let (settings, batches) = plan(run, play, answers).map_err(|mut error| {
         if error.kind == Kind::Undefined {
@@ -65,7 +66,7 @@ fn plan(run: &Run, play: &Play, answers: Vec<Layer>) -> Result<(PlaySettings, Ve
     let keywords = Keywords { level: &play.level, context: &context };
     let pattern = project.play_pattern(play, &answers)?;
     let hosts = project.hosts_of(&pattern).map_err(|error| error.at(play.origin.as_ref()))?;
-    let ordered = in_order(hosts.clone(), keywords.text(Keyword::Order)?.as_deref())
+    let ordered = in_order(run, hosts.clone(), keywords.text(Keyword::Order)?.as_deref())
         .map_err(|error| error.at(play.origin.as_ref()))?;
     let sizes = keywords.typed(Keyword::Serial, "int or percent", |sizes| {
         sizes.one_or_many().iter().map(|size| batch_size(size, hosts.len())).collect::<Option<Vec<_>>>()
@@ -90,13 +91,13 @@ fn plan(run: &Run, play: &Play, answers: Vec<Layer>) -> Result<(PlaySettings, Ve
     Ok((settings, batches(&ordered, &sizes.unwrap_or_default())))
 }
 
-fn in_order(mut hosts: Vec<HostName>, order: Option<&str>) -> Result<Vec<HostName>> {
+fn in_order(run: &Run, mut hosts: Vec<HostName>, order: Option<&str>) -> Result<Vec<HostName>> {
     match order.unwrap_or("inventory") {
         "inventory" => {}
         "reverse_inventory" => hosts.reverse(),
         "sorted" => hosts.sort(),
         "reverse_sorted" => hosts.sort_by(|a, b| b.cmp(a)),
-        "shuffle" => hosts.sort_by_cached_key(|_| uuid::Uuid::new_v4()),
+        "shuffle" => hosts.sort_by_cached_key(|host| run.journal.lot(host)),
         other => {
             return Err(Diagnostic::of(Kind::Usage, format!("`{other}` is not an order of hosts"))
                 .hint("use inventory, reverse_inventory, sorted, reverse_sorted or shuffle"));

@@ -22,6 +22,8 @@ pub async fn run_playbooks(run: Arc<Run>, playbooks: Vec<Playbook>) -> Flow<Endi
     if project.settings.diff {
         project.overlays.show_splices();
     }
+    let plays = playbooks.iter().flat_map(|playbook| &playbook.plays);
+    run.journal.loaded(plays.flat_map(|play| play.tasks().into_iter().chain([&play.gather_facts])));
     for playbook in &playbooks {
         run.emit(Event::PlaybookStarted { path: playbook.path.clone() });
         project.events.say(2, format!("{} plays in {}", playbook.plays.len(), playbook.path.display()));
@@ -42,8 +44,8 @@ pub async fn run_playbooks(run: Arc<Run>, playbooks: Vec<Playbook>) -> Flow<Endi
             .events
             .warn(warning.hint("a task in a file that is included, not imported, cannot be the start"));
     }
-    // After a failure, the later patches had no chance.
-    if ending(&run) != Ending::Succeeded {
+    // After a failure, the later patches had no chance. A resumed run has not seen what the earlier ones did.
+    if ending(&run) != Ending::Succeeded || run.journal.is_resumed() {
         return Ok(ending(&run));
     }
     let misses = project.overlays.conclude(is_whole(&project.settings), project.settings.strict);
@@ -68,7 +70,7 @@ fn ending(run: &Run) -> Ending {
 fn write_retry_file(run: &Run, playbook: &Path) {
     let (settings, events, state) = (&run.project.settings, &run.project.events, run.state.read());
     let hosts: String = state.failed.union(&state.unreachable).map(|host| format!("{host}\n")).collect();
-    if !settings.retry_files_enabled || hosts.is_empty() {
+    if !settings.retry_files_enabled || hosts.is_empty() || run.journal.is_rehearsal() {
         return;
     }
     let beside = playbook.with_extension("retry");

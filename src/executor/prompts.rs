@@ -18,11 +18,17 @@ pub async fn ask_for_variables(run: &Run, play: &Play) -> Result<Map> {
     for prompt in prompts.value.one_or_many() {
         let name =
             checked_name(prompt).map_err(|error| error.at(prompt.origin().or(prompts.origin.as_ref())))?;
-        if !run.project.variables.is_extra(&name) {
-            let context =
-                run.project.play_context(play, &[Layer::new(Precedence::Prompt, answers.clone())])?;
-            answers.set(&name, answer(run, &name, &context.render(prompt)?, &context).await?);
+        if run.project.variables.is_extra(&name) {
+            continue;
         }
+        if let Some(earlier) = run.journal.earlier_answer(&name) {
+            answers.set(&name, earlier);
+            continue;
+        }
+        let context = run.project.play_context(play, &[Layer::new(Precedence::Prompt, answers.clone())])?;
+        let answer = answer(run, &name, &context.render(prompt)?, &context).await?;
+        run.journal.answered(&name, &answer);
+        answers.set(&name, answer);
     }
     Ok(answers)
 }

@@ -7,11 +7,13 @@ use super::state::{RunState, SharedState, StateChange};
 use super::wrong_machine::PathLog;
 use crate::event::Event;
 use crate::host::{Connections, EditLocks, Host, Target};
+use crate::journal::Journal;
 use crate::project::Project;
 
 pub struct Run {
     pub project: Arc<Project>,
     pub connections: Connections,
+    pub journal: Journal,
     pub(super) optimizer: Box<dyn Optimizer>,
     pub(super) path_log: PathLog,
     pub(super) edit_locks: Arc<EditLocks>,
@@ -19,7 +21,12 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(project: Project, connections: Connections, optimizer: Box<dyn Optimizer>) -> Arc<Self> {
+    pub fn new(
+        project: Arc<Project>,
+        connections: Connections,
+        optimizer: Box<dyn Optimizer>,
+        journal: Journal,
+    ) -> Arc<Self> {
         let settings = &project.settings;
         let start = RunState {
             start_at: settings.start_at_task.clone(),
@@ -27,13 +34,14 @@ impl Run {
             ..RunState::default()
         };
         let state = SharedState::new(start, Arc::clone(&project.variables));
-        if settings.flush_cache {
+        if settings.flush_cache && !journal.is_rehearsal() {
             let hosts = [project.variables.host_names(), vec!["localhost".into()]].concat();
             state.apply(StateChange::FactsCleared(&hosts));
         }
         Arc::new(Self {
-            project: Arc::new(project),
+            project,
             connections,
+            journal,
             optimizer,
             path_log: PathLog::default(),
             edit_locks: Arc::default(),

@@ -63,11 +63,18 @@ impl<'a> Walk<'a> {
         }
         let mut hosts = self.batch.running(hosts);
         if project.settings.gathering == Gathering::Smart {
-            hosts.retain(|host| !project.variables.has_gathered(host));
+            // The fact cache may have what an earlier run gathered here, whose result has still to be counted.
+            let journal = &self.batch.run.journal;
+            let is_due = |host| journal.is_rehearsal() || journal.has_result(host, &play.gather_facts);
+            hosts = hosts
+                .iter()
+                .filter(|host| !project.variables.has_gathered(host) || is_due(host))
+                .cloned()
+                .collect();
         }
         let first = play.sections.iter().find(|section| !section.is_empty());
         let upcoming = Upcoming::only(first.map_or(&[], Vec::as_slice));
-        Walk { upcoming, ..self }.task(&play.gather_facts, &hosts).await
+        Walk { upcoming, ..self }.task_or_implicit(&play.gather_facts, &hosts, true).await
     }
 
     fn steps(self, steps: &'a [Step], hosts: &'a [HostName]) -> BoxFuture<'a, Flow> {
@@ -101,12 +108,21 @@ impl<'a> Walk<'a> {
     }
 
     async fn task(self, task: &Arc<Task>, hosts: &[HostName]) -> Flow {
+        self.task_or_implicit(task, hosts, false).await
+    }
+
+    async fn task_or_implicit(self, task: &Arc<Task>, hosts: &[HostName], is_implicit: bool) -> Flow {
         let Walk { batch, blocks, upcoming } = self;
         batch.run.project.scope.cancellation().check()?;
         // Tasks that need no I/O never wait, and under `free` the other hosts' walks have to go on.
         tokio::task::yield_now().await;
         guards::require_targets(batch, task, hosts)?;
-        let hosts = &guards::admitted(batch, task, hosts, blocks)?;
+        let mut admitted = guards::admitted(batch, task, hosts, blocks)?;
+        if batch.run.journal.is_rehearsal() {
+            // With nothing left to pair, it ends without an error.
+            admitted = batch.run.journal.rehearse(task, &admitted, is_implicit).ok_or_else(Vec::new)?;
+        }
+        let hosts = &admitted;
         match task.kind {
             _ if hosts.is_empty() => Ok(()),
             TaskKind::Module => dispatch::run(batch, task, hosts, blocks, upcoming).await.map(drop),
@@ -118,8 +134,9 @@ impl<'a> Walk<'a> {
     }
 
     async fn include(self, task: &Arc<Task>, hosts: &[HostName]) -> Flow {
+        let is_replayed = hosts.iter().all(|host| self.batch.run.journal.has_result(host, task));
         let requests = dispatch::run(self.batch, task, hosts, self.blocks, Upcoming::default()).await?;
-        let loaded = includes::load(self.batch, task, requests, self.blocks)?;
+        let loaded = includes::load(self.batch, task, requests, self.blocks, is_replayed)?;
         for (index, (steps, hosts)) in loaded.iter().enumerate() {
             let upcoming = match loaded.get(index + 1) {
                 None => self.upcoming,
@@ -140,7 +157,9 @@ impl<'a> Walk<'a> {
         if !block.rescue.is_empty() {
             let failed = self.batch.failing(hosts);
             self.batch.apply(StateChange::Rescued(&failed));
+            self.batch.run.journal.rescue_started(&failed);
             Walk { blocks: in_rescue, upcoming, ..self }.steps(&block.rescue, &failed).await?;
+            self.batch.run.journal.rescue_ended(&failed);
         }
         if !block.always.is_empty() {
             let failed = self.suspend_failures(hosts);

@@ -102,9 +102,9 @@ impl Shells {
                     deliver(Err(error));
                     return Ok(());
                 }
-                Err(Fault::Lost(said)) => return Err(lost(&said)),
+                Err(Fault::Lost(said)) => return Err(under_way(lost(&said))),
                 Err(Fault::Garbage) => {
-                    return Err(unreachable("The host sent a reply that makes no sense".into()));
+                    return Err(under_way(unreachable("The host sent a reply that makes no sense".into())));
                 }
             }
         }
@@ -370,6 +370,11 @@ impl Connection for Shells {
 
 fn unreachable(message: String) -> Diagnostic {
     Diagnostic::of(Kind::Unreachable, message)
+}
+
+fn under_way(mut error: Diagnostic) -> Diagnostic {
+    error.was_under_way = true;
+    error
 }
 
 fn lost(said: &str) -> Diagnostic {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::slice;
 use std::sync::Arc;
 
-use super::patch::{Action, MatchedTask, Patch, Splice};
+use super::patch::{Action, Content, MatchedTask, Patch, Splice};
 use super::showing::{Change, Showing};
 use super::{Decide, Overlays, TaskOverlay, TaskPlace};
 use crate::diagnostic::Result;
@@ -136,6 +136,23 @@ impl Overlays {
 }
 
 impl Patch {
+    /// All that decides what it does to a file or an object, as it is written.
+    pub fn definition(&self) -> Value {
+        let action = match &self.action {
+            Action::Merge(selector, changes) => {
+                vec![selector.kinds.clone(), selector.names.clone(), changes.clone()]
+            }
+            Action::Append(document) => vec![document.clone()],
+            Action::Replace { old, new } => vec![old.into(), new.into()],
+            Action::Supply { content: Content::Inline(text), .. } => vec![text.into()],
+            Action::Supply { content: Content::File(path), .. } => {
+                vec![Value::Bytes(std::fs::read(path).unwrap_or_default().into())]
+            }
+            Action::Splice { .. } | Action::Vars(_) => Vec::new(),
+        };
+        Value::list([action, self.conditions.clone()])
+    }
+
     /// Whether what it names is not there, which is no fault while its `when` is false.
     pub fn has_missed(&self) -> bool {
         self.progress.lock().miss.is_some()

@@ -4,6 +4,7 @@ mod cancellation;
 mod notices;
 mod old_syntax;
 mod permit;
+mod reads;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ pub use notices::Notice;
 use notices::Notices;
 use parking_lot::Mutex;
 pub use permit::Permit;
+pub use reads::{Reads, Used};
 
 use crate::config::{Compat, Settings};
 use crate::diagnostic::{Diagnostic, Kind, Result};
@@ -36,6 +38,7 @@ struct Scope {
     /// How often something outside the variables was asked for.
     permits: Arc<AtomicU64>,
     waiter: Option<Weak<dyn Waiter>>,
+    reads: Option<Arc<Reads>>,
 }
 
 #[derive(Default)]
@@ -99,8 +102,21 @@ impl TaskScope {
         self.derive(|scope| scope.rules = rules)
     }
 
-    pub fn with_waiter(&self, waiter: Weak<dyn Waiter>) -> Self {
-        self.derive(|scope| scope.waiter = Some(waiter))
+    /// For one host's turn at a task. `reads` is given if the run keeps a journal.
+    pub fn for_host(&self, waiter: Option<Weak<dyn Waiter>>, reads: Option<Reads>) -> Self {
+        self.derive(|scope| (scope.waiter, scope.reads) = (waiter, reads.map(Arc::new)))
+    }
+
+    pub fn reads(&self) -> Option<&Reads> {
+        self.0.reads.as_deref()
+    }
+
+    /// For work that looks at variables without the task's using them.
+    pub fn unwatched<T>(&self, work: impl FnOnce() -> T) -> T {
+        match self.reads() {
+            Some(reads) => reads.muted(work),
+            None => work(),
+        }
     }
 
     /// For one item, or a task without a loop: gathers the notices that its result lists.

@@ -181,6 +181,7 @@ impl Context {
 
     /// Where a file's content is: in the file itself, unless an overlay changes it.
     pub fn stand_in(&self, path: &ControllerPath, reading: Reading) -> Result<ControllerPath> {
+        self.task_scope().reads().into_iter().for_each(|reads| reads.file(path));
         let mut hooks = self.site().hooks.iter();
         hooks.try_fold(path.clone(), |path, hook| {
             Ok(hook.stand_in(&path, reading, self)?.map_or(path, ControllerPath::new))

@@ -14,6 +14,7 @@ use crate::event::{Event, Events, Question, Sink, TaskReport, Waited};
 use crate::executor::{Ending, Optimizer, Run, Unoptimized, run_playbooks};
 use crate::host::fake::{Fake, Files, Node};
 use crate::host::{Connection, Connections, FileKind, Target};
+use crate::journal::Journal;
 use crate::optimize::Optimizations;
 use crate::project::Project;
 use crate::vault::Vault;
@@ -117,7 +118,8 @@ impl TestRun {
             let playbooks = analysis::load(&project, &paths)?;
             let optimizer: Box<dyn Optimizer> =
                 if optimize { Box::new(Optimizations::new(&project.scope)) } else { Box::new(Unoptimized) };
-            let run = Run::new(project, connections, optimizer);
+            let project = Arc::new(project);
+            let run = Run::new(Arc::clone(&project), connections, optimizer, Journal::off(&project));
             let ending = tokio::time::timeout(time_limit, run_playbooks(Arc::clone(&run), playbooks)).await;
             run.project.scope.cancellation().cancel();
             ending.unwrap_or_else(|_| Err(Diagnostic::new("the run did not end in time").into()))

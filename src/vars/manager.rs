@@ -108,7 +108,9 @@ impl VariableManager {
             ];
             layers.extend(own.map(|(precedence, variables)| Layer::new(precedence, Arc::clone(variables))));
         });
-        Ok(self.without_host(layers, site))
+        let mut variables = self.without_host(layers, site);
+        variables.host = Some(Arc::clone(host));
+        Ok(variables)
     }
 
     fn inventory_layers(&self, host: &Arc<str>, folders: Vec<PathBuf>) -> Result<Vec<Layer>> {

@@ -17,6 +17,7 @@ pub struct Variables {
     layers: Vec<Layer>,
     store: Arc<VariableManager>,
     site: Site,
+    pub(super) host: Option<Arc<str>>,
     /// One host's entry in `hostvars` does not list `hostvars` again.
     lists_hosts: bool,
     /// Gives `_task`, once the task has a result.
@@ -28,7 +29,15 @@ pub struct Variables {
 impl Variables {
     pub(super) fn new(store: &Arc<VariableManager>, mut layers: Vec<Layer>, site: Site) -> Self {
         layers.sort_by_key(|layer| layer.precedence);
-        Self { layers, store: Arc::clone(store), site, lists_hosts: true, task: None, pending: None }
+        Self {
+            layers,
+            store: Arc::clone(store),
+            site,
+            host: None,
+            lists_hosts: true,
+            task: None,
+            pending: None,
+        }
     }
 
     pub fn in_scope(mut self, scope: TaskScope) -> Self {
@@ -86,15 +95,54 @@ impl Variables {
 
     /// The winning definition, not yet templated.
     pub fn raw(&self, name: &str) -> Option<Value> {
-        let mut definitions = self.layers.iter().rev().filter_map(|layer| layer.variables.get(name));
-        let top = definitions.next()?;
-        if !self.store.merges_maps() || top.as_map().is_none() {
-            return Some(top.clone());
+        Some(self.merged(name, self.top(name, |_| true)?.2))
+    }
+
+    /// As `raw`, but only what a user has written: `None` where a task has set the variable. Facts are
+    /// passed over, because the fact cache may have them earlier in one run than in another.
+    pub fn definition(&self, name: &str) -> Option<Value> {
+        let (precedence, _, value) = self.top(name, |precedence| precedence != Precedence::Facts)?;
+        (precedence != Precedence::SetFact).then(|| self.merged(name, value))
+    }
+
+    /// The winning layer's precedence, key and value.
+    fn top(&self, name: &str, counts: impl Fn(Precedence) -> bool) -> Option<(Precedence, &Value, &Value)> {
+        let mut layers = self.layers.iter().rev().filter(|layer| counts(layer.precedence));
+        layers.find_map(|layer| {
+            layer.variables.get_key_value(name).map(|(key, value)| (layer.precedence, key, value))
+        })
+    }
+
+    fn note_read(&self, name: &str, top: Option<(Precedence, &Value, &Value)>) {
+        let (Some(reads), Some(host)) = (self.site.scope.as_ref().and_then(TaskScope::reads), &self.host)
+        else {
+            return;
+        };
+        let is_the_runs = |precedence| {
+            matches!(precedence, Precedence::Magic | Precedence::Item | Precedence::ConnectionDefaults)
+        };
+        // How a host is reached may be mended, and those variables include its passwords.
+        if name.starts_with("ansible_") || top.is_some_and(|(precedence, ..)| is_the_runs(precedence)) {
+            return;
         }
-        let maps: Vec<_> = [top].into_iter().chain(definitions).map_while(Value::as_map).collect();
+        reads.variable(host, !self.lists_hosts, name, || match top {
+            Some((Precedence::Facts, key, _)) => (key.to_text(), self.definition(name)),
+            Some((Precedence::SetFact, key, _)) => (key.to_text(), None),
+            Some((_, key, value)) => (key.to_text(), Some(self.merged(name, value))),
+            None => (name.into(), None),
+        });
+    }
+
+    fn merged(&self, name: &str, top: &Value) -> Value {
+        if !self.store.merges_maps() || top.as_map().is_none() {
+            return top.clone();
+        }
+        let definitions = self.layers.iter().rev().filter_map(|layer| layer.variables.get(name));
+        let maps: Vec<_> =
+            definitions.skip_while(|value| !std::ptr::eq(*value, top)).map_while(Value::as_map).collect();
         let mut merged = Map::new();
         maps.into_iter().rev().for_each(|map| merged.merge(map));
-        Some(merged.into())
+        merged.into()
     }
 }
 
@@ -115,7 +163,11 @@ impl Scope for Variables {
             })),
             "groups" => Variable::Value(self.store.inventory().groups()),
             "playbook_dir" => Variable::Value(self.site.search.playbook_dir.as_path().into()),
-            _ => Variable::Value(self.raw(name)?),
+            _ => {
+                let top = self.top(name, |_| true);
+                self.note_read(name, top);
+                Variable::Value(self.merged(name, top?.2))
+            }
         })
     }
 

@@ -24,6 +24,7 @@ mod old_projects;
 mod output;
 mod overlays;
 mod packages;
+mod resume;
 mod round_trips;
 mod scope;
 mod secrets;
@@ -45,6 +46,7 @@ fn main() -> std::process::ExitCode {
         connections::TESTS,
         example::TESTS,
         faults::TESTS,
+        resume::TESTS,
         round_trips::TESTS,
         fix::TESTS,
         layers::TESTS,

@@ -4,22 +4,36 @@ use std::time::Duration;
 
 use super::call::Call;
 use super::item_context::ItemContext;
-use super::{fields, invoke, register, reporting};
+use super::{fields, invoke, journaling, register, reporting};
 use crate::diagnostic::Result;
 use crate::event::{Event, Status};
 use crate::modules::TaskResult;
 use crate::playbook::Keyword;
 use crate::template::Context;
+use crate::value::Value;
 
 const DEFAULT_RETRIES: u64 = 3;
 const DEFAULT_DELAY_SECONDS: f64 = 5.0;
 
-pub async fn run(item: &ItemContext<'_>) -> Result<TaskResult> {
+/// `value` is the loop's item, or null.
+pub async fn run(item: &ItemContext<'_>, value: &Value) -> Result<TaskResult> {
     let keywords = item.executor.keywords(&item.context);
     let until = item.executor.conditions(Keyword::Until);
     let retries =
         keywords.count(Keyword::Retries)?.unwrap_or(if until.is_some() { DEFAULT_RETRIES } else { 0 });
     let call = Call::new(item)?;
+    let (executor, journal) = (item.executor, &item.executor.run().journal);
+    if journal.is_recording()
+        && !call.task.check_mode
+        && !journaling::is_safe_to_repeat(&call.action, call.task.async_limit.is_some())
+    {
+        item.scope().permit()?;
+        if journal.counts_as_done(&executor.host, executor.task(), value) {
+            return Ok(TaskResult::changed(true)
+                .with("msg", "Counted as done. Its output was lost with the earlier run."));
+        }
+        journal.command_started(&executor.host, &executor.prepared.task, value);
+    }
     let mut attempt = 0;
     loop {
         attempt += 1;

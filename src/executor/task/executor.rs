@@ -12,7 +12,7 @@ use crate::executor::wrong_machine::{Hook, PathLog, Reader};
 use crate::host::{Host, Target};
 use crate::playbook::{Keyword, Task};
 use crate::project::{Keywords, Project};
-use crate::scope::{TaskScope, Waiter};
+use crate::scope::{Reads, TaskScope, Waiter};
 use crate::template::{Context, Site};
 use crate::value::Value;
 use crate::vars::Variables;
@@ -22,6 +22,7 @@ pub struct TaskExecutor {
     pub prepared: Arc<PreparedTask>,
     pub host: HostName,
     pub scope: TaskScope,
+    pub is_repeating: bool,
     /// Reaching a host renders its connection's variables, which may themselves read files.
     is_reaching: Arc<AtomicBool>,
 }
@@ -29,11 +30,24 @@ pub struct TaskExecutor {
 impl TaskExecutor {
     pub fn new(prepared: &Arc<PreparedTask>, host: &HostName) -> Self {
         let scope = prepared.scope.clone();
-        Self { prepared: Arc::clone(prepared), host: Arc::clone(host), scope, is_reaching: Arc::default() }
+        Self {
+            prepared: Arc::clone(prepared),
+            host: Arc::clone(host),
+            scope,
+            is_repeating: false,
+            is_reaching: Arc::default(),
+        }
     }
 
-    pub fn with_waiter(self, waiter: Weak<dyn Waiter>) -> Self {
-        Self { scope: self.scope.with_waiter(waiter), ..self }
+    /// For the host's turn at the task, as opposed to a look at its variables.
+    pub fn in_turn(self, waiter: Option<Weak<dyn Waiter>>) -> Self {
+        let reads = self.run().journal.is_recording().then(|| Reads::new(&self.host));
+        Self { scope: self.scope.for_host(waiter, reads), ..self }
+    }
+
+    /// For a task that an earlier run has reported already.
+    pub fn repeating(&self) -> Self {
+        Self { is_repeating: true, ..self.clone() }
     }
 
     pub fn task(&self) -> &Task {
@@ -54,7 +68,7 @@ impl TaskExecutor {
         let hooks = shared.hooks.iter().cloned().chain([Arc::new(Hook(self.clone())) as _]).collect();
         let site = Site { scope: Some(self.scope.clone()), hooks, ..shared.clone() };
         let variables = self.project().variables.for_host(host, self.prepared.layers.clone(), site)?;
-        self.project().playbooks.with_variable_files(&self.task().level, variables)
+        self.scope.unwatched(|| self.project().playbooks.with_variable_files(&self.task().level, variables))
     }
 
     pub fn context(&self, variables: Variables) -> Context {

@@ -7,11 +7,10 @@ use tokio::task::JoinSet;
 
 use super::call::Call;
 use super::executor::TaskExecutor;
-use super::fields;
 use super::item_context::ItemContext;
+use super::{fields, journaling};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
-use crate::executor::state::InventoryChange;
 use crate::executor::wrong_machine::Watch;
 use crate::modules::{self, Effect, ModuleContext, TaskResult};
 use crate::plugins::{External, Plugin};
@@ -40,17 +39,9 @@ pub async fn run(call: &Call, item: &ItemContext<'_>) -> Result<TaskResult> {
         Err(error) => return Ok(fields::failure(error)),
     };
     // Hosts and groups are added at once, because the task's `changed` is whether the inventory changed.
-    for effect in &result.effects {
-        let change = match effect {
-            Effect::AddHost { name, groups, variables } => {
-                InventoryChange::HostAdded { name, groups, variables }
-            }
-            Effect::GroupBy { group, parents } => {
-                InventoryChange::HostGrouped { host: &executor.host, group, parents }
-            }
-            _ => continue,
-        };
-        result.changed = executor.run().state.change_inventory(change, item.scope().events())?;
+    if !result.effects.is_empty() {
+        result.changed = journaling::change_inventory(executor, &result.effects, &item.scope().events())?
+            .unwrap_or(result.changed);
     }
     if let (Some(delegate), true) = (&item.delegate, call.delegate_facts) {
         let on_delegate = |effect| Effect::OnDelegate(Arc::clone(&delegate.shown.name), Box::new(effect));

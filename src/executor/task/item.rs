@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::executor::TaskExecutor;
 use super::item_context::ItemContext;
 use super::reporting::CENSORED_LABEL;
-use super::{arguments, attempts, delegation, fields, register};
+use super::{arguments, attempts, delegation, fields, journaling, register};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::optimizer::Route;
 use crate::modules::{Effect, IncludeRequest, TaskResult};
 use crate::playbook::Keyword;
 use crate::scope::TaskRules;
 use crate::template::Context;
-use crate::value::Map;
+use crate::value::{Map, Value};
 use crate::vars::Variables;
 
 /// `loop_variables` are among `variables` already.
@@ -33,6 +33,11 @@ pub async fn run_by(
     };
     let mut item = ItemContext { route, ..ItemContext::new(executor, variables, delegate) };
     let no_log = executor.no_log(&item.context);
+    let value = loop_variables
+        .get("ansible_loop_var")
+        .and_then(|name| loop_variables.get(name))
+        .cloned()
+        .unwrap_or_default();
     if no_log == Ok(false) && item.scope().no_log() {
         item.set_scope(item.scope().with_rules(TaskRules { no_log: false, ..item.scope().rules() }));
     }
@@ -40,13 +45,17 @@ pub async fn run_by(
         Ok(Some(skipped)) => Ok(skipped),
         Ok(None) => match no_log {
             Ok(_) if executor.task().is_include() => request_include(&item, loop_variables),
-            Ok(_) => run_module(&item).await,
+            Ok(_) => run_module(&item, &value).await,
             Err(error) => Err(error),
         },
         Err(error) => Err(error),
     };
     let mut result = result.unwrap_or_else(fields::failure);
     register::apply_ignore_errors(&mut result, executor, &item.context);
+    let is_live = !item.scope().is_early() && item.scope().cancellation().check().is_ok();
+    if result.is_unignored_failure() && is_live && !journaling::may_have_run(executor, &result) {
+        executor.run().journal.command_failed(&executor.host, &executor.prepared.task, &value);
+    }
     result.fields.update(&item.scope().notices());
     result.no_log |= item.scope().no_log();
     result.delegate = item.delegate.map(|delegate| delegate.shown);
@@ -75,9 +84,9 @@ pub fn skipped(executor: &TaskExecutor, context: &Context) -> Result<Option<Task
         .map(|condition| fields::skipped("Conditional result was False").with("false_condition", condition)))
 }
 
-async fn run_module(item: &ItemContext<'_>) -> Result<TaskResult> {
+async fn run_module(item: &ItemContext<'_>, value: &Value) -> Result<TaskResult> {
     let notify = item.executor.keywords(&item.context).value(Keyword::Notify)?.unwrap_or_default();
-    let result = attempts::run(item).await?;
+    let result = attempts::run(item, value).await?;
     let written =
         item.executor.task().level.settings(Keyword::Notify).next().and_then(|it| it.origin.as_ref());
     let names = notify.one_or_many().iter().map(|name| name.to_text().at(name.origin().or(written).cloned()));

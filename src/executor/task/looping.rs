@@ -1,5 +1,6 @@
 //! `loop`, `with_*` and `loop_control`.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,11 +10,12 @@ use parking_lot::Mutex;
 use super::executor::TaskExecutor;
 use super::fields::LoopSummary;
 use super::reporting::CENSORED_LABEL;
-use super::{delegation, fields, item, register, reporting};
+use super::{delegation, fields, item, journaling, register, reporting};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Item};
 use crate::executor::HostName;
 use crate::executor::optimizer::{EarlyItem, LoopItems, Route};
+use crate::journal::EarlierItems;
 use crate::modules::{Effect, TaskResult};
 use crate::playbook::{Keyword, Loop};
 use crate::project::{LoopVariables, loop_option, to_number};
@@ -46,17 +48,33 @@ struct RunningLoop<'a> {
     finished: usize,
     has_broken: bool,
     first_machine: Option<HostName>,
+    /// The results that an earlier run has, by the item's index.
+    earlier: HashMap<usize, TaskResult>,
 }
 
 /// Also says whether the result sums up items, which it does unless there is no list.
 pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) -> (TaskResult, bool) {
     let context = executor.context(delegation::with_connection_defaults(executor, variables.clone(), None));
-    let control = match LoopControl::of(executor, loop_, &context) {
+    let (control, is_repeatable) =
+        executor.scope.is_repeatable(|| LoopControl::of(executor, loop_, &context));
+    let mut control = match control {
         Ok(control) => control,
         Err(error) => {
             return (without_items(executor, error.at(loop_.origin.as_ref()), &variables, &context), false);
         }
     };
+    let mut earlier = HashMap::new();
+    if let Some(EarlierItems { list, results }) = journaling::earlier_items(executor, &control.items) {
+        (control.items, earlier) = (list, results);
+    }
+    if !is_repeatable && !executor.is_repeating {
+        executor.run().journal.listed(
+            &executor.host,
+            &executor.prepared.task,
+            &control.items,
+            executor.scope.reads(),
+        );
+    }
     // `no_log` may depend on the item, and then it cannot be rendered here.
     let no_log = executor.scope.no_log() && executor.no_log(&context).unwrap_or(control.items.is_truthy());
     drop(context);
@@ -70,6 +88,7 @@ pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) ->
         finished: 0,
         has_broken: false,
         first_machine: None,
+        earlier,
     };
     executor.run().optimizer.run_loop(&mut running).await;
     (running.into_result(), true)
@@ -102,6 +121,14 @@ impl LoopItems for RunningLoop<'_> {
 
     fn run_next(&mut self) -> BoxFuture<'_, ()> {
         Box::pin(async move {
+            if let Some(result) = self.earlier.get(&self.finished).cloned() {
+                let added = journaling::change_inventory(
+                    self.executor,
+                    &result.effects,
+                    &self.executor.scope.events(),
+                );
+                return self.finish_next(added.map_or_else(fields::failure, |_| result));
+            }
             if self.finished > 0 && !self.control.pause.is_zero() {
                 tokio::time::sleep(self.control.pause).await;
             }
@@ -112,7 +139,7 @@ impl LoopItems for RunningLoop<'_> {
     }
 
     fn start_early(&self, ahead: usize, route: Route) -> Option<EarlyItem> {
-        if !self.may_start_early() {
+        if !self.may_start_early() || self.earlier.contains_key(&(self.finished + ahead)) {
             return None;
         }
         let (executor, scope, item) =
@@ -136,9 +163,22 @@ impl LoopItems for RunningLoop<'_> {
             &mut result.fields,
             &[&names.item, names.index.as_deref().unwrap_or_default(), "ansible_loop"],
         );
-        self.report(&result, &label);
-
         let values = Arc::new(result.to_values());
+        if self.earlier.remove(&self.finished).is_none() && !self.executor.is_repeating {
+            let (executor, value) =
+                (self.executor, item.get(self.control.variables.item.as_str()).unwrap_or(&Value::Null));
+            // What an interrupted item gives is no result.
+            if executor.scope.cancellation().check().is_ok() {
+                executor.run().journal.item_finished(
+                    &executor.host,
+                    &executor.prepared.task,
+                    value,
+                    &result,
+                    &values,
+                );
+            }
+            self.report(&result, &label);
+        }
         if let Some(invocation) = result.invocation.take() {
             self.executor.project().templar.withhold_invocation(&values, invocation);
         }

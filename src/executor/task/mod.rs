@@ -11,14 +11,18 @@ mod fields;
 mod invoke;
 mod item;
 mod item_context;
+mod journaling;
 mod looping;
 mod prepared;
 mod register;
+mod replay;
 mod reporting;
 mod run;
 mod target;
 mod title;
 
 pub use executor::TaskExecutor;
+pub use journaling::{earlier_result, record};
 pub use prepared::PreparedTask;
+pub use replay::replay;
 pub use run::{is_wanted, prepare, report_failure, report_skip, run};

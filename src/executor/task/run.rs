@@ -57,7 +57,17 @@ pub async fn run(executor: &TaskExecutor) -> (TaskResult, Box<TaskReport>) {
     let (started, trips_before) = (Instant::now(), round_trips());
     let task = Arc::clone(&executor.prepared.info);
     executor.run().emit(Event::HostStarted { task, host: Arc::clone(&executor.host) });
-    let (result, sums_up_loop) = match (executor.variables(&executor.host), &executor.task().loop_) {
+    let (result, sums_up_loop) = result_of(executor).await;
+    let mut report = reporting::report(executor, &result);
+    report.sums_up_loop = sums_up_loop;
+    report.elapsed = started.elapsed();
+    report.round_trips = round_trips().saturating_sub(trips_before);
+    (result, report)
+}
+
+/// Also says whether the result sums up a loop.
+pub async fn result_of(executor: &TaskExecutor) -> (TaskResult, bool) {
+    match (executor.variables(&executor.host), &executor.task().loop_) {
         (Err(error), _) => (TaskResult { no_log: executor.scope.no_log(), ..fields::failure(error) }, false),
         (Ok(variables), Some(loop_)) => looping::run(executor, loop_, variables).await,
         (Ok(variables), None) => {
@@ -66,12 +76,7 @@ pub async fn run(executor: &TaskExecutor) -> (TaskResult, Box<TaskReport>) {
             register::add_to(&mut result, executor, &variables, None);
             (result, false)
         }
-    };
-    let mut report = reporting::report(executor, &result);
-    report.sums_up_loop = sums_up_loop;
-    report.elapsed = started.elapsed();
-    report.round_trips = round_trips().saturating_sub(trips_before);
-    (result, report)
+    }
 }
 
 /// Whether the conditions of a `meta` task hold.

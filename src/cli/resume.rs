@@ -1,0 +1,96 @@
+//! Opens a run's journal: a new one, or that of the run which `--resume` goes on with.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+
+use super::usage;
+use crate::analysis;
+use crate::config::{Choice, Resume, Settings};
+use crate::diagnostic::Diagnostic;
+use crate::event::Events;
+use crate::executor::{Run, Unoptimized, run_playbooks};
+use crate::host::Connections;
+use crate::journal::{Journal, Store};
+use crate::project::Project;
+use crate::report;
+
+#[derive(Args)]
+#[command(next_help_heading = "Resuming")]
+pub struct ResumeFlags {
+    /// Go on where an earlier run of the same command stopped
+    #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with = "check")]
+    resume: Option<String>,
+    /// If something that a finished task used has changed: keep its result, or go on from that task again
+    #[arg(long, value_name = "CHOICE", requires = "resume", value_parser = PossibleValuesParser::new(["keep", "again"]))]
+    resume_changed: Option<String>,
+    /// If a command was under way: run it again, or count it as done
+    #[arg(long, value_name = "CHOICE", requires = "resume", value_parser = PossibleValuesParser::new(["again", "done"]))]
+    resume_command: Option<String>,
+    /// Write the journal as the run goes, so that it outlives SIGKILL or a power cut
+    #[arg(long)]
+    journal: bool,
+}
+
+impl From<ResumeFlags> for Resume {
+    fn from(flags: ResumeFlags) -> Self {
+        let choice = |word: String| if word == "again" { Choice::Again } else { Choice::Keep };
+        let (on_change, on_command) = (flags.resume_changed.map(choice), flags.resume_command.map(choice));
+        Self { token: flags.resume, streams: flags.journal, on_change, on_command }
+    }
+}
+
+pub async fn journal(project: &Arc<Project>, paths: &[PathBuf]) -> Result<Journal, Vec<Diagnostic>> {
+    let settings = &project.settings;
+    let is_asked_for = settings.resume.streams || settings.resume.token.is_some();
+    // Check mode changes nothing, and an ad-hoc command has one task.
+    if settings.check || paths.is_empty() || !(settings.journal || is_asked_for) {
+        return Ok(Journal::off(project));
+    }
+    let store = match Store::new(settings, paths) {
+        Some(store) => store,
+        None if is_asked_for => {
+            return Err(usage("there is no folder for journals").hint("set `XDG_STATE_HOME`").into());
+        }
+        None => return Ok(Journal::off(project)),
+    };
+    let Some(token) = &settings.resume.token else {
+        let (journal, flag) = Journal::begin(project, store)?;
+        flag.into_iter().for_each(|flag| {
+            report::remark(format!("If this run is killed, repeat its command with {flag}"))
+        });
+        return Ok(journal);
+    };
+    // The rehearsal sets variables and adds hosts, so it has a project of its own.
+    let quiet = Settings { step: false, ..Settings::clone(settings) };
+    let rehearsed = Arc::new(Project::open(
+        quiet,
+        project.loader.vault().clone(),
+        &Events::default(),
+        &settings.extra_vars,
+        paths,
+    )?);
+    let (rehearsal, stopped) = Journal::rehearsal(&rehearsed, store, token)?;
+    let playbooks = analysis::load(&rehearsed, paths)?;
+    let run = Run::new(rehearsed, Connections::new(Events::default()), Box::new(Unoptimized), rehearsal);
+    let ending = run_playbooks(Arc::clone(&run), playbooks).await;
+    run.project.overlays.close();
+    // Beyond the last result, a play may well lack what it needs.
+    if let (Err(errors), true) = (ending, run.journal.has_results_left()) {
+        return Err(errors);
+    }
+    Ok(Journal::resume(project, &run.journal, stopped)?)
+}
+
+/// Gives the line that says how to resume the run.
+pub fn close(run: &Run, has_succeeded: bool) -> Option<String> {
+    match run.journal.close(has_succeeded)? {
+        Ok(flag) => Some(format!("To go on where this run stopped, repeat its command with {flag}")),
+        Err(problem) => {
+            run.project.events.warn(problem.note("the run cannot be resumed", None));
+            None
+        }
+    }
+}

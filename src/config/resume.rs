@@ -1,0 +1,20 @@
+//! What the flags say about resuming a run.
+
+#[derive(Clone, Default)]
+pub struct Resume {
+    /// The value of `--resume`, which may be empty.
+    pub token: Option<String>,
+    /// Write the journal as the run goes.
+    pub streams: bool,
+    /// For a finished task that used something which has changed.
+    pub on_change: Option<Choice>,
+    /// For a command that was under way.
+    pub on_command: Option<Choice>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Choice {
+    /// It counts as done.
+    Keep,
+    Again,
+}

@@ -1,0 +1,99 @@
+//! What a task tells the journal, and asks of it.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::executor::TaskExecutor;
+use crate::diagnostic::Result;
+use crate::event::{Events, Status};
+use crate::executor::state::InventoryChange;
+use crate::journal::{EarlierItems, Ending, Use};
+use crate::modules::footprint::FileUse;
+use crate::modules::{Effect, TaskResult};
+use crate::playbook::Keyword;
+use crate::plugins::Action;
+use crate::template::Site;
+use crate::value::Value;
+
+/// Built-in modules that run no command, but do not compare before they act either.
+const UNSAFE_TO_REPEAT: [&str; 2] = ["uri", "reboot"];
+
+/// Calls `work` with a way to look up each variable as the task sees it now.
+fn with_definitions<T>(executor: &TaskExecutor, work: impl FnOnce(&dyn Fn(&Use) -> Option<Value>) -> T) -> T {
+    let own = OnceCell::new();
+    work(&|used| {
+        let Use::Variable { host, in_hostvars, name } = used else { return None };
+        if host.is_none() && !in_hostvars {
+            return own.get_or_init(|| executor.variables(&executor.host).ok()).as_ref()?.definition(name);
+        }
+        let host = host.as_deref().map_or_else(|| Arc::clone(&executor.host), Into::into);
+        let site = Site { search: executor.prepared.site.search.clone(), ..Site::default() };
+        let variables = if *in_hostvars {
+            executor.project().variables.for_host(&host, Vec::new(), site)
+        } else {
+            executor.variables(&host)
+        };
+        variables.ok()?.definition(name)
+    })
+}
+
+/// The result of an earlier run, and its number.
+pub fn earlier_result(executor: &TaskExecutor) -> Option<(TaskResult, u32)> {
+    with_definitions(executor, |definitions| {
+        executor.run().journal.replay(&executor.host, executor.task(), definitions)
+    })
+}
+
+pub fn earlier_items(executor: &TaskExecutor, list: &Value) -> Option<EarlierItems> {
+    let journal = &executor.run().journal;
+    with_definitions(executor, |definitions| {
+        journal.earlier_items(&executor.host, executor.task(), list, definitions)
+    })
+}
+
+pub fn record(executor: &TaskExecutor, result: &TaskResult, replayed: Option<u32>, has_rescue: bool) {
+    let task = &executor.prepared.task;
+    let passes_on = executor.prepared.info.builtin == Some("fail") && task.own(Keyword::When).is_none();
+    let ending = Ending { reads: executor.scope.reads(), replayed, has_rescue, passes_on };
+    executor.run().journal.finished(&executor.host, task, result, ending);
+}
+
+/// Adds hosts and groups at once. Says whether the inventory changed, if the effects concern it.
+pub fn change_inventory(
+    executor: &TaskExecutor,
+    effects: &[Effect],
+    events: &Events,
+) -> Result<Option<bool>> {
+    let mut changed = None;
+    for effect in effects {
+        let change = match effect {
+            Effect::AddHost { name, groups, variables } => {
+                InventoryChange::HostAdded { name, groups, variables }
+            }
+            Effect::GroupBy { group, parents } => {
+                InventoryChange::HostGrouped { host: &executor.host, group, parents }
+            }
+            _ => continue,
+        };
+        changed = Some(executor.run().state.change_inventory(change, events.clone())?);
+    }
+    Ok(changed)
+}
+
+/// Nothing is known of a module that is not built in.
+pub fn is_safe_to_repeat(action: &Action, is_async: bool) -> bool {
+    let runs_command =
+        action.spec.files.iter().any(|it| matches!(it, FileUse::RunsCommand | FileUse::RunsScript));
+    !is_async
+        && !runs_command
+        && action.builtin().is_some_and(|builtin| !UNSAFE_TO_REPEAT.contains(&builtin.name()))
+}
+
+/// Whether the connection went while the host may have been at work.
+pub fn may_have_run(executor: &TaskExecutor, result: &TaskResult) -> bool {
+    // Python and an async job's polling do not say when it went.
+    let is_opaque = executor.prepared.info.builtin.is_none()
+        || executor.task().level.settings(Keyword::Async).next().is_some();
+    result.status == Status::Unreachable
+        && (is_opaque || result.error.as_ref().is_none_or(|error| error.was_under_way))
+}

@@ -1,0 +1,82 @@
+//! Version 1 of what a journal holds. These types are the format: `postcard` writes their fields and
+//! variants in order, so changing one needs a new version.
+
+use serde::{Deserialize, Serialize};
+
+use super::values::{StoredResult, StoredValue};
+
+/// Stands for something that only has to be compared.
+pub type Digest = [u8; 16];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Entry {
+    /// The first entry. A journal that was not written as the run went has an `End`.
+    Start {
+        seed: u64,
+        is_streamed: bool,
+    },
+    Answer {
+        name: String,
+        value: StoredValue,
+    },
+    OfHost(String, HostEntry),
+    End,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum HostEntry {
+    /// `after` is how many results of an earlier run came before it, which puts it in its place among those.
+    Finished {
+        after: u32,
+        task: Finished,
+    },
+    /// The host has failed. Only so many of its `Finished` entries count.
+    Halted(u32),
+    /// `clear_host_errors` has undone that.
+    Forgiven,
+    Progress(Mark, Progress),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Finished {
+    pub mark: Mark,
+    pub uses: Vec<(Use, Digest)>,
+    pub result: StoredResult,
+}
+
+/// A step within a task that has not finished. A task without a loop has one item, which is null.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Progress {
+    /// The loop's list, with what had been read by then.
+    Listed(StoredValue, Vec<(Use, Digest)>),
+    /// A command for this item is about to be sent.
+    Started(Digest),
+    /// It failed, and is known to be over.
+    Settled(Digest),
+    ItemFinished(Digest, StoredResult),
+}
+
+/// What identifies a task.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mark {
+    /// Of its file, module, arguments and own keywords, as they are written.
+    pub own: Digest,
+    /// Of its file, module and name, which an edit tends to leave.
+    pub heading: Digest,
+    pub title: String,
+    /// File and line, for messages.
+    pub place: String,
+}
+
+/// Something that a task's result rests on, beside the task itself.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Use {
+    /// The keywords of the play, roles and blocks around it.
+    Keywords,
+    /// `host` is `None` for the task's own.
+    Variable { host: Option<String>, in_hostvars: bool, name: String },
+    /// A file or folder on the controller, with the overlays' patches to it.
+    File(String),
+    /// The overlays' patches that name no file.
+    ObjectPatches,
+}

@@ -1,0 +1,100 @@
+//! The variables and files that a task reads on one host, so that a resumed run can tell what has changed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::value::{Text, Value};
+
+/// A read is compared with this many before it. One that repeats an earlier one only wastes room.
+const RECENT: usize = 32;
+
+#[derive(Clone)]
+pub struct VariableRead {
+    /// `None` for the task's own host.
+    pub host: Option<Arc<str>>,
+    pub in_hostvars: bool,
+    pub name: Text,
+    /// As it is written. `None` if it is undefined, or if a task set it.
+    pub definition: Option<Value>,
+}
+
+#[derive(Clone, Default)]
+pub struct Used {
+    pub variables: Vec<VariableRead>,
+    pub files: Vec<PathBuf>,
+}
+
+pub struct Reads {
+    host: Arc<str>,
+    used: Mutex<Used>,
+    is_muted: AtomicBool,
+}
+
+impl Reads {
+    pub fn new(host: &Arc<str>) -> Self {
+        Self { host: Arc::clone(host), used: Mutex::default(), is_muted: AtomicBool::new(false) }
+    }
+
+    /// `definition` gives the name and the value, and is called only for a new read.
+    pub fn variable(
+        &self,
+        host: &Arc<str>,
+        in_hostvars: bool,
+        name: &str,
+        definition: impl FnOnce() -> (Text, Option<Value>),
+    ) {
+        let host = (*host != self.host).then_some(host);
+        let variables = &mut self.used.lock().variables;
+        let is_same = |read: &VariableRead| {
+            read.name.as_str() == name && read.host.as_ref() == host && read.in_hostvars == in_hostvars
+        };
+        if !self.is_muted.load(Ordering::Relaxed) && !variables.iter().rev().take(RECENT).any(is_same) {
+            let (name, definition) = definition();
+            variables.push(VariableRead { host: host.cloned(), in_hostvars, name, definition });
+        }
+    }
+
+    pub fn file(&self, path: &Path) {
+        let files = &mut self.used.lock().files;
+        if !files.iter().rev().take(RECENT).any(|known| known == path) {
+            files.push(path.to_owned());
+        }
+    }
+
+    pub fn so_far(&self) -> Used {
+        self.used.lock().clone()
+    }
+
+    pub fn take(&self) -> Used {
+        std::mem::take(&mut self.used.lock())
+    }
+
+    pub(super) fn muted<T>(&self, work: impl FnOnce() -> T) -> T {
+        let was_muted = self.is_muted.swap(true, Ordering::Relaxed);
+        let outcome = work();
+        self.is_muted.store(was_muted, Ordering::Relaxed);
+        outcome
+    }
+}
+
+impl Used {
+    /// Most hosts of a task read the very same, and can share one copy.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let is_same = |(a, b): (&VariableRead, &VariableRead)| {
+            let is_defined_alike = match (&a.definition, &b.definition) {
+                (Some(Value::List(a)), Some(Value::List(b))) => Arc::ptr_eq(a, b),
+                (Some(Value::Map(a)), Some(Value::Map(b))) => Arc::ptr_eq(a, b),
+                (Some(Value::Text(a)), Some(Value::Text(b))) => Arc::ptr_eq(a.shared(), b.shared()),
+                (Some(a), Some(b)) => std::mem::discriminant(a) == std::mem::discriminant(b) && a == b,
+                (a, b) => a.is_none() && b.is_none(),
+            };
+            is_defined_alike && a.name == b.name && a.host == b.host && a.in_hostvars == b.in_hostvars
+        };
+        self.files == other.files
+            && self.variables.len() == other.variables.len()
+            && self.variables.iter().zip(&other.variables).all(is_same)
+    }
+}

@@ -1,0 +1,356 @@
+//! `--resume`. The recorded cases are also stopped and resumed after every task; see `cases.rs`.
+
+use rustix::process::Signal;
+
+use crate::support::machines::{Running, eventually, prepare, signal_sessions};
+use crate::support::{Project, Run, Test, on_host, test};
+
+pub const TESTS: &[Test] = &[
+    test!(each_host_goes_on_with_what_it_had),
+    test!(a_loop_repeats_only_the_items_that_failed),
+    test!(blocks_go_on_at_the_failure_that_was_not_dealt_with),
+    test!(other_hosts_go_on_as_their_play_has_it),
+    test!(a_task_that_ran_once_does_not_run_again),
+    test!(what_has_yet_to_run_can_be_mended),
+    test!(a_change_to_what_has_run_stops_the_resume),
+    test!(an_edit_of_the_failed_task_is_a_warning_where_it_had_finished),
+    test!(no_secret_reaches_the_disk_in_clear),
+    test!(a_journal_that_does_not_fit_is_refused),
+    test!(the_setting_turns_the_journal_off),
+    test!(a_command_that_was_under_way_is_never_repeated_by_guess).in_lab("--hosts 1"),
+    test!(a_command_that_never_reached_its_host_is_simply_run).in_lab("--hosts 1"),
+    test!(two_runs_at_once_do_not_mix),
+    test!(an_answer_is_not_asked_for_again),
+];
+
+/// A task that adds its word to the file `log` of its host.
+fn note(word: &str) -> String {
+    format!("{{name: '{word}', shell: 'echo {word} >>{{{{ inventory_hostname }}}}.log'}}")
+}
+
+/// Fails on each host that has a file `HOST.broken`.
+const FRAGILE: &str = "{name: Fragile, command: 'test ! -e {{ inventory_hostname }}.broken'}";
+
+fn project(playbook: &str) -> Project {
+    let playbook =
+        ["one", "two", "three", "four"].iter().fold(playbook.replace("FRAGILE", FRAGILE), |text, word| {
+            text.replace(&word.to_uppercase(), &note(word))
+        });
+    let project =
+        Project::playbook(&playbook).file("hosts", "a ansible_connection=local\nb ansible_connection=local");
+    let (state, keys) = (project.path("state"), project.path("keys"));
+    project
+        .file("keys/.keep", "")
+        .file("a.broken", "")
+        .env("XDG_STATE_HOME", state)
+        .env("XDG_RUNTIME_DIR", keys)
+}
+
+fn play(keys: &str) -> Project {
+    project(&format!("- {{hosts: all, gather_facts: false, {keys}}}"))
+}
+
+fn fails(project: &Project) -> Run {
+    project.rplay("site.yml -i hosts").exits(2).complains("repeat its command with --resume=")
+}
+
+fn resume(project: &Project, flags: &str) -> Run {
+    project.shell("rm -f *.broken").succeeds();
+    project.rplay(&format!("site.yml -i hosts --resume {flags}"))
+}
+
+fn logs(project: &Project) -> [String; 2] {
+    ["a", "b"].map(|host| {
+        std::fs::read_to_string(project.path(&format!("{host}.log")))
+            .unwrap_or_default()
+            .trim()
+            .replace('\n', " ")
+    })
+}
+
+fn edit(project: &Project, file: &str, old: &str, new: &str) {
+    assert!(project.read(file).contains(old));
+    std::fs::write(project.path(file), project.read(file).replace(old, new)).unwrap();
+}
+
+fn flag_of(run: &Run) -> String {
+    run.stderr.split_whitespace().rfind(|word| word.starts_with("--resume=")).unwrap().into()
+}
+
+fn each_host_goes_on_with_what_it_had() {
+    let project = project(
+        r#"
+        - hosts: all
+          gather_facts: false
+          handlers: [FOUR]
+          tasks:
+            - {shell: 'echo one >>{{ inventory_hostname }}.log; echo "{{ "{{" }} 6 * 7 }}"', register: said, notify: four}
+            - {set_fact: {lot: '{{ 999999999 | random }}'}}
+            - {copy: {content: '{{ lot }}', dest: '{{ inventory_hostname }}.lot'}}
+            - {add_host: {name: added, groups: new, ansible_connection: local}}
+            - include_tasks: inner.yml
+            - {assert: {that: ["lookup('file', inventory_hostname ~ '.lot') == lot | string"]}}
+            - debug: {msg: 'said {{ said.stdout }}'}
+        - {hosts: new, gather_facts: false, tasks: [ping: ]}
+        "#,
+    )
+    .file("inner.yml", &format!("[{}, {FRAGILE}, {}]", note("two"), note("three")));
+    fails(&project);
+    assert_eq!(logs(&project), ["one two", "one two three four"]);
+    let resumed =
+        resume(&project, "").succeeds().prints("said {{ 6 * 7 }}").never_says("[b]").never_says("[added]");
+    resumed
+        .never_says("TASK [two]")
+        .recaps("a", "ok=11 failed=0")
+        .recaps("b", "ok=10")
+        .recaps("added", "ok=1");
+    assert_eq!(logs(&project), ["one two three four", "one two three four"]);
+    resume(&project, "").exits(5).complains("there is no journal");
+    project.shell("find state keys -name '*.*' ! -name .keep").succeeds().never_says("rplay");
+}
+
+fn a_loop_repeats_only_the_items_that_failed() {
+    for list in ["[1, 2, 3]", "'{{ [1, 2, 3] | shuffle }}'", "'{{ [1, 2, 3, 10 + 999999 | random] }}'"] {
+        let command = "test ! -e {{ inventory_hostname }}.broken -o {{ item }} != 2 && echo {{ item }} | tee -a {{ inventory_hostname }}.log";
+        let project = play(&format!(
+            "tasks: [{{shell: '{command}', loop: {list}, register: all}}, assert: {{that: 'all.results | map(attribute=\"stdout\") | map(\"int\") | list == all.results | map(attribute=\"item\") | list'}}]"
+        ));
+        fails(&project);
+        let before = logs(&project);
+        resume(&project, "").succeeds().recaps("a", "ok=2 changed=1");
+        assert_eq!(logs(&project), [format!("{} 2", before[0]), before[1].clone()]);
+    }
+}
+
+fn blocks_go_on_at_the_failure_that_was_not_dealt_with() {
+    let cases = [
+        ("{block: [ONE, FRAGILE, TWO], always: [THREE]}", "one three two three", "rescued=0"),
+        ("{block: [ONE, command: 'false'], rescue: [TWO, FRAGILE, THREE]}", "one two three", "rescued=1"),
+        ("{block: [ONE, FRAGILE, TWO], rescue: [THREE, fail: ]}", "one three two", "rescued=0"),
+    ];
+    for (block, log, rescued) in cases {
+        let project = play(&format!("tasks: [{block}]"));
+        fails(&project);
+        resume(&project, "").succeeds().recaps("a", &format!("failed=0 {rescued}"));
+        assert_eq!(logs(&project)[0], log);
+    }
+}
+
+fn other_hosts_go_on_as_their_play_has_it() {
+    for keys in [
+        "serial: 1",
+        "any_errors_fatal: true",
+        "strategy: free",
+        "order: shuffle, serial: 1",
+        "max_fail_percentage: 0",
+    ] {
+        let project = play(&format!("{keys}, tasks: [ONE, FRAGILE, TWO]"));
+        fails(&project);
+        resume(&project, "").succeeds().recaps("a", "ok=3").recaps("b", "ok=3");
+        assert_eq!(logs(&project), ["one two", "one two"], "{keys}");
+    }
+}
+
+fn a_task_that_ran_once_does_not_run_again() {
+    let project = play(
+        "tasks: [FRAGILE, {shell: echo once | tee -a b.log, run_once: true, register: it}, debug: {msg: '<{{ it.stdout }}>'}]",
+    );
+    fails(&project);
+    resume(&project, "").succeeds().prints("<once>");
+    assert_eq!(logs(&project), ["", "once"]);
+}
+
+const MENDABLE: &str = "
+- hosts: a
+  gather_facts: false
+  vars: {early: 1, late: 1}
+  tasks:
+    - include_vars: more.yml
+    - {name: First, template: {src: first.j2, dest: first}}
+    - TWO
+    - {name: Fragile, template: {src: second.j2, dest: second}}
+    - THREE
+";
+
+fn mendable() -> Project {
+    let project = project(MENDABLE)
+        .file("more.yml", "loaded: 1")
+        .file("first.j2", "{{ early }}")
+        .file("second.j2", "{{ late }} {{ loaded }} {{ misspelt }}");
+    fails(&project);
+    edit(&project, "second.j2", " {{ misspelt }}", "");
+    project
+}
+
+fn what_has_yet_to_run_can_be_mended() {
+    let project = mendable()
+        .file("more.yml", "loaded: 3")
+        .file("overlay.yml", "{overlay: 1, patches: [{task: three, skip: true}]}");
+    edit(&project, "site.yml", "late: 1", "late: 2");
+    edit(
+        &project,
+        "site.yml",
+        "    - {name: Fragile, template: {src: second.j2, dest: second}}",
+        &format!(
+            "    - {}\n    - {{name: Mended, template: {{src: second.j2, dest: mended}}}}",
+            note("four")
+        ),
+    );
+    edit(&project, "site.yml", "- hosts: a", "# Every line moves.\n- hosts: a");
+    resume(&project, "--overlay overlay.yml -e ansible_user=other").succeeds().never_says("warning");
+    assert_eq!([project.read("mended"), logs(&project)[0].clone()], ["2 3", "two four"]);
+}
+
+fn a_change_to_what_has_run_stops_the_resume() {
+    let two = note("two");
+    let cases = [
+        ("site.yml", "early: 1", "early: 2", "used the variable `early`, which has changed (on a)"),
+        ("first.j2", "early", "early + 1", "first.j2, which has changed"),
+        ("site.yml", "dest: first", "dest: other", "was edited"),
+        ("site.yml", "  vars:", "  environment: {A: b}\n  vars:", "a keyword of its play"),
+        ("site.yml", "    - {name: First", "    - {name: New, ping: }\n    - {name: First", "is new"),
+        ("site.yml", "    - {name: First", &format!("    - {two}\n    - {{name: First"), "is new"),
+        ("site.yml", "    - {name: First, template: {src: first.j2, dest: first}}\n", "", "is gone"),
+    ];
+    for (file, old, new, complaint) in cases {
+        let project = mendable();
+        edit(&project, file, old, new);
+        resume(&project, "").exits(5).complains(complaint).never_says("PLAY [");
+        resume(&project, "--resume-changed keep").succeeds().complains(complaint);
+        let log = if new.contains("echo two") { "two two three" } else { "two three" };
+        assert_eq!([project.read("first"), logs(&project)[0].clone()], ["1", log]);
+    }
+    let project = mendable();
+    resume(&project, "-e early=5").exits(5).complains("`early`");
+    resume(&project, "-e early=5 --resume-changed again").succeeds();
+    assert_eq!([project.read("first"), logs(&project)[0].clone()], ["5", "two two three"]);
+}
+
+fn an_edit_of_the_failed_task_is_a_warning_where_it_had_finished() {
+    let project = play("tasks: [FRAGILE, ONE]");
+    fails(&project);
+    edit(&project, "site.yml", "test ! -e", "echo");
+    resume(&project, "").succeeds().complains("was edited (on b)").never_says("[b]");
+}
+
+fn no_secret_reaches_the_disk_in_clear() {
+    let project = play("tasks: [set_fact: {token: hunter2}, FRAGILE]");
+    assert!(!flag_of(&fails(&project)).contains(':'));
+    let modes =
+        project.shell("! grep -r hunter2 state keys && stat -c %a state/rplay/journals/* keys/rplay/*");
+    assert_eq!(modes.succeeds().stdout, "600\n600\n");
+    let project = project.env("XDG_RUNTIME_DIR", "/nowhere").env("ANSIBLE_LOG_PATH", "run.log");
+    let flag = flag_of(&fails(&project));
+    assert!(!project.read("run.log").contains("--resume"));
+    resume(&project, "").exits(5).complains("has no key here");
+    resume(&project, &flag).succeeds();
+}
+
+fn a_journal_that_does_not_fit_is_refused() {
+    let project = play("tasks: [ONE, FRAGILE]")
+        .file("other.yml", "- hosts: all")
+        .file("others", "a ansible_connection=local");
+    let flag = flag_of(&fails(&project));
+    project.rplay(&format!("other.yml -i hosts {flag}")).exits(5).complains("belongs to another playbook");
+    project.rplay("site.yml -i others --resume").exits(5).complains("belongs to another inventory");
+    project.rplay("site.yml -i hosts --resume --limit a").exits(5).complains("another `--limit`");
+    let path =
+        std::fs::read_dir(project.path("state/rplay/journals")).unwrap().next().unwrap().unwrap().path();
+    let whole = std::fs::read(&path).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    let later = [b"rplay journal 2", &whole[15..]].concat();
+    for (bytes, cause) in [
+        (&flipped[..], "is damaged"),
+        (&whole[..whole.len() - 1], "its end is missing"),
+        (b"", "is damaged"),
+        (&later, "has version 2"),
+    ] {
+        std::fs::write(&path, bytes).unwrap();
+        resume(&project, "").exits(5).complains(cause);
+    }
+    std::fs::write(&path, whole).unwrap();
+    project.shell("touch -d '8 days ago' state/rplay/journals/*").succeeds();
+    resume(&project, "").exits(5).complains("there is no journal");
+    assert_eq!(logs(&project), ["one", "one"]);
+}
+
+fn the_setting_turns_the_journal_off() {
+    let project = play("tasks: [FRAGILE]").env("RPLAY_JOURNAL", "false");
+    project.rplay("site.yml -i hosts").exits(2).never_says("--resume");
+    assert!(!project.path("state").exists());
+}
+
+/// The second item waits until the file `go` exists.
+fn waiting(folder: &str) -> String {
+    format!(
+        "- {{hosts: all, gather_facts: false, tasks: [{{shell: 'echo first >>{folder}/log; echo kept', register: it}},
+          {{name: Slow, shell: 'cd {folder}; echo {{{{ item }}}} >>log; while [ {{{{ item }}}} = 2 ] && [ ! -e go ]; do sleep 0.1; done', loop: [1, 2, 3]}},
+          {{shell: 'echo {{{{ it.stdout }}}} >>{folder}/log'}}]}}"
+    )
+}
+
+fn a_command_that_was_under_way_is_never_repeated_by_guess() {
+    let stops: [(&str, fn(&Running)); 3] = [
+        ("", |running| running.signal(Signal::INT)),
+        ("--journal", |running| running.signal(Signal::KILL)),
+        ("", |_| signal_sessions("host1", Signal::KILL)),
+    ];
+    for (flags, stop) in stops {
+        for (choice, again) in [("done", ""), ("again", "2")] {
+            prepare("host1", "rm -f /srv/*");
+            let project = Project::playbook(&waiting("/srv"));
+            let log = || {
+                std::fs::read_to_string(on_host("host1", "/srv/log")).unwrap_or_default().replace('\n', "")
+            };
+            let running = Running::start(&project, &format!("site.yml -i hosts {flags}"));
+            eventually("the command starts", || log() == "first12");
+            if flags == "--journal" {
+                project.rplay("site.yml -i hosts --resume").exits(5).complains("still going");
+            }
+            stop(&running);
+            let command = format!("site.yml -i hosts {}", flag_of(&running.finish()));
+            prepare("host1", "touch /srv/go");
+            project.rplay(&command).exits(5).complains("a command was under way").complains("\"Slow\" at");
+            project
+                .rplay(&format!("{command} --resume-command {choice}"))
+                .succeeds()
+                .recaps("host1", "ok=3 changed=3 unreachable=0");
+            // After a lost connection, the loop's next item logs in again.
+            assert!(
+                [format!("first12{again}3kept"), format!("first123{again}kept")].contains(&log()),
+                "{}",
+                log()
+            );
+        }
+    }
+}
+
+fn a_command_that_never_reached_its_host_is_simply_run() {
+    let project = Project::playbook("- {hosts: all, gather_facts: false, tasks: [command: touch /srv/ran]}");
+    let flag = flag_of(&project.rplay("site.yml -i hosts -e ansible_port=1").exits(4));
+    project.rplay(&format!("site.yml -i hosts {flag}")).succeeds();
+    assert!(on_host("host1", "/srv/ran").exists());
+}
+
+fn two_runs_at_once_do_not_mix() {
+    let project = play(
+        "tasks: [set_fact: {mine: '{{ word }}'}, {shell: 'touch {{ mine }}; until [ -e x ] && [ -e y ]; do sleep 0.1; done'}, FRAGILE, debug: {msg: '<{{ mine }}>'}]",
+    );
+    let runs =
+        ["x", "y"].map(|word| (word, Running::start(&project, &format!("site.yml -i hosts -e word={word}"))));
+    let flags = runs.map(|(word, running)| (word, flag_of(&running.finish())));
+    resume(&project, "").exits(5).complains("several runs have stopped");
+    for (word, flag) in flags {
+        resume(&project, &format!("{flag} -e word={word}")).succeeds().prints(&format!("<{word}>"));
+    }
+}
+
+fn an_answer_is_not_asked_for_again() {
+    let project = play(
+        "vars_prompt: [{name: word, default: \"{{ lookup('env', 'WORD') }}\"}], tasks: [FRAGILE, debug: {msg: '<{{ word }}>'}]",
+    );
+    let project = project.env("WORD", "first");
+    fails(&project);
+    resume(&project.env("WORD", "second"), "").succeeds().prints("<first>").never_says("no terminal");
+}
