@@ -46,6 +46,8 @@ pub struct Pairing {
     /// Where each definition stands in the files loaded so far.
     loaded: HashMap<Digest, HashSet<Option<(u32, u32)>>>,
     on_change: Option<Choice>,
+    /// How many results are paired and have yet to be kept. Under `free`, other hosts go on meanwhile.
+    awaited: usize,
     /// Each change in words, with whether it stops the run, and its hosts.
     changes: IndexMap<(String, bool), IndexSet<Arc<str>>>,
 }
@@ -68,6 +70,7 @@ impl Pairing {
             stopped_at: history.stopped_at,
             loaded: HashMap::new(),
             on_change,
+            awaited: 0,
             changes: IndexMap::new(),
         }
     }
@@ -77,11 +80,11 @@ impl Pairing {
     }
 
     pub fn has_results_left(&self) -> bool {
-        self.hosts.values().any(|trail| !trail.left.is_empty())
+        self.awaited > 0 || self.hosts.values().any(|trail| !trail.left.is_empty())
     }
 
     pub fn is_over(&self) -> bool {
-        self.hosts.values().all(|trail| trail.left.is_empty() && trail.begun.is_empty())
+        !self.has_results_left() && self.hosts.values().all(|trail| trail.begun.is_empty())
     }
 
     /// Gives each host's result for the task, if it has one. A task that rplay adds by itself is never new.
@@ -113,10 +116,12 @@ impl Pairing {
                     .for_each(|it| it.passed.push(named(mark)))
             });
         }
-        found
+        let paired: Vec<_> = found
             .into_iter()
             .filter_map(|(host, index)| Some((Arc::clone(host), self.take(host, index, mark, has_moved)?)))
-            .collect()
+            .collect();
+        self.awaited += paired.len();
+        paired
     }
 
     /// The first result whose task still exists, if it is this task's. Or one before that, of which this is an edit.
@@ -178,6 +183,7 @@ impl Pairing {
 
     /// Keeps a result, with today's task and digests. False if the host has to run the task again.
     pub fn keep(&mut self, host: &Arc<str>, key: TaskKey, old: &Finished, new: Finished) -> bool {
+        self.awaited = self.awaited.saturating_sub(1);
         for ((used, _), _) in old.uses.iter().zip(&new.uses).filter(|(old, new)| old != new) {
             let what = match used {
                 Use::Keywords => "a keyword of its play, role or block".into(),
