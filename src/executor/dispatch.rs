@@ -11,6 +11,7 @@ use super::upcoming::Upcoming;
 use super::{Flow, HostName, prompts};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Event;
+use crate::journal::Ending;
 use crate::modules::{Effect, IncludeRequest, TaskResult};
 use crate::playbook::{Keyword, Task};
 use crate::project::Keywords;
@@ -49,7 +50,7 @@ pub async fn run(
         }
         batch.run.emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: to_run });
     }
-    let results = run_on(&prepared, hosts, options.throttle, blocks).await?;
+    let results = run_on(&prepared, hosts, options.throttle, blocks, is_once).await?;
 
     // Variables change only now, so that no host's result depends on which finished first.
     let mut includes = Vec::new();
@@ -148,6 +149,7 @@ async fn run_on(
     hosts: &[HostName],
     throttle: usize,
     blocks: EnclosingBlocks,
+    is_once: bool,
 ) -> Result<Vec<TaskResult>> {
     let batch = &prepared.batch;
     let (shared, names) = (Arc::clone(prepared), hosts.to_vec());
@@ -156,14 +158,18 @@ async fn run_on(
         limits: [batch.throttle(&prepared.task, throttle), Arc::clone(&batch.forks)],
         start: Box::new(move |index, waiter| {
             let executor = TaskExecutor::new(&shared, &names[index]).in_turn(Some(waiter));
-            Box::pin(async move { run_and_account(&executor, blocks).await })
+            Box::pin(async move { run_and_account(&executor, blocks, is_once).await })
         }),
     };
     // The other strategies walk every host on the calling task.
     if batch.is_linear() { host_loop.run().await } else { host_loop.run_apart().await }
 }
 
-async fn run_and_account(executor: &TaskExecutor, blocks: EnclosingBlocks) -> Result<TaskResult> {
+async fn run_and_account(
+    executor: &TaskExecutor,
+    blocks: EnclosingBlocks,
+    is_once: bool,
+) -> Result<TaskResult> {
     let (result, replayed, report) = match task::replay(executor).await? {
         Some((result, number)) => (result, Some(number), None),
         None => {
@@ -173,7 +179,11 @@ async fn run_and_account(executor: &TaskExecutor, blocks: EnclosingBlocks) -> Re
     };
     // What an interrupted task gives is no result.
     executor.scope.cancellation().check()?;
-    task::record(executor, &result, replayed, blocks.has_rescue);
+    task::record(
+        executor,
+        &result,
+        Ending { replayed, has_rescue: blocks.has_rescue, is_once, ..Ending::default() },
+    );
     let batch = &executor.prepared.batch;
     for name in result.notifications() {
         match batch.handler_index()?.check(name) {

@@ -9,6 +9,7 @@ use super::task::{self, TaskExecutor};
 use super::{Flow, HostName};
 use crate::diagnostic::Diagnostic;
 use crate::event::{Event, Status};
+use crate::journal::Ending;
 use crate::modules::TaskResult;
 use crate::playbook::{FREE_FORM, Task};
 use crate::value::Value;
@@ -45,7 +46,7 @@ pub fn run(batch: &Arc<SerialBatch>, task: &Arc<Task>, hosts: &[HostName]) -> Fl
             Some((result, number)) => (result, Some(number)),
             None => (decide(&executor, action)?, None),
         };
-        task::record(&executor, &result, replayed, false);
+        task::record(&executor, &result, Ending { replayed, is_once: !is_per_host, ..Ending::default() });
         taking.extend((result.status == Status::Ok).then(|| Arc::clone(host)));
     }
     if action == "flush_handlers" || taking.is_empty() {

@@ -40,6 +40,8 @@ pub enum HostEntry {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finished {
     pub mark: Mark,
+    /// The host ran it for all the others.
+    pub is_once: bool,
     pub uses: Vec<(Use, Digest)>,
     pub result: StoredResult,
 }
@@ -54,6 +56,8 @@ pub enum Progress {
     /// It failed, and is known to be over.
     Settled(Digest),
     ItemFinished(Digest, StoredResult),
+    /// Whether the task may have changed something without the run's hearing of it.
+    InDoubt(bool),
 }
 
 /// What identifies a task.

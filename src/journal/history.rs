@@ -31,6 +31,7 @@ pub struct Begun {
     pub items: Vec<(Digest, StoredResult)>,
     /// The items whose command may or may not have run.
     pub under_way: Vec<Digest>,
+    pub is_in_doubt: bool,
 }
 
 impl History {
@@ -72,8 +73,13 @@ impl HostHistory {
                     finished.push((after, task));
                 }
                 HostEntry::Progress(mark, progress) => {
-                    let new =
-                        || Begun { mark: mark.clone(), list: None, items: Vec::new(), under_way: Vec::new() };
+                    let new = || Begun {
+                        mark: mark.clone(),
+                        list: None,
+                        items: Vec::new(),
+                        under_way: Vec::new(),
+                        is_in_doubt: false,
+                    };
                     begun.entry(mark.own).or_insert_with(new).add(progress);
                 }
                 HostEntry::Halted(_) | HostEntry::Forgiven => {}
@@ -81,8 +87,9 @@ impl HostHistory {
         }
         stopped_at.extend(begun.keys());
         finished.sort_by_key(|(after, _)| *after);
-        let begun =
-            begun.into_values().filter(|begun| !begun.items.is_empty() || !begun.under_way.is_empty());
+        let begun = begun
+            .into_values()
+            .filter(|begun| !begun.items.is_empty() || !begun.under_way.is_empty() || begun.is_in_doubt);
         Self { finished: finished.into_iter().map(|(_, task)| task).collect(), begun: begun.collect() }
     }
 }
@@ -93,6 +100,7 @@ impl Begun {
             Progress::Listed(items, uses) => self.list = Some((items, uses)),
             Progress::Started(item) if self.under_way.contains(&item) => {}
             Progress::Started(item) => self.under_way.push(item),
+            Progress::InDoubt(is) => self.is_in_doubt = is,
             Progress::Settled(item) => self.under_way.retain(|other| *other != item),
             Progress::ItemFinished(item, result) => {
                 self.under_way.retain(|other| *other != item);
@@ -106,6 +114,7 @@ impl Begun {
         let list = self.list.iter().map(|(items, uses)| Progress::Listed(items.clone(), uses.clone()));
         let items = self.items.iter().map(|(item, result)| Progress::ItemFinished(*item, result.clone()));
         let all = list.chain(items).chain(self.under_way.iter().copied().map(Progress::Started));
-        all.map(|progress| HostEntry::Progress(self.mark.clone(), progress))
+        all.chain([Progress::InDoubt(self.is_in_doubt)])
+            .map(|progress| HostEntry::Progress(self.mark.clone(), progress))
     }
 }

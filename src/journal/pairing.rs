@@ -106,6 +106,13 @@ impl Pairing {
                 |host| self.hosts.get(host)?.left.iter().position(|task| task.mark.own == mark.own);
             found = hosts.iter().filter_map(|host| Some((host, position(host)?))).collect();
         }
+        // What the other hosts have next is then from a later task that is written alike.
+        let is_once = |(host, index): &(&Arc<str>, usize)| {
+            self.hosts.get(*host).and_then(|it| it.left.get(*index)).is_some_and(|it| it.is_once)
+        };
+        if found.first().is_some_and(is_once) {
+            found.truncate(1);
+        }
         let is_begun = hosts.iter().fold(false, |any, host| self.pair_begun(host, key, mark, &found) || any);
         if found.is_empty() && !is_begun && !is_implicit {
             hosts.iter().for_each(|host| {

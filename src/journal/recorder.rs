@@ -21,7 +21,7 @@ const LARGEST: usize = 256 << 20;
 
 /// An entry before the work of making digests, which a run that succeeds never needs.
 pub enum Note {
-    Finished { after: u32, task: Arc<Task>, used: Arc<Used>, outcome: Outcome },
+    Finished { after: u32, is_once: bool, task: Arc<Task>, used: Arc<Used>, outcome: Outcome },
     Halted(u32),
     Forgiven,
     Step(Box<(Arc<Task>, Step)>),
@@ -33,6 +33,7 @@ pub enum Step {
     Started(Value),
     Settled(Value),
     ItemFinished(Value, Outcome),
+    InDoubt(bool),
 }
 
 /// Where a host stands. Each number is a count of its `Finished` entries.
@@ -147,7 +148,7 @@ impl Recorder {
             }
             Medium::Disk(_) => {
                 // Whatever else is lost in a power cut is safe to do again.
-                let is_urgent = matches!(&note, Note::Step(step) if matches!(step.1, Step::Started(_)));
+                let is_urgent = matches!(&note, Note::Step(step) if matches!(step.1, Step::Started(_) | Step::InDoubt(true)));
                 self.write(
                     &Entry::OfHost(host.to_string(), entry_of(&note, digests, &mut HashMap::new())),
                     is_urgent,
@@ -206,14 +207,14 @@ fn entry_of(
     known: &mut HashMap<(u64, usize), Vec<(Use, Digest)>>,
 ) -> HostEntry {
     match note {
-        Note::Finished { after, task, used, outcome } => {
+        Note::Finished { after, is_once, task, used, outcome } => {
             let uses = known
                 .entry((task.id, Arc::as_ptr(used).addr()))
                 .or_insert_with(|| digests.uses(task, used))
                 .clone();
             HostEntry::Finished {
                 after: *after,
-                task: Finished { mark: digests.mark(task), uses, result: outcome.into() },
+                task: Finished { mark: digests.mark(task), is_once: *is_once, uses, result: outcome.into() },
             }
         }
         Note::Halted(kept) => HostEntry::Halted(*kept),
@@ -225,6 +226,7 @@ fn entry_of(
                     Progress::Listed(StoredValue::from(items), digests.uses(task, used))
                 }
                 Step::Started(item) => Progress::Started(digests::of_value(item)),
+                Step::InDoubt(is) => Progress::InDoubt(*is),
                 Step::Settled(item) => Progress::Settled(digests::of_value(item)),
                 Step::ItemFinished(item, outcome) => {
                     Progress::ItemFinished(digests::of_value(item), outcome.into())

@@ -45,7 +45,11 @@ impl Journal {
         }
         let used = recorder.shared(ending.reads.map(Reads::take).unwrap_or_default());
         let outcome = Outcome::of(result, has_failed.then(|| Arc::new(result.fields.clone())));
-        recorder.add(host, Note::Finished { after, task: Arc::clone(task), used, outcome }, &self.digests);
+        recorder.add(
+            host,
+            Note::Finished { after, is_once: ending.is_once, task: Arc::clone(task), used, outcome },
+            &self.digests,
+        );
     }
 
     /// Hosts fail over another's failure, or over something outside the task. With `redo`, their latest task is at fault.
@@ -110,6 +114,11 @@ impl Journal {
         self.step(host, task, || Step::Settled(item.clone()));
     }
 
+    /// A task that notifies is in doubt from its start until its result arrives.
+    pub fn in_doubt(&self, host: &Host, task: &Arc<Task>, is: bool) {
+        self.step(host, task, || Step::InDoubt(is));
+    }
+
     pub fn item_finished(
         &self,
         host: &Host,
@@ -134,6 +143,8 @@ pub struct Ending<'a> {
     /// The result's number, if it is an earlier run's.
     pub replayed: Option<u32>,
     pub has_rescue: bool,
+    /// The host ran it for all the others.
+    pub is_once: bool,
     /// It is a `fail` without a condition. In a `rescue`, that only passes on the failure before it.
     pub passes_on: bool,
 }

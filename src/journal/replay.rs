@@ -105,7 +105,7 @@ impl Journal {
         let (key, number, finished) = self.with_kept(host, task, |kept, _| kept.finished.remove(index))?;
         let Some(pairing) = &self.pairing else { return Some((finished.result.restore(), number)) };
         let uses = self.uses_now(task, &finished.uses, definitions);
-        let today = Finished { mark: self.digests.mark(task), uses, result: finished.result.clone() };
+        let today = Finished { mark: self.digests.mark(task), uses, ..finished.clone() };
         let is_kept = pairing.lock().keep(host, key, &finished, today);
         Some((if is_kept { finished.result.restore() } else { TaskResult::ok().skip() }, number))
     }
@@ -164,6 +164,17 @@ impl Journal {
             Some(begun.under_way.remove(index))
         });
         taken.is_some()
+    }
+
+    /// Whether the earlier run may have changed something in this task without hearing of it.
+    pub fn was_in_doubt(&self, host: &Host, task: &Task) -> bool {
+        let taken = self.with_kept(host, task, |kept, key| {
+            kept.begun
+                .iter_mut()
+                .find(|(own, _)| *own == key)
+                .map(|(_, begun)| std::mem::take(&mut begun.is_in_doubt))
+        });
+        taken == Some(true)
     }
 
     /// What was typed for this `vars_prompt` in the earlier run.

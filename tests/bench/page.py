@@ -56,7 +56,7 @@ def scale_row(trial: Trial, small: Figures, large: Figures) -> list[str]:
 
 def scale_table(figures: dict[str, list[Figures]]) -> str:
     rows = [scale_row(TRIALS[name], *pair) for name, pair in figures.items()]
-    return table(["Job", "At a tenth", "In full", "Growth", "Time beside plain tools"], rows)
+    return table(["Job", "At a tenth", "In full", "Growth", "Time, as a ratio"], rows)
 
 
 def chart(races: dict[str, Race]) -> str:

@@ -30,8 +30,12 @@ def play(folder: Path, tasks: str) -> str:
     return 'exec "$0" site.yml -i host1,'
 
 
+def beside_no_journal(line: str) -> Job:
+    return Job(line, f"export RPLAY_JOURNAL=false && {line}")
+
+
 def many_hosts(_: Path, size: int) -> Job:
-    return Job(f'exec "$0" {HERE}/workloads/controller.yml -i {host_list(size)}')
+    return beside_no_journal(f'exec "$0" {HERE}/workloads/controller.yml -i {host_list(size)}')
 
 
 def many_logins(_: Path, size: int) -> Job:
@@ -41,12 +45,12 @@ def many_logins(_: Path, size: int) -> Job:
 
 def many_tasks(folder: Path, size: int) -> Job:
     pair = "    - set_fact: {{fact{0}: '{{{{ {0} + 1 }}}}'}}\n    - {{stat: path=/, when: fact{0} > 0, register: seen{0}}}\n"
-    return Job(play(folder, "".join(pair.format(n) for n in range(size // 2))))
+    return beside_no_journal(play(folder, "".join(pair.format(n) for n in range(size // 2))))
 
 
 def many_items(folder: Path, size: int) -> Job:
     task = "    - file: path=/srv/none/{{ item }} state=absent\n      loop: '{{ range(SIZE) | list }}'\n      register: all\n"
-    return Job(play(folder, task.replace("SIZE", str(size))))
+    return beside_no_journal(play(folder, task.replace("SIZE", str(size))))
 
 
 def many_files(folder: Path, size: int) -> Job:
@@ -85,11 +89,12 @@ class Trial:
     baseline: str = ""
 
 
+NO_JOURNAL = "the same without a journal"
 TRIALS = {
-    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, hosts=0),
+    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, 0, NO_JOURNAL),
     "logins": Trial("`ping` on {} SSH hosts, soft limit of 256 files", many_logins, 200, 200, "bare logins"),
-    "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000),
-    "items": Trial("A `file` loop of {} items", many_items, 10_000),
+    "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000, 1, NO_JOURNAL),
+    "items": Trial("A `file` loop of {} items", many_items, 10_000, 1, NO_JOURNAL),
     "files": Trial("`copy` of a folder of {} small files", many_files, 2000, 1, "`tar` through `ssh`"),
     "upload": Trial("`copy` of {} MB", upload, 1000, 1, "`sha1sum` and `ssh cat`"),
     "download": Trial("`fetch` of {} MB", download, 1000, 1, "`ssh cat` and `sha1sum`"),

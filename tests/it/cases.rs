@@ -28,6 +28,27 @@ const NOT_WITH_DOAS: &str = "core::become-sudo";
 /// These folders also run over a slow link, where rplay prefetches.
 const ALSO_FAR: &[&str] = &["files", "guesses"];
 
+/// These are also stopped after each task, and resumed.
+const ALSO_RESUMED: &[&str] = &[
+    "core::handlers-basic",
+    "core::loops",
+    "core::files-twice",
+    "language::add-host-and-group-by",
+    "language::any-errors-fatal",
+    "language::blocks-nested",
+    "language::delegation-and-facts",
+    "language::failures-across-plays",
+    "language::handlers-and-failures",
+    "language::include-and-import-role",
+    "language::includes-across-hosts",
+    "language::max-fail-percentage",
+    "language::meta-endings",
+    "language::run-once",
+    "language::serial-batches",
+    "language::strategy-free",
+    "language::vars-files-and-include-vars",
+];
+
 /// The bridge's cases also run under the oldest ansible-core that it supports.
 const OLDEST_ANSIBLE: &str = "2.19";
 
@@ -57,6 +78,12 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
                 let (trial, mut needs) = trial(format!("{prefix}::{name}"), &path, &flags, None);
                 needs.push(Need::Peer(LAYERS_PEER));
                 trials.push((trial, needs));
+            }
+        }
+        if ALSO_RESUMED.contains(&&*name) {
+            // Only the first stop is of a run that has its journal in memory.
+            for first in ["1", "5"] {
+                trials.push(trial(format!("resumed::{name}::{first}"), &path, &["--resume", first], None));
             }
         }
         if ALSO_FAR.iter().any(|folder| relative.starts_with(folder)) {

@@ -19,6 +19,7 @@ pub const TESTS: &[Test] = &[
     test!(the_setting_turns_the_journal_off),
     test!(a_command_that_was_under_way_is_never_repeated_by_guess).in_lab("--hosts 1"),
     test!(a_command_that_never_reached_its_host_is_simply_run).in_lab("--hosts 1"),
+    test!(a_change_that_went_unheard_notifies_its_handler),
     test!(two_runs_at_once_do_not_mix),
     test!(an_answer_is_not_asked_for_again),
 ];
@@ -331,6 +332,21 @@ fn a_command_that_never_reached_its_host_is_simply_run() {
     let flag = flag_of(&project.rplay("site.yml -i hosts -e ansible_port=1").exits(4));
     project.rplay(&format!("site.yml -i hosts {flag}")).succeeds();
     assert!(on_host("host1", "/srv/ran").exists());
+}
+
+fn a_change_that_went_unheard_notifies_its_handler() {
+    // The file is written, and the run is stopped while the task is still being judged.
+    let wait = "touch waiting; until [ ! -e a.broken ]; do sleep 0.1; done";
+    let task = format!(
+        "{{copy: {{content: new, dest: conf}}, notify: one, failed_when: \"lookup('pipe', '{wait}') != ''\"}}"
+    );
+    let project = project(&format!("- {{hosts: a, gather_facts: false, tasks: [{task}], handlers: [ONE]}}"));
+    let running = Running::start(&project, "site.yml -i hosts");
+    eventually("the file is written", || project.path("waiting").exists());
+    running.signal(Signal::INT);
+    running.finish().exits(99);
+    resume(&project, "").succeeds().complains("may have made this change").recaps("a", "ok=2 changed=2");
+    assert_eq!(logs(&project)[0], "one");
 }
 
 fn two_runs_at_once_do_not_mix() {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::executor::TaskExecutor;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Events, Status};
 use crate::executor::state::InventoryChange;
 use crate::journal::{EarlierItems, Ending, Use};
@@ -51,10 +51,10 @@ pub fn earlier_items(executor: &TaskExecutor, list: &Value) -> Option<EarlierIte
     })
 }
 
-pub fn record(executor: &TaskExecutor, result: &TaskResult, replayed: Option<u32>, has_rescue: bool) {
+pub fn record(executor: &TaskExecutor, result: &TaskResult, ending: Ending<'_>) {
     let task = &executor.prepared.task;
     let passes_on = executor.prepared.info.builtin == Some("fail") && task.own(Keyword::When).is_none();
-    let ending = Ending { reads: executor.scope.reads(), replayed, has_rescue, passes_on };
+    let ending = Ending { reads: executor.scope.reads(), passes_on, ..ending };
     executor.run().journal.finished(&executor.host, task, result, ending);
 }
 
@@ -96,4 +96,37 @@ pub fn may_have_run(executor: &TaskExecutor, result: &TaskResult) -> bool {
         || executor.task().level.settings(Keyword::Async).next().is_some();
     result.status == Status::Unreachable
         && (is_opaque || result.error.as_ref().is_none_or(|error| error.was_under_way))
+}
+
+/// Runs a task that compares before it acts. If the run stops meanwhile, the repeat may find the work done
+/// and report no change. It then counts as changed, because a restart too many does less harm than none.
+pub async fn guarding_handlers<F>(executor: &TaskExecutor, work: impl FnOnce() -> F) -> (TaskResult, bool)
+where
+    F: Future<Output = (TaskResult, bool)>,
+{
+    let (journal, host, task) = (&executor.run().journal, &executor.host, &executor.prepared.task);
+    let compares = |action: &Arc<Action>| !action.spec.controller && is_safe_to_repeat(action, false);
+    if !journal.is_recording()
+        || task.level.settings(Keyword::Notify).next().is_none()
+        || !executor.prepared.action.as_ref().is_some_and(compares)
+    {
+        return work().await;
+    }
+    let was_in_doubt = journal.was_in_doubt(host, task);
+    journal.in_doubt(host, task, true);
+    let (mut result, sums_up_loop) = work().await;
+    if was_in_doubt && result.status == Status::Ok && !result.changed {
+        result.changed = true;
+        let warning =
+            Diagnostic::new("the earlier run may have made this change, so it notifies its handlers");
+        executor.scope.warn(warning.at(task.origin.as_ref()));
+    }
+    if result.is_unignored_failure()
+        && !was_in_doubt
+        && !may_have_run(executor, &result)
+        && executor.scope.cancellation().check().is_ok()
+    {
+        journal.in_doubt(host, task, false);
+    }
+    (result, sums_up_loop)
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::executor::TaskExecutor;
 use super::prepared::PreparedTask;
-use super::{delegation, fields, item, looping, register, reporting, title};
+use super::{delegation, fields, item, journaling, looping, register, reporting, title};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, TaskInfo, TaskReport};
 use crate::executor::HostName;
@@ -57,7 +57,7 @@ pub async fn run(executor: &TaskExecutor) -> (TaskResult, Box<TaskReport>) {
     let (started, trips_before) = (Instant::now(), round_trips());
     let task = Arc::clone(&executor.prepared.info);
     executor.run().emit(Event::HostStarted { task, host: Arc::clone(&executor.host) });
-    let (result, sums_up_loop) = result_of(executor).await;
+    let (result, sums_up_loop) = journaling::guarding_handlers(executor, || result_of(executor)).await;
     let mut report = reporting::report(executor, &result);
     report.sums_up_loop = sums_up_loop;
     report.elapsed = started.elapsed();
