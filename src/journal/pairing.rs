@@ -31,6 +31,8 @@ pub struct Kept {
     pub begun: Vec<(TaskKey, Begun)>,
 }
 
+pub type KeptByHost = IndexMap<Arc<str>, Kept>;
+
 #[derive(Default)]
 struct Trail {
     left: VecDeque<Finished>,
@@ -113,8 +115,8 @@ impl Pairing {
         if found.first().is_some_and(is_once) {
             found.truncate(1);
         }
-        let is_begun = hosts.iter().fold(false, |any, host| self.pair_begun(host, key, mark, &found) || any);
-        if found.is_empty() && !is_begun && !is_implicit {
+        let begun = hosts.iter().filter(|host| self.pair_begun(host, key, mark, &found)).count();
+        if found.is_empty() && begun == 0 && !is_implicit {
             hosts.iter().for_each(|host| {
                 self.hosts
                     .get_mut(host)
@@ -236,7 +238,7 @@ impl Pairing {
     }
 
     /// What is kept, with a warning of the changes. It is an error unless the user has said what to do about them.
-    pub fn finish(mut self) -> Result<(IndexMap<Arc<str>, Kept>, Option<Diagnostic>), Diagnostic> {
+    pub fn finish(mut self) -> Result<(KeptByHost, Option<Diagnostic>), Diagnostic> {
         let mut kept = IndexMap::new();
         for (host, trail) in std::mem::take(&mut self.hosts) {
             trail.left.iter().for_each(|task| self.note_gone(&host, &task.mark));

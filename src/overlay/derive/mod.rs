@@ -228,7 +228,7 @@ impl Deriver<'_> {
     }
 
     fn merge_patch(&self, action: &Map) -> Option<Arc<super::Patch>> {
-        self.read_back(&[action.clone()])?.patches.first().cloned()
+        self.read_back(std::slice::from_ref(action))?.patches.first().cloned()
     }
 }
 
