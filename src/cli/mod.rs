@@ -79,7 +79,9 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> Result<ExitCode> {
-    let settings = Settings::load()?;
+    let mut settings = Settings::load()?;
+    // The configured overlays are for playbooks, and would miss here.
+    settings.overlays.take_if(|_| matches!(cli.command, Some(Command::Adhoc(_) | Command::Inventory(_))));
     match cli.command {
         None => cli.playbook.run(settings),
         Some(Command::Adhoc(flags)) => flags.run(settings),

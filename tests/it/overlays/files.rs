@@ -145,4 +145,5 @@ fn the_configuration_and_the_environment_name_overlays() {
     project.rplay("site.yml -i hosts").succeeds().prints("mine");
     project.rplay("site.yml -i hosts --overlay second.yml").succeeds().prints("both");
     run(&project, "").succeeds().prints("mine");
+    project.rplay("adhoc all -i hosts -m ping").succeeds().never_says("warning");
 }
