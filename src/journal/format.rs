@@ -58,6 +58,8 @@ pub enum Progress {
     ItemFinished(Digest, StoredResult),
     /// Whether the task may have changed something without the run's hearing of it.
     InDoubt(bool),
+    /// What the items had used by the time that the task failed.
+    Used(Vec<(Use, Digest)>),
 }
 
 /// What identifies a task.
@@ -83,4 +85,16 @@ pub enum Use {
     File(String),
     /// The overlays' patches that name no file.
     ObjectPatches,
+}
+
+impl Use {
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Keywords => "a keyword of its play, role or block".into(),
+            Self::Variable { host: Some(host), name, .. } => format!("the variable `{name}` of {host}"),
+            Self::Variable { name, .. } => format!("the variable `{name}`"),
+            Self::File(path) => path.clone(),
+            Self::ObjectPatches => "a patch of its objects".into(),
+        }
+    }
 }

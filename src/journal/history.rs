@@ -32,6 +32,7 @@ pub struct Begun {
     /// The items whose command may or may not have run.
     pub under_way: Vec<Digest>,
     pub is_in_doubt: bool,
+    pub uses: Vec<(Use, Digest)>,
 }
 
 impl History {
@@ -66,6 +67,7 @@ impl HostHistory {
                 // What follows, such as an `always`, was done because of the failure.
                 HostEntry::Finished { task, .. } if Some(finished.len()) == halt => {
                     stopped_at.insert(task.mark.own);
+                    begun.entry(task.mark.own).and_modify(|begun| begun.uses = task.uses);
                     break;
                 }
                 HostEntry::Finished { after, task } => {
@@ -79,6 +81,7 @@ impl HostHistory {
                         items: Vec::new(),
                         under_way: Vec::new(),
                         is_in_doubt: false,
+                        uses: Vec::new(),
                     };
                     begun.entry(mark.own).or_insert_with(new).add(progress);
                 }
@@ -100,6 +103,7 @@ impl Begun {
             Progress::Listed(items, uses) => self.list = Some((items, uses)),
             Progress::Started(item) if self.under_way.contains(&item) => {}
             Progress::Started(item) => self.under_way.push(item),
+            Progress::Used(uses) => self.uses = uses,
             Progress::InDoubt(is) => self.is_in_doubt = is,
             Progress::Settled(item) => self.under_way.retain(|other| *other != item),
             Progress::ItemFinished(item, result) => {
@@ -114,7 +118,7 @@ impl Begun {
         let list = self.list.iter().map(|(items, uses)| Progress::Listed(items.clone(), uses.clone()));
         let items = self.items.iter().map(|(item, result)| Progress::ItemFinished(*item, result.clone()));
         let all = list.chain(items).chain(self.under_way.iter().copied().map(Progress::Started));
-        all.chain([Progress::InDoubt(self.is_in_doubt)])
+        all.chain([Progress::InDoubt(self.is_in_doubt), Progress::Used(self.uses.clone())])
             .map(|progress| HostEntry::Progress(self.mark.clone(), progress))
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::format::{Digest, Finished, Mark, Use};
+use super::format::{Digest, Finished, Mark};
 use super::history::{Begun, History};
 use crate::config::Choice;
 use crate::diagnostic::{Diagnostic, Kind};
@@ -117,13 +117,11 @@ impl Pairing {
         }
         let begun = hosts.iter().filter(|host| self.pair_begun(host, key, mark, &found)).count();
         if found.is_empty() && begun == 0 && !is_implicit {
-            hosts.iter().for_each(|host| {
-                self.hosts
-                    .get_mut(host)
-                    .filter(|it| !it.left.is_empty())
-                    .into_iter()
-                    .for_each(|it| it.passed.push(named(mark)))
-            });
+            for host in hosts {
+                if let Some(trail) = self.hosts.get_mut(host).filter(|trail| !trail.left.is_empty()) {
+                    trail.passed.push(named(mark));
+                }
+            }
         }
         let paired: Vec<_> = found
             .into_iter()
@@ -194,18 +192,8 @@ impl Pairing {
     pub fn keep(&mut self, host: &Arc<str>, key: TaskKey, old: &Finished, new: Finished) -> bool {
         self.awaited = self.awaited.saturating_sub(1);
         for ((used, _), _) in old.uses.iter().zip(&new.uses).filter(|(old, new)| old != new) {
-            let what = match used {
-                Use::Keywords => "a keyword of its play, role or block".into(),
-                Use::Variable { host: Some(host), name, .. } => format!("the variable `{name}` of {host}"),
-                Use::Variable { name, .. } => format!("the variable `{name}`"),
-                Use::File(path) => path.clone(),
-                Use::ObjectPatches => "a patch of its objects".into(),
-            };
-            if !self.note_change(
-                host,
-                &old.mark,
-                format!("{} used {what}, which has changed", named(&new.mark)),
-            ) {
+            let what = format!("{} used {}, which has changed", named(&new.mark), used.describe());
+            if !self.note_change(host, &old.mark, what) {
                 return false;
             }
         }
@@ -242,12 +230,10 @@ impl Pairing {
         let mut kept = IndexMap::new();
         for (host, trail) in std::mem::take(&mut self.hosts) {
             trail.left.iter().for_each(|task| self.note_gone(&host, &task.mark));
-            for begun in trail.begun.iter().filter(|begun| !begun.items.is_empty()) {
-                self.note(
-                    &host,
-                    format!("{} is gone or renamed, and some of its items had finished", named(&begun.mark)),
-                    true,
-                );
+            for begun in
+                trail.begun.iter().filter(|begun| !begun.items.is_empty() || !begun.under_way.is_empty())
+            {
+                self.note(&host, format!("{} had begun, and is gone or renamed", named(&begun.mark)), true);
             }
             kept.insert(host, trail.kept);
         }

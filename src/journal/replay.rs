@@ -21,6 +21,8 @@ pub struct EarlierItems {
     pub list: Value,
     /// By the item's index.
     pub results: HashMap<usize, TaskResult>,
+    /// What the task used, and has changed since.
+    pub changes: Vec<String>,
 }
 
 impl Journal {
@@ -133,17 +135,28 @@ impl Journal {
         list: &Value,
         definitions: Definitions<'_>,
     ) -> Option<EarlierItems> {
-        let (items, earlier) = self.with_kept(host, task, |kept, key| {
+        let (items, earlier, uses) = self.with_kept(host, task, |kept, key| {
             let (_, begun) = kept.begun.iter_mut().find(|(own, _)| *own == key)?;
-            Some((std::mem::take(&mut begun.items), begun.list.take()))
+            Some((std::mem::take(&mut begun.items), begun.list.take(), std::mem::take(&mut begun.uses)))
         })?;
+        let now = self.uses_now(task, &uses, definitions);
+        let changes: Vec<_> = uses
+            .iter()
+            .zip(&now)
+            .filter(|(old, new)| old != new)
+            .map(|((used, _), _)| used.describe())
+            .collect();
         let paired = |list: Value| {
             let mut unpaired = HashMap::<_, VecDeque<_>>::new();
             items.iter().for_each(|(item, result)| unpaired.entry(item).or_default().push_back(result));
             let result = |(index, item)| {
                 Some((index, unpaired.get_mut(&digests::of_value(item))?.pop_front()?.restore()))
             };
-            EarlierItems { results: list.one_or_many().iter().enumerate().filter_map(result).collect(), list }
+            EarlierItems {
+                changes: changes.clone(),
+                results: list.one_or_many().iter().enumerate().filter_map(result).collect(),
+                list,
+            }
         };
         let today = paired(list.clone());
         match earlier {

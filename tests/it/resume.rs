@@ -8,6 +8,7 @@ use crate::support::{Project, Run, Test, on_host, test};
 pub const TESTS: &[Test] = &[
     test!(each_host_goes_on_with_what_it_had),
     test!(a_loop_repeats_only_the_items_that_failed),
+    test!(finished_items_are_kept_with_a_warning_of_what_has_changed),
     test!(blocks_go_on_at_the_failure_that_was_not_dealt_with),
     test!(other_hosts_go_on_as_their_play_has_it),
     test!(a_task_that_ran_once_does_not_run_again),
@@ -121,6 +122,19 @@ fn a_loop_repeats_only_the_items_that_failed() {
         resume(&project, "").succeeds().recaps("a", "ok=2 changed=1");
         assert_eq!(logs(&project), [format!("{} 2", before[0]), before[1].clone()]);
     }
+}
+
+fn finished_items_are_kept_with_a_warning_of_what_has_changed() {
+    let project = play("tasks: [{template: {src: it.j2, dest: 'out{{ item }}'}, loop: [1, 0]}]")
+        .file("it.j2", "{{ 1 // item }}");
+    fails(&project);
+    resume(&project, "").exits(2).never_says("warning");
+    let project = project.file("it.j2", "mended");
+    resume(&project, "")
+        .succeeds()
+        .complains("do not run again, although this has changed")
+        .complains("it.j2");
+    assert_eq!([project.read("out1"), project.read("out0")], ["1", "mended"]);
 }
 
 fn blocks_go_on_at_the_failure_that_was_not_dealt_with() {

@@ -45,10 +45,18 @@ pub fn earlier_result(executor: &TaskExecutor) -> Option<(TaskResult, u32)> {
 }
 
 pub fn earlier_items(executor: &TaskExecutor, list: &Value) -> Option<EarlierItems> {
-    let journal = &executor.run().journal;
-    with_definitions(executor, |definitions| {
-        journal.earlier_items(&executor.host, executor.task(), list, definitions)
-    })
+    let (journal, task) = (&executor.run().journal, executor.task());
+    let earlier = with_definitions(executor, |definitions| {
+        journal.earlier_items(&executor.host, task, list, definitions)
+    })?;
+    if !earlier.results.is_empty() && !earlier.changes.is_empty() {
+        let message = format!(
+            "the items that had finished do not run again, although this has changed: {}",
+            earlier.changes.join(", ")
+        );
+        executor.scope.warn(Diagnostic::new(message).at(task.origin.as_ref()));
+    }
+    Some(earlier)
 }
 
 pub fn record(executor: &TaskExecutor, result: &TaskResult, ending: Ending<'_>) {

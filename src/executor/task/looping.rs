@@ -64,7 +64,7 @@ pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) ->
         }
     };
     let mut earlier = HashMap::new();
-    if let Some(EarlierItems { list, results }) = journaling::earlier_items(executor, &control.items) {
+    if let Some(EarlierItems { list, results, .. }) = journaling::earlier_items(executor, &control.items) {
         (control.items, earlier) = (list, results);
     }
     if !is_repeatable && !executor.is_repeating {

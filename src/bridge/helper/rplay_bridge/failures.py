@@ -18,7 +18,7 @@ def describe(error: BaseException, of_task: bool) -> dict[str, str | bool]:
     return {
         "error": text,
         "cause": cause,
-        "is_relayed": link.last_failure in chain(error),
+        "is_relayed": any(link.last_failure is inner for inner in chain(error)),
         "traceback": "".join(traceback.format_exception(error)),
     }
 
