@@ -72,11 +72,15 @@ fn logs(project: &Project) -> [String; 2] {
 
 fn edit(project: &Project, file: &str, old: &str, new: &str) {
     assert!(project.read(file).contains(old));
-    std::fs::write(project.path(file), project.read(file).replace(old, new)).unwrap();
+    std::fs::write(project.path(file), project.read(file).replace(old, new)).expect("an edited file");
 }
 
 fn flag_of(run: &Run) -> String {
-    run.stderr.split_whitespace().rfind(|word| word.starts_with("--resume=")).unwrap().into()
+    run.stderr
+        .split_whitespace()
+        .rfind(|word| word.starts_with("--resume="))
+        .expect("a flag to resume with")
+        .into()
 }
 
 fn each_host_goes_on_with_what_it_had() {
@@ -269,9 +273,8 @@ fn a_journal_that_does_not_fit_is_refused() {
     project.rplay(&format!("other.yml -i hosts {flag}")).exits(5).complains("belongs to another playbook");
     project.rplay("site.yml -i others --resume").exits(5).complains("belongs to another inventory");
     project.rplay("site.yml -i hosts --resume --limit a").exits(5).complains("another `--limit`");
-    let path =
-        std::fs::read_dir(project.path("state/rplay/journals")).unwrap().next().unwrap().unwrap().path();
-    let whole = std::fs::read(&path).unwrap();
+    let path = project.path(project.shell("ls state/rplay/journals/*").stdout.trim());
+    let whole = std::fs::read(&path).expect("the journal");
     let mut flipped = whole.clone();
     flipped[whole.len() / 2] ^= 1;
     let later = [b"rplay journal 2", &whole[15..]].concat();
@@ -281,10 +284,10 @@ fn a_journal_that_does_not_fit_is_refused() {
         (b"", "is damaged"),
         (&later, "has version 2"),
     ] {
-        std::fs::write(&path, bytes).unwrap();
+        std::fs::write(&path, bytes).expect("a damaged journal");
         resume(&project, "").exits(5).complains(cause);
     }
-    std::fs::write(&path, whole).unwrap();
+    std::fs::write(&path, whole).expect("the journal");
     project.shell("touch -d '8 days ago' state/rplay/journals/*").succeeds();
     resume(&project, "").exits(5).complains("there is no journal");
     assert_eq!(logs(&project), ["one", "one"]);
@@ -306,7 +309,8 @@ fn waiting(folder: &str) -> String {
 }
 
 fn a_command_that_was_under_way_is_never_repeated_by_guess() {
-    let stops: [(&str, fn(&Running)); 3] = [
+    type Stop = fn(&Running);
+    let stops: [(&str, Stop); 3] = [
         ("", |running| running.signal(Signal::INT)),
         ("--journal", |running| running.signal(Signal::KILL)),
         ("", |_| signal_sessions("host1", Signal::KILL)),

@@ -184,6 +184,6 @@ fn suggestions_come_first_from_the_named_file() {
         with_tasks(&[patch("Drop the tables", "file: tasks/main.yml, skip: true")], &[step("Remove data")])
             .file("roles/app/tasks/other.yml", &format!("- {}", step("Drop the table")));
     let run = refuses_before_the_run(&project);
-    let place = |name| run.stderr.find(name).unwrap();
+    let place = |name| run.stderr.find(name).expect(name);
     assert!(place("nearest: \"Remove data\"") < place("nearest: \"Drop the table\""), "{}", run.stderr);
 }
