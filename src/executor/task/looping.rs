@@ -50,6 +50,7 @@ struct RunningLoop<'a> {
     first_machine: Option<HostName>,
     /// The results that an earlier run has, by the item's index.
     earlier: HashMap<usize, TaskResult>,
+    changes_before: u64,
 }
 
 /// Also says whether the result sums up items, which it does unless there is no list.
@@ -89,6 +90,7 @@ pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) ->
         has_broken: false,
         first_machine: None,
         earlier,
+        changes_before: executor.scope.changes(),
     };
     executor.run().optimizer.run_loop(&mut running).await;
     (running.into_result(), true)
@@ -168,7 +170,7 @@ impl LoopItems for RunningLoop<'_> {
             let (executor, value) =
                 (self.executor, item.get(self.control.variables.item.as_str()).unwrap_or(&Value::Null));
             // What an interrupted item gives is no result.
-            if executor.scope.cancellation().check().is_ok() {
+            if self.has_left_a_trace() && executor.scope.cancellation().check().is_ok() {
                 executor.run().journal.item_finished(
                     &executor.host,
                     &executor.prepared.task,
@@ -215,6 +217,12 @@ impl RunningLoop<'_> {
             variables = register::with_result(self.executor.task(), variables, result, Some(so_far));
         }
         variables.with(Layer::new(Precedence::Item, Arc::clone(item)))
+    }
+
+    /// The items of a `set_fact` set nothing unless all succeed, so they can run again unless one ran a program.
+    fn has_left_a_trace(&self) -> bool {
+        self.executor.prepared.info.builtin != Some("set_fact")
+            || self.executor.scope.changes() != self.changes_before
     }
 
     fn may_start_early(&self) -> bool {
