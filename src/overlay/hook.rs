@@ -90,14 +90,16 @@ impl TaskOverlay {
             if self.assumed.as_ref().is_some_and(|it| Arc::ptr_eq(it, patch)) || patch.holds(context)? {
                 let edit =
                     documents::apply(patch, &text, subject, context).map_err(|error| patch.fail(error))?;
-                let is_vaulted = overlays.loader.open(path).is_ok_and(|(_, is_secret)| is_secret);
-                let change = Change {
-                    patches: vec![Arc::clone(patch)],
-                    subject: subject.into(),
-                    path: Some(path.into()),
-                    texts: (!is_vaulted).then_some(edit.touched),
-                };
-                self.showing.documents(&overlays.events, change);
+                if self.showing.wants_documents() {
+                    let is_vaulted = overlays.loader.open(path).is_ok_and(|(_, is_secret)| is_secret);
+                    let change = Change {
+                        patches: vec![Arc::clone(patch)],
+                        subject: subject.into(),
+                        path: Some(path.into()),
+                        texts: (!is_vaulted).then_some(edit.touched),
+                    };
+                    self.showing.documents(&overlays.events, change);
+                }
                 text = edit.output;
             }
         }

@@ -64,6 +64,11 @@ impl Showing {
         Self { kept: Some(Mutex::default()), ..Self::default() }
     }
 
+    /// Whether a change to documents would be shown or kept.
+    pub(super) fn wants_documents(&self) -> bool {
+        self.is_on || self.kept.is_some()
+    }
+
     pub fn take(&self) -> Vec<Change> {
         self.kept.as_ref().map_or_else(Vec::new, |kept| std::mem::take(&mut kept.lock()))
     }
