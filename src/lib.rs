@@ -25,6 +25,7 @@ mod playbook;
 mod plugins;
 mod project;
 mod pycompat;
+mod replace;
 mod report;
 mod scope;
 mod scratch;

@@ -12,7 +12,8 @@ use crate::analysis;
 use crate::diagnostic::Kind;
 use crate::event::Event;
 use crate::modules::IncludeRequest;
-use crate::playbook::{Contents, FREE_FORM, Step, Task, TaskKind};
+use crate::names::FREE_FORM;
+use crate::playbook::{Contents, Step, Task, TaskKind};
 use crate::value::Value;
 
 /// Gives the steps to run, each list with its hosts. Their roles and handlers join the play.

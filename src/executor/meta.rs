@@ -11,7 +11,8 @@ use crate::diagnostic::Diagnostic;
 use crate::event::{Event, Status};
 use crate::journal::Ending;
 use crate::modules::TaskResult;
-use crate::playbook::{FREE_FORM, Task};
+use crate::names::FREE_FORM;
+use crate::playbook::Task;
 use crate::value::Value;
 
 /// Each action, and whether every host takes it. The others are asked of the first host alone.

@@ -4,6 +4,7 @@ use super::Lookup;
 use super::environment::ENV;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::names::FREE_FORM;
 use crate::playbook::parse_key_values;
 use crate::pycompat::Encoding;
 use crate::template::function::{mismatch, require_defined};
@@ -77,7 +78,7 @@ impl<'a> Request<'a> {
     /// Splits a term such as `name length=8` into the words with no key and a request with those options.
     pub fn split_term(&self, term: &Text) -> Result<(Option<Text>, Self)> {
         let mut options = parse_key_values(&term.as_str().into(), false)?;
-        let rest = options.take("_raw_params").map(|rest| rest.to_text());
+        let rest = options.take(FREE_FORM).map(|rest| rest.to_text());
         Ok((rest, self.with_options(&options)?))
     }
 

@@ -2,11 +2,11 @@
 
 use futures_util::future::BoxFuture;
 
-use super::parameters::{Arguments, FREE_FORM, ModuleSpec, Parameters};
+use super::parameters::{Arguments, ModuleSpec, Parameters};
 use super::{ModuleContext, ModuleError, ModuleResult, TaskResult, secrets};
 use crate::diagnostic::Result;
 use crate::host::Look;
-use crate::names::CORE;
+use crate::names::{CORE, FREE_FORM};
 use crate::scope::TaskScope;
 use crate::value::Map;
 

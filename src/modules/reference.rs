@@ -2,7 +2,8 @@
 
 use super::{BUILTINS, Builtin};
 use crate::modules::files::FileAttributes;
-use crate::modules::parameters::{FREE_FORM, ModuleSpec, ParameterSpec, Parameters};
+use crate::modules::parameters::{ModuleSpec, ParameterSpec, Parameters};
+use crate::names::FREE_FORM;
 
 const INTRODUCTION: &str = "\
 # Modules

@@ -1,6 +1,7 @@
 //! Changes some keywords and arguments of a task, for `set`.
 
-use super::pattern::{FREE_FORM, TaskSyntax, WrittenAction};
+use super::pattern::{TaskSyntax, WrittenAction};
+use crate::names::FREE_FORM;
 use crate::value::{Map, Value};
 
 /// `None` if `changes` has arguments and the entry has no module.

@@ -31,7 +31,7 @@ use parking_lot::Mutex;
 
 pub use check::LooseTasks;
 pub use commands::Bypass;
-pub use derive::{Trees, derive, replacements};
+pub use derive::{Trees, derive, relative, replacements};
 pub use export::Export;
 pub use hook::TaskOverlay;
 pub use k8s::template_options;

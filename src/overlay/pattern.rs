@@ -1,10 +1,7 @@
 //! Which tasks a patch means.
 
-use crate::names::PluginName;
+use crate::names::{FREE_FORM, PluginName};
 use crate::value::{Map, Text, Value};
-
-/// The argument that holds a command line, when it is written without `cmd`.
-pub const FREE_FORM: &str = "_raw_params";
 
 /// A task's module and arguments, however they are spelled.
 pub struct WrittenAction {

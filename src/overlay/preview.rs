@@ -10,6 +10,7 @@ use super::showing::{Change, Showing};
 use super::{Decide, Overlays, TaskOverlay, TaskPlace};
 use crate::diagnostic::Result;
 use crate::event::{Event, Events, Sink};
+use crate::pycompat::is_word;
 use crate::value::{Map, Value};
 use crate::yaml::Node;
 
@@ -120,14 +121,13 @@ impl Overlays {
 
     /// Hides every word that is in neither the file nor the overlay, and so came from a variable.
     pub fn mask(&self, change: &mut Change) {
-        let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let source = change.path.as_ref().and_then(|path| self.likely_source(path).ok());
         let sources = source.iter().chain(change.patches.iter().map(|patch| &patch.origin.source));
         let public: HashSet<_> =
-            sources.flat_map(|source| source.text.split(|letter| !is_in_word(letter))).collect();
+            sources.flat_map(|source| source.text.split(|letter| !is_word(letter))).collect();
         for text in change.texts.iter_mut().flatten() {
-            let pieces = text.split_inclusive(|letter| !is_in_word(letter)).flat_map(|piece| {
-                let (word, rest) = piece.split_at(piece.trim_end_matches(|letter| !is_in_word(letter)).len());
+            let pieces = text.split_inclusive(|letter| !is_word(letter)).flat_map(|piece| {
+                let (word, rest) = piece.split_at(piece.trim_end_matches(|letter| !is_word(letter)).len());
                 [if word.is_empty() || public.contains(word) { word } else { MASK }, rest]
             });
             *text = pieces.collect();

@@ -9,6 +9,7 @@ use super::Overlays;
 use super::files::{MOST_FILES, files_under};
 use super::patch::with_nearest;
 use crate::diagnostic::{Diagnostic, Note};
+use crate::pycompat::is_word;
 use crate::value::{Value, to_text};
 
 /// A larger file is no playbook or template.
@@ -64,14 +65,13 @@ impl Overlays {
 impl Words {
     /// A word counts as read anywhere but in a comment or as a key.
     fn read(&mut self, text: &str) {
-        let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         for line in text.lines().filter(|line| !line.trim_start().starts_with('#') || line.contains('{')) {
             // In an expression, a colon may follow a variable.
             let expression =
                 ["{{", "{%"].iter().filter_map(|start| line.find(start)).min().unwrap_or(line.len());
             let mut offset = 0;
-            for piece in line.split_inclusive(|letter| !is_in_word(letter)) {
-                let word = piece.trim_end_matches(|letter| !is_in_word(letter));
+            for piece in line.split_inclusive(|letter| !is_word(letter)) {
+                let word = piece.trim_end_matches(|letter| !is_word(letter));
                 if !piece.ends_with(':') || offset > expression {
                     self.sought.remove(word);
                 } else if offset == 0 {

@@ -8,9 +8,6 @@ use crate::names::{CORE, PluginName};
 use crate::overlay::{TaskSyntax, WrittenAction};
 use crate::value::{Map, Text, Value};
 
-/// The argument that holds text with no key, such as a command line.
-pub const FREE_FORM: &str = "_raw_params";
-
 pub(super) struct Action {
     pub name: Text,
     pub arguments: Map,

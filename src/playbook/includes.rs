@@ -8,9 +8,10 @@ use super::keywords::{Keywords, Place};
 use super::loader::{Reader, check_depth};
 use super::role_files::{RoleRequest, check_entry_points};
 use super::tasks::Entry;
-use super::{Contents, FREE_FORM, Keyword, Level, Loaded, PlaybookLoader, Role, Step, Task, TaskKind};
+use super::{Contents, Keyword, Level, Loaded, PlaybookLoader, Role, Step, Task, TaskKind};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::names::FREE_FORM;
 use crate::overlay::Overlays;
 use crate::value::{Map, Origin, Value, to_path};
 use crate::vars::Precedence;
@@ -277,14 +278,15 @@ pub(super) fn add_inline_variables(keywords: &mut Keywords, mut inline: Map, ori
     keywords.set(Keyword::Vars, variables, origin);
 }
 
+/// The file that an include or an import of tasks names, from its arguments.
+pub fn included_file(arguments: &Map) -> Option<&Value> {
+    arguments.get(FREE_FORM).or_else(|| arguments.get("file"))
+}
+
 fn file_argument(entry: &Entry) -> Result<&Value> {
-    let arguments = &entry.action.arguments;
-    arguments.get(FREE_FORM).or_else(|| arguments.get("file")).filter(|name| !name.is_null()).ok_or_else(
-        || {
-            Diagnostic::syntax(format!("No file specified for {}", entry.action.name))
-                .at(entry.origin.as_ref())
-        },
-    )
+    included_file(&entry.action.arguments).filter(|name| !name.is_null()).ok_or_else(|| {
+        Diagnostic::syntax(format!("No file specified for {}", entry.action.name)).at(entry.origin.as_ref())
+    })
 }
 
 fn refuse_loop(entry: &Entry, instead: &str) -> Result<()> {

@@ -1,9 +1,8 @@
 //! The `key=value` spelling of arguments.
 
 use crate::diagnostic::{Diagnostic, Result};
+use crate::names::FREE_FORM;
 use crate::value::{Map, Text};
-
-use super::FREE_FORM;
 
 /// The only keys that are taken out of a command line; any other `a=b` belongs to the command.
 const COMMAND_OPTIONS: [&str; 8] =

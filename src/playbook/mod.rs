@@ -18,7 +18,8 @@ mod tags;
 mod tasks;
 mod variable_files;
 
-pub use action::{FREE_FORM, TASK_SYNTAX};
+pub use action::TASK_SYNTAX;
+pub use includes::included_file;
 pub use key_values::parse_key_values;
 pub use keywords::{Keyword, Place, Setting};
 pub use level::Level;

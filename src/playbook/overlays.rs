@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::includes::included_file;
 use super::keywords::Keywords;
 use super::loader::Reader;
-use super::{FREE_FORM, Keyword, Level, Play, Playbook, PlaybookLoader, Role, Step, TaskKind};
+use super::{Keyword, Level, Play, Playbook, PlaybookLoader, Role, Step, TaskKind};
 use crate::diagnostic::{Diagnostic, Note, Result};
 use crate::overlay::{LooseTasks, Patch, Piece, Showing, TaskPlace};
 use crate::template::{Context, Site};
@@ -98,8 +99,7 @@ impl PlaybookLoader {
                     ..Site::default()
                 };
                 let context = self.templar.context(Arc::new(self.variables.without_host(Vec::new(), site)));
-                let name = task.arguments.get(FREE_FORM).or(task.arguments.get("file"));
-                let name = name.and_then(|name| context.render(name).ok());
+                let name = included_file(&task.arguments).and_then(|name| context.render(name).ok());
                 let path = name.and_then(|name| self.find_included(task, &name.to_text()).ok());
                 loose.included.extend(path.map(|path| (path, task.is_handler)));
             }

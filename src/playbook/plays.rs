@@ -8,12 +8,10 @@ use super::includes::add_inline_variables;
 use super::keywords::{Keywords, Place};
 use super::legacy::Legacy;
 use super::loader::{Reader, check_depth};
-use super::{
-    FREE_FORM, Keyword, Level, Loaded, Play, Playbook, PlaybookLoader, Step, Task, parse_key_values,
-};
+use super::{Keyword, Level, Loaded, Play, Playbook, PlaybookLoader, Step, Task, parse_key_values};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::names::PluginName;
+use crate::names::{FREE_FORM, PluginName};
 use crate::value::{Map, Origin, PathText, Value, to_path};
 use crate::vars::Precedence;
 

@@ -8,7 +8,7 @@ use super::keywords::{Keywords, Place};
 use super::loader::Reader;
 use super::{Block, HandlerGroup, Keyword, Level, Loop, Step, Task, TaskKind};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::names::PluginName;
+use crate::names::{FREE_FORM, PluginName};
 use crate::value::{Map, Origin, Text, Value};
 use crate::vars::{Precedence, check_variable_name};
 
@@ -203,7 +203,7 @@ impl Reader<'_> {
     }
 
     fn check_meta(&self, entry: Entry, level: &Level) -> Result<Entry> {
-        let problem = match entry.action.arguments.get(super::FREE_FORM).and_then(Value::as_str) {
+        let problem = match entry.action.arguments.get(FREE_FORM).and_then(Value::as_str) {
             Some("flush_handlers") if self.reading_handlers => "`flush_handlers` cannot be a handler",
             Some("end_role") if self.reading_handlers => "Cannot execute 'end_role' from a handler",
             Some("end_role") if level.role.is_none() => "Cannot execute 'end_role' from outside of a role",

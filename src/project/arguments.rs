@@ -2,7 +2,8 @@
 
 use super::Project;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::playbook::{FREE_FORM, Keyword, Task};
+use crate::names::FREE_FORM;
+use crate::playbook::{Keyword, Task};
 use crate::plugins::Action;
 use crate::template::Context;
 use crate::value::{Map, Text, Value};

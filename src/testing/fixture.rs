@@ -8,7 +8,8 @@ use super::playbook::{Outcome, TestRun};
 use super::scripted::{ScriptedHost, assert_keys, entries, node_of};
 use crate::event::{Event, Status};
 use crate::executor::Ending;
-use crate::modules::{Builtin, FREE_FORM};
+use crate::modules::Builtin;
+use crate::names::FREE_FORM;
 use crate::value::{Map, Source, Trust, Value};
 use crate::yaml::{self, json};
 

@@ -13,7 +13,7 @@ use crate::analysis::walk::{Included, Visitor, Walk};
 use crate::modules::Builtin;
 use crate::modules::footprint::{Footprint, Input, Touch};
 use crate::names::PluginName;
-use crate::playbook::{FREE_FORM, Keyword, Play, Task, TaskKind};
+use crate::playbook::{Keyword, Play, Task, TaskKind, included_file};
 use crate::project::LoopVariables;
 use crate::template::Site;
 use crate::value::{Map, Value};
@@ -214,7 +214,7 @@ impl PlayTracer<'_, '_> {
             }
             return;
         }
-        let Some(name) = arguments.get(FREE_FORM).or(arguments.get("file")).map(Value::to_string) else {
+        let Some(name) = included_file(arguments).map(Value::to_string) else {
             return;
         };
         let linter = self.tracer.linter;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Linter;
 use super::symbols::{Symbols, is_rooted};
 use crate::config::SearchPath;
-use crate::modules::footprint::{Touch, paths};
+use crate::modules::footprint::{Touch, is_path_test, paths};
 use crate::modules::{Builtin, Sets};
 use crate::playbook::{Keyword, Task};
 use crate::value::Origin;
@@ -64,7 +64,7 @@ impl Read {
     }
 
     fn is_test(&self) -> bool {
-        self.reader.starts_with("is ")
+        is_path_test(&self.reader)
     }
 
     /// Whether it only asks which files there are.

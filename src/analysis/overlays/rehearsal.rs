@@ -8,7 +8,7 @@ use crate::analysis::walk::{Included, Visitor, Walk};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::modules::Sets;
 use crate::overlay::{Change, Patch, TaskOverlay, template_options};
-use crate::playbook::{FREE_FORM, Keyword, Task, TaskKind};
+use crate::playbook::{Keyword, Task, TaskKind, included_file};
 use crate::plugins::Action;
 use crate::project::{LoopVariables, Project};
 use crate::scope::TaskScope;
@@ -154,8 +154,7 @@ impl Rehearsal<'_> {
             return;
         };
         let (outer, item) = (std::mem::replace(&mut self.enclosing, unsure), Arc::new(scene.item.clone()));
-        let name =
-            arguments.get(FREE_FORM).or(arguments.get("file")).map(Value::to_string).unwrap_or_default();
+        let name = included_file(&arguments).map(Value::to_string).unwrap_or_default();
         let errors = match task.kind {
             TaskKind::IncludeRole => walk.include(task, Included::Role(&arguments), &item, self).errors,
             _ => match self.project.playbooks.find_included(task, &name) {

@@ -7,7 +7,7 @@ use super::evaluate::Early;
 use crate::analysis::walk::{Included, Visitor, Walk};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inventory;
-use crate::playbook::{FREE_FORM, Keyword, Level, Play, Role, Task, TaskKind};
+use crate::playbook::{Keyword, Level, Play, Role, Task, TaskKind, included_file};
 use crate::template::{Scope, Site};
 use crate::value::{Map, Origin, Text, Value};
 use crate::vars::{Layer, Precedence, Variables};
@@ -104,7 +104,7 @@ impl<'a> Survey<'a> {
         let inclusion = if task.kind == TaskKind::IncludeRole {
             walk.include(task, Included::Role(&arguments), &Arc::default(), self)
         } else {
-            let name = arguments.get(FREE_FORM).or(arguments.get("file"))?.as_str()?;
+            let name = included_file(&arguments)?.as_str()?;
             let path = self.query.project.playbooks.find_included(task, name).ok()?;
             walk.include(task, Included::Tasks(&path), &Arc::default(), self)
         };

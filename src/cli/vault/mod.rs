@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 
-use self::files::Permissions;
 use self::sealer::Sealer;
 use super::flags::Verbosity;
 use super::secrets::VaultFlags;
@@ -18,6 +17,7 @@ use super::secrets::{self, VaultId};
 use super::usage;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::replace::Permissions;
 use crate::report;
 use crate::value::to_text;
 use crate::vault::{Vault, is_encrypted};

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::files::{self, Permissions, STANDARD_STREAM};
+use super::files::{self, STANDARD_STREAM};
 use super::sealer::Sealer;
 use crate::cli::{secrets, usage};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::replace::Permissions;
 use crate::report;
 
 /// As wide as Ansible's, so that the value can be pasted at any usual depth.

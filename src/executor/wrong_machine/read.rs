@@ -10,7 +10,7 @@ use super::reader::Reader;
 use super::verdict;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::host::{Algorithm, Host, Inspect};
-use crate::modules::footprint::{Footprint, Touch, paths, remedy};
+use crate::modules::footprint::{Footprint, Touch, is_path_test, paths, remedy};
 use crate::scope::TaskScope;
 use crate::template::Context;
 use crate::value::Origin;
@@ -50,7 +50,7 @@ impl<'a> Read<'a> {
             scope.permit().ok()?;
         }
         let origin = origin.or(reader.task().origin.as_ref());
-        let is_data = DATA_READERS.contains(&kind) || is_test(kind);
+        let is_data = DATA_READERS.contains(&kind) || is_path_test(kind);
         Some(Self { reader, context, kind, path, is_data, origin, sighting, footprint: OnceLock::new() })
     }
 
@@ -93,7 +93,7 @@ impl<'a> Read<'a> {
         if self.is_in_project() && exact.is_none_or(|entry| entry.touch != Touch::Writes) {
             return None;
         }
-        if is_test(self.kind) {
+        if is_path_test(self.kind) {
             if self.is_used_on_controller() {
                 return None;
             }
@@ -182,7 +182,7 @@ impl<'a> Read<'a> {
 
     /// After a test that found the path: warns if it is meant for a host that has nothing there.
     pub async fn check_hit(&self) -> Result<()> {
-        if !is_test(self.kind) {
+        if !is_path_test(self.kind) {
             return Ok(());
         }
         let Some(holder) = self.unless_silenced(self.meant_host()) else { return Ok(()) };
@@ -202,10 +202,10 @@ impl<'a> Read<'a> {
         // Each machine's home is another folder.
         let is_controllers = || self.is_in_project() || self.path.starts_with('~');
         let holder = match &self.sighting {
-            _ if is_test(self.kind) && self.is_fetched_by_task() => None,
+            _ if is_path_test(self.kind) && self.is_fetched_by_task() => None,
             Some(sighting) => Some(Holder::of(&sighting.entry)),
             None if is_expected || is_controllers() => None,
-            None if is_test(self.kind) && self.is_used_on_controller() => None,
+            None if is_path_test(self.kind) && self.is_used_on_controller() => None,
             None => self.task_host(Evidence::None),
         };
         let Some(holder) = self.unless_silenced(self.meant_host().or(holder)) else { return Ok(()) };
@@ -272,8 +272,4 @@ impl<'a> Read<'a> {
     pub fn shown(&self) -> &str {
         if self.scope().no_log() { "a file" } else { &self.path }
     }
-}
-
-fn is_test(kind: &str) -> bool {
-    kind.starts_with("is ")
 }

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use crate::analysis::faults::Repairs;
+use crate::pycompat::is_word;
 
 /// Errs towards yes, since the word may be a key or part of a string.
 pub fn mentions(text: &str, name: &str) -> bool {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
+    text.split(|letter| !is_word(letter)).any(|word| word == name)
 }
 
 /// The end of a path, as far as it is plain text: `ca.pem`.

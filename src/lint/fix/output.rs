@@ -1,20 +1,24 @@
 //! A plan as changed files, as a diff or as an overlay.
 
-use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::fs::OpenOptions;
+use std::path::Path;
 
 use similar::TextDiff;
 
 use super::{Change, Plan};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::overlay;
+use crate::replace::{Permissions, replace};
 use crate::value::{Map, Value};
 use crate::yaml::Node;
 
 impl Plan {
     pub fn write(&self) -> Result<()> {
         self.changes.iter().try_for_each(|Change { path, after, .. }| {
-            replace_file(path, after).map_err(|error| Diagnostic::io("write", path, &error))
+            // Renaming would replace a read-only file too.
+            let writable = OpenOptions::new().write(true).open(path);
+            let written = writable.and_then(|_| replace(path, after.as_bytes(), Permissions::Kept));
+            written.map_err(|error| Diagnostic::io("write", path, &error))
         })
     }
 
@@ -33,7 +37,8 @@ impl Plan {
         for change in &self.changes {
             let mut roles = self.roles.iter().rev();
             let role = roles.find_map(|(folder, name)| Some((name, change.path.strip_prefix(folder).ok()?)));
-            let file = role.map_or_else(|| relative(&change.path, playbook_folder), |(_, file)| file.into());
+            let file = role
+                .map_or_else(|| overlay::relative(&change.path, playbook_folder), |(_, file)| file.into());
             let no_anchor =
                 || Diagnostic::new(format!("no patch can express the fix to {}", change.path.display()));
             for replacement in overlay::replacements(&change.before, &change.after).ok_or_else(no_anchor)? {
@@ -46,27 +51,4 @@ impl Plan {
         }
         Node::of(&Map::new().with("overlay", 1).with("patches", Value::list(patches)).into())?.write()
     }
-}
-
-/// Through a new file, so that a full disk cannot leave half a playbook.
-fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
-    use std::os::unix::fs::MetadataExt;
-    // Renaming would replace a read-only file too.
-    let old = std::fs::OpenOptions::new().write(true).open(path)?.metadata()?;
-    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    new.write_all(text.as_bytes())?;
-    // Only root may give a file away, and anyone else's editor would change the owner too.
-    _ = std::os::unix::fs::fchown(new.as_file(), Some(old.uid()), Some(old.gid()));
-    new.as_file().set_permissions(old.permissions())?;
-    new.persist(path).map(drop).map_err(|failure| failure.error)
-}
-
-fn relative(path: &Path, folder: &Path) -> PathBuf {
-    let shared = path.components().zip(folder.components()).take_while(|(left, right)| left == right).count();
-    folder
-        .components()
-        .skip(shared)
-        .map(|_| Component::ParentDir)
-        .chain(path.components().skip(shared))
-        .collect()
 }

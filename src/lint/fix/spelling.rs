@@ -5,9 +5,10 @@ use super::document::{Document, Edit, apply};
 use super::expressions::Parsed;
 use crate::analysis::faults::Repairs;
 use crate::config::Settings;
-use crate::names::Resolver;
-use crate::playbook::{FREE_FORM, Keyword, Place, parse_key_values};
+use crate::names::{FREE_FORM, Resolver};
+use crate::playbook::{Keyword, Place, parse_key_values};
 use crate::project::Project;
+use crate::pycompat::is_word;
 use crate::template::{PluginKind, is_old_test_filter};
 use crate::yaml::Outline;
 
@@ -19,10 +20,8 @@ pub fn test(text: &str, at: usize, name: &str) -> Result<Vec<Edit>, Refusal> {
     let input = before.trim_end_matches(' ').strip_suffix('|').ok_or(UNUSUAL)?;
     let after = rest.strip_prefix(name).ok_or(UNUSUAL)?;
     let line = after.lines().next().unwrap_or_default().trim_start();
-    let next: String = line.chars().take_while(|letter| letter.is_alphanumeric() || *letter == '_').collect();
-    if !["", "and", "or", "else"].contains(&next.as_str())
-        || after.starts_with(|it: char| it.is_alphanumeric() || it == '_')
-    {
+    let next: String = line.chars().take_while(|letter| is_word(*letter)).collect();
+    if !["", "and", "or", "else"].contains(&next.as_str()) || after.starts_with(is_word) {
         return Err("Jinja would take the next word as the test's argument");
     }
     Ok(vec![Edit::new(input.len()..at, if input.ends_with(' ') { "is " } else { " is " })])

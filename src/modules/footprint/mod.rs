@@ -7,8 +7,8 @@ pub mod paths;
 
 use self::paths::{base_name, join};
 pub use super::parameters::FileUse;
-use super::parameters::{FREE_FORM, ModuleSpec};
-use crate::names::{CORE, PluginName};
+use super::parameters::ModuleSpec;
+use crate::names::{CORE, FREE_FORM, PluginName};
 use crate::value::{Map, Origin, Value};
 
 /// What a task does to a path, from the weakest sign that it is on that machine to the strongest.
@@ -219,6 +219,11 @@ fn command_words(arguments: &Arguments) -> Vec<String> {
     line.map_or_else(Vec::new, |line| commands::words(&line))
 }
 
+/// A reader is named after its module or lookup, or with `is` after its test.
+pub fn is_path_test(reader: &str) -> bool {
+    reader.starts_with("is ")
+}
+
 /// What to write in place of a controller read of a host's file.
 pub fn remedy(reader: &str, path: &str) -> String {
     let slurp = format!("`slurp: {{src: \"{path}\"}}` with `register: file`");
@@ -230,7 +235,7 @@ pub fn remedy(reader: &str, path: &str) -> String {
         "template" => "`fetch` the template first, since only the controller's files are rendered".into(),
         "include_vars" => format!("write {slurp}, then use `file.content | b64decode | from_yaml`"),
         "fileglob" | "filetree" | "first_found" => "list the host's files with the `find` module".into(),
-        _ if reader.starts_with("is ") => {
+        _ if is_path_test(reader) => {
             format!("write `stat: {{path: \"{path}\"}}` with `register: file`, then use `file.stat`")
         }
         _ => format!("write {slurp}, then use `file.content | b64decode`; or use the `remote_file` lookup"),

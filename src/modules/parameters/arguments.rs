@@ -1,8 +1,9 @@
 //! Matches a task's arguments to the declared parameters.
 
-use super::{FREE_FORM, ModuleSpec, Parameter, ParameterSpec};
+use super::{ModuleSpec, Parameter, ParameterSpec};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::host::Host;
+use crate::names::FREE_FORM;
 use crate::scope::TaskScope;
 use crate::value::{Map, Origin, Value};
 

@@ -1,7 +1,8 @@
 //! A module's arguments as `invocation` lists them.
 
-use super::{FREE_FORM, ModuleSpec, Parameter, ParameterSpec};
+use super::{ModuleSpec, Parameter, ParameterSpec};
 use crate::modules::secrets;
+use crate::names::FREE_FORM;
 use crate::value::{Map, Value};
 
 impl ModuleSpec {

@@ -72,7 +72,7 @@ macro_rules! parameters {
 /// Applies one attribute of `parameters!` to a `ModuleSpec` or a `ParameterSpec`.
 macro_rules! attribute {
     ($to:ident, doc = $line:literal) => { $to.summary.push_str($line) };
-    ($to:ident, free_form) => { $to.name = $crate::modules::parameters::FREE_FORM };
+    ($to:ident, free_form) => { $to.name = $crate::names::FREE_FORM };
     ($to:ident, files($($use:ident $(($($name:literal),+))?),+ $(,)?)) => {
         $to.files.extend([$($crate::modules::parameters::FileUse::$use $(($($name),+))?),+])
     };

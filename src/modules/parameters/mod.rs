@@ -16,9 +16,6 @@ pub(crate) use macros::{attribute, choices, parameters};
 use crate::diagnostic::Result;
 use crate::value::Value;
 
-/// The name under which a task's free-form text arrives.
-pub const FREE_FORM: &str = "_raw_params";
-
 /// Everything that `parameters!` was told about a module.
 #[derive(Default)]
 pub struct ModuleSpec {

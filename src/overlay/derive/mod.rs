@@ -11,7 +11,7 @@ pub use text::replacements;
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use walkdir::WalkDir;
@@ -67,6 +67,13 @@ pub fn derive(
     }
     lacks.extend(old.difference(&new).map(|name| lack(name, "was removed, and an overlay removes no file")));
     Ok((written(&deriver.patches)?, lacks))
+}
+
+/// How a patch names `path` from `folder`. Both are absolute.
+pub fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let shared = path.components().zip(folder.components()).take_while(|(left, right)| left == right).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    up.chain(path.components().skip(shared)).collect()
 }
 
 fn lack(name: &Path, reason: &str) -> Diagnostic {
@@ -127,10 +134,7 @@ impl Deriver<'_> {
             .take_while(|folder| folder.starts_with(original))
             .filter(|it| it.is_dir())
             .find(is_role);
-        let base = role.unwrap_or(playbooks);
-        let up = base.ancestors().position(|folder| path.starts_with(folder)).unwrap_or_default();
-        let rest = base.ancestors().find_map(|folder| path.strip_prefix(folder).ok()).unwrap_or(name);
-        let name = format!("{}{}", "../".repeat(up), rest.to_text());
+        let name = relative(&path, role.unwrap_or(playbooks)).to_text().into_owned();
         let role = role
             .map(|folder| (folder.file_name().unwrap_or_default().to_text().into_owned(), folder.to_owned()));
         Subject { path, role, name }

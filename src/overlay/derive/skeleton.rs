@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use crate::pycompat::is_word;
 use crate::value::{Map, Text, Value};
 use crate::yaml::{Node, Shape};
 
@@ -31,7 +32,7 @@ pub struct Expressions {
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+    text.split(|letter| !is_word(letter)).filter(|word| !word.is_empty())
 }
 
 impl Skeleton {

@@ -2,9 +2,10 @@
 
 use similar::{Algorithm, DiffOp, capture_diff, capture_diff_slices};
 
+use crate::names::FREE_FORM;
 use crate::overlay::amend::amended;
 use crate::overlay::expansion::{is_play, registers, sections, tags_of};
-use crate::overlay::pattern::{Alternative, FREE_FORM, TaskPattern, TaskSyntax};
+use crate::overlay::pattern::{Alternative, TaskPattern, TaskSyntax};
 use crate::value::{Map, Value};
 
 struct Comparison<'a> {
