@@ -158,9 +158,7 @@ impl Digests {
         let is_target = |patch: &Patch| {
             self.project.overlays.targets(patch).iter().any(|target| target.starts_with(path))
         };
-        let mut all = self
-            .of_patches(|patch| (patch.patches_text() || patch.patches_documents()) && is_target(patch))
-            .to_vec();
+        let mut all = self.of_patches(|patch| patch.patches_file() && is_target(patch)).to_vec();
         for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().flatten() {
             all.extend(entry.path().as_os_str().as_encoded_bytes());
             all.extend(self.of_content(entry.path()).unwrap_or_default());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::format::{Digest, Finished, Use};
+use super::history::Begun;
 use super::pairing::{Kept, TaskKey, place_of};
 use super::{Journal, digests};
 use crate::modules::TaskResult;
@@ -41,6 +42,13 @@ impl Journal {
         work: impl FnOnce(&mut Kept, TaskKey) -> Option<T>,
     ) -> Option<T> {
         work(self.earlier.as_ref()?.lock().get_mut(host)?, self.key(task))
+    }
+
+    /// `None` unless the host had begun the task.
+    fn with_begun<T>(&self, host: &Host, task: &Task, work: impl FnOnce(&mut Begun) -> T) -> Option<T> {
+        self.with_kept(host, task, |kept, key| {
+            kept.begun.iter_mut().find(|(own, _)| *own == key).map(|(_, begun)| work(begun))
+        })
     }
 
     /// A rehearsal has to know which tasks still exist.
@@ -86,10 +94,7 @@ impl Journal {
     pub fn runner<'a>(&self, task: &Task, hosts: &'a [Host]) -> Option<&'a Host> {
         self.earlier.as_ref()?;
         let with_result = hosts.iter().filter_map(|host| Some((self.distance(host, task)?, host)));
-        let has_begun = |host: &&Host| {
-            self.with_kept(host, task, |kept, key| Some(kept.begun.iter().any(|(own, _)| *own == key)))
-                == Some(true)
-        };
+        let has_begun = |host: &&Host| self.with_begun(host, task, |_| ()).is_some();
         with_result
             .min_by_key(|(distance, _)| *distance)
             .map(|(_, host)| host)
@@ -135,9 +140,8 @@ impl Journal {
         list: &Value,
         definitions: Definitions<'_>,
     ) -> Option<EarlierItems> {
-        let (items, earlier, uses) = self.with_kept(host, task, |kept, key| {
-            let (_, begun) = kept.begun.iter_mut().find(|(own, _)| *own == key)?;
-            Some((std::mem::take(&mut begun.items), begun.list.take(), std::mem::take(&mut begun.uses)))
+        let (items, earlier, uses) = self.with_begun(host, task, |begun| {
+            (std::mem::take(&mut begun.items), begun.list.take(), std::mem::take(&mut begun.uses))
         })?;
         let now = self.uses_now(task, &uses, definitions);
         let changes: Vec<_> = uses
@@ -171,23 +175,16 @@ impl Journal {
 
     /// Whether the user has said that the command which was under way for this item need not run again.
     pub fn counts_as_done(&self, host: &Host, task: &Task, item: &Value) -> bool {
-        let taken = self.with_kept(host, task, |kept, key| {
-            let (_, begun) = kept.begun.iter_mut().find(|(own, _)| *own == key)?;
+        let taken = self.with_begun(host, task, |begun| {
             let index = begun.under_way.iter().position(|other| *other == digests::of_value(item))?;
             Some(begun.under_way.remove(index))
         });
-        taken.is_some()
+        taken.flatten().is_some()
     }
 
     /// Whether the earlier run may have changed something in this task without hearing of it.
     pub fn was_in_doubt(&self, host: &Host, task: &Task) -> bool {
-        let taken = self.with_kept(host, task, |kept, key| {
-            kept.begun
-                .iter_mut()
-                .find(|(own, _)| *own == key)
-                .map(|(_, begun)| std::mem::take(&mut begun.is_in_doubt))
-        });
-        taken == Some(true)
+        self.with_begun(host, task, |begun| std::mem::take(&mut begun.is_in_doubt)) == Some(true)
     }
 
     /// What was typed for this `vars_prompt` in the earlier run.

@@ -73,7 +73,7 @@ impl Overlays {
                         }
                         action => matches!(action, Action::Append(_)),
                     };
-                    adds && self.targets(other).iter().any(|target| target == path)
+                    adds && self.is_target(other, path)
                 };
                 let may_differ = patch.is_optional() || earlier.iter().any(may_add_kind);
                 check_kinds(patch, selector, &self.source(path, bytes)?, may_differ)?;

@@ -70,9 +70,7 @@ impl TaskOverlay {
         let paths = named_paths(&texts, &opener.folders);
         let built: Vec<_> = paths.iter().flat_map(|path| self.kustomization_folders(path)).collect();
         let mut found = Vec::new();
-        for patch in
-            self.overlays.patches.iter().filter(|patch| patch.patches_text() || patch.patches_documents())
-        {
+        for patch in self.overlays.patches.iter().filter(|patch| patch.patches_file()) {
             // The role's or the playbook's whole folder is named for too many other reasons.
             let homes = self.overlays.folders_of(patch);
             let is_part = |folder: &&PathBuf| !homes.iter().any(|home| home.starts_with(folder));

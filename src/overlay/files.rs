@@ -46,17 +46,18 @@ impl Overlays {
         if present.is_empty() { targets } else { present }
     }
 
+    pub(super) fn is_target(&self, patch: &Patch, path: &Path) -> bool {
+        self.targets(patch).iter().any(|target| target == path)
+    }
+
     fn patches_of(&self, path: &Path) -> Vec<&Arc<Patch>> {
-        self.patches
-            .iter()
-            .filter(|patch| patch.patches_text() && self.targets(patch).iter().any(|target| target == path))
-            .collect()
+        self.patches.iter().filter(|patch| patch.patches_text() && self.is_target(patch, path)).collect()
     }
 
     /// The patches to the YAML documents in this file, or in what it renders.
     pub(super) fn document_patches_of(&self, path: &Path) -> Vec<&Arc<Patch>> {
         let patches = self.patches.iter().filter(|patch| patch.patches_documents());
-        patches.filter(|patch| self.targets(patch).iter().any(|target| target == path)).collect()
+        patches.filter(|patch| self.is_target(patch, path)).collect()
     }
 
     /// Whether a patch adds this file.

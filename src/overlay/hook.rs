@@ -24,11 +24,15 @@ pub struct TaskOverlay {
 }
 
 impl Overlays {
-    /// `None` unless a patch changes files, documents or objects.
+    /// Whether a patch changes files, documents or objects.
+    pub fn patches_what_tasks_use(&self) -> bool {
+        self.patches.iter().any(|patch| patch.patches_file() || patch.patches_objects())
+    }
+
+    /// `None` where it would have nothing to do.
     pub fn for_task(self: &Arc<Self>, roles: Vec<PathBuf>, showing: Showing) -> Option<Arc<TaskOverlay>> {
-        let mut patches = self.patches.iter();
-        let is_needed = patches.any(|it| it.patches_text() || it.patches_documents() || it.patches_objects());
-        is_needed.then(|| Arc::new(TaskOverlay { overlays: Arc::clone(self), roles, showing, assumed: None }))
+        let overlay = || Arc::new(TaskOverlay { overlays: Arc::clone(self), roles, showing, assumed: None });
+        self.patches_what_tasks_use().then(overlay)
     }
 }
 

@@ -110,12 +110,17 @@ impl Overlays {
 
     /// The folders of the patch's role or, if it names none, of the playbooks.
     pub fn folders_of(&self, patch: &Patch) -> Vec<PathBuf> {
+        self.folders_named(patch.role.as_deref())
+    }
+
+    fn folders_named(&self, role: Option<&str>) -> Vec<PathBuf> {
         let folders = self.folders.lock();
-        folders
-            .iter()
-            .filter(|(name, _)| name.as_deref() == patch.role.as_deref())
-            .map(|(_, folder)| folder.clone())
-            .collect()
+        folders.iter().filter(|(name, _)| name.as_deref() == role).map(|(_, folder)| folder.clone()).collect()
+    }
+
+    /// Whether an error or a warning is about one of the patches.
+    pub fn is_at_fault(&self, problem: &Diagnostic) -> bool {
+        self.patches.iter().any(|patch| patch.is_at_fault(problem))
     }
 
     fn variable_patches(&self) -> impl Iterator<Item = (&Arc<Patch>, &Arc<Map>)> {

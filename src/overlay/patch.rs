@@ -144,6 +144,11 @@ impl Patch {
         matches!(self.action, Action::Merge(..) | Action::Append(_)) && self.file.is_some()
     }
 
+    /// Whether it changes a file in either way.
+    pub fn patches_file(&self) -> bool {
+        self.patches_text() || self.patches_documents()
+    }
+
     /// Whether it changes objects wherever they come from, as they pass `k8s` or a lookup.
     pub fn patches_objects(&self) -> bool {
         matches!(self.action, Action::Merge(..)) && self.file.is_none()

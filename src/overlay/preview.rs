@@ -20,8 +20,7 @@ struct OwnWarnings(Arc<Overlays>);
 
 impl Sink for OwnWarnings {
     fn emit(&self, event: Event) {
-        if matches!(&event, Event::Warning(warning) if self.0.patches.iter().any(|patch| patch.is_at_fault(warning)))
-        {
+        if matches!(&event, Event::Warning(warning) if self.0.is_at_fault(warning)) {
             self.0.events.emit(event);
         }
     }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::{hosts_of, is_on_controller, variables_of};
 use crate::analysis::walk::{Visitor, Walk};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::overlay::{Bypass, Patch, Showing, TaskOverlay};
+use crate::overlay::{Bypass, Patch, TaskOverlay};
 use crate::playbook::{Playbook, Task, TaskKind};
 use crate::project::{Project, bypasses};
 use crate::template::{FileHook, NextLookup, PluginCall, Site};
@@ -37,7 +37,7 @@ impl FileHook for Lookups {
 
 /// Looks at each play as its first host. What a dynamic include brings is checked when it runs.
 pub fn check_reach(project: &Project, playbooks: &[Playbook]) -> Vec<Diagnostic> {
-    if project.overlays.for_task(Vec::new(), Showing::default()).is_none() {
+    if !project.overlays.patches_what_tasks_use() {
         return Vec::new();
     }
     let waiting =

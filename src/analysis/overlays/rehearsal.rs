@@ -80,7 +80,7 @@ impl Scene {
             no_log.map_or(project.settings.no_log, |setting| setting.value.to_switch() != Some(false));
         findings.changes.extend(overlay.showing.take().into_iter().map(|change| (change, doubts.clone())));
         if let Err(error) = &result
-            && project.overlays.patches().iter().any(|patch| patch.is_at_fault(error))
+            && project.overlays.is_at_fault(error)
         {
             findings.faults.push((error.clone(), doubts.clone()));
         }
@@ -162,11 +162,8 @@ impl Rehearsal<'_> {
                 Err(_) => Vec::new(),
             },
         };
-        let is_of_patch =
-            |error: &Diagnostic| self.project.overlays.patches().iter().any(|patch| patch.is_at_fault(error));
-        self.findings
-            .faults
-            .extend(errors.into_iter().filter(is_of_patch).map(|error| (error, Doubts::default())));
+        let faults = errors.into_iter().filter(|error| self.project.overlays.is_at_fault(error));
+        self.findings.faults.extend(faults.map(|error| (error, Doubts::default())));
         self.enclosing = outer;
     }
 

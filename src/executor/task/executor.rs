@@ -8,8 +8,10 @@ use super::target;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::HostName;
 use crate::executor::run::Run;
+use crate::executor::state::InventoryChange;
 use crate::executor::wrong_machine::{Hook, PathLog, Reader};
 use crate::host::{Host, Target};
+use crate::modules::Effect;
 use crate::playbook::{Keyword, Task};
 use crate::project::{Keywords, Project};
 use crate::scope::{Reads, TaskScope, Waiter};
@@ -107,6 +109,24 @@ impl TaskExecutor {
             }
         }
         Ok(true)
+    }
+
+    /// Adds hosts and groups at once. Says whether the inventory changed, if the effects concern it.
+    pub fn change_inventory(&self, effects: &[Effect], scope: &TaskScope) -> Result<Option<bool>> {
+        let mut changed = None;
+        for effect in effects {
+            let change = match effect {
+                Effect::AddHost { name, groups, variables } => {
+                    InventoryChange::HostAdded { name, groups, variables }
+                }
+                Effect::GroupBy { group, parents } => {
+                    InventoryChange::HostGrouped { host: &self.host, group, parents }
+                }
+                _ => continue,
+            };
+            changed = Some(self.run().state.change_inventory(change, scope.events())?);
+        }
+        Ok(changed)
     }
 
     fn connect(&self, name: Option<&str>, context: &Context) -> Result<Host> {

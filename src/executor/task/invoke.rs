@@ -7,8 +7,8 @@ use tokio::task::JoinSet;
 
 use super::call::Call;
 use super::executor::TaskExecutor;
+use super::fields;
 use super::item_context::ItemContext;
-use super::{fields, journaling};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
 use crate::executor::wrong_machine::Watch;
@@ -39,10 +39,7 @@ pub async fn run(call: &Call, item: &ItemContext<'_>) -> Result<TaskResult> {
         Err(error) => return Ok(fields::failure(error)),
     };
     // Hosts and groups are added at once, because the task's `changed` is whether the inventory changed.
-    if !result.effects.is_empty() {
-        result.changed = journaling::change_inventory(executor, &result.effects, &item.scope().events())?
-            .unwrap_or(result.changed);
-    }
+    result.changed = executor.change_inventory(&result.effects, item.scope())?.unwrap_or(result.changed);
     if let (Some(delegate), true) = (&item.delegate, call.delegate_facts) {
         let on_delegate = |effect| Effect::OnDelegate(Arc::clone(&delegate.shown.name), Box::new(effect));
         result.effects = result.effects.into_iter().map(on_delegate).collect();

@@ -4,12 +4,11 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::executor::TaskExecutor;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Events, Status};
-use crate::executor::state::InventoryChange;
+use crate::diagnostic::Diagnostic;
+use crate::event::Status;
 use crate::journal::{EarlierItems, Ending, Use};
+use crate::modules::TaskResult;
 use crate::modules::footprint::FileUse;
-use crate::modules::{Effect, TaskResult};
 use crate::playbook::Keyword;
 use crate::plugins::Action;
 use crate::template::Site;
@@ -64,28 +63,6 @@ pub fn record(executor: &TaskExecutor, result: &TaskResult, ending: Ending<'_>) 
     let passes_on = executor.prepared.info.builtin == Some("fail") && task.own(Keyword::When).is_none();
     let ending = Ending { reads: executor.scope.reads(), passes_on, ..ending };
     executor.run().journal.finished(&executor.host, task, result, ending);
-}
-
-/// Adds hosts and groups at once. Says whether the inventory changed, if the effects concern it.
-pub fn change_inventory(
-    executor: &TaskExecutor,
-    effects: &[Effect],
-    events: &Events,
-) -> Result<Option<bool>> {
-    let mut changed = None;
-    for effect in effects {
-        let change = match effect {
-            Effect::AddHost { name, groups, variables } => {
-                InventoryChange::HostAdded { name, groups, variables }
-            }
-            Effect::GroupBy { group, parents } => {
-                InventoryChange::HostGrouped { host: &executor.host, group, parents }
-            }
-            _ => continue,
-        };
-        changed = Some(executor.run().state.change_inventory(change, events.clone())?);
-    }
-    Ok(changed)
 }
 
 /// Nothing is known of a module that is not built in.

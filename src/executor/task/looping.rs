@@ -124,11 +124,7 @@ impl LoopItems for RunningLoop<'_> {
     fn run_next(&mut self) -> BoxFuture<'_, ()> {
         Box::pin(async move {
             if let Some(result) = self.earlier.get(&self.finished).cloned() {
-                let added = journaling::change_inventory(
-                    self.executor,
-                    &result.effects,
-                    &self.executor.scope.events(),
-                );
+                let added = self.executor.change_inventory(&result.effects, &self.executor.scope);
                 return self.finish_next(added.map_or_else(fields::failure, |_| result));
             }
             if self.finished > 0 && !self.control.pause.is_zero() {

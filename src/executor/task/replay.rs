@@ -9,7 +9,7 @@ use crate::modules::TaskResult;
 /// Also gives the result's number. `None` if the task has yet to run on this host.
 pub async fn replay(executor: &TaskExecutor) -> Result<Option<(TaskResult, u32)>> {
     let Some((mut result, number)) = journaling::earlier_result(executor) else { return Ok(None) };
-    journaling::change_inventory(executor, &result.effects, &executor.scope.events())?;
+    executor.change_inventory(&result.effects, &executor.scope)?;
     if result.status == Status::Ok && executor.run().journal.reloads(executor.task()) {
         let (today, _) = Box::pin(run::result_of(&executor.repeating())).await;
         // The file may have been one that the run made and removed.

@@ -40,7 +40,7 @@ impl Overlays {
             return Err(errors);
         }
         let mut files = Files::new();
-        let of_files = self.patches.iter().filter(|patch| patch.patches_text() || patch.patches_documents());
+        let of_files = self.patches.iter().filter(|patch| patch.patches_file());
         for target in of_files.flat_map(|patch| self.targets(patch)).collect::<IndexSet<_>>() {
             files.extend(self.exported_file(&target, export)?.map(|bytes| (target, bytes)));
         }
@@ -124,15 +124,13 @@ impl Overlays {
     /// The folder to copy. It has the playbooks, the files named from them, and a `roles` folder beside any of those.
     fn root(&self, files: &Files) -> Result<PathBuf> {
         let folders = self.folders.lock().clone();
-        let of_playbooks =
-            folders.iter().filter(|(name, _)| name.is_none()).map(|(_, folder)| folder.clone());
         let named =
             self.patches.iter().filter(|patch| patch.role.is_none()).flat_map(|patch| self.targets(patch));
         let named = named.filter(|path| files.contains_key(path)).map(|path| path.with_file_name(""));
         let common = |a: PathBuf, b: PathBuf| {
             a.components().zip(b.components()).map_while(|(a, b)| (a == b).then_some(a)).collect()
         };
-        let mut root = of_playbooks.chain(named).reduce(common).unwrap_or_default();
+        let mut root = self.folders_named(None).into_iter().chain(named).reduce(common).unwrap_or_default();
         for home in
             folders.iter().filter(|(name, _)| name.is_some()).filter_map(|(_, role)| role.parent()?.parent())
         {

@@ -113,10 +113,7 @@ impl Overlays {
             places.iter().flatten().any(|path| path.exists() || self.adds(path))
         };
         let beside = patch.origin.source.path.with_file_name("");
-        let mut theirs = self.folders_of(patch);
-        theirs.extend(
-            self.folders.lock().iter().filter(|(name, _)| name.is_none()).map(|(_, folder)| folder.clone()),
-        );
+        let theirs = [self.folders_of(patch), self.folders_named(None)].concat();
         let mut pending: Vec<_> = tasks.iter().collect();
         while let Some(task) = pending.pop().and_then(Value::as_map) {
             pending.extend(sections(task).flat_map(|(_, inner)| inner));
