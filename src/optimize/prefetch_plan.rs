@@ -8,7 +8,7 @@ use crate::executor::TaskView;
 use crate::host::Look;
 use crate::modules::Builtin;
 use crate::playbook::{Keyword, Task};
-use crate::project::LoopVariables;
+use crate::project::{LoopVariables, loop_value};
 use crate::template::{Context, Site};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence};
@@ -84,10 +84,7 @@ impl PrefetchPlan {
             Site { search: task.level.search_path(), scope: Some(project.scope.early()), ..Site::default() };
         let context = project.templar.context(Arc::new(project.variables.for_host(host, layers, site).ok()?));
         let Some(loop_) = &task.loop_ else { return Some(vec![context]) };
-        let items = known(&context, || match &loop_.lookup {
-            Some(lookup) => context.lookup(lookup, &loop_.source).map(Value::from).ok(),
-            None => context.render_items(&loop_.source).ok(),
-        })?;
+        let items = known(&context, || loop_value(loop_, &context).ok())?;
         let names = LoopVariables::of(task, &context).ok()?;
         let indices = 0..items.one_or_many().len().min(ITEMS);
         Some(indices.map(|index| context.with_variables(names.for_item(&items, index))).collect())

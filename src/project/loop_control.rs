@@ -1,7 +1,7 @@
-//! The variables that a loop sets for each item.
+//! A loop's items, and the variables that it sets for each.
 
 use crate::diagnostic::Result;
-use crate::playbook::{Keyword, Task};
+use crate::playbook::{Keyword, Loop, Task};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 use crate::vars::check_variable_name;
@@ -19,6 +19,14 @@ pub struct LoopVariables {
 /// An option of the task's `loop_control`, as it is written.
 pub fn loop_option<'a>(task: &'a Task, name: &str) -> Option<&'a Value> {
     task.own(Keyword::LoopControl)?.value.get(name).filter(|value| !value.is_null())
+}
+
+/// What a loop gives, which for `loop` need not be a list.
+pub fn loop_value(loop_: &Loop, context: &Context) -> Result<Value> {
+    match &loop_.lookup {
+        Some(lookup) => context.lookup(lookup, &loop_.source).map(Value::from),
+        None => context.render_items(&loop_.source),
+    }
 }
 
 impl LoopVariables {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use self::extra_vars::read_extra_vars;
 pub use self::keywords::{Keywords, to_number};
-pub use self::loop_control::{LoopVariables, loop_option};
+pub use self::loop_control::{LoopVariables, loop_option, loop_value};
 pub use self::overlays::bypasses;
 use crate::bridge::Bridge;
 use crate::config::{Collections, Loader, Settings};

@@ -92,6 +92,14 @@ impl TaskScope {
         Self(Arc::new(Scope { run: Arc::new(run), compat: settings.compat, ..Scope::default() }))
     }
 
+    /// The scope of the same run, for a look ahead whose warnings go to `events`.
+    pub fn reporting_to(&self, events: Events) -> Self {
+        let RunScope { strict, has_native_types, shows_deprecations, .. } = *self.0.run;
+        let (omit_text, changes) = (self.0.run.omit_text.clone(), AtomicU64::new(0));
+        let run = RunScope { events, strict, has_native_types, omit_text, shows_deprecations, changes };
+        self.derive(|scope| scope.run = Arc::new(run))
+    }
+
     fn derive(&self, change: impl FnOnce(&mut Scope)) -> Self {
         let mut scope = Scope::clone(&self.0);
         change(&mut scope);

@@ -11,6 +11,7 @@ pub use preview::preview;
 pub use reach::check_reach;
 
 use crate::diagnostic::Result;
+use crate::inventory::is_localhost;
 use crate::names::{PluginKind, Resolver};
 use crate::playbook::{Keyword, Play, Task};
 use crate::project::{Keywords, Project};
@@ -37,9 +38,7 @@ fn variables_of(
 fn is_on_controller(project: &Project, task: &Task, context: &Context) -> bool {
     let keywords = Keywords { level: &task.level, context };
     let connection = || match keywords.text(Keyword::DelegateTo)? {
-        Some(delegate) => {
-            Ok(["localhost", "127.0.0.1"].contains(&delegate.as_str()).then(|| "local".to_owned()))
-        }
+        Some(delegate) => Ok(is_localhost(&delegate).then(|| "local".to_owned())),
         None => Ok(context
             .variable("ansible_connection")?
             .map(|name| name.to_string())

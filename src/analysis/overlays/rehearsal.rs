@@ -10,8 +10,7 @@ use crate::modules::Sets;
 use crate::overlay::{Change, Patch, TaskOverlay, template_options};
 use crate::playbook::{Keyword, Task, TaskKind, included_file};
 use crate::plugins::Action;
-use crate::project::{LoopVariables, Project};
-use crate::scope::TaskScope;
+use crate::project::{LoopVariables, Project, loop_value};
 use crate::template::{Context, Reading, Site};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence};
@@ -61,7 +60,7 @@ impl Scene {
         let overlay = project.overlays.for_preview(self.task.level.role_folders(), assumed);
         let attempts = Attempts::new(&self.learnt, &project.plugins, &overlay);
         // Only the patches' own warnings are of interest.
-        let scope = TaskScope::of_run(&project.settings, project.overlays.own_warnings());
+        let scope = project.scope.reporting_to(project.overlays.own_warnings());
         let site = Site {
             scope: Some(scope),
             hooks: [Arc::clone(&attempts) as _, Arc::clone(&overlay) as _].into(),
@@ -220,10 +219,7 @@ impl Rehearsal<'_> {
 /// The variables of each item. A task without a loop has one item, with none.
 fn items(task: &Task, context: &Context) -> Result<Vec<Map>> {
     let Some(loop_) = &task.loop_ else { return Ok(vec![Map::new()]) };
-    let all = match &loop_.lookup {
-        Some(lookup) => context.lookup(lookup, &loop_.source)?.into(),
-        None => context.render(&loop_.source)?,
-    };
+    let all = loop_value(loop_, context)?;
     let variables = LoopVariables::of(task, context)?;
     Ok((0..all.one_or_many().len()).map(|index| variables.for_item(&all, index)).collect())
 }

@@ -18,7 +18,7 @@ use crate::executor::optimizer::{EarlyItem, LoopItems, Route};
 use crate::journal::EarlierItems;
 use crate::modules::{Effect, TaskResult};
 use crate::playbook::{Keyword, Loop};
-use crate::project::{LoopVariables, loop_option, to_number};
+use crate::project::{LoopVariables, loop_option, loop_value, to_number};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Precedence, Variables};
@@ -319,10 +319,7 @@ impl LoopControl {
 
 /// Always a list.
 fn items(loop_: &Loop, context: &Context) -> Result<Value> {
-    if let Some(lookup) = &loop_.lookup {
-        return context.lookup(lookup, &loop_.source).map(Value::from);
-    }
-    let items = context.render_items(&loop_.source)?;
+    let items = loop_value(loop_, context)?;
     if items.as_list().is_some() {
         return Ok(items);
     }

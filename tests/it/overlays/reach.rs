@@ -80,6 +80,7 @@ fn a_command_that_opens_a_patched_file_is_refused() {
         "- command: cat {{ playbook_dir }}/config/base/one.yml",
         "- shell: cd config && ls top",
         "- command: cat one.yml chdir=config/base",
+        "- {command: cat config/base/one.yml, delegate_to: '::1'}",
         "- debug: {msg: \"{{ lookup('pipe', 'cat config/base/one.yml') }}\"}",
     ] {
         refuses_before_the_run(&project(task)).complains("one.yml unpatched").complains("overlay export");

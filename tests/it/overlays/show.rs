@@ -9,6 +9,7 @@ pub const TESTS: &[Test] = &[
     test!(a_patch_that_does_not_fit_is_an_error),
     test!(a_template_that_no_task_would_use_is_shown_too),
     test!(secrets_are_masked),
+    test!(omit_drops_out_where_it_does_in_the_run),
 ];
 
 const TEMPLATE: &str = "kind: Deployment
@@ -101,4 +102,15 @@ fn secrets_are_masked() {
         .file("key", "key");
     project.rplay("vault encrypt --vault-password-file key roles/app/vars/main.yml").succeeds();
     show(&project, "--vault-password-file key").succeeds().prints("+  replicas: 3").never_says("hunter2");
+}
+
+fn omit_drops_out_where_it_does_in_the_run() {
+    let tasks = "
+        - set_fact: {fact: {a: 1, b: '{{ omit }}'}}
+        - template: {src: app.j2, dest: /etc/app}
+          loop: [mode: '{{ omit }}']
+          vars: {image: 'fact-{{ fact | length }}-item-{{ item | length }}'}";
+    let project = with_template("count: 1", tasks);
+    show(&project, "").succeeds().prints("fact-1-item-0");
+    show(&project, "--compat 2.18").succeeds().prints("fact-1-item-1");
 }
