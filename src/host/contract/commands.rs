@@ -1,3 +1,5 @@
+use tokio::signal::unix::{SignalKind, signal};
+
 use super::*;
 
 fn is_running(pid: &str) -> bool {
@@ -11,8 +13,18 @@ async fn eventually(condition: impl Fn() -> bool) {
     }
 }
 
+/// A background job starts with SIGINT ignored, and its commands would inherit that. A run's do not, since
+/// it handles the signal. Handling it always would keep Ctrl-C from ending the tests.
+async fn handle_sigint_if_ignored() {
+    let probe = tokio::process::Command::new("sh").args(["-c", "kill -INT $$"]).status().await;
+    if probe.expect("a shell").success() {
+        drop(signal(SignalKind::interrupt()).expect("a handler"));
+    }
+}
+
 #[tokio::test]
 async fn keeps_streams_and_status_apart() {
+    handle_sigint_if_ignored().await;
     on_every_host(async |rig| {
         let command = Command::script("cat; printf 'e\\0%s' \"$A\" >/dev/stderr; umask; exit 143");
         let output =
