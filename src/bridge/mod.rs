@@ -22,7 +22,7 @@ use crate::plugins::{External, INSTALL_ANSIBLE, PluginLoader};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
-use crate::config::{Installation, Loader, Settings};
+use crate::config::{Compat, Installation, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inventory::PluginVariables;
 use crate::modules::{ModuleContext, TRACEBACK_VERBOSITY, TaskResult};
@@ -31,7 +31,7 @@ use crate::template::Context;
 use crate::value::{Map, Text, Value};
 
 /// The releases of ansible-core 2 that the helper works with.
-const SUPPORTED: RangeInclusive<u32> = 19..=21;
+const SUPPORTED: RangeInclusive<u32> = 14..=21;
 
 /// What Ansible's plugins want to know of a task, beyond what a built-in module does.
 #[derive(Clone)]
@@ -112,7 +112,7 @@ impl Bridge {
     /// The user's Ansible, or an error that says that `what` needs it.
     fn ansible(&self, what: &str) -> Result<&Installation> {
         let needs =
-            |but: String| Diagnostic::new(format!("{what} needs ansible-core 2.19 to 2.21, but {but}"));
+            |but: String| Diagnostic::new(format!("{what} needs ansible-core 2.14 to 2.21, but {but}"));
         let Some(installation) = self.plugins.collections().installation() else {
             let but = match Installation::interpreter() {
                 Some(python) => format!("{} does not have it", python.display()),
@@ -139,6 +139,7 @@ impl Bridge {
             .with("verbosity", u32::from(self.settings.verbosity))
             .with("tracebacks", self.settings.verbosity >= TRACEBACK_VERBOSITY)
             .with("extra_vars", Value::list(&self.settings.extra_vars))
+            .with("compat", self.settings.compat == Compat::V2_18)
             .with("timeout", self.settings.timeout)
             .into()
     }

@@ -16,13 +16,18 @@ use crate::value::{Map, Value};
 #[derive(Default)]
 pub struct Names {
     revision: usize,
-    /// `None` if Python has no such plugin.
-    found: HashMap<(PluginKind, String), Option<Found>>,
+    found: HashMap<(PluginKind, String), Found>,
 }
 
 #[derive(Clone)]
-struct Found {
-    takes_undefined: bool,
+enum Found {
+    Plugin {
+        takes_undefined: bool,
+    },
+    /// With the errors of the files that could have had it, if any failed to load.
+    Nothing {
+        failure: Option<String>,
+    },
 }
 
 impl Python for Bridge {
@@ -47,12 +52,12 @@ impl Plugins for Bridge {
 
     /// A plugin that fails to load counts, so that `call` gets to say why.
     fn has(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
-        self.plugins.may_have(kind, name) && !matches!(self.find(kind, name), Ok(None))
+        self.plugins.may_have(kind, name) && !matches!(self.find(kind, name), Ok(Found::Nothing { .. }))
     }
 
     fn takes_undefined(&self, kind: PluginKind, name: &str, _context: &Context) -> bool {
         self.plugins.may_have(kind, name)
-            && matches!(self.find(kind, name), Ok(Some(Found { takes_undefined: true })))
+            && matches!(self.find(kind, name), Ok(Found::Plugin { takes_undefined: true }))
     }
 
     fn call(&self, call: &PluginCall<'_>) -> Option<Result<Value>> {
@@ -63,8 +68,20 @@ impl Plugins for Bridge {
         if let Err(refusal) = call.context.task_scope().permit() {
             return Some(Err(refusal));
         }
-        let found = self.find(call.kind, call.name).transpose()?;
+        let found = self.find(call.kind, call.name);
+        if let Ok(Found::Nothing { .. }) = found {
+            return None;
+        }
         Some(found.and_then(|_| self.apply(call)).map_err(|error| error.at(call.origin)))
+    }
+
+    fn load_failure(&self, kind: PluginKind, name: &str) -> Option<Diagnostic> {
+        match self.with_names(|names| names.found.get(&(kind, name.to_owned())).cloned())? {
+            Found::Nothing { failure: Some(failure) } => {
+                Some(Diagnostic::new(format!("the {kind} `{name}` was not found, and {failure}")))
+            }
+            _ => None,
+        }
     }
 
     fn names(&self, kind: PluginKind) -> Vec<String> {
@@ -95,14 +112,17 @@ impl Bridge {
         action(&mut names)
     }
 
-    fn find(&self, kind: PluginKind, name: &str) -> Result<Option<Found>> {
+    fn find(&self, kind: PluginKind, name: &str) -> Result<Found> {
         let key = (kind, name.to_owned());
         if let Some(known) = self.with_names(|names| names.found.get(&key).cloned()) {
             return Ok(known);
         }
         let request = Map::new().with("type", kind.to_string()).with("name", name);
         let found = Call::new(self, format!("the {kind} `{name}`")).make("has", request)?;
-        let found = found.as_map().map(|plugin| Found { takes_undefined: plugin.flag("takes_undefined") });
+        let found = match found.get("takes_undefined") {
+            Some(flag) => Found::Plugin { takes_undefined: flag.is_truthy() },
+            None => Found::Nothing { failure: found.get("failure").map(Value::to_string) },
+        };
         self.with_names(|names| names.found.insert(key, found.clone()));
         Ok(found)
     }

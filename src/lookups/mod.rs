@@ -163,6 +163,10 @@ impl Plugins for BuiltinPlugins {
         })
     }
 
+    fn load_failure(&self, kind: PluginKind, name: &str) -> Option<Diagnostic> {
+        self.outside.load_failure(kind, name)
+    }
+
     fn names(&self, kind: PluginKind) -> Vec<String> {
         let own = ALL.iter().filter(|_| kind == PluginKind::Lookup).map(|lookup| lookup.name.to_owned());
         own.chain(self.outside.names(kind)).collect()

@@ -26,7 +26,7 @@ use crate::event::Events;
 use crate::names::{CORE, LEGACY, PluginKind, PluginName};
 use crate::value::Value;
 
-pub const INSTALL_ANSIBLE: &str = "install it with `python3 -m pip install 'ansible-core>=2.19,<2.22'`, \
+pub const INSTALL_ANSIBLE: &str = "install it with `python3 -m pip install 'ansible-core>=2.14,<2.22'`, \
                                    or set RPLAY_PYTHON to a Python that has it";
 
 /// What can be known of a Python plugin only by loading it.

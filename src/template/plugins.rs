@@ -1,7 +1,7 @@
 //! Lookups, and the filters and tests that are not built in.
 
 use super::Context;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::names::PluginKind;
 use crate::value::{Map, Origin, Value};
 
@@ -41,6 +41,11 @@ pub trait Plugins: Send + Sync {
 
     /// `None` if there is no such plugin. A lookup gives a list.
     fn call(&self, _call: &PluginCall<'_>) -> Option<Result<Value>> {
+        None
+    }
+
+    /// Why a plugin was not found, if a file that could have had it failed to load.
+    fn load_failure(&self, _kind: PluginKind, _name: &str) -> Option<Diagnostic> {
         None
     }
 

@@ -8,6 +8,8 @@ use crate::support::machines::eventually;
 use crate::support::{Need, Project, Test, binary, peer, test};
 
 const NEWEST: &[Need] = &[Need::Peer("ansible-2.21")];
+const OLDEST: &[Need] = &[Need::Peer("ansible-2.14")];
+const BOTH_ENDS: &[Need] = &[Need::Peer("ansible-2.14"), Need::Peer("ansible-2.21")];
 
 pub const TESTS: &[Test] = &[
     test!(built_ins_never_start_python),
@@ -17,6 +19,11 @@ pub const TESTS: &[Test] = &[
     test!(warns_before_the_run_of_a_missing_collection).needs(NEWEST),
     test!(warns_of_malformed_group_metadata_unless_told_not_to),
     test!(refuses_an_unsupported_release),
+    test!(shows_why_a_file_of_filters_failed_to_load).needs(BOTH_ENDS),
+    test!(loads_a_filter_with_the_imports_of_2017).needs(NEWEST),
+    test!(says_which_release_suits_an_old_python).needs(NEWEST),
+    test!(an_older_release_renders_only_what_a_vars_plugin_read_as_yaml).needs(OLDEST),
+    test!(an_older_release_gives_filters_what_is_undefined_or_omitted).needs(OLDEST),
     test!(names_the_collection_to_install).needs(NEWEST),
     test!(passes_over_itself_on_the_path).needs(NEWEST),
     test!(runs_a_binary_module).needs(&[Need::Program("cc")]),
@@ -140,9 +147,103 @@ fn refuses_an_unsupported_release() {
         .file("library/mine.py", "import ansible.module_utils.basic\n")
         .file("env/pyvenv.cfg", "")
         .file("env/bin/python", "#!/bin/sh\n")
-        .file("env/lib/python3.11/site-packages/ansible/release.py", "__version__ = '2.16.3'\n")
+        .file("env/lib/python3.11/site-packages/ansible/release.py", "__version__ = '2.13.3'\n")
         .env("RPLAY_PYTHON", "env/bin/python");
-    project.rplay("site.yml -i hosts").never_says("PLAY [").complains("2.19 to 2.21").complains("has 2.16.3");
+    project.rplay("site.yml -i hosts").never_says("PLAY [").complains("2.14 to 2.21").complains("has 2.13.3");
+}
+
+fn shows_why_a_file_of_filters_failed_to_load() {
+    for release in ["ansible-2.14", "ansible-2.21"] {
+        let project = with_tasks(&[
+            "assert: {that: \"1 | sound == 1 and 'slug' is not filter\"}",
+            "{debug: {msg: '{{ 1 | slug }}'}, ignore_errors: true}",
+            "{debug: {msg: '{{ 1 is odd_one }}'}, ignore_errors: true}",
+            "{debug: {msg: '{{ 1 | our.tools.slug }}'}, ignore_errors: true}",
+        ])
+        .file("filter_plugins/sound.py", "class FilterModule:\n  filters = lambda _: {'sound': abs}\n")
+        .file("filter_plugins/text.py", "import os\nimport slugs\n")
+        .file("test_plugins/odd.py", "class TestModule:\n  tests = lambda _: {'odd_one': misspelt}\n")
+        .file("collections/ansible_collections/our/tools/plugins/filter/text.py", "1 / 0\n")
+        .with_peers(&[release]);
+        let run = project.rplay("site.yml -i hosts").succeeds().recaps("local", "ok=4 ignored=3");
+        run.prints("filter_plugins/text.py:2 failed to load: ModuleNotFoundError: No module named 'slugs'")
+            .prints("test_plugins/odd.py:2 failed to load: NameError")
+            .prints("plugins/filter/text.py:1 failed to load: ZeroDivisionError")
+            .never_says("No filter named");
+    }
+}
+
+fn loads_a_filter_with_the_imports_of_2017() {
+    let plugin = "
+        import collections, pkg_resources
+        from collections import Mapping
+        from distutils.util import strtobool
+        from distutils.version import LooseVersion
+        from six import string_types
+        from urlparse import urlparse
+
+        def survey(table):
+            release = LooseVersion(pkg_resources.get_distribution('ansible').version)
+            kinds = isinstance(table, Mapping) and isinstance(table['url'], (string_types, collections.Set))
+            return [kinds, release > LooseVersion('2.9'), strtobool('Yes'), urlparse(table['url']).port]
+
+        class FilterModule:
+            filters = lambda _: {'survey': survey}";
+    with_tasks(&["assert: {that: \"{'url': 'http://a:81'} | survey == [true, true, 1, 81]\"}"])
+        .file("filter_plugins/old.py", plugin)
+        .with_peers(&["ansible-2.21"])
+        .rplay("site.yml -i hosts")
+        .succeeds()
+        .complains("gets a stand-in");
+}
+
+fn says_which_release_suits_an_old_python() {
+    let python = "#!/bin/sh\ncase $2 in *version_info*) echo Python $VERSION ;; *) echo SyntaxError >&2; exit 1 ;; esac\n";
+    let project = with_tasks(&["mine: {}"])
+        .file("library/mine.py", "import ansible.module_utils.basic\n")
+        .file("python", python)
+        .with_peers(&["ansible-2.21"]);
+    project.shell("chmod +x python").succeeds();
+    let arguments = "site.yml -i hosts -e ansible_python_interpreter=$PWD/python";
+    let project = project.env("VERSION", "3.6");
+    let run = project.rplay(arguments).exits(2);
+    run.prints("The host has Python 3.6").prints("2.16 is the last").prints("rplay sync");
+    project.env("VERSION", "3.12").rplay(arguments).exits(2).prints("SyntaxError").never_says("2.16");
+}
+
+fn an_older_release_renders_only_what_a_vars_plugin_read_as_yaml() {
+    let plugin = r#"
+        from ansible.plugins.vars import BaseVarsPlugin
+
+        class VarsModule(BaseVarsPlugin):
+            def get_vars(self, loader, path, entities):
+                return {"built": "{{ 2 + 3 }}", **loader.load("read: '{{ 3 + 4 }}'")}
+        "#;
+    let project = with_tasks(&["debug: {msg: '{{ built }}, {{ read }}'}"])
+        .file("vars_plugins/mine.py", plugin)
+        .with_peers(&["ansible-2.14"]);
+    project.rplay("site.yml -i hosts").succeeds().prints("{{ 2 + 3 }}, 7").complains("set `built` to text");
+    project.rplay("site.yml -i hosts --compat 2.18").succeeds().prints("5, 7").never_says("set `built`");
+}
+
+fn an_older_release_gives_filters_what_is_undefined_or_omitted() {
+    let plugin = "
+        import json
+        from jinja2 import Undefined
+
+        class FilterModule:
+            filters = lambda _: {'is_unset': lambda it: isinstance(it, Undefined), 'dump': json.dumps, 'same': lambda it: it}";
+    let conditions = [
+        "absent | is_unset",
+        "absent | dump | default('spare') == 'spare'",
+        "({'a': absent, 'b': 1} | same).b == 1",
+        "{'a': omit, 'b': 1} | same == {'b': 1}",
+    ];
+    with_tasks(&[&format!("assert: {{that: {conditions:?}}}")])
+        .file("filter_plugins/mine.py", plugin)
+        .with_peers(&["ansible-2.14"])
+        .rplay("site.yml -i hosts")
+        .succeeds();
 }
 
 fn names_the_collection_to_install() {

@@ -49,8 +49,13 @@ const ALSO_RESUMED: &[&str] = &[
     "language::vars-files-and-include-vars",
 ];
 
-/// The bridge's cases also run under the oldest ansible-core that it supports.
-const OLDEST_ANSIBLE: &str = "2.19";
+/// The bridge's cases also run under the first ansible-core with today's templating.
+const FIRST_WITH_TRUST: &str = "2.19";
+/// These also run under the releases at both ends of the older templating.
+const ALSO_OLDER: &[(&str, &[&str])] = &[
+    ("2.14", &["action-plugin", "adjacent-collection", "host-text", "vars-plugin", "module-become-async"]),
+    ("2.18", &["host-text", "role-plugins"]),
+];
 
 pub fn all() -> Vec<(Trial, Vec<Need>)> {
     let root = repository("tests/cases");
@@ -62,7 +67,17 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
         trials.push(trial(format!("cases::{name}"), &path, &[], None));
         trials.push(trial(format!("unoptimized::{name}"), &path, &["--no-optimize"], None));
         if relative.starts_with("python") && !name.contains("community") {
-            trials.push(trial(format!("oldest::{name}"), &path, &[], Some(OLDEST_ANSIBLE)));
+            trials.push(trial(
+                format!("bridge_{FIRST_WITH_TRUST}::{name}"),
+                &path,
+                &[],
+                Some(FIRST_WITH_TRUST),
+            ));
+        }
+        for (release, cases) in ALSO_OLDER {
+            if name.strip_prefix("python::").is_some_and(|case| cases.contains(&case)) {
+                trials.push(trial(format!("bridge_{release}::{name}"), &path, &[], Some(release)));
+            }
         }
         if ALSO_ON_BUSYBOX.iter().any(|folder| relative.starts_with(folder))
             && !NOT_ON_BUSYBOX.contains(&&*name)

@@ -137,7 +137,8 @@ impl Linter<'_> {
             } else if has_ansible() && self.project.bridge.has(kind, &name, &context) {
                 (Rule::NeedsPython, needs_python(kind, &name))
             } else {
-                (Rule::UnknownName, unknown(kind, &name))
+                let failure = self.project.bridge.load_failure(kind, &name);
+                (Rule::UnknownName, failure.unwrap_or_else(|| unknown(kind, &name)))
             };
             places.iter().for_each(|place| self.report(rule, problem.clone().at(place.as_ref())));
         }

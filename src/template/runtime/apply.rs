@@ -107,6 +107,9 @@ pub fn built_in_spellings(kind: PluginKind) -> Vec<(&'static str, &'static [&'st
 }
 
 fn unknown(kind: PluginKind, name: &str, context: &Context) -> Diagnostic {
+    if let Some(failure) = context.plugins().load_failure(kind, name) {
+        return failure;
+    }
     let (other_kind, spelling) =
         if kind == PluginKind::Filter { (PluginKind::Test, "is") } else { (PluginKind::Filter, "|") };
     let error = Diagnostic::new(format!("No {kind} named '{name}'"));

@@ -1,12 +1,12 @@
 """Runs one task through its action plugin. A plain module has Ansible's `normal` action."""
 
+from __future__ import annotations
+
 import contextlib
 import sys
-import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from ansible._internal import _task as internal
 from ansible.errors import AnsibleAction, AnsibleActionFail, AnsibleActionSkip, AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.mod_args import RAW_PARAM_MODULES
@@ -15,16 +15,20 @@ from ansible.plugins import loader as plugins
 from ansible.template import Templar
 from ansible.utils.display import Display
 
-from . import failures, runtime, variables
+from . import failures, runtime, trust, variables
 from .connection import open_connection
+from .release import IS_OLDER
 from .task import build_play_context, build_task
+
+if not IS_OLDER:
+    from ansible._internal import _task as internal
 
 NORMAL = "ansible.legacy.normal"
 UNEXPLAINED = "Action failed: Unknown error."
 DISCOVERED = "discovered_interpreter_python"
 
 # ansible-core 2.21 rebuilt how a task's result is recorded.
-HAS_PENDING_CHANGES = hasattr(internal, "PendingChanges")
+HAS_PENDING_CHANGES = not IS_OLDER and hasattr(internal, "PendingChanges")
 Change = dict[str, object]
 
 
@@ -61,7 +65,7 @@ def bypasses_host_loop(call: dict[str, Any]) -> bool:
 
 
 def plugin_name(keywords: dict[str, Any]) -> str:
-    name, collections = keywords["action"], keywords["collections"]
+    name, collections = trust.unmarked([keywords["action"], keywords["collections"]])
     module = plugins.module_loader.find_plugin_with_context(name, collection_list=collections)
     if module.resolved and module.action_plugin:
         return str(module.action_plugin)
@@ -79,13 +83,14 @@ def run(call: dict[str, Any]) -> dict[str, object]:
         connection=open_connection(call, play_context),
         play_context=play_context,
         loader=loader,
-        templar=Templar(loader, task_vars),
+        templar=Templar(loader, variables=task_vars),
         shared_loader_obj=plugins,
         collection_list=task.collections,
     )
     if action is None:
         raise AnsibleError(f"the action plugin `{name}` was not found")
-    if "_raw_params" in task.args and not action.supports_raw_params and task.action not in RAW_PARAM_MODULES:
+    takes_raw_params = getattr(action, "supports_raw_params", False) or task.action in RAW_PARAM_MODULES
+    if "_raw_params" in task.args and not takes_raw_params:
         raise AnsibleError(f"`{task.action}` does not support raw params, only `key=value` words")
     with task_context(task, task_vars, call["host"]) as changes:
         try:
@@ -95,8 +100,19 @@ def run(call: dict[str, Any]) -> dict[str, object]:
         finally:
             action.cleanup()
             loader.cleanup_all_tmp_files()
+    if not HAS_PENDING_CHANGES:
+        changes += changes_in(result)
     interpreter = target_vars["ansible_facts"].get(DISCOVERED)
     return {"result": result, "raised": raised, "interpreter": interpreter, "changes": changes}
+
+
+def changes_in(result: dict[str, Any]) -> Iterator[Change]:
+    """Before 2.21, an action changes the inventory through its result."""
+    if host := result.get("add_host"):
+        groups, values = host.get("groups", []), host.get("host_vars", {})
+        yield {"kind": "host", "name": host["host_name"], "groups": groups, "variables": values}
+    elif group := result.get("add_group"):
+        yield {"kind": "group", "name": group, "groups": result.get("parent_groups", [])}
 
 
 def gather_variables(call: dict[str, Any], loader: DataLoader, everything: bool) -> tuple[Any, Any]:
@@ -128,7 +144,7 @@ def result_of(ending: AnsibleAction) -> dict[str, Any]:
     if isinstance(ending, AnsibleActionSkip):
         return {**ending.result, "skipped": True, "msg": ending.message}
     if isinstance(ending, AnsibleActionFail):
-        trace = {"exception": "".join(traceback.format_exception(ending))} if Display().verbosity >= 3 else {}
+        trace = {"exception": failures.trace(ending)} if Display().verbosity >= 3 else {}
         return {**ending.result, "failed": True, "msg": failures.summary(ending), **trace}
     return dict(ending.result)
 
@@ -149,7 +165,7 @@ def task_context(task: Task, task_vars: dict[str, Any], host: str) -> Iterator[l
     """Ansible's record of the running task. From 2.21 it takes an action's changes, which this yields."""
     changes: list[Change] = []
     if not HAS_PENDING_CHANGES:
-        with internal.TaskContext(task):
+        with contextlib.nullcontext() if IS_OLDER else internal.TaskContext(task):
             yield changes
         return
     with internal.TaskContext.create(task, task_vars, host) as context:

@@ -1,5 +1,7 @@
 """Ansible's own connection and become plugins, with the work on the host handed to rplay."""
 
+from __future__ import annotations
+
 import os
 import secrets
 import shlex
@@ -11,9 +13,11 @@ from ansible.plugins import loader as plugins
 from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
 
-from . import link
+from . import host_python, link
+from .release import IS_OLDER
 
-# A Python module's archive follows this, in the script that Ansible wraps it in.
+# A Python module's archive follows this, in the script that Ansible wraps it in. Older releases have
+# another script, which may have to run under Python 2, so their modules start cold.
 PAYLOAD_MARK = b"\nzip_data='"
 RESIDENT = Path(__file__).with_name("resident.py").read_bytes()
 # Keeps other users of a host from guessing, and taking, the resident's folder.
@@ -27,6 +31,10 @@ class ThroughRplay(ConnectionBase):
     escalates = False
     module_command: str | None = None
     in_background = False
+    # Whether the task has `async`. An action, as `gather_facts`, may also start jobs of its own.
+    is_async = False
+    # The last module's interpreter, quoted for the shell.
+    interpreter = ""
 
     def exec_command(
         self, cmd: str, in_data: bytes | None = None, sudoable: bool = True
@@ -56,9 +64,9 @@ class ThroughRplay(ConnectionBase):
         link.ask("reset")
 
     def is_pipelining_enabled(self, wrap_async: bool = False) -> bool:
-        return True
+        return not wrap_async
 
-    def _connect(self) -> "ThroughRplay":
+    def _connect(self) -> ThroughRplay:
         return self
 
     def close(self) -> None:
@@ -79,16 +87,24 @@ def through_resident(command: str, payload: bytes, become: bool) -> tuple[str, b
     return f"{command} -c 'import sys; exec(sys.stdin.buffer.read({len(program)}))'", program + payload
 
 
+def load_connection(name: str, play_context: PlayContext) -> Any:
+    stdin = [os.devnull] if IS_OLDER else []
+    return plugins.connection_loader.get(name, play_context, *stdin)
+
+
 def open_connection(call: dict[str, Any], play_context: PlayContext) -> ConnectionBase:
     options = call["connection"]
     plugin = "ssh" if options["ansible_connection"] == "ssh" else "local"
-    connection = plugins.connection_loader.get(plugin, play_context)
+    connection = load_connection(plugin, play_context)
     real = type(connection)
     connection.__class__ = type(
         real.__name__, (ThroughRplay, real), {"transport": options["ansible_connection"]}
     )
     connection._connected = True
     connection.set_options(var_options=options)
+    # Releases before 2.19 do not ask `is_pipelining_enabled`.
+    connection.set_option("pipelining", True)
+    connection.is_async = bool(call["keywords"]["async_val"])
     connection._shell.set_options(var_options=call["settings"])
     adapt_shell(connection, call["environment"])
     if options["ansible_become"]:
@@ -121,7 +137,9 @@ def adapt_shell(connection: ThroughRplay, environment: dict[str, str]) -> None:
 
     def module_command(variables: str, shebang: str | None, path: str, arg_path: str | None = None) -> str:
         """An interpreter may have arguments, as in `/usr/bin/env python3`."""
-        words = shlex.split((shebang or "").removeprefix("#!")) + [file for file in (path, arg_path) if file]
+        interpreter = (shebang or "").removeprefix("#!")
+        connection.interpreter = shlex.quote(interpreter)
+        words = shlex.split(interpreter) + [file for file in (path, arg_path) if file]
         connection.module_command = f"{variables} {shlex.join(words)}"
         return as_task(connection.module_command)
 
@@ -136,7 +154,9 @@ def leave_async_to_rplay() -> None:
     def execute_module(action: Any, *args: Any, wrap_async: bool = False, **options: Any) -> Any:
         if not isinstance(action._connection, ThroughRplay):
             return execute(action, *args, wrap_async=wrap_async, **options)
-        action._connection.in_background = bool(wrap_async)
-        return execute(action, *args, **options)
+        action._connection.in_background = is_ours = bool(wrap_async) and action._connection.is_async
+        result = execute(action, *args, wrap_async=wrap_async and not is_ours, **options)
+        host_python.explain(result, action._connection.interpreter)
+        return result
 
     ActionBase._execute_module = execute_module

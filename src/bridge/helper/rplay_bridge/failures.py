@@ -1,5 +1,7 @@
 """Describes an exception to rplay."""
 
+from __future__ import annotations
+
 import traceback
 from collections.abc import Iterator
 
@@ -19,8 +21,12 @@ def describe(error: BaseException, of_task: bool) -> dict[str, str | bool]:
         "error": text,
         "cause": cause,
         "is_relayed": any(link.last_failure is inner for inner in chain(error)),
-        "traceback": "".join(traceback.format_exception(error)),
+        "traceback": trace(error),
     }
+
+
+def trace(error: BaseException) -> str:
+    return "".join(traceback.format_exception(type(error), error, error.__traceback__))
 
 
 def summary(error: BaseException, with_types: bool = False) -> str:
@@ -30,7 +36,7 @@ def summary(error: BaseException, with_types: bool = False) -> str:
         message = str(cause)
         if message.rstrip(".") in text and message:
             continue
-        is_cryptic = isinstance(cause, KeyError | SystemExit) or not message
+        is_cryptic = isinstance(cause, (KeyError, SystemExit)) or not message
         if is_cryptic or (with_types and not isinstance(cause, AnsibleError)):
             message = f"{type(cause).__name__}: {message}".removesuffix(": ")
         text = f"{text.rstrip('.')}: {message}" if text else message

@@ -1,5 +1,7 @@
 """Inventory and vars plugins."""
 
+from __future__ import annotations
+
 import os
 from typing import Any
 
@@ -11,7 +13,8 @@ from ansible.inventory.host import Host
 from ansible.plugins import loader as plugins
 from ansible.utils.vars import combine_vars
 
-from . import runtime
+from . import runtime, trust
+from .release import IS_OLDER
 
 
 def parse(call: dict[str, Any]) -> dict[str, object] | None:
@@ -28,11 +31,13 @@ def parse(call: dict[str, Any]) -> dict[str, object] | None:
     if hasattr(plugin, "_cache") and hasattr(plugin, "update_cache_if_changed"):
         plugin.update_cache_if_changed()
     known = {group["name"]: group["variables"] for group in call["groups"]}
+    source = trust.Source(f"the inventory plugin `{call['name']}`", needs_file=True)
     return {
         "hosts": {
-            name: news(host.vars, call["hosts"].get(name, {})) for name, host in inventory.hosts.items()
+            name: news(host.vars, call["hosts"].get(name, {}), source)
+            for name, host in inventory.hosts.items()
         },
-        "groups": [describe(group, known.get(name, {})) for name, group in inventory.groups.items()],
+        "groups": [describe(group, known.get(name, {}), source) for name, group in inventory.groups.items()],
     }
 
 
@@ -54,19 +59,21 @@ def rebuild(call: dict[str, Any]) -> InventoryData:
     return inventory
 
 
-def describe(group: Group, known: dict[str, Any]) -> dict[str, object]:
+def describe(group: Group, known: dict[str, Any], source: trust.Source) -> dict[str, object]:
     return {
         "name": group.name,
-        "variables": news(group.vars, known),
+        "variables": news(group.vars, known, source),
         "hosts": [host.name for host in group.hosts],
         "children": [child.name for child in group.child_groups],
         "priority": group.priority,
     }
 
 
-def news(values: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+def news(values: dict[str, Any], known: dict[str, Any], source: trust.Source) -> dict[str, Any]:
     """Variables that come back unchanged would lose their place in their file."""
-    return {name: value for name, value in values.items() if name not in known or value is not known[name]}
+    return source.variables(
+        {name: value for name, value in values.items() if name not in known or value is not known[name]}
+    )
 
 
 def variables(call: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -77,17 +84,22 @@ def variables(call: dict[str, Any]) -> dict[str, dict[str, Any]]:
         if plugin.ansible_name == "ansible.builtin.host_group_vars":
             rank = "above"
         else:
-            found[rank] = combine_vars(found[rank], plugin.get_vars(loader, call["folder"], entities(call)))
+            source = trust.Source(f"the vars plugin `{plugin.ansible_name}`", needs_file=False)
+            given = source.variables(plugin.get_vars(loader, call["folder"], entities(call)))
+            found[rank] = combine_vars(found[rank], given)
     return found
 
 
 def vars_plugins() -> list[Any]:
     """A project's own run first and unasked, unless they say otherwise. Then come the enabled ones."""
-    unasked = [
-        plugin for plugin in plugins.vars_loader.all() if not getattr(plugin, "REQUIRES_ENABLED", False)
-    ]
+    unasked = [plugin for plugin in plugins.vars_loader.all() if not has_to_be_enabled(plugin)]
     enabled = [plugins.vars_loader.get(name) for name in constants.VARIABLE_PLUGINS_ENABLED if name]
     return list({plugin.ansible_name: plugin for plugin in unasked + enabled if plugin}.values())
+
+
+def has_to_be_enabled(plugin: Any) -> bool:
+    older_name = IS_OLDER and getattr(plugin, "REQUIRES_WHITELIST", False)
+    return bool(getattr(plugin, "REQUIRES_ENABLED", older_name))
 
 
 def entities(call: dict[str, Any]) -> list[Any]:

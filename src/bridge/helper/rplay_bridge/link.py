@@ -1,5 +1,7 @@
 """A worker's connection to rplay."""
 
+from __future__ import annotations
+
 import socket
 import threading
 from typing import Any, BinaryIO, cast

@@ -1,5 +1,7 @@
 """Ansible's `Task` and `PlayContext`, built from what rplay says of the task."""
 
+from __future__ import annotations
+
 import os
 from typing import Any
 
@@ -11,7 +13,8 @@ from ansible.playbook.play_context import PlayContext
 from ansible.playbook.role import Role
 from ansible.playbook.task import Task
 
-from . import link
+from . import link, trust
+from .release import IS_OLDER
 
 PLAY_CONTEXT_FIELDS = {
     "connection": "ansible_connection",
@@ -43,6 +46,7 @@ def build_task(call: dict[str, Any], loader: DataLoader) -> Task:
     options = call["connection"]
     keywords = call["keywords"] | {
         "environment": [call["environment"]] if call["environment"] else [],
+        "action": trust.unmarked(call["keywords"]["action"]),
         "module_defaults": [],
         "connection": options["ansible_connection"],
         "become": options["ansible_become"],
@@ -56,7 +60,14 @@ def build_task(call: dict[str, Any], loader: DataLoader) -> Task:
 
 def leave_defaults_to_rplay() -> None:
     """`package`, `service` and the like ask for the `module_defaults` of the module that they run."""
-    module_common._get_action_arg_defaults = lambda action, *_: link.ask("defaults", module=str(action))
+
+    def defaults(action: str, *_: object) -> Any:
+        return link.ask("defaults", module=str(action))
+
+    if IS_OLDER:
+        module_common.get_action_args_with_defaults = lambda action, args, *_, **__: defaults(action) | args
+    else:
+        module_common._get_action_arg_defaults = defaults
 
 
 def build_role(path: str | None, play: Play) -> Role | None:

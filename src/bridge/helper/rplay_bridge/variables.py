@@ -4,15 +4,18 @@ Plain values arrive as they are. A template arrives as a stub, which `lookups/rp
 back to rplay if anything renders it. So variables stay lazy, and mean what they mean in a playbook.
 """
 
+from __future__ import annotations
+
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible.inventory.host import Host
 from ansible.parsing.dataloader import DataLoader
 from ansible.vars.hostvars import HostVars
 
-from . import link
+from . import link, trust, wire
+from .release import IS_OLDER
 
 TASK_SCOPE = 0
 VIEWS = ("hostvars", "vars", "ansible_delegated_vars", "_task")
@@ -42,14 +45,26 @@ class Hosts:
         return self._fetched[name]
 
 
+class OlderHostVars(HostVars):
+    """Lists the inventory's hosts, to which 2.18 would add an implicit `localhost`."""
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._inventory.hosts
+
+    def __len__(self) -> int:
+        return len(self._inventory.hosts)
+
+
 def of_task(loader: DataLoader) -> dict[str, Any]:
     scope = link.ask("variables")
     _sent.clear()
     variables = _remember(scope)
+    if IS_OLDER:
+        variables.setdefault("omit", trust.OMIT)
     variables["vars"] = dict(variables)
     if scope["hosts"] is not None:
         hosts = Hosts(scope["hosts"])
-        variables["hostvars"] = HostVars(hosts, hosts, loader)
+        variables["hostvars"] = (OlderHostVars if IS_OLDER else HostVars)(hosts, hosts, loader)
     return variables
 
 
@@ -60,6 +75,12 @@ def _remember(scope: dict[str, Any]) -> dict[str, Any]:
         name: copy.copy(value) if type(value) in (dict, list) else value
         for name, value in scope["variables"].items()
     }
+
+
+def render(scope: int, stub: int, variables: Mapping[str, Any]) -> Any:
+    changed = {name: value for name, value in changes(scope, variables).items() if wire.carries(value)}
+    # No value at all stands for `omit`.
+    return (link.ask("render", stub=stub, variables=changed) or [trust.OMIT])[0]
 
 
 def changes(scope: int, variables: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,12 +6,24 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import actions, failures, inventory, link, messages, runtime, templating
+from . import actions, failures, inventory, link, messages, runtime, templating, trust
 from .connection import leave_async_to_rplay
 from .task import leave_defaults_to_rplay
 
 # An exit status that a plugin which ends its process is unlikely to choose.
 ANSWERED = 113
+
+# The fields of a call that hold no variables.
+NAMES_AND_PATHS = (
+    "name",
+    "folders",
+    "folder",
+    "playbook_dir",
+    "search_path",
+    "role_path",
+    "source",
+    "sources",
+)
 
 Handler = Callable[[dict[str, Any]], object]
 
@@ -38,6 +50,7 @@ def serve(connection: socket.socket) -> None:
             call = link.receive()
         except (EOFError, OSError):
             return
+        call.update({field: trust.unmarked(call[field]) for field in NAMES_AND_PATHS if field in call})
         runtime.add_folders(call["folders"])
         if call["kind"] == "task" and actions.has_own_plugin(call):
             answer_in_a_copy(call)
