@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::event::Status;
+use crate::modules::footprint::{Touch, Trace, Traces};
 use crate::modules::{Effect, IncludeRequest, TaskResult};
 use crate::value::{List, Map, Text, Trust, Value};
 
@@ -61,6 +62,27 @@ enum StoredEffect {
     Register(StoredMap),
     Notify(String),
     Include(StoredMap, StoredMap, Option<StoredValue>),
+    /// Each path has an index into `TRACES`.
+    Traced(String, Option<String>, Vec<(u8, String)>),
+}
+
+const TRACES: [Trace; 12] = [
+    Trace::OnHost(Touch::Mentions),
+    Trace::OnHost(Touch::Inspects),
+    Trace::OnHost(Touch::MakesFolder),
+    Trace::OnHost(Touch::Fills),
+    Trace::OnHost(Touch::Writes),
+    Trace::OnController(Touch::Mentions),
+    Trace::OnController(Touch::Inspects),
+    Trace::OnController(Touch::MakesFolder),
+    Trace::OnController(Touch::Fills),
+    Trace::OnController(Touch::Writes),
+    Trace::MadeOnController,
+    Trace::NamedByHost,
+];
+
+fn index_of<T: PartialEq>(table: &[T], wanted: &T) -> u8 {
+    (0..).zip(table).find_map(|(index, other)| (other == wanted).then_some(index)).unwrap_or_default()
 }
 
 impl From<&Value> for StoredValue {
@@ -154,20 +176,7 @@ impl Outcome {
     /// `fields` are needed for a failure, which a `rescue` reads, and for an item.
     pub fn of(result: &TaskResult, fields: Option<Arc<Map>>) -> Self {
         let TaskResult { status, changed, is_ignored, no_log, .. } = *result;
-        let mut effects: Vec<Effect> = Vec::new();
-        for effect in &result.effects {
-            match (effects.last_mut(), effect) {
-                // A loop that builds a list would otherwise keep each stage of it.
-                (
-                    Some(Effect::SetFacts { variables: earlier, cacheable: false }),
-                    Effect::SetFacts { variables, cacheable: false },
-                ) if variables.values().all(|value| value.as_map().is_none()) => {
-                    earlier.update(variables);
-                }
-                _ => effects.push(effect.clone()),
-            }
-        }
-        Self { status, changed, is_ignored, no_log, fields, effects: effects.into() }
+        Self { status, changed, is_ignored, no_log, fields, effects: result.effects.as_slice().into() }
     }
 
     /// About how many bytes it keeps alive.
@@ -178,6 +187,7 @@ impl Outcome {
             Effect::Facts(variables) | Effect::SetFacts { variables, .. } => {
                 variables.values().map(|value| weight(value, 0)).sum()
             }
+            Effect::Traced(traces) => traces.paths.iter().map(|(_, path)| path.len()).sum(),
             _ => 0,
         };
         self.effects.iter().map(|effect| size_of::<Effect>() + of_effect(effect)).sum()
@@ -200,10 +210,7 @@ fn weight(value: &Value, depth: usize) -> usize {
 impl From<&Outcome> for StoredResult {
     fn from(outcome: &Outcome) -> Self {
         let Outcome { status, changed, is_ignored, no_log, .. } = *outcome;
-        let status = (0..)
-            .zip(STATUSES)
-            .find_map(|(index, other)| (other == status).then_some(index))
-            .unwrap_or_default();
+        let status = index_of(&STATUSES, &status);
         let fields = outcome.fields.as_deref().map_or(StoredMap(Vec::new()), Into::into);
         Self {
             status,
@@ -248,6 +255,10 @@ impl From<&Effect> for StoredEffect {
             Effect::Include(IncludeRequest { arguments, item_variables, label }) => {
                 Self::Include(arguments.into(), (&**item_variables).into(), label.as_ref().map(Into::into))
             }
+            Effect::Traced(traces) => {
+                let paths = traces.paths.iter().map(|(trace, path)| (index_of(&TRACES, trace), path.clone()));
+                Self::Traced(traces.host.to_string(), traces.become_user.clone(), paths.collect())
+            }
         }
     }
 }
@@ -279,6 +290,16 @@ impl StoredEffect {
                 item_variables: Arc::new(item.restore()),
                 label: label.as_ref().map(StoredValue::restore),
             }),
+            Self::Traced(host, become_user, paths) => {
+                let trace =
+                    |(index, path): &(u8, String)| Some((*TRACES.get(usize::from(*index))?, path.clone()));
+                let paths = paths.iter().filter_map(trace).collect();
+                Effect::Traced(Arc::new(Traces {
+                    host: host.as_str().into(),
+                    become_user: become_user.clone(),
+                    paths,
+                }))
+            }
         }
     }
 }

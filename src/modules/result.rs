@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::footprint::Traces;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{Diff, Status};
 use crate::value::{Map, Text, Value};
@@ -90,6 +91,8 @@ pub enum Effect {
     /// Counts only if the task as a whole changed something.
     Notify(Text),
     Include(IncludeRequest),
+    /// Only for the journal: the run itself has noted these already.
+    Traced(Arc<Traces>),
 }
 
 impl TaskResult {

@@ -49,6 +49,25 @@ const ALSO_RESUMED: &[&str] = &[
     "language::vars-files-and-include-vars",
 ];
 
+/// These work on their hosts, and also lose them after each task.
+const ALSO_CUT_OFF: &[&str] = &[
+    "core::become-sudo",
+    "core::changed-failed-ignored",
+    "core::command-guards",
+    "core::facts-register-when",
+    "core::files-twice",
+    "core::handlers-basic",
+    "core::local-and-delegated",
+    "core::loops",
+    "core::role-layout",
+    "files::assemble-fragments",
+    "files::fetch-and-tempfile",
+    "files::script-and-raw",
+    "files::template-options",
+    "language::add-host-and-group-by",
+    "language::delegation-and-facts",
+];
+
 /// The bridge's cases also run under the first ansible-core with today's templating.
 const FIRST_WITH_TRUST: &str = "2.19";
 /// These also run under the releases at both ends of the older templating.
@@ -95,10 +114,16 @@ pub fn all() -> Vec<(Trial, Vec<Need>)> {
                 trials.push((trial, needs));
             }
         }
-        if ALSO_RESUMED.contains(&&*name) {
-            // Only the first stop is of a run that has its journal in memory.
-            for first in ["1", "5"] {
-                trials.push(trial(format!("resumed::{name}::{first}"), &path, &["--resume", first], None));
+        // Only the first stop is of a run that has its journal in memory, so that one varies.
+        for (spread, way, first) in [
+            (ALSO_RESUMED, "error", "5"),
+            (ALSO_RESUMED, "sigint", "1"),
+            (ALSO_RESUMED, "sigkill", "1"),
+            (ALSO_CUT_OFF, "cut", "1"),
+        ] {
+            if spread.contains(&&*name) {
+                let flags = ["--resume", first, "--stop-by", way];
+                trials.push(trial(format!("resumed::{name}::{way}"), &path, &flags, None));
             }
         }
         if ALSO_FAR.iter().any(|folder| relative.starts_with(folder)) {

@@ -12,6 +12,7 @@ pub const TESTS: &[Test] = &[
     test!(a_stale_certificate_warns_and_etcd_refuses_it).in_lab("--hosts 2").needs(ETCD),
     test!(etcd_accepts_a_certificate_read_from_the_target).in_lab("--hosts 2").needs(ETCD),
     test!(etcd_accepts_a_certificate_from_remote_file).in_lab("--hosts 2").needs(ETCD),
+    test!(a_resumed_run_knows_what_the_earlier_one_made).in_lab("--hosts 2"),
     test!(remote_file_is_data_and_obeys_become).in_lab("--hosts 1 --flavor busybox"),
     test!(the_flag_serves_no_other_path_and_nothing_to_evaluate).in_lab("--hosts 2 --flavor nopython"),
     test!(the_flag_answers_path_tests_and_searches).in_lab("--hosts 2"),
@@ -103,6 +104,42 @@ fn etcd_accepts_a_certificate_read_from_the_target() {
         .complains("reads /srv/pki/client.pem from host1");
     project.rplay("site.yml -i hosts --read-from-target").succeeds().recaps("host2", "changed=0");
     assert!(etcd_accepts(project));
+}
+
+fn a_resumed_run_knows_what_the_earlier_one_made() {
+    let site = r#"
+        - hosts: host2
+          gather_facts: false
+          tasks:
+            - name: Make the keys
+              shell: "test {{ item }} = a -o -e /srv/mended && umask 77 && echo fresh >/srv/{{ item }}.key"
+              args: {creates: "/srv/{{ item }}.key"}
+              delegate_to: host1
+              become: "{{ item is string }}"
+              loop: [a, b]
+            - command: test -e /srv/mended
+            - copy: {content: "{{ lookup('file', '/srv/a.key', '/srv/b.key') }}", dest: /srv/carried}"#;
+    for (flags, carried, remark) in
+        [("--read-from-target", "fresh,fresh", "from host1"), ("", "old,old", "may be stale")]
+    {
+        ["host1", "host2"].iter().for_each(|host| _ = prepare(host, "rm -f /srv/*"));
+        let project = Project::playbook(site);
+        let keys = project.path("");
+        let project = project.env("XDG_RUNTIME_DIR", keys);
+        project.shell("echo old | tee /srv/a.key /srv/b.key").succeeds();
+        let command = format!("site.yml -i hosts {flags}");
+        project.rplay(&command).exits(2);
+        prepare("host1", "touch /srv/mended");
+        project.rplay(&format!("{command} --resume")).exits(2);
+        prepare("host2", "touch /srv/mended");
+        project
+            .rplay(&format!("{command} --resume"))
+            .succeeds()
+            .complains(remark)
+            .complains("/srv/a.key")
+            .complains("/srv/b.key");
+        assert_eq!(fs::read_to_string(on_host("host2", "/srv/carried")).expect("the copy"), carried);
+    }
 }
 
 fn etcd_accepts_a_certificate_from_remote_file() {

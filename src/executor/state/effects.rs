@@ -27,7 +27,11 @@ pub fn apply(effect: &Effect, hosts: &[HostName], manager: &VariableManager, sta
         }
         Effect::Stats { data, per_host: false, aggregate } => add_stats(stats, "_run", data, *aggregate),
         // These take effect sooner, or are steps to run.
-        Effect::AddHost { .. } | Effect::GroupBy { .. } | Effect::Notify(_) | Effect::Include(_) => {}
+        Effect::AddHost { .. }
+        | Effect::GroupBy { .. }
+        | Effect::Traced(_)
+        | Effect::Notify(_)
+        | Effect::Include(_) => {}
     }
 }
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::executor::TaskExecutor;
 use super::fields::LoopSummary;
 use super::reporting::CENSORED_LABEL;
-use super::{delegation, fields, item, journaling, register, reporting};
+use super::{delegation, fields, item, journaling, register, replay, reporting};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Item};
 use crate::executor::HostName;
@@ -124,8 +124,8 @@ impl LoopItems for RunningLoop<'_> {
     fn run_next(&mut self) -> BoxFuture<'_, ()> {
         Box::pin(async move {
             if let Some(result) = self.earlier.get(&self.finished).cloned() {
-                let added = self.executor.change_inventory(&result.effects, &self.executor.scope);
-                return self.finish_next(added.map_or_else(fields::failure, |_| result));
+                let repeated = replay::repeat_effects(self.executor, &result.effects);
+                return self.finish_next(repeated.map_or_else(fields::failure, |()| result));
             }
             if self.finished > 0 && !self.control.pause.is_zero() {
                 tokio::time::sleep(self.control.pause).await;
@@ -187,8 +187,17 @@ impl LoopItems for RunningLoop<'_> {
         self.whole.no_log |= result.no_log;
         self.whole.delegate = result.delegate;
         for mut effect in result.effects {
-            if let Effect::Include(request) = &mut effect {
-                request.label = Some(label.clone());
+            match (self.whole.effects.last_mut(), &mut effect) {
+                // A loop that builds a fact would otherwise keep each stage of it.
+                (
+                    Some(Effect::SetFacts { variables: earlier, cacheable: false }),
+                    Effect::SetFacts { variables, cacheable: false },
+                ) => {
+                    earlier.update(variables);
+                    continue;
+                }
+                (_, Effect::Include(request)) => request.label = Some(label.clone()),
+                _ => {}
             }
             self.whole.effects.push(effect);
         }

@@ -10,6 +10,7 @@ mod look;
 mod path_log;
 mod read;
 mod reader;
+mod traces;
 mod verdict;
 mod watch;
 

@@ -9,9 +9,7 @@ use parking_lot::Mutex;
 use crate::event::TaskInfo;
 use crate::executor::HostName;
 use crate::host::Host;
-use crate::modules::ModuleContext;
-use crate::modules::footprint::{Footprint, Touch, paths};
-use crate::value::{Map, Value};
+use crate::modules::footprint::{Touch, Trace, paths};
 
 /// What one task did to one path on one host.
 #[derive(Clone)]
@@ -61,45 +59,27 @@ pub fn key(path: &str) -> Option<String> {
 }
 
 impl PathLog {
-    /// Records a task that succeeded.
-    pub(super) fn record(
+    /// Takes note of what a task has shown, and drops from `traces` what told it nothing.
+    pub fn record(
         &self,
-        footprint: &Footprint,
-        task: &ModuleContext,
-        result: &Map,
-        host: impl Fn() -> Host,
+        traces: &mut Vec<(Trace, String)>,
+        task: &Arc<TaskInfo>,
+        host: impl Fn() -> Option<Host>,
     ) {
-        let name = &task.host.target().name;
-        let is_local = task.host.is_local();
         let mut state = self.0.lock();
-        let written_here = footprint.touches.iter().filter(|_| is_local).chain(&footprint.fetches);
-        for (touch, path) in written_here {
-            state.forget(*touch, path);
-            // A download is often kept in /tmp on both machines, with a `stat` to see if a host needs it.
-            let is_private =
-                |path: &String| paths::ancestors(path).next().is_some_and(|it| !paths::is_common(it));
-            if *touch == Touch::Writes
-                && let Some(path) = key(path).filter(is_private)
-            {
-                state.made_here.insert(path, Arc::clone(&task.info));
+        traces.retain(|(trace, path)| {
+            match *trace {
+                Trace::OnHost(touch) => {
+                    let Some(host) = host() else { return false };
+                    let name = Arc::clone(&host.target().name);
+                    return state.add(path.clone(), Entry { touch, name, host, task: Arc::clone(task) });
+                }
+                Trace::OnController(touch) => state.forget(touch, path),
+                Trace::MadeOnController => _ = state.made_here.insert(path.clone(), Arc::clone(task)),
+                Trace::NamedByHost => _ = state.named_by_hosts.insert(path.clone()),
             }
-        }
-        let temporary = temporary_path(footprint, result).and_then(key);
-        if is_local {
-            return state.made_here.extend(temporary.map(|path| (path, Arc::clone(&task.info))));
-        }
-        state.named_by_hosts.extend(temporary.clone());
-        let temporary = temporary.map(|path| (Touch::MakesFolder, path));
-        for (touch, path) in
-            footprint.touches.iter().cloned().chain(temporary).chain(found_files(footprint, result))
-        {
-            if footprint.fetches.iter().any(|(_, fetched)| paths::clean(fetched) == paths::clean(&path)) {
-                continue;
-            }
-            let touch = if task.check_mode { touch.min(Touch::Inspects) } else { touch };
-            let entry = Entry { touch, name: Arc::clone(name), host: host(), task: Arc::clone(&task.info) };
-            key(&path).into_iter().for_each(|path| state.add(path, entry.clone()));
-        }
+            true
+        });
     }
 
     pub fn note_read(&self, path: &str, task: u64) {
@@ -153,14 +133,15 @@ impl PathLog {
 }
 
 impl State {
-    fn add(&mut self, path: String, entry: Entry) {
+    /// Says whether the path is the host's.
+    fn add(&mut self, path: String, entry: Entry) -> bool {
         self.unreachable.remove(&entry.name);
         if let Some(answers) = self.answers.get_mut(&path) {
             answers.remove(&entry.name);
         }
         // A task that reads the controller's file and puts it at the same path is handing it out.
         if self.readers.get(&path) == Some(&entry.task.id) {
-            return;
+            return false;
         }
         if entry.touch == Touch::Writes {
             self.comparisons.remove(&path);
@@ -169,16 +150,16 @@ impl State {
         if hosts.get(&entry.name).is_none_or(|known| known.touch <= entry.touch) {
             hosts.insert(Arc::clone(&entry.name), entry);
         }
+        true
     }
 
     /// The controller has written its own copy, which is now the one that the playbook means.
     fn forget(&mut self, touch: Touch, path: &str) {
-        let Some(path) = key(path).filter(|_| !self.entries.is_empty()) else { return };
         match touch {
             Touch::Fills => {
                 self.entries.retain(|known, _| !paths::ancestors(known).any(|folder| folder == path))
             }
-            Touch::Writes | Touch::Mentions => _ = self.entries.remove(&path),
+            Touch::Writes | Touch::Mentions => _ = self.entries.remove(path),
             Touch::Inspects | Touch::MakesFolder => {}
         }
     }
@@ -192,16 +173,4 @@ impl State {
         let mut best = hosts.values().filter(|entry| entry.touch == strongest);
         Some((best.next()?.clone(), best.next().map(|rival| Arc::clone(&rival.name))))
     }
-}
-
-fn temporary_path<'a>(footprint: &Footprint, result: &'a Map) -> Option<&'a str> {
-    result.get(footprint.temporary?)?.as_str().map(str::trim)
-}
-
-/// What `find` listed, as far as it lies where the task asked to look.
-fn found_files(footprint: &Footprint, result: &Map) -> Vec<(Touch, String)> {
-    let files = result.get("files").and_then(Value::as_list).unwrap_or_default();
-    let was_asked = |folder: &str| footprint.listed.iter().any(|asked| paths::clean(asked) == folder);
-    let found = files.iter().filter_map(|file| key(file.get("path")?.as_str()?));
-    found.filter(|path| paths::ancestors(path).any(was_asked)).map(|path| (Touch::Inspects, path)).collect()
 }

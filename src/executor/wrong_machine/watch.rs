@@ -3,16 +3,17 @@
 use std::io::Read as _;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::holder::Holder;
-use super::host_read;
 use super::read::Read;
 use super::reader::Reader;
+use super::{host_read, traces};
 use crate::config::ControllerPath;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::host::{Download, FileKind, Inspect};
-use crate::modules::footprint::{Footprint, Input, paths};
-use crate::modules::{ModuleContext, TaskResult};
+use crate::modules::footprint::{Footprint, Input, Traces, paths};
+use crate::modules::{Effect, ModuleContext, TaskResult};
 use crate::plugins::Action;
 use crate::scratch::Scratch;
 use crate::value::{Map, to_path};
@@ -80,9 +81,17 @@ impl<'a> Watch<'a> {
             Ok(outcome) if outcome.is_failed() => Ok(self.explain_failure(outcome).await),
             Ok(outcome) => {
                 // A script that `creates` held back counts as skipped, and its file is there all the same.
-                let host = || self.reader.host_at(self.task.host.target());
-                self.reader.path_log().record(&self.footprint, self.task, &outcome.fields, host);
-                Ok(outcome)
+                let target = self.task.host.target();
+                let mut paths = traces::of(&self.footprint, self.task, &outcome.fields);
+                self.reader
+                    .path_log()
+                    .record(&mut paths, &self.task.info, || Some(self.reader.host_at(target)));
+                if paths.is_empty() || self.task.scope.reads().is_none() {
+                    return Ok(outcome);
+                }
+                let become_user = target.become_.as_ref().map(|become_| become_.user.clone());
+                let traces = Traces { host: Arc::clone(&target.name), become_user, paths };
+                Ok(outcome.with_effect(Effect::Traced(Arc::new(traces))))
             }
             Err(error) => Err(self.explain(error).await),
         }

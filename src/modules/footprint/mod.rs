@@ -4,8 +4,10 @@
 
 mod commands;
 pub mod paths;
+mod traces;
 
 use self::paths::{base_name, join};
+pub use self::traces::{Trace, Traces};
 pub use super::parameters::FileUse;
 use super::parameters::ModuleSpec;
 use crate::names::{CORE, FREE_FORM, PluginName};
