@@ -44,6 +44,10 @@ pub struct Flags {
     /// Write the fixes to this new overlay, and leave the playbooks as they are
     #[arg(long, value_name = "FILE", requires = "fix")]
     to_overlay: Option<PathBuf>,
+    /// Take every host to have the facts in this file, and pass over the tasks that they rule out. Repeat it for
+    /// each kind of host
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["fix", "diff"])]
+    facts: Vec<PathBuf>,
     /// The connection of hosts that name none
     #[arg(short, long, value_name = "TYPE")]
     connection: Option<String>,
@@ -55,6 +59,7 @@ pub struct Flags {
 #[derive(Clone)]
 struct Lint {
     playbooks: Vec<PathBuf>,
+    facts: Vec<PathBuf>,
     settings: Settings,
     vault: Vault,
     rules: Vec<Rule>,
@@ -90,6 +95,7 @@ impl Flags {
         let here = std::env::current_dir().unwrap_or_default();
         let mut lint = Lint {
             playbooks: self.playbooks,
+            facts: self.facts,
             settings,
             vault,
             rules: Rule::ALL.into_iter().filter(is_wanted).collect(),
@@ -145,13 +151,16 @@ impl Flags {
 impl Lint {
     fn look(self, warn: fn(&Diagnostic)) -> Result<Outcome, Vec<Diagnostic>> {
         run::on_runtime(async move {
-            let Self { playbooks, settings, vault, rules, folders, plans_fixes } = self;
+            let Self { playbooks, facts, settings, vault, rules, folders, plans_fixes } = self;
             let (sink, extra_vars) = (Arc::new(Findings::default()), settings.extra_vars.clone());
             let project = Project::open(settings, vault, &Events::new(sink.clone()), &extra_vars, &playbooks);
-            let has_plays = project.as_ref().is_ok_and(|project| faults::examine(project, &playbooks, &sink));
+            let examined = project.and_then(|project| {
+                let has_plays = examine(&project, &playbooks, &facts, &sink).map_err(|error| vec![error])?;
+                Ok((project, has_plays))
+            });
             let (mut findings, remarks, repairs) = sink.take();
             remarks.iter().for_each(warn);
-            let project = project?;
+            let (project, has_plays) = examined?;
             // Whatever is asked for, silence must not pass for a clean result when no play was looked at.
             let is_wanted = |rule| rules.contains(&rule) || (rule == Rule::Error && !has_plays);
             findings.retain(|finding| is_wanted(finding.rule));
@@ -163,6 +172,15 @@ impl Lint {
             Ok(Outcome { findings, plan })
         })
     }
+}
+
+/// Looks through the playbooks once for each kind of host. Says whether any play loaded.
+fn examine(project: &Project, playbooks: &[PathBuf], facts: &[PathBuf], sink: &Findings) -> Result<bool> {
+    let mut has_plays = facts.is_empty() && faults::examine(project, playbooks, None, sink);
+    for path in facts {
+        has_plays |= faults::examine(project, playbooks, Some(&faults::read_facts(project, path)?), sink);
+    }
+    Ok(has_plays)
 }
 
 fn real_folder(playbook: &Path) -> Option<PathBuf> {

@@ -5,10 +5,13 @@ mod csvfile;
 mod early_tests;
 mod environment;
 mod files;
+mod filetree;
 mod first_found;
 mod ini;
 mod lists;
+mod merge_variables;
 mod password;
+mod random_string;
 #[cfg(test)]
 mod reference;
 mod request;
@@ -47,6 +50,7 @@ pub static ALL: &[Lookup] = &[
     environment::ENV,
     files::FILE,
     files::FILEGLOB,
+    filetree::FILETREE,
     first_found::FIRST_FOUND,
     lists::FLATTENED,
     lists::INDEXED_ITEMS,
@@ -55,10 +59,12 @@ pub static ALL: &[Lookup] = &[
     lists::ITEMS,
     environment::LINES,
     lists::LIST,
+    merge_variables::MERGE_VARIABLES,
     lists::NESTED,
     password::PASSWORD,
     environment::PIPE,
     lists::RANDOM_CHOICE,
+    random_string::RANDOM_STRING,
     files::REMOTE_FILE,
     sequence::SEQUENCE,
     lists::SUBELEMENTS,
@@ -89,13 +95,19 @@ const PURE: [&str; 15] = [
     variables::VARS.name,
 ];
 
-/// Those that Ansible has moved to `community.general`.
-const MOVED: [&str; 2] = [lists::CARTESIAN.name, lists::FLATTENED.name];
+/// Those that Ansible keeps in `community.general`.
+const COMMUNITY: [&str; 5] = [
+    lists::CARTESIAN.name,
+    filetree::FILETREE.name,
+    lists::FLATTENED.name,
+    merge_variables::MERGE_VARIABLES.name,
+    random_string::RANDOM_STRING.name,
+];
 
 impl Lookup {
     /// Where Ansible keeps it.
     pub fn collections(&self) -> &'static [&'static str] {
-        if MOVED.contains(&self.name) { &["community.general"] } else { &[CORE] }
+        if COMMUNITY.contains(&self.name) { &["community.general"] } else { &[CORE] }
     }
 }
 

@@ -170,7 +170,7 @@ fn generate(request: &Request) -> Result<String> {
 }
 
 /// The characters of one of Python's named sets, or else those of the text itself.
-fn characters(set: &str) -> Vec<char> {
+pub(super) fn characters(set: &str) -> Vec<char> {
     let joined = |sets: &[&str]| sets.iter().flat_map(|set| characters(set)).collect();
     match set {
         "ascii_lowercase" => ('a'..='z').collect(),

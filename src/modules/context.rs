@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::config::{Loader, Settings};
 use crate::diagnostic::Result;
 use crate::event::TaskInfo;
-use crate::host::{EditLocks, Host};
+use crate::host::{Become, EditLocks, Host};
 use crate::names::Resolver;
 use crate::scope::{Notice, TaskScope};
 use crate::template;
@@ -17,11 +17,22 @@ pub trait ModuleDefaults: Send + Sync {
     fn under(&self, module: &str, given: Map, context: &template::Context) -> Result<Map>;
 }
 
+/// What a module needs whose program connects one machine with another.
+pub struct Ends {
+    pub controller: Host,
+    /// As written, even if it names the task's own host.
+    pub delegate_to: Option<String>,
+    /// What the task asks for, even if the login user is that user already.
+    pub become_: Option<Become>,
+}
+
 /// One task on one host. The executor fills it in.
 #[derive(Clone)]
 pub struct ModuleContext {
     /// The machine to act on: the delegate, if there is one.
     pub host: Host,
+    /// Only for a module that is declared `#[starts_on_controller]`.
+    pub ends: Option<Arc<Ends>>,
     /// The inventory's name for the host whose task this is.
     pub host_name: Arc<str>,
     /// The task's variables and search path.

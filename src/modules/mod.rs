@@ -21,7 +21,7 @@ mod table;
 mod tools;
 
 pub use builtin::{Builtin, Module};
-pub use context::{ModuleContext, ModuleDefaults};
+pub use context::{Ends, ModuleContext, ModuleDefaults};
 pub use parameters::{ModuleSpec, Sets};
 pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
 pub use result::{DelegatedTo, Effect, IncludeRequest, ModuleError, ModuleResult, TaskResult};

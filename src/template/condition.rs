@@ -2,8 +2,8 @@
 
 use super::Context;
 use super::context::untrusted;
-use super::runtime::{Item, Missing, Piece, Purpose, Resolution, join, resolve};
-use super::syntax::Form;
+use super::runtime::{Item, Missing, Piece, Purpose, Resolution, Run, join, resolve};
+use super::syntax::{Expr, Form, Unit};
 use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::{Origin, Text, Trust, Value};
@@ -11,6 +11,11 @@ use crate::value::{Origin, Text, Trust, Value};
 impl Context {
     pub fn condition(&self, condition: &Value) -> Result<bool> {
         self.unmet(condition).map(|unmet| unmet.is_none())
+    }
+
+    /// Whether one part of a parsed condition holds, such as the left side of an `and`.
+    pub fn part_holds(&self, part: &Expr, unit: &Unit) -> Result<bool> {
+        Run::new(self, Purpose::Condition).test(part, unit)
     }
 
     /// The condition, unless it holds. One that is wholly in braces is given as what they came to.

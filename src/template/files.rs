@@ -175,6 +175,22 @@ impl Context {
         found.map_or_else(|| search.find(folder, name), Ok)
     }
 
+    /// A path as `synchronize` and `filetree` take it: in the task's own role, or else beside the playbook.
+    /// It need not exist.
+    pub fn near_role(&self, name: &str) -> Result<ControllerPath> {
+        let (playbook, name) = (&self.site().search.playbook_dir, to_path(name));
+        if name.is_absolute() || name.starts_with("~") {
+            return Ok(ControllerPath::new(name));
+        }
+        let role = self.variable("role_path")?.map(|path| to_path(&path.to_text()));
+        let folders = match &role {
+            Some(role) => vec![role.join("files"), role.join("tasks"), role.clone(), playbook.join("files")],
+            None => vec![playbook.join("files")],
+        };
+        let found = folders.iter().map(|folder| folder.join(&name)).find(|place| place.exists());
+        Ok(ControllerPath::new(found.unwrap_or_else(|| playbook.join(&name))))
+    }
+
     fn is_added(&self, path: &Path) -> bool {
         self.site().hooks.iter().any(|hook| hook.adds(path))
     }

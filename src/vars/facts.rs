@@ -64,7 +64,7 @@ pub(super) fn without_connection_settings(facts: &Map, events: &Events) -> Map {
 }
 
 /// `ansible_facts`, whose keys lose their prefix, and with `inject` each fact under its own name.
-pub(super) fn facts_layer(facts: &Map, inject: bool) -> Map {
+pub fn facts_layer(facts: &Map, inject: bool) -> Map {
     let is_local = |name: &Value| name.as_str() == Some("ansible_local");
     let short = facts.iter().map(|(name, value)| {
         match name.as_str().and_then(|name| name.strip_prefix("ansible_")) {

@@ -6,6 +6,7 @@ mod layer;
 mod manager;
 mod variables;
 
+pub use facts::facts_layer;
 pub use layer::{Layer, Precedence};
 pub use manager::VariableManager;
 pub use variables::{TASK_VARIABLE, Variables};

@@ -141,6 +141,7 @@ fn trial(name: String, path: &Path, flags: &[&str], bridge: Option<&str>) -> (Tr
     if option("needs: ") == Some("python") {
         needs.push(Need::Peer(format!("ansible-{}", option("reference: ").unwrap_or("2.21")).leak()));
     }
+    needs.extend(option("layers: ").map(|_| Need::Peer(LAYERS_PEER)));
     let mut command = Command::new(repository("tests/cases/run"));
     command.args(flags).args(["--verbose", "--runner"]).arg(binary()).arg(path);
     if let Some(release) = bridge {

@@ -65,11 +65,12 @@ fn makes_a_private_key() {
     project.rplay("site.yml -i hosts").succeeds().recaps("host1", "changed=0");
 }
 
+/// `_substitute_controller` is not built in, so it hands these tasks to Ansible's own action plugin.
 fn synchronizes_folders() {
     let playbook = "{hosts: all, gather_facts: false, remote_user: deploy, become: true, roles: [site]}";
     let tasks = "
-        - ansible.posix.synchronize: {src: pages/, dest: /srv/pages, delete: true}
-        - synchronize: {mode: pull, src: /srv/pages/, dest: '{{ playbook_dir }}/back'}";
+        - ansible.posix.synchronize: {src: pages/, dest: /srv/pages, delete: true, _substitute_controller: false}
+        - synchronize: {_substitute_controller: false, mode: pull, src: /srv/pages/, dest: '{{ playbook_dir }}/back'}";
     let project = Project::playbook(&format!("- {playbook}"))
         .file("roles/site/tasks/main.yml", tasks)
         .file("roles/site/files/pages/index.html", "hello\n")

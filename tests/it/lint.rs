@@ -16,6 +16,7 @@ pub const TESTS: &[Test] = &[
     test!(needs_no_inventory_whatever_the_settings_say),
     test!(groups_repeats_and_lists_them_for_one_rule),
     test!(notes_values_that_need_python),
+    test!(passes_over_what_the_given_facts_rule_out),
     test!(a_local_inventory_has_one_machine),
     test!(lists_old_syntax_and_unknown_names_and_goes_on).needs(&[Need::Peer("ansible-2.21")]),
     test!(without_ansible_any_filter_may_be_the_projects),
@@ -280,6 +281,51 @@ fn notes_values_that_need_python() {
         messages,
         ["`repo: ppa:` of `apt_repository` is not built in", "`local: true` of `group` is not built in"]
     );
+}
+
+fn passes_over_what_the_given_facts_rule_out() {
+    let site = r#"
+        - hosts: all
+          vars: {wanted: false}
+          tasks:
+            - {never_1: , when: ansible_os_family == 'Archlinux'}
+            - {never_2: , when: [unknown, "(ansible_facts['os_family'] | lower) in ['suse']"]}
+            - {never_3: , when: "unknown and not (ansible_facts.lsb.id.startswith('Deb') or unknown)"}
+            - {block: [never_4: ], when: ansible_distribution_major_version | int < 9}
+            - {never_6: , when: "unknown and ansible_os_family not in ['Debian', 'RedHat']"}
+            - {maybe_0: , when: "ansible_os_family is not match('Suse')"}
+            - include_tasks: "{{ ansible_os_family }}.yml"
+            - {maybe_1: , when: ansible_os_family == 'Archlinux' or unknown}
+            - {maybe_2: , when: wanted}
+            - {maybe_3: , when: ansible_facts.packages is defined}
+            - {maybe_4: , when: "'packages' in ansible_facts"}
+            - {maybe_5: , when: ansible_os_family is undefined}
+            - {maybe_6: , when: ansible_os_family == 'Suse', vars: {ansible_os_family: "{{ chosen }}"}}
+            - {maybe_7: , when: "ansible_os_family == lookup('env', 'FAMILY')"}
+            - {maybe_8: , when: 50 | random > 100}
+        - hosts: localhost
+          tasks:
+            - {maybe_9: , when: ansible_os_family == 'Darwin'}"#;
+    let project = Project::playbook(site)
+        .file("Debian.yml", "- debian_1:")
+        .file("RedHat.yml", "- redhat_1:")
+        .file("Suse.yml", "- never_5:")
+        .file(
+            "debian.yml",
+            "\u{feff}os_family: Debian\r\nlsb: {id: Debian}\r\ndistribution_major_version: '12'\r\n",
+        )
+        .file("rhel.json", r#"{"ansible_facts": {"ansible_os_family": "RedHat"}}"#)
+        .file("list.yml", "[Debian]");
+    let named = |flags: &str, prefix: &str| {
+        let found = findings(&project, flags);
+        found.iter().filter(|finding| finding["message"].to_string().contains(prefix)).count()
+    };
+    let counts = |flags| ["never_", "maybe_", "debian_", "redhat_"].map(|prefix| named(flags, prefix));
+    assert_eq!(counts(""), [6, 10, 1, 1]);
+    assert_eq!(counts("--facts debian.yml"), [0, 10, 1, 0]);
+    // The second file leaves out the facts that two of the conditions read.
+    assert_eq!(counts("--facts debian.yml --facts rhel.json"), [2, 10, 1, 1]);
+    project.rplay("lint site.yml --facts list.yml").complains("list.yml is not a mapping of facts");
 }
 
 const SIMPLE: &str = r#"

@@ -24,6 +24,7 @@ mod old_projects;
 mod output;
 mod overlays;
 mod packages;
+mod programs;
 mod resume;
 mod round_trips;
 mod scope;
@@ -46,6 +47,7 @@ fn main() -> std::process::ExitCode {
         connections::TESTS,
         example::TESTS,
         faults::TESTS,
+        programs::TESTS,
         resume::TESTS,
         round_trips::TESTS,
         fix::TESTS,

@@ -1,5 +1,6 @@
 //! Finds faults without running: files read on the wrong machine, old syntax, and unknown names.
 
+mod assumed;
 mod calls;
 mod checks;
 mod evaluate;
@@ -18,6 +19,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+pub use assumed::read as read_facts;
 pub use finding::{Finding, Findings, Level, Rule};
 pub use repairs::{Home, Modern, Repairs, WrongRead};
 
@@ -26,6 +28,7 @@ use crate::config::SearchPath;
 use crate::diagnostic::Diagnostic;
 use crate::project::Project;
 use crate::value::{PathText, Text};
+use crate::vars::Layer;
 
 /// How many files a name with unknown parts may stand for.
 const MAX_MATCHES: usize = 32;
@@ -35,6 +38,8 @@ struct Linter<'a> {
     project: &'a Project,
     findings: &'a Findings,
     symbols: Symbols,
+    /// The facts that every host is taken to have.
+    assumed: Option<&'a Layer>,
     /// What `set_fact`, `register` and `include_vars` have set so far, on any host.
     facts: RefCell<HashMap<Text, learn::Fact>>,
     read_names: RefCell<HashSet<Text>>,
@@ -43,11 +48,17 @@ struct Linter<'a> {
 
 /// Looks through playbooks that run one after the other. `findings` must be the project's sink.
 /// Says whether any play loaded.
-pub fn examine(project: &Project, playbooks: &[PathBuf], findings: &Findings) -> bool {
+pub fn examine(
+    project: &Project,
+    playbooks: &[PathBuf],
+    assumed: Option<&Layer>,
+    findings: &Findings,
+) -> bool {
     let linter = Linter {
         project,
         findings,
         symbols: Symbols::default(),
+        assumed,
         facts: RefCell::default(),
         read_names: RefCell::default(),
         outside_plugins: RefCell::default(),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::assumed::Judge;
 use super::evaluate::{Evaluator, Reading};
 use super::placement::{Hosts, Placement, Targets};
 use super::trace::{Read, Side, Trace, Visit};
@@ -174,14 +175,24 @@ impl<'a> Tracer<'a> {
 impl Visitor for PlayTracer<'_, '_> {
     fn visit(&mut self, task: &Arc<Task>, walk: &mut Walk<'_>) {
         let linter = self.tracer.linter;
-        linter.check_module(task);
         for role in task.level.roles() {
             self.tracer.roles.entry(role.path.clone()).or_insert_with(|| role.qualified_name());
         }
         let mut layers = [walk.role_layers(), &self.layers, &task.level.layers()].concat();
+        // The controller's own facts are not the hosts'.
+        let assumed = linter.assumed.filter(|_| self.targets.side() == Side::Host);
+        let is_ruled_out = assumed.is_some_and(|facts| Judge::new(linter, facts, &layers).rules_out(task));
+        layers.extend(assumed.cloned());
         layers.sort_by_key(|layer| layer.precedence);
         let evaluator_for = |item: &Map| Evaluator::new(linter, &layers, task.level.search_path(), item);
         let mut outer = evaluator_for(&Map::new());
+        if is_ruled_out {
+            // The run still evaluates these.
+            items(task, &mut outer);
+            task.conditions().into_iter().for_each(|conditions| outer.conditions(conditions));
+            return;
+        }
+        linter.check_module(task);
         let mut results = Vec::new();
         for item in items(task, &mut outer) {
             let mut evaluator = evaluator_for(&item);

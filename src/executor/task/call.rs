@@ -9,7 +9,7 @@ use crate::bridge;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::optimizer::TaskView;
 use crate::host::Host;
-use crate::modules::{ModuleContext, TaskResult};
+use crate::modules::{Ends, ModuleContext, TaskResult};
 use crate::names::FREE_FORM;
 use crate::playbook::Keyword;
 use crate::plugins::Action;
@@ -60,6 +60,7 @@ impl Call {
         }
         let task = ModuleContext {
             host,
+            ends: action.spec.starts_on_controller.then(|| ends(item, &environment)).transpose()?,
             host_name: Arc::clone(&executor.host),
             template: context.clone(),
             loader: Arc::clone(&project.loader),
@@ -142,6 +143,19 @@ fn host(item: &ItemContext<'_>, action: &Action, environment: Vec<(String, Strin
         Some(route) => route(host, item.scope()),
         None => host,
     })
+}
+
+fn ends(item: &ItemContext<'_>, environment: &[(String, String)]) -> Result<Arc<Ends>> {
+    let (executor, run) = (item.executor, item.executor.run());
+    let keywords = executor.keywords(&item.context);
+    let controller = run.connections.host(&target::controller(&executor.host, keywords));
+    let controller = run.optimizer.host(controller.with_environment(environment.to_vec()), None);
+    let variables = item.delegate.as_ref().map_or(&item.context, |delegate| &delegate.context);
+    Ok(Arc::new(Ends {
+        controller: controller.in_scope(item.scope()),
+        delegate_to: keywords.text(Keyword::DelegateTo)?.filter(|name| !name.is_empty()),
+        become_: target::wanted_become(variables, keywords, &run.project)?,
+    }))
 }
 
 fn view(item: &ItemContext<'_>) -> Option<Arc<TaskView>> {

@@ -46,6 +46,15 @@ pub fn of(name: &HostName, variables: &Context, keywords: Keywords<'_>, project:
     Ok(Target { name: Arc::clone(name), transport, become_: options.become_()?.filter(is_needed) })
 }
 
+/// What `of` would have for `become` if the login user were another.
+pub fn wanted_become(
+    variables: &Context,
+    keywords: Keywords<'_>,
+    project: &Project,
+) -> Result<Option<Become>> {
+    Options { variables, keywords, settings: &project.settings, plugins: &project.plugins }.become_()
+}
+
 pub fn controller(name: &HostName, keywords: Keywords<'_>) -> Target {
     let folder = Some(keywords.level.playbook_dir.to_path_buf());
     Target { name: Arc::clone(name), transport: Transport::Local { folder }, become_: None }

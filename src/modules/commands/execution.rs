@@ -157,9 +157,7 @@ impl Plan {
             .with("stdout", output.stdout_text().trim_end_matches(ends))
             .with("stderr", output.stderr_text().trim_end_matches(ends))
             .with("rc", output.signal.map_or(output.status, |signal| -signal))
-            .with("start", clock_text(started))
-            .with("end", clock_text(ended))
-            .with("delta", Value::Duration(ended.duration_since(started)).to_string());
+            .with_all(&timing(started, ended));
         if output.succeeded() {
             outcome.with("msg", "")
         } else {
@@ -197,6 +195,13 @@ impl Plan {
             .with("cmd", self.get("line"));
         outcome.with("stdout", "").with("stderr", "")
     }
+}
+
+pub fn timing(started: Timestamp, ended: Timestamp) -> Map {
+    Map::new()
+        .with("start", clock_text(started))
+        .with("end", clock_text(ended))
+        .with("delta", Value::Duration(ended.duration_since(started)).to_string())
 }
 
 fn clock_text(time: Timestamp) -> String {

@@ -1,5 +1,6 @@
 //! Modules that work on files, and what they share.
 
+pub mod archive;
 pub mod assemble;
 pub mod blockinfile;
 pub mod copy;
@@ -11,6 +12,7 @@ pub mod lineinfile;
 pub mod replace;
 pub mod slurp;
 pub mod stat;
+pub mod synchronize;
 pub mod tempfile;
 pub mod template;
 pub mod unarchive;

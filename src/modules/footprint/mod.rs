@@ -110,9 +110,7 @@ impl Footprint {
         let (mut footprint, arguments) = (Self::default(), Arguments { spec: ModuleSpec::external(), given });
         let path = ["dest", "path", "destfile"].into_iter().find_map(|parameter| arguments.text(parameter));
         let is = |collection, module| name.name == module && name.reaches(&[collection]);
-        if is("ansible.posix", "synchronize") && arguments.text("mode").as_deref() == Some("pull") {
-            footprint.fetches.extend(path.map(|dest| (Touch::Fills, dest)));
-        } else if is("ansible.posix", "synchronize") || is(CORE, "subversion") {
+        if is(CORE, "subversion") {
             footprint.touch(Touch::Fills, path);
         } else if arguments.text("state").as_deref() == Some("directory") {
             footprint.touch(Touch::MakesFolder, path);
@@ -151,6 +149,10 @@ impl Footprint {
                 }
             }
             FileUse::Fetches(parameter) => self.fetch(parameter, arguments),
+            FileUse::Synchronizes(parameter) if arguments.text("mode").as_deref() == Some("pull") => {
+                self.fetches.extend(arguments.text(parameter).map(|dest| (Touch::Fills, dest)));
+            }
+            FileUse::Synchronizes(parameter) => self.touch(Touch::Fills, arguments.text(parameter)),
             FileUse::Manages(parameter) => {
                 let touch = match arguments.text("state").as_deref() {
                     Some("directory") => Touch::MakesFolder,

@@ -12,6 +12,7 @@ mod lock;
 pub mod package;
 pub mod pip;
 pub mod rpm;
+pub mod rpm_key;
 mod settings;
 mod umask;
 mod versions;

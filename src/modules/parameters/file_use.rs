@@ -20,6 +20,8 @@ pub enum FileUse {
     WritesFrom(&'static str, &'static str),
     /// Writes on the controller what it has read on the host, under the host's name unless `flat` is true.
     Fetches(&'static str),
+    /// Fills this folder on the host, or with `mode: pull` on the controller.
+    Synchronizes(&'static str),
     /// Makes it, or only looks at it, as `state` says.
     Manages(&'static str),
     /// Runs a command line on the host, with `chdir`, `creates` and `removes`.

@@ -12,7 +12,7 @@
 /// | `#[exclusive("a", "b")]`, `#[one_of(..)]`, `#[together(..)]` | `#[free_form]`, `#[rest]` |
 /// | `#[controller]`, `#[no_check_mode]`, `#[starts_jobs]` | `#[secret]`, `#[expression]` |
 /// | `#[takes_text]`, `#[bypass_host_loop]`, `#[sets_no_variables]`, `#[runs("stat")]` | `#[unlisted]` |
-/// | `#[unsupported_if_true("local")]`, `#[unsupported_prefix("repo", "ppa:")]` | |
+/// | `#[unsupported_if_true("local")]`, `#[unsupported_prefix("repo", "ppa:")]`, `#[starts_on_controller]` | |
 /// | `#[files(Writes("path"))]` (see `FileUse`), `#[sets(Arguments)]` (see `Sets`) | |
 macro_rules! parameters {
     (

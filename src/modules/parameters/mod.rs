@@ -41,6 +41,8 @@ pub struct ModuleSpec {
     pub runs: Vec<&'static [&'static str]>,
     /// It never connects to the host.
     pub controller: bool,
+    /// It runs a program on the controller that reaches the host by itself. See `ModuleContext::ends`.
+    pub starts_on_controller: bool,
     /// Its result sets no facts or variables, so the items of a loop cannot affect each other through them.
     pub sets_no_variables: bool,
     /// It is skipped in check mode.

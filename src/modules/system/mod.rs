@@ -7,6 +7,7 @@ pub mod group;
 pub mod hostname;
 pub mod known_hosts;
 pub mod reboot;
+pub mod selinux;
 pub mod service;
 mod service_state;
 pub mod sysctl;

@@ -81,6 +81,12 @@ impl Random {
         }
     }
 
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        for last in (1..items.len()).rev() {
+            items.swap(last, self.below(last as u128 + 1) as usize);
+        }
+    }
+
     pub fn choose<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
         items.get(self.below(items.len() as u128) as usize)
     }
@@ -127,8 +133,6 @@ fn shuffle(call: &Call) -> Result<Value> {
     } else {
         Random::unseeded(call.caller.scope)
     }?;
-    for last in (1..items.len()).rev() {
-        items.swap(last, random.below(last as u128 + 1) as usize);
-    }
+    random.shuffle(&mut items);
     Ok(items.into())
 }

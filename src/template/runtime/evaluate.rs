@@ -58,6 +58,12 @@ impl Run {
         Self { context: context.clone(), purpose, variables: Mutex::default(), embedded: Mutex::default() }
     }
 
+    /// Whether one part of an expression is true.
+    pub fn test(self, part: &Expr, unit: &Unit) -> Result<bool> {
+        self.admit(unit)?;
+        Evaluator { run: &self, unit, locals: Vec::new(), macros: None }.test(part)
+    }
+
     pub fn render(self, unit: &Unit) -> Result<Vec<Piece>> {
         self.admit(unit)?;
         if unit.template.program.is_some() {
