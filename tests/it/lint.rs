@@ -274,12 +274,18 @@ fn notes_values_that_need_python() {
             - apt_repository: repo={{ archive }}
             - apt_repository: {repo: deb http://example.test stable main}
             - user: name=a local=no
-            - group: name=a local=yes"#;
+            - group: name=a local=yes
+            - {command: sleep 1, async: 9}
+            - {apt: name=a, async: 9}"#;
     let found = findings(&Project::playbook(site), "--only needs-python");
     let messages: Vec<_> = found.iter().map(|finding| &finding["message"]).collect();
     assert_eq!(
         messages,
-        ["`repo: ppa:` of `apt_repository` is not built in", "`local: true` of `group` is not built in"]
+        [
+            "`repo: ppa:` of `apt_repository` is not built in",
+            "`local: true` of `group` is not built in",
+            "`async` on `apt` needs Python and ansible-core"
+        ]
     );
 }
 

@@ -57,7 +57,8 @@ impl<'a> Judge<'a> {
     }
 
     fn condition(&self, condition: &Value) -> Option<bool> {
-        let Some(text) = condition.as_text() else { return condition.as_bool() };
+        // A run needs the module of a task with `when: false` all the same.
+        let text = condition.as_text()?;
         // Braces inside it may bring in any variable.
         if text.is_template() || !text.is_trusted() {
             return None;

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::lookups;
 use crate::modules::Builtin;
 use crate::names::{FREE_FORM, PluginName, Resolver};
-use crate::playbook::{Task, TaskKind};
+use crate::playbook::{Keyword, Task, TaskKind};
 use crate::plugins::Plugin;
 use crate::template::{self, MapScope, PluginKind, Plugins};
 use crate::value::{Map, Origin, Value};
@@ -46,6 +46,15 @@ impl Linter<'_> {
             Plugin::External(module) if module.program.is_some() => {}
             Plugin::External(_) => report(Rule::NeedsPython, needs_python("module", &task.action)),
             Plugin::Builtin(builtin) => {
+                let limit =
+                    task.level.settings(Keyword::Async).next().map(|setting| setting.value.to_string());
+                if limit.is_some_and(|limit| limit != "0")
+                    && !builtin.spec().starts_jobs
+                    && !builtin.spec().controller
+                {
+                    let what = format!("`async` on `{}` needs Python and ansible-core", builtin.name());
+                    report(Rule::NeedsPython, Diagnostic::new(what));
+                }
                 for error in self.parameter_problems(builtin, task) {
                     report(
                         if error.kind == Kind::Unsupported { Rule::NeedsPython } else { Rule::Error },

@@ -1,12 +1,13 @@
 //! The `merge_variables` lookup.
 
+mod merger;
+
+use self::merger::{Merger, choose};
 use super::{Lookup, Request};
 use crate::config::ini;
-use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::pycompat::PythonRegex;
-use crate::template::function::mismatch;
 use crate::value::{Map, Text, Value};
-use crate::yaml::literal;
 
 pub const MERGE_VARIABLES: Lookup = Lookup {
     name: "merge_variables",
@@ -22,23 +23,13 @@ pub const MERGE_VARIABLES: Lookup = Lookup {
         ("default_merge", "'replace'"),
         ("list_transformations", "[]"),
     ],
-    summary: "The lists or dictionaries whose names match, merged in the order of the names. \
-        Other values than these of the last five options need the Python bridge.",
+    summary: "The lists or dictionaries whose names match, merged in the order of the names.",
     run: merge_variables,
 };
 
-/// The options that are built in only with their defaults.
-const STRATEGIES: [&str; 5] =
-    ["dict_merge", "list_merge", "type_conflict_merge", "default_merge", "list_transformations"];
-
 fn merge_variables(request: &Request) -> Result<Vec<Value>> {
-    for (name, default) in MERGE_VARIABLES.options.iter().filter(|(name, _)| STRATEGIES.contains(name)) {
-        if request.given(name)? != literal::parse(default) {
-            return Err(Diagnostic::of(Kind::Unsupported, format!("this `{name}` needs ansible-core")));
-        }
-    }
-    let pattern_type = choice(request, "pattern_type", ["regex", "prefix", "suffix"])?;
-    let merger = Merger { request, on_override: choice(request, "override", ["error", "warn", "ignore"])? };
+    let pattern_type = setting(request, "pattern_type", &["regex", "prefix", "suffix"])?;
+    let merger = Merger::new(request, setting(request, "override", &["error", "warn", "ignore"])?)?;
     let hosts = hosts(request)?;
     let mut results = Vec::new();
     for term in request.texts()? {
@@ -59,7 +50,7 @@ fn merge_variables(request: &Request) -> Result<Vec<Value>> {
 }
 
 /// An option that the environment and the configuration file can set too. The first word is the default.
-fn choice(request: &Request, option: &str, words: [&'static str; 3]) -> Result<&'static str> {
+fn setting(request: &Request, option: &str, words: &[&'static str]) -> Result<&'static str> {
     let in_environment = || std::env::var(format!("ANSIBLE_MERGE_VARIABLES_{}", option.to_uppercase())).ok();
     let mut given = request.optional_text(option)?.map(|text| text.to_string()).or_else(in_environment);
     if let (None, Some(path)) = (&given, &request.settings.config_file) {
@@ -67,8 +58,7 @@ fn choice(request: &Request, option: &str, words: [&'static str; 3]) -> Result<&
         let sections = ini::sections(&path.display().to_string(), text.trim_start_matches('\u{feff}'))?;
         given = sections.get("merge_variables_lookup").and_then(|section| section.get(option)).cloned();
     }
-    let found = words.into_iter().find(|word| given.as_deref().is_none_or(|given| given == *word));
-    found.ok_or_else(|| Diagnostic::new(format!("`{option}` must be one of {}", words.join(", "))))
+    choose(option, given.as_deref(), words)
 }
 
 /// Whose variables to search: the hosts of `groups`, or `None` for the task's own.
@@ -110,50 +100,4 @@ fn matching(request: &Request, host: Option<&Value>, pattern: &PythonRegex) -> R
         }
     }
     Ok(found)
-}
-
-struct Merger<'a> {
-    request: &'a Request<'a>,
-    on_override: &'static str,
-}
-
-impl Merger<'_> {
-    fn add(&self, merged: Option<Value>, name: &str, value: Value) -> Result<Value> {
-        match (merged, &value) {
-            (None, Value::List(_) | Value::Map(_)) => Ok(value),
-            (Some(merged @ Value::List(_)), Value::List(_))
-            | (Some(merged @ Value::Map(_)), Value::Map(_)) => self.merge(&merged, &value, name),
-            (_, Value::List(_) | Value::Map(_)) => Err(Diagnostic::new(format!(
-                "Unable to merge `{name}`: not all variables are of the same type"
-            ))),
-            _ => Err(mismatch(&format!("`{name}`"), "a list or a dictionary", &value)),
-        }
-    }
-
-    /// `path` says where `new` is from. The values stay out of the messages, since they may be secrets.
-    fn merge(&self, old: &Value, new: &Value, path: &str) -> Result<Value> {
-        match (old, new) {
-            (Value::List(old), Value::List(new)) => return Ok(Value::list(old.iter().chain(new.iter()))),
-            (Value::Map(old), Value::Map(new)) => {
-                let mut merged = Map::clone(old);
-                for (key, value) in new.iter() {
-                    let value = match old.get(key) {
-                        Some(old) => self.merge(old, value, &format!("{path}.{key}"))?,
-                        None => value.clone(),
-                    };
-                    merged.set(key, value);
-                }
-                return Ok(merged.into());
-            }
-            _ if old == new => return Ok(new.clone()),
-            _ => {}
-        }
-        let problem = Diagnostic::new(format!("`{path}` overwrites another value of that key"));
-        match self.on_override {
-            "error" => return Err(problem.hint("allow that with `override='ignore'`")),
-            "warn" => self.request.context.task_scope().warn(problem.at(self.request.call.origin)),
-            _ => {}
-        }
-        Ok(new.clone())
-    }
 }
