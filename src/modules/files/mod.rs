@@ -29,6 +29,7 @@ mod source;
 mod status;
 
 pub use attributes::FileAttributes;
+pub use edit::TextFile;
 pub use mode::Mode;
 pub use save::SaveOptions;
 pub use saved::{Saved, file_fields, text_diff};

@@ -93,6 +93,37 @@
           - set_back.results | map(attribute='changed') | list == [true, false]
           - live.stdout_lines == ['web.example.test', '17']
 
+- name: Mounts and kernel modules
+  hosts: host1
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Mount, and change the options
+      ansible.posix.mount: {path: /srv/my scratch, src: scratch, fstype: tmpfs, opts: "size={{ item }}", state: mounted}
+      loop: [1m, 1m, 2m]
+      register: mounted
+    - name: Bind a folder, and remove that again
+      ansible.posix.mount: {path: /srv/bound, src: /var/log, fstype: none, opts: bind, state: "{{ item }}"}
+      loop: [mounted, mounted, unmounted, absent]
+      register: bound
+    - name: A mount that fails leaves nothing behind
+      ansible.posix.mount: {path: /srv/no/disk, src: /dev/none, fstype: ext4, state: mounted}
+      register: no_disk
+      failed_when: no_disk.msg is not search('Error mounting')
+    - name: Load a module for good
+      community.general.modprobe: {name: dummy, params: numdummies=0, persistent: present}
+      loop: [first, second]
+      register: loaded
+    - name: Look at the kernel and the files
+      shell: grep -o 'size=2048k' /proc/mounts; grep -c /srv /etc/fstab; ls -d /srv/*/
+      register: live
+    - assert:
+        that:
+          - mounted.results | map(attribute='changed') | list == [true, false, true]
+          - bound.results | map(attribute='changed') | list == [true, false, true, true]
+          - loaded.results | map(attribute='changed') | list == [true, false]
+          - live.stdout_lines == ['size=2048k', '1', '/srv/my scratch/']
+
 - name: A reboot
   hosts: host1
   become: true
@@ -120,6 +151,8 @@
     - name: Look at the new boot
       shell: cat /proc/sys/kernel/hostname /proc/sys/vm/swappiness; systemctl is-active lamp bell@door
       register: after
+    - name: The mount and the module are back
+      shell: mountpoint '/srv/my scratch' && grep ^dummy /proc/modules
     - assert:
         that:
           - preview is changed and not_found is failed and never is failed
