@@ -1,4 +1,4 @@
-# Builds an archive for each system when a version is tagged, and drafts a release with them.
+# Builds an archive and a wheel for each system when a version is tagged, and drafts a release with them.
 name: Release
 
 on:
@@ -13,38 +13,34 @@ jobs:
     strategy:
       matrix:
         include:
-          - {runner: ubuntu-24.04, target: x86_64-unknown-linux-musl}
-          - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl}
+          - {runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu}
           - {runner: macos-15-intel, target: x86_64-apple-darwin}
           - {runner: macos-15, target: aarch64-apple-darwin}
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
+      RUSTUP_TOOLCHAIN: stable
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - name: Build
+      - name: Install the tools
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET"
-          cargo +stable build --locked --release --target "$TARGET"
-      - name: Run the example
+          python3 -m venv "$RUNNER_TEMP/tools"
+          "$RUNNER_TEMP/tools/bin/pip" install -r packaging/requirements.txt
+          echo "$RUNNER_TEMP/tools/bin" >>"$GITHUB_PATH"
+      - name: Build
+        run: packaging/build target/dist "$TARGET"
+      - name: Run the example with the wheel
         run: |
-          "target/$TARGET/release/rplay" playbooks/install.yml -i playbooks/hosts
-      - name: Pack
-        run: |
-          name=rplay-$GITHUB_REF_NAME-$TARGET
-          mkdir -p "$name/completions"
-          cp "target/$TARGET/release/rplay" README.md LICENSE-APACHE LICENSE-MIT "$name"
-          "$name/rplay" manual --into "$name/man1"
-          "$name/rplay" completions bash >"$name/completions/rplay.bash"
-          "$name/rplay" completions fish >"$name/completions/rplay.fish"
-          "$name/rplay" completions zsh >"$name/completions/_rplay"
-          tar -czf "$name.tar.gz" "$name"
+          pip install --no-index target/dist/*.whl
+          rplay playbooks/install.yml -i playbooks/hosts
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: rplay-*.tar.gz
+          path: target/dist
           if-no-files-found: error
 
   release:
@@ -61,5 +57,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum rplay-*.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --generate-notes rplay-*.tar.gz SHA256SUMS
+          sha256sum rplay-* >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --generate-notes rplay-* SHA256SUMS

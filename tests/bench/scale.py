@@ -129,9 +129,12 @@ def measure(trial: Trial, size: int, rplay: Path, runs: int) -> Figures:
         folder = Path(scratch)
         job = trial.build(folder, size)
         own, baseline = [], []
+        sides = [(own, job.rplay), (baseline, job.baseline)] if job.baseline else [(own, job.rplay)]
         for _ in range(runs):
-            own.append(run(job, job.rplay, folder, rplay))
-            if job.baseline:
-                baseline.append(run(job, job.baseline, folder, rplay)[0])
+            for figures, line in sides:
+                figures.append(run(job, line, folder, rplay))
+            # Neither side always has the advantage of going second.
+            sides.reverse()
     seconds, megabytes = zip(*own)
-    return Figures(size, statistics.median(seconds), max(megabytes), statistics.median(baseline) if baseline else None)
+    other = statistics.median(taken for taken, _ in baseline) if baseline else None
+    return Figures(size, statistics.median(seconds), max(megabytes), other)
