@@ -12,6 +12,7 @@ mod diagnostic;
 mod event;
 mod executor;
 mod explain;
+mod galaxy;
 mod host;
 mod inventory;
 mod journal;
@@ -29,6 +30,7 @@ mod replace;
 mod report;
 mod scope;
 mod scratch;
+mod sync;
 mod template;
 #[cfg(test)]
 mod testing;

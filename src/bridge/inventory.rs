@@ -16,6 +16,7 @@ impl InventoryPlugins for Bridge {
     }
 
     fn parse(&self, plugin: &str, source: &str, graph: &mut Graph) -> Result<bool> {
+        self.plugins.note_use(PluginKind::Inventory, plugin);
         let hosts: Map = graph.hosts().map(|host| (&host.name, Arc::clone(&host.variables))).collect();
         let request = Map::new()
             .with("name", plugin)

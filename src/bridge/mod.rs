@@ -111,10 +111,11 @@ impl Bridge {
 
     /// The user's Ansible, or an error that says that `what` needs it.
     fn ansible(&self, what: &str) -> Result<&Installation> {
+        self.plugins.collections().note_python(|| what.to_owned());
         let needs =
             |but: String| Diagnostic::new(format!("{what} needs ansible-core 2.14 to 2.21, but {but}"));
         let Some(installation) = self.plugins.collections().installation() else {
-            let but = match Installation::interpreter() {
+            let but = match self.plugins.collections().interpreter() {
                 Some(python) => format!("{} does not have it", python.display()),
                 None => "there is no Python".into(),
             };

@@ -3,6 +3,7 @@
 mod adhoc;
 mod explain;
 mod flags;
+mod galaxy;
 mod inventory;
 mod lint;
 mod listing;
@@ -15,6 +16,7 @@ mod request;
 mod resume;
 mod run;
 mod secrets;
+mod sync;
 mod vault;
 
 use std::ffi::OsString;
@@ -44,6 +46,8 @@ enum Command {
     Adhoc(Box<adhoc::Flags>),
     /// Show a variable's value and every definition of it, without connecting
     Explain(explain::Flags),
+    /// Install and list roles and collections, as ansible-galaxy does
+    Galaxy(galaxy::Flags),
     /// Show the inventory's hosts, groups and variables
     Inventory(inventory::Flags),
     /// Find faults without running, above all files that are read on the wrong machine
@@ -51,6 +55,8 @@ enum Command {
     /// See what an overlay changes, make one from edits, or write the patched installer
     #[command(subcommand)]
     Overlay(overlay::Action),
+    /// Fetch the roles, collections and Python that a project needs, and lock their versions
+    Sync(Box<sync::Flags>),
     /// Encrypt, decrypt and edit vault files
     #[command(subcommand)]
     Vault(vault::Action),
@@ -86,11 +92,13 @@ fn dispatch(cli: Cli) -> Result<ExitCode> {
         None => cli.playbook.run(settings),
         Some(Command::Adhoc(flags)) => flags.run(settings),
         Some(Command::Explain(flags)) => flags.run(settings),
+        Some(Command::Galaxy(flags)) => flags.run(&settings),
         Some(Command::Completions(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
         Some(Command::Manual(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
         Some(Command::Inventory(flags)) => flags.run(settings).map(|()| ExitCode::SUCCESS),
         Some(Command::Lint(flags)) => flags.run(settings),
         Some(Command::Overlay(action)) => action.run(settings),
+        Some(Command::Sync(flags)) => flags.run(settings),
         Some(Command::Vault(action)) => action.run(&settings).map(|()| ExitCode::SUCCESS),
     }
 }
@@ -123,6 +131,7 @@ fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
         arguments.first().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or_default();
     let subcommand = match program {
         "ansible" => Some("adhoc"),
+        "ansible-galaxy" => Some("galaxy"),
         "ansible-inventory" => Some("inventory"),
         "ansible-vault" => Some("vault"),
         "ansible-playbook" => None,

@@ -7,8 +7,8 @@ const INTRODUCTION: &str = "\
 
 <!-- Generated from src/cli. -->
 
-Through a link named `ansible-playbook`, `ansible`, `ansible-inventory` or `ansible-vault`, the binary acts as
-`rplay`, `rplay adhoc`, `rplay inventory` or `rplay vault`. A long flag may be shortened while it stays unique.
+Through a link named `ansible-playbook`, `ansible`, `ansible-galaxy`, `ansible-inventory` or `ansible-vault`, the
+binary acts as `rplay`, `rplay adhoc`, `rplay galaxy`, `rplay inventory` or `rplay vault`. A long flag may be shortened while it stays unique.
 
 | Exit code | Meaning |
 |---|---|

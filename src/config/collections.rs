@@ -3,24 +3,30 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
-use super::{ControllerPath, Installation, Settings};
+use super::{ControllerPath, Installation, Settings, Synced, Uses};
+use crate::names::{CORE, LEGACY};
 
-/// The folders that hold collections: beside the playbook, as configured, then Ansible's own.
+/// The folders that hold collections: beside the playbook, in `.rplay`, as configured, then Ansible's own.
 #[derive(Default)]
 pub struct Collections {
     beside_playbooks: RwLock<Vec<PathBuf>>,
+    synced: Option<Synced>,
     configured: Vec<PathBuf>,
     scans_sites: bool,
     seen: OnceLock<Option<Installation>>,
     asked: OnceLock<Option<Installation>>,
+    uses: Mutex<Uses>,
 }
 
 impl Collections {
     pub fn new(settings: &Settings, playbook_dirs: &[PathBuf]) -> Self {
+        let synced = settings.synced.clone().or_else(|| Synced::find(playbook_dirs));
+        let fetched = synced.iter().filter_map(|synced| Some(synced.collections().parent()?.to_owned()));
         let collections = Self {
-            configured: settings.collections_path.clone(),
+            configured: fetched.chain(settings.collections_path.iter().cloned()).collect(),
+            synced,
             scans_sites: settings.collections_scan_sys_path,
             ..Self::default()
         };
@@ -54,17 +60,46 @@ impl Collections {
     /// The user's ansible-core. Python is started only if the package is in no usual place.
     pub fn installation(&self) -> Option<&Installation> {
         self.in_sight()
-            .or_else(|| self.asked.get_or_init(|| Installation::ask(&Installation::interpreter()?)).as_ref())
+            .or_else(|| self.asked.get_or_init(|| Installation::ask(&self.interpreter()?)).as_ref())
+    }
+
+    /// What `rplay sync` has fetched for this project.
+    pub fn synced(&self) -> Option<&Synced> {
+        self.synced.as_ref()
+    }
+
+    /// The Python that should have ansible-core.
+    pub fn interpreter(&self) -> Option<PathBuf> {
+        Installation::interpreter(self.synced.as_ref().and_then(Synced::python))
+    }
+
+    /// What has been noted so far. `rplay sync` goes by this.
+    pub fn uses(&self) -> Uses {
+        self.uses.lock().clone()
+    }
+
+    pub fn note_collection(&self, collection: &str) {
+        if ![CORE, LEGACY].contains(&collection) {
+            self.uses.lock().collections.insert(collection.to_owned());
+        }
+    }
+
+    pub fn note_missing_role(&self, role: &str) {
+        self.uses.lock().missing_roles.insert(role.to_owned());
+    }
+
+    pub fn note_python(&self, what: impl FnOnce() -> String) {
+        self.uses.lock().python.get_or_insert_with(what);
     }
 
     /// The value of `ansible_playbook_python`.
     pub fn playbook_python(&self) -> PathBuf {
-        Installation::interpreter().unwrap_or_else(|| "/usr/bin/python3".into())
+        self.interpreter().unwrap_or_else(|| "/usr/bin/python3".into())
     }
 
     /// The user's ansible-core, if it can be found without starting Python.
     pub fn in_sight(&self) -> Option<&Installation> {
-        self.seen.get_or_init(|| Installation::beside(&Installation::interpreter()?)).as_ref()
+        self.seen.get_or_init(|| Installation::beside(&self.interpreter()?)).as_ref()
     }
 
     /// Keeps a test from finding the ansible-core of whoever runs it.

@@ -22,10 +22,11 @@ pub struct Installation {
 }
 
 impl Installation {
-    /// `RPLAY_PYTHON`, else the interpreter of the real `ansible-playbook`, else `python3`.
-    pub fn interpreter() -> Option<PathBuf> {
+    /// `RPLAY_PYTHON`, else the project's `private` one, else that of the real `ansible-playbook`, else `python3`.
+    pub fn interpreter(private: Option<PathBuf>) -> Option<PathBuf> {
         match env::var_os("RPLAY_PYTHON").filter(|python| !python.is_empty()) {
             Some(python) => Some(on_path(Path::new(&python)).next().unwrap_or_else(|| python.clone().into())),
+            None if private.is_some() => private,
             None => on_path(Path::new("ansible-playbook"))
                 .find_map(|script| interpreter_of(&script))
                 .or_else(|| on_path(Path::new("python3")).next()),

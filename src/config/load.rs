@@ -110,7 +110,7 @@ fn find_file(cwd: &Path, environment: Environment, warnings: &mut Vec<Diagnostic
     local.or_else(|| personal.into_iter().chain(["/etc/ansible/ansible.cfg".into()]).find(readable))
 }
 
-fn read_file(path: &Path) -> Result<Vec<Entry>> {
+pub(super) fn read_file(path: &Path) -> Result<Vec<Entry>> {
     if !path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cfg") || it.eq_ignore_ascii_case("ini")) {
         let message = format!("{} is not a supported kind of configuration file", path.display());
         return Err(Diagnostic::of(Kind::Usage, message).hint("its name must end in `.cfg` or `.ini`"));

@@ -3,6 +3,7 @@
 mod collections;
 mod compat;
 mod display;
+mod galaxy;
 mod given;
 pub mod ini;
 mod installation;
@@ -14,12 +15,14 @@ mod reference;
 mod resume;
 mod search;
 mod settings;
+mod synced;
 mod table;
 mod unused;
 
 pub use collections::Collections;
 pub use compat::Compat;
 pub use display::{Display, Layout, ResultFormat};
+pub use galaxy::{GalaxyServer, GalaxySettings, Login};
 pub use given::Given;
 pub use installation::Installation;
 pub use loader::Loader;
@@ -27,3 +30,4 @@ pub use output::default_color;
 pub use resume::{Choice, Resume};
 pub use search::{ControllerPath, SearchPath};
 pub use settings::{Gathering, GroupNames, HashBehaviour, Reaction, Settings, VarsRoot};
+pub use synced::{Synced, Uses};

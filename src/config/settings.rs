@@ -51,6 +51,8 @@ settings! {
         /// Whether the inventory was named by the user, rather than being the default one.
         pub inventory_given: bool,
         pub config_file: Option<PathBuf>,
+        /// Where `rplay sync` has put things, if that is not to be looked for.
+        pub synced: Option<super::Synced>,
         /// Found before there was anywhere to report them. Whoever starts the report emits them.
         pub warnings: Vec<Diagnostic>,
         /// By Ansible's name, the text of each setting that was given and where it came from.

@@ -13,7 +13,7 @@ pub fn refuse<T>(message: impl Into<String>) -> ModuleResult<T> {
 /// Hands the task to the Python bridge. Nothing may have been changed yet.
 pub fn not_built_in(what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::of(Kind::Unsupported, format!("{what} is not built in"))
-        .hint("install ansible-core, and rplay runs this task with Ansible's own module")
+        .hint("run `rplay sync --with ansible-core`, and Ansible's own module runs this task")
 }
 
 /// An unprivileged user's path lacks the `sbin` folders.

@@ -78,8 +78,9 @@ impl PlaybookLoader {
         });
         let files =
             self.settings.extra_vars.iter().filter_map(|given| given.strip_prefix('@')).map(Into::into);
-        let elsewhere: Vec<_> =
-            sources.chain(files).chain(self.settings.roles_path.iter().cloned()).collect();
+        let roles =
+            self.settings.roles_path.iter().cloned().chain(self.collections.synced().map(|it| it.roles()));
+        let elsewhere: Vec<_> = sources.chain(files).chain(roles).collect();
         for warning in self.overlays.unread_variables(&elsewhere, &self.settings.extra_vars) {
             self.scope.warn(warning);
         }

@@ -56,6 +56,10 @@ impl PlaybookLoader {
     }
 
     fn playbook_in_collection(&self, collection: &str, name: &str) -> Option<PathBuf> {
+        // `site.prod.yml` is a missing file, and no playbook `yml` of a collection.
+        if !["yml", "yaml"].contains(&name) {
+            self.collections.note_collection(collection);
+        }
         let playbooks = self.collections.root(collection)?.join("playbooks");
         let stem = name.trim_end_matches(".yml").trim_end_matches(".yaml").replace('.', "/");
         let mut paths = ["yml", "yaml"].iter().map(|extension| playbooks.join(format!("{stem}.{extension}")));

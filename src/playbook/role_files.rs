@@ -8,7 +8,7 @@ use super::keywords::{Keywords, Place};
 use super::legacy::Legacy;
 use super::loader::Reader;
 use super::{Keyword, Level, Role};
-use crate::config::ControllerPath;
+use crate::config::{ControllerPath, Synced};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::names::PluginName;
 use crate::value::{Map, PathText, Text, Value, to_path};
@@ -229,10 +229,12 @@ impl Reader<'_> {
     fn locate_role(&self, name: &str, level: &Level, dependent: Option<&Role>) -> Result<Location> {
         let collections = dependent.map_or_else(|| level.collections(), |role| role.collections.clone());
         if let Some(location) = self.role_in_collection(name, &collections) {
+            location.collection.iter().for_each(|used| self.playbooks.collections.note_collection(used));
             return Ok(location);
         }
         let beside = dependent.or(level.role.as_deref()).and_then(|role| role.path.parent());
         let mut folders = vec![level.playbook_dir.join("roles")];
+        folders.extend(self.playbooks.collections.synced().map(Synced::roles));
         folders.extend(self.playbooks.settings.roles_path.iter().cloned());
         folders.extend(beside.into_iter().chain([&*level.playbook_dir]).map(Path::to_path_buf));
         if let Some(path) = folders
@@ -247,8 +249,21 @@ impl Reader<'_> {
             Some(name) => {
                 Ok(Location { name: name.to_text().into(), collection: None, path: path.to_path_buf() })
             }
-            None => Err(missing_role(name, &folders)),
+            None => {
+                self.note_missing_role(name, &collections);
+                Err(missing_role(name, &folders))
+            }
         }
+    }
+
+    /// Tells `rplay sync` of the role, and of the collections that may have it.
+    fn note_missing_role(&self, name: &str, by_keyword: &[Text]) {
+        let collections = &self.playbooks.collections;
+        match PluginName::parse(name).collection.filter(|_| !name.contains('/')) {
+            Some(collection) => collections.note_collection(collection),
+            None => by_keyword.iter().for_each(|collection| collections.note_collection(collection)),
+        }
+        collections.note_missing_role(name);
     }
 
     fn role_in_collection(&self, name: &str, collections: &[Text]) -> Option<Location> {
@@ -287,7 +302,7 @@ fn missing_role(name: &str, folders: &[PathBuf]) -> Diagnostic {
     let tried: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
     Diagnostic::of(Kind::FileNotFound, format!("the role '{name}' was not found"))
         .note(format!("looked in {}", tried.join(", ")), None)
-        .hint("if it comes from Galaxy, run `ansible-galaxy install -r requirements.yml`")
+        .hint("if a requirements file lists it, run `rplay sync`")
         .suggest(name, present.iter().map(String::as_str))
 }
 

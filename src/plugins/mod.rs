@@ -26,7 +26,7 @@ use crate::event::Events;
 use crate::names::{CORE, LEGACY, PluginKind, PluginName};
 use crate::value::Value;
 
-pub const INSTALL_ANSIBLE: &str = "install it with `python3 -m pip install 'ansible-core>=2.14,<2.22'`, \
+pub const INSTALL_ANSIBLE: &str = "run `rplay sync`, with `--with ansible-core` if it sees no need for that, \
                                    or set RPLAY_PYTHON to a Python that has it";
 
 /// What can be known of a Python plugin only by loading it.
@@ -137,5 +137,5 @@ impl PluginLoader {
 }
 
 fn install_collection(collection: &str) -> String {
-    format!("install it with `ansible-galaxy collection install {collection}`")
+    format!("run `rplay sync`; if that does not fetch {collection}, add it to requirements.yml")
 }

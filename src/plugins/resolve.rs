@@ -78,6 +78,13 @@ impl PluginLoader {
         self.follow(kind, name.or_in(LEGACY).to_string())
     }
 
+    /// Tells `rplay sync` of a plugin that is used. Resolving its name notes its collection.
+    pub fn note_use(&self, kind: PluginKind, name: &str) {
+        if self.builtin(kind, name).is_none() {
+            self.collections.note_python(|| format!("the {kind} `{name}`"));
+        }
+    }
+
     fn in_project(&self, kind: PluginKind, name: &str) -> Option<Place> {
         if matches!(kind, PluginKind::Filter | PluginKind::Test) {
             return self.project_defines(kind, name).then_some(Place::Python);
@@ -177,7 +184,10 @@ impl PluginLoader {
         let folder = match (collection, kind) {
             (CORE, PluginKind::Module) => self.collections.installation()?.package.join(kind.key()),
             (CORE, _) => self.collections.installation()?.package.join("plugins").join(kind.key()),
-            _ => self.collections.root(collection)?.join("plugins").join(kind.key()),
+            _ => {
+                self.collections.note_collection(collection);
+                self.collections.root(collection)?.join("plugins").join(kind.key())
+            }
         };
         let path = folder.join(short.replace('.', "/"));
         Some(path.with_extension("py")).filter(|python| python.is_file()).or_else(|| {

@@ -16,7 +16,7 @@ pub use self::keywords::{Keywords, to_number};
 pub use self::loop_control::{LoopVariables, loop_option, loop_value};
 pub use self::overlays::bypasses;
 use crate::bridge::Bridge;
-use crate::config::{Collections, Loader, Settings};
+use crate::config::{Collections, Loader, Settings, Synced};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::inventory::Inventory;
@@ -58,6 +58,9 @@ impl Project {
         let scope = TaskScope::of_run(&settings, events.clone());
         let plugins = PluginLoader::new(&settings, playbooks, events);
         let collections = Arc::clone(plugins.collections());
+        if let Some(warning) = collections.synced().and_then(Synced::staleness) {
+            events.warn(warning);
+        }
         let bridge =
             Bridge::new(Arc::clone(&settings), Arc::clone(&plugins), Arc::clone(&loader), scope.clone());
         let lookups = Arc::new(BuiltinPlugins::new(Arc::clone(&settings), Arc::clone(&bridge) as _));

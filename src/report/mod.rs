@@ -29,6 +29,7 @@ pub use self::diagnostics::Severity;
 pub use self::diagnostics::place;
 use self::keyboard::Keyboard;
 use self::observer::{Observer, Options};
+pub use self::printable::printable;
 use crate::config::{Display, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Events, Question, Sink, Waited};

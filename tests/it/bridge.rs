@@ -92,7 +92,7 @@ fn says_before_the_run_what_needs_ansible() {
             .file("library/mine.py", "from ansible.module_utils.basic import AnsibleModule\n")
             .env("RPLAY_PYTHON", "/bin/false");
         let run = project.rplay("site.yml -i hosts").never_says("PLAY [").complains(name);
-        assert_ne!(run.complains("site.yml:5").complains("pip install 'ansible-core").code, Some(0));
+        assert_ne!(run.complains("site.yml:5").complains("run `rplay sync`").code, Some(0));
     }
 }
 
@@ -100,7 +100,7 @@ fn warns_before_the_run_of_a_filter_that_needs_ansible() {
     let project = unruly(&["debug: {msg: \"{{ 'pass' | unruly }}\"}"]).env("RPLAY_PYTHON", "/bin/false");
     let needs = "the filter `unruly` needs ansible-core";
     project.rplay("site.yml -i hosts --syntax-check").succeeds().complains(needs).complains("site.yml:4");
-    project.rplay("site.yml -i hosts").exits(2).prints(needs).complains("pip install");
+    project.rplay("site.yml -i hosts").exits(2).prints(needs).complains("run `rplay sync`");
 }
 
 fn follows_variables_and_files_to_the_plugins_that_they_need() {
@@ -123,7 +123,7 @@ fn follows_variables_and_files_to_the_plugins_that_they_need() {
         .complains("site.j2:2")
         .complains("in task \"web : Configure\"")
         .complains("the test `in_verdict`")
-        .complains("ansible-galaxy collection install our.tools");
+        .complains("run `rplay sync`; if that does not fetch our.tools");
 }
 
 fn warns_before_the_run_of_a_missing_collection() {
@@ -251,7 +251,7 @@ fn names_the_collection_to_install() {
     project
         .rplay("site.yml -i hosts")
         .exits(4)
-        .complains("ansible-galaxy collection install community.general");
+        .complains("run `rplay sync`; if that does not fetch community.general");
 }
 
 fn passes_over_itself_on_the_path() {

@@ -14,6 +14,7 @@ mod explain;
 mod faults;
 mod files;
 mod fix;
+mod galaxy;
 mod layers;
 mod lint;
 mod manual;
@@ -51,6 +52,9 @@ fn main() -> std::process::ExitCode {
         resume::TESTS,
         round_trips::TESTS,
         fix::TESTS,
+        galaxy::install::TESTS,
+        galaxy::servers::TESTS,
+        galaxy::sync::TESTS,
         layers::TESTS,
         lint::TESTS,
         names::TESTS,

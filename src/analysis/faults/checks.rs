@@ -56,10 +56,12 @@ impl Linter<'_> {
                     report(Rule::NeedsPython, Diagnostic::new(what));
                 }
                 for error in self.parameter_problems(builtin, task) {
-                    report(
-                        if error.kind == Kind::Unsupported { Rule::NeedsPython } else { Rule::Error },
-                        error,
-                    );
+                    if error.kind == Kind::Unsupported {
+                        self.note_fallback(builtin);
+                        report(Rule::NeedsPython, error);
+                    } else {
+                        report(Rule::Error, error);
+                    }
                 }
             }
         }
@@ -71,6 +73,7 @@ impl Linter<'_> {
             let name = name.to_text();
             let origin = task.arguments.key_origin(&name).or(task.origin.as_ref());
             if let Err(problem) = builtin.spec().check_value(builtin.name(), &name, value, origin) {
+                self.note_fallback(builtin);
                 self.findings.add(Rule::NeedsPython, problem, task.origin.as_ref());
             }
         }
@@ -149,6 +152,9 @@ impl Linter<'_> {
                 let failure = self.project.bridge.load_failure(kind, &name);
                 (Rule::UnknownName, failure.unwrap_or_else(|| unknown(kind, &name)))
             };
+            if rule != Rule::OldSyntax {
+                self.note_outside(kind, &name);
+            }
             places.iter().for_each(|place| self.report(rule, problem.clone().at(place.as_ref())));
         }
     }
@@ -162,7 +168,9 @@ fn unknown(kind: PluginKind, name: &str) -> Diagnostic {
     let problem = Diagnostic::new(format!("no {kind} named '{name}'"));
     let name = PluginName::parse(name);
     match name.required_collection() {
-        Some(collection) => problem.hint(format!("it needs ansible-core and the collection {collection}")),
+        Some(collection) => problem.hint(format!(
+            "it needs ansible-core and the collection {collection}, which `rplay sync` fetches"
+        )),
         None => problem.suggest(name.name, names),
     }
 }

@@ -13,6 +13,7 @@ mod repairs;
 mod symbols;
 mod tasks;
 mod trace;
+mod uses;
 mod verdicts;
 
 use std::cell::RefCell;

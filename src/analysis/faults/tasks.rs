@@ -184,6 +184,7 @@ impl Visitor for PlayTracer<'_, '_> {
         let is_ruled_out = assumed.is_some_and(|facts| Judge::new(linter, facts, &layers).rules_out(task));
         layers.extend(assumed.cloned());
         layers.sort_by_key(|layer| layer.precedence);
+        linter.note_uses(task, &layers);
         let evaluator_for = |item: &Map| Evaluator::new(linter, &layers, task.level.search_path(), item);
         let mut outer = evaluator_for(&Map::new());
         if is_ruled_out {

@@ -7,7 +7,7 @@ use crate::names::FREE_FORM;
 use crate::scope::TaskScope;
 use crate::value::{Map, Origin, Value};
 
-const INSTALL_ANSIBLE: &str = "install ansible-core, and rplay runs this task with Ansible's own module";
+const INSTALL_ANSIBLE: &str = "run `rplay sync --with ansible-core`, and Ansible's own module runs this task";
 
 /// A value, or none, for each declared parameter in turn.
 pub struct Arguments<'a> {
