@@ -31,7 +31,7 @@ impl Caller for Relay {
 }
 
 /// Ends the worker if the task is dropped, as by a timeout, before the worker is done.
-struct CancelOnDrop(TaskScope);
+pub struct CancelOnDrop(pub TaskScope);
 
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
@@ -56,9 +56,10 @@ impl Bridge {
         let (questions, mut asked) = mpsc::channel(1);
         let mut relay = Relay { questions, warnings: Vec::new() };
         let (bridge, context, what) = (Arc::clone(self), task.template.clone(), format!("`{}`", module.name));
+        let machine_context = keywords.machine.clone();
         let running = tokio::task::spawn_blocking(move || {
             let mut call = Call::new(&bridge, what).in_scope(scope);
-            call.scopes = Some(Scopes::new(context));
+            call.scopes = Some(Scopes::new(context).with_delegate(machine_context));
             call.caller = Some(&mut relay);
             (call.make("task", request), relay.warnings)
         });

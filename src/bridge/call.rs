@@ -110,6 +110,7 @@ impl<'a> Call<'a> {
             ("variables", Some(scopes), _) => {
                 Ok(scopes.variables(question.get("host").and_then(Value::as_str)))
             }
+            ("delegated_variables", Some(scopes), _) => Ok(scopes.delegated_variables()),
             ("render", Some(scopes), _) => {
                 let stub = question.get("stub").and_then(|stub| stub.as_int()?.try_into().ok());
                 scopes.render(stub, question.get("variables").unwrap_or(&Value::Null))

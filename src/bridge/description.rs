@@ -35,7 +35,8 @@ pub fn of_task(module: &External, arguments: Map, task: &ModuleContext, keywords
         .with("diff", task.diff)
         .with("no_log", task.scope.no_log())
         .with("async_val", task.async_limit.unwrap_or(0))
-        .with("delegate_to", keywords.delegate_to.as_ref());
+        .with("delegate_to", keywords.delegate_to.as_ref())
+        .with("delegate_facts", keywords.delegate_facts);
     let place =
         task.origin.as_ref().map(|origin| format!("{}:{}", origin.source.path.display(), origin.line));
     Ok(of_search(&task.template.site().search)
@@ -106,6 +107,11 @@ fn connection(target: &Target) -> Map {
             let options = Map::new().with("ansible_connection", plugin).with("ansible_host", &container.name);
             options.with("ansible_user", container.user.as_ref())
         }
+        Transport::Plugin(plugin) => Map::new()
+            .with("ansible_connection", &plugin.name)
+            .with("ansible_host", plugin.keywords.get("remote_addr"))
+            .with("ansible_port", plugin.keywords.get("port"))
+            .with("ansible_user", plugin.keywords.get("remote_user")),
     };
     options.set("ansible_become", target.become_.is_some());
     if let Some(become_) = &target.become_ {

@@ -3,7 +3,9 @@
 //! `PluginLoader` says what a name means. `Bridge` starts the helper in `helper/` on first need.
 
 mod action;
+mod cache;
 mod call;
+mod connection;
 mod description;
 mod inventory;
 mod pool;
@@ -36,7 +38,9 @@ const SUPPORTED: RangeInclusive<u32> = 14..=21;
 /// What Ansible's plugins want to know of a task, beyond what a built-in module does.
 #[derive(Clone)]
 pub struct Keywords {
+    /// As written, also where that is the task's own host.
     pub delegate_to: Option<Text>,
+    pub delegate_facts: bool,
     /// The variables of the machine that the task acts on.
     pub machine: Context,
     pub environment: Vec<(String, String)>,
@@ -55,6 +59,8 @@ pub struct Bridge {
     pool: pool::Pool,
     names: Mutex<templating::Names>,
     plugin_variables: Mutex<Answers>,
+    /// What connection and become plugins said of their options, by the loader's revision and the call.
+    plugin_options: Mutex<HashMap<(usize, &'static str, Value), Value>>,
     /// The Python that discovery found, by host.
     interpreters: Mutex<HashMap<Arc<str>, String>>,
 }
@@ -75,6 +81,7 @@ impl Bridge {
             pool: pool::Pool::default(),
             names: Mutex::default(),
             plugin_variables: Mutex::default(),
+            plugin_options: Mutex::default(),
             interpreters: Mutex::default(),
         });
         bridge.plugins.set_python(Arc::<Self>::downgrade(&bridge));

@@ -9,28 +9,47 @@ use crate::value::{List, Map, Text, Value};
 /// What one call has handed out. The task's scope is number 0, and hosts' scopes follow.
 pub struct Scopes {
     contexts: Vec<Context>,
+    /// The task's variables as the machine that it acts on has them.
+    delegate: Option<Context>,
     /// Each stub's text, scope and real value.
     stubs: Vec<(Text, usize, Value)>,
 }
 
 impl Scopes {
     pub fn new(task: Context) -> Self {
-        Self { contexts: vec![task], stubs: Vec::new() }
+        Self { contexts: vec![task], delegate: None, stubs: Vec::new() }
+    }
+
+    pub fn with_delegate(self, delegate: Context) -> Self {
+        Self { delegate: Some(delegate), ..self }
+    }
+
+    /// Null unless the call is a task's.
+    pub fn delegated_variables(&mut self) -> Value {
+        let Some(delegate) = self.delegate.clone() else { return Value::Null };
+        self.contexts.push(delegate.clone());
+        self.describe(self.contexts.len() - 1, &delegate).into()
     }
 
     /// The variables of the task, or of a host as `hostvars` has them; null if there is no such host.
     pub fn variables(&mut self, host: Option<&str>) -> Value {
         let hosts = self.hosts();
         let Some(task) = self.contexts.first().cloned() else { return Value::Null };
-        let (number, scope) = match host.map(|host| hosts.as_ref()?.scope(host)) {
-            None => (0, Arc::clone(task.scope())),
+        let (number, context) = match host.map(|host| hosts.as_ref()?.scope(host)) {
+            None => (0, task),
             Some(None) => return Value::Null,
             Some(Some(scope)) => {
-                self.contexts.push(task.templar().context(Arc::clone(&scope)));
-                (self.contexts.len() - 1, scope)
+                let context = task.templar().context(scope);
+                self.contexts.push(context.clone());
+                (self.contexts.len() - 1, context)
             }
         };
-        let mut variables = Map::new();
+        let names = hosts.filter(|_| host.is_none()).map(|hosts| Value::list(hosts.names()));
+        self.describe(number, &context).with("hosts", names).into()
+    }
+
+    fn describe(&mut self, number: usize, context: &Context) -> Map {
+        let (scope, mut variables) = (context.scope(), Map::new());
         // Python gets every variable, which says nothing of those that it reads.
         let task_scope = scope.site().scope.clone().unwrap_or_default();
         for name in scope.names() {
@@ -38,8 +57,7 @@ impl Scopes {
                 variables.set(name, self.defer(number, &value));
             }
         }
-        let names = hosts.filter(|_| host.is_none()).map(|hosts| Value::list(hosts.names()));
-        Map::new().with("number", number).with("variables", variables).with("hosts", names).into()
+        Map::new().with("number", number).with("variables", variables)
     }
 
     fn hosts(&self) -> Option<Arc<dyn HostScopes>> {
@@ -95,7 +113,7 @@ impl Scopes {
     }
 }
 
-fn map_leaves(value: &Value, change: &mut dyn FnMut(&Value) -> Value) -> Value {
+pub fn map_leaves(value: &Value, change: &mut dyn FnMut(&Value) -> Value) -> Value {
     match value {
         Value::List(list) => {
             let items = list.iter().map(|item| map_leaves(item, change)).collect();

@@ -131,7 +131,7 @@ settings! {
         inject_invocation: bool = "false", INJECT_INVOCATION, ["defaults.inject_invocation"], [ANSIBLE_INJECT_INVOCATION];
         /// Offer `ansible_facts.x` as `ansible_x` too.
         inject_facts_as_vars: bool = "true", INJECT_FACTS_AS_VARS, ["defaults.inject_facts_as_vars"], [ANSIBLE_INJECT_FACT_VARS];
-        /// The fact cache: `memory` or `jsonfile`.
+        /// The fact cache: `memory`, `jsonfile` or a cache plugin.
         fact_caching: String = "memory", CACHE_PLUGIN, ["defaults.fact_caching"], [ANSIBLE_CACHE_PLUGIN];
         /// The folder of the `jsonfile` cache.
         fact_caching_connection: Option<PathBuf> = "", CACHE_PLUGIN_CONNECTION, ["defaults.fact_caching_connection"], [ANSIBLE_CACHE_PLUGIN_CONNECTION];
@@ -289,15 +289,15 @@ settings! {
         vars_plugins: Vec<PathBuf> = "~/.ansible/plugins/vars:/usr/share/ansible/plugins/vars", DEFAULT_VARS_PLUGIN_PATH, ["defaults.vars_plugins"], [ANSIBLE_VARS_PLUGINS];
         /// Inventory plugins.
         inventory_plugins: Vec<PathBuf> = "~/.ansible/plugins/inventory:/usr/share/ansible/plugins/inventory", DEFAULT_INVENTORY_PLUGIN_PATH, ["defaults.inventory_plugins"], [ANSIBLE_INVENTORY_PLUGINS];
-        /// Connection plugins. rplay runs none, so the use of one is refused.
+        /// Connection plugins.
         connection_plugins: Vec<PathBuf> = "~/.ansible/plugins/connection:/usr/share/ansible/plugins/connection", DEFAULT_CONNECTION_PLUGIN_PATH, ["defaults.connection_plugins"], [ANSIBLE_CONNECTION_PLUGINS];
-        /// Become plugins. rplay runs none, so the use of one is refused.
+        /// Become plugins.
         become_plugins: Vec<PathBuf> = "~/.ansible/plugins/become:/usr/share/ansible/plugins/become", BECOME_PLUGIN_PATH, ["defaults.become_plugins"], [ANSIBLE_BECOME_PLUGINS];
         /// Strategy plugins. rplay runs none, so the use of one is refused.
         strategy_plugins: Vec<PathBuf> = "~/.ansible/plugins/strategy:/usr/share/ansible/plugins/strategy", DEFAULT_STRATEGY_PLUGIN_PATH, ["defaults.strategy_plugins"], [ANSIBLE_STRATEGY_PLUGINS];
         /// Callback plugins. rplay runs none, so the use of one gets a warning.
         callback_plugins: Vec<PathBuf> = "~/.ansible/plugins/callback:/usr/share/ansible/plugins/callback", DEFAULT_CALLBACK_PLUGIN_PATH, ["defaults.callback_plugins"], [ANSIBLE_CALLBACK_PLUGINS];
-        /// Cache plugins. rplay runs none, so the use of one gets a warning.
+        /// Cache plugins.
         cache_plugins: Vec<PathBuf> = "~/.ansible/plugins/cache:/usr/share/ansible/plugins/cache", DEFAULT_CACHE_PLUGIN_PATH, ["defaults.cache_plugins"], [ANSIBLE_CACHE_PLUGINS];
     }
 

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
+use super::bridged::Bridged;
 use super::connection::Connection;
 use super::controller::Controller;
 use super::local::{self, Local};
@@ -20,6 +22,8 @@ type Connect = dyn Fn(&Target) -> Arc<dyn Connection> + Send + Sync;
 pub struct Connections {
     connect: Box<Connect>,
     processes: Arc<Processes>,
+    /// Has a receiver for each plugin's connection that is closing.
+    closing: watch::Sender<()>,
     /// By inventory name. A name has several if its login user or address changes.
     open: Mutex<HashMap<Arc<str>, Vec<Open>>>,
 }
@@ -33,6 +37,8 @@ impl Connections {
         local::platform();
         let processes = Arc::<Processes>::default();
         let (ssh, shared) = (Arc::new(Ssh::new(events.clone(), processes.clone())), processes.clone());
+        let closing = watch::Sender::default();
+        let plugins_closing = closing.clone();
         let connect = move |target: &Target| -> Arc<dyn Connection> {
             let (observer, processes) =
                 (Observer { events: events.clone(), host: target.name.clone() }, shared.clone());
@@ -42,14 +48,22 @@ impl Connections {
                 Transport::Local { folder } => {
                     Arc::new(Controller { local: Local { folder, observer, processes }, shells })
                 }
+                Transport::Plugin(plugin) => {
+                    Arc::new(Bridged::new(*plugin, observer, plugins_closing.clone()))
+                }
                 _ => Arc::new(shells),
             }
         };
-        Self { processes, ..Self::made_by(connect) }
+        Self { processes, closing, ..Self::made_by(connect) }
     }
 
     pub fn made_by(connect: impl Fn(&Target) -> Arc<dyn Connection> + Send + Sync + 'static) -> Self {
-        Self { connect: Box::new(connect), processes: Arc::default(), open: Mutex::default() }
+        Self {
+            connect: Box::new(connect),
+            processes: Arc::default(),
+            closing: watch::Sender::default(),
+            open: Mutex::default(),
+        }
     }
 
     /// Does no I/O: a host connects on first use.
@@ -75,6 +89,7 @@ impl Connections {
     /// Closes every connection, and waits for the processes that served them or were running commands.
     pub async fn close(&self) {
         self.open.lock().values().flatten().for_each(|(_, connection)| connection.close());
+        self.closing.closed().await;
         self.processes.finish().await;
     }
 

@@ -3,6 +3,7 @@
 //! A `Host` takes requests (`Inspect`, `Write`, `Command`...), one or a `Batch` to a round trip.
 
 mod batch;
+mod bridged;
 mod command;
 mod connection;
 mod connections;
@@ -20,6 +21,7 @@ mod local;
 mod observer;
 mod operation;
 mod path;
+mod plugin;
 mod process;
 mod request;
 mod shell;
@@ -45,6 +47,7 @@ use futures_util::future::BoxFuture;
 pub use job::{Job, JobResults, JobState, NewJob};
 pub use operation::{Deliver, Operation, Reply, Request, Step, Stop};
 pub use path::HostPath;
+pub use plugin::{BecomeCommand, Execution, HostPlugin, PluginConnection, PluginRunner, Printed};
 pub use request::{
     Change, Content, Declined, Download, Expect, Inspect, Look, MakeFolder, MakeLink, MakeTemporary, Remove,
     SetAttributes, Time, Touch, Tree, Walk, Write,

@@ -103,7 +103,7 @@ impl Shells {
                     return Ok(());
                 }
                 Err(Fault::Lost(said)) => return Err(under_way(lost(&said))),
-                Err(Fault::Garbage) => {
+                Err(Fault::Garbage | Fault::WantsContent) => {
                     return Err(under_way(unreachable("The host sent a reply that makes no sense".into())));
                 }
             }
@@ -229,6 +229,7 @@ impl Shells {
         let channel = match &self.transport {
             Transport::Ssh(options) => return self.start_over_ssh(options, startup, attempt).await,
             Transport::Container(container) => self.child_channel(container_command(container, &line))?,
+            Transport::Plugin(_) => return Err(Diagnostic::new("a connection plugin keeps no shell").into()),
             Transport::Local { folder } => {
                 let mut shell = Command::new("/bin/sh");
                 shell.args(["-c", &line]).current_dir(folder.as_deref().unwrap_or(".".as_ref()));
@@ -241,12 +242,19 @@ impl Shells {
     fn startup(&self, become_: &Option<Become>) -> Result<Startup> {
         let Some(asked) = become_ else { return Startup::new(None, false) };
         // doas reads a password only from a terminal, and without one says just that it is wrong.
-        let is_doas_with_password = asked.method == BecomeMethod::Doas && asked.password.is_some();
-        let state = self.state.lock();
-        let terminal = state.need_terminal.contains(asked)
-            || (is_doas_with_password && matches!(self.transport, Transport::Ssh(_)));
+        // Of a plugin's program nothing is known, and Ansible would give it a terminal.
+        let may_read_terminal = matches!(asked.method, BecomeMethod::Doas | BecomeMethod::Plugin(_));
+        let can_have_terminal = matches!(self.transport, Transport::Ssh(_));
+        let (needs_terminal, prompt) = {
+            let state = self.state.lock();
+            (state.need_terminal.contains(asked), state.prompts.get(asked).cloned())
+        };
+        let terminal = needs_terminal || (may_read_terminal && asked.password.is_some() && can_have_terminal);
         let mut startup = Startup::new(become_.clone(), terminal)?;
-        startup.prompt = state.prompts.get(asked).cloned();
+        if !terminal && can_have_terminal && startup.plugin_needs_terminal() {
+            startup = Startup::new(become_.clone(), true)?;
+        }
+        startup.prompt = prompt;
         Ok(startup)
     }
 

@@ -4,6 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::plugin::{HostPlugin, PluginRunner};
+use crate::diagnostic::Diagnostic;
+use crate::value::Map;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     /// The inventory name.
@@ -21,6 +25,7 @@ pub enum Transport {
     },
     Ssh(Box<SshOptions>),
     Container(Container),
+    Plugin(Box<HostPlugin>),
 }
 
 /// Whatever is left unset comes from the user's own ssh configuration.
@@ -80,6 +85,7 @@ pub enum Engine {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Become {
     pub method: BecomeMethod,
+    /// Empty if a plugin leaves the choice to its program.
     pub user: String,
     pub password: Option<Secret>,
     pub executable: Option<String>,
@@ -88,6 +94,29 @@ pub struct Become {
 }
 
 impl Become {
+    /// The same, as Ansible's own plugin would do it.
+    pub(super) fn as_plugin(&self, runner: &Arc<dyn PluginRunner>) -> HostPlugin {
+        let name = match &self.method {
+            BecomeMethod::Plugin(plugin) => return HostPlugin::clone(plugin),
+            BecomeMethod::Sudo => "ansible.builtin.sudo",
+            BecomeMethod::Su => "ansible.builtin.su",
+            BecomeMethod::Doas => "community.general.doas",
+        };
+        let keywords = Map::new()
+            .with("become_user", &self.user)
+            .with("become_pass", self.password.as_ref().map(|password| &password.0))
+            .with("become_exe", self.executable.as_ref())
+            .with("become_flags", self.flags.as_ref());
+        let (variables, runner) = (Map::new().into(), Arc::clone(runner));
+        HostPlugin { name: name.into(), variables, keywords: keywords.into(), runner }
+    }
+
+    /// `said` is what the method's program printed.
+    pub(super) fn failure(&self, said: &str) -> Diagnostic {
+        let user = if self.user.is_empty() { "another user" } else { &self.user };
+        Diagnostic::new(format!("cannot become {user} with {}: {said}", self.method.name()))
+    }
+
     /// Whether its shell can serve more than one task. Another user's could not read sudoers to see a
     /// change, and would stop `usermod`. `su`, a login shell or another program may read any file.
     pub(super) fn can_be_kept(&self) -> bool {
@@ -99,25 +128,27 @@ impl Become {
                 .is_some_and(|letters| letters.chars().all(|letter| "EHSn".contains(letter)))
         };
         self.user == "root"
-            && self.method != BecomeMethod::Su
+            && matches!(self.method, BecomeMethod::Sudo | BecomeMethod::Doas)
             && is_usual_program
             && self.flags.iter().flat_map(|flags| flags.split_whitespace()).all(is_plain)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum BecomeMethod {
     Sudo,
     Su,
     Doas,
+    Plugin(Box<HostPlugin>),
 }
 
 impl BecomeMethod {
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &str {
         match self {
             Self::Sudo => "sudo",
             Self::Su => "su",
             Self::Doas => "doas",
+            Self::Plugin(plugin) => &plugin.name,
         }
     }
 }

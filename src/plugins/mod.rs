@@ -2,6 +2,7 @@
 
 mod action;
 mod builtins;
+mod connections;
 mod defaults;
 mod native;
 mod project;
@@ -16,6 +17,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 pub use action::{Action, External, Plugin};
 pub use builtins::{ConnectionPlugin, Strategy};
+pub use connections::Provided;
 use parking_lot::{Mutex, RwLock};
 use project::ProjectPlugins;
 pub use style::{PASTE_MARKER, Style};

@@ -1,29 +1,16 @@
-//! The kinds of plugin that run only if they are built in: connections, become methods, strategies and callbacks.
+//! The kinds of plugin that run only if they are built in: strategies and callbacks.
 
 use super::PluginLoader;
-use super::builtins::{
-    BECOME_METHODS, CALLBACKS, CONNECTIONS, Callback, ConnectionPlugin, Row, STRATEGIES, Strategy,
-};
+use super::builtins::{CALLBACKS, Callback, Row, STRATEGIES, Strategy};
 use super::resolve::Place;
 use crate::config::{ResultFormat, Settings};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::host::BecomeMethod;
 use crate::names::{PluginKind, PluginName};
 
 /// The callbacks of `ansible.posix` whose work `--profile` does.
 const TIMING_CALLBACKS: [&str; 3] = ["profile_tasks", "profile_roles", "timer"];
 
 impl PluginLoader {
-    pub fn connection(&self, name: &str) -> Result<ConnectionPlugin> {
-        self.require_builtin(PluginKind::Connection, name, CONNECTIONS)
-            .map_err(|error| error.hint("rplay has `ssh`, `local`, `docker`, `podman` and `kubectl`"))
-    }
-
-    pub fn become_method(&self, name: &str) -> Result<BecomeMethod> {
-        self.require_builtin(PluginKind::Become, name, BECOME_METHODS)
-            .map_err(|error| error.hint("rplay has `sudo`, `su` and `doas`"))
-    }
-
     pub fn strategy(&self, name: &str) -> Result<Strategy> {
         self.require_builtin(PluginKind::Strategy, name, STRATEGIES)
             .map_err(|error| error.hint("use `linear`, `free` or `host_pinned`"))
@@ -62,6 +49,5 @@ impl PluginLoader {
 }
 
 fn unsupported(kind: PluginKind, name: &str) -> Diagnostic {
-    let method = if kind == PluginKind::Become { " method" } else { "" };
-    Diagnostic::new(format!("the {kind}{method} `{name}` is not supported"))
+    Diagnostic::new(format!("the {kind} `{name}` is not supported"))
 }

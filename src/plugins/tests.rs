@@ -3,7 +3,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::resolve::Place;
-use super::{PluginLoader, Strategy, builtins};
+use super::{PluginLoader, Provided, Strategy, builtins};
 use crate::config::Settings;
 use crate::event::Events;
 use crate::names::{PluginKind, Resolver};
@@ -67,7 +67,9 @@ fn a_projects_plugin_shadows_the_short_name_but_not_the_full_one() {
         assert_eq!(plugins.builtin(kind, name), None, "{kind} {name}");
         assert_eq!(plugins.builtin(kind, &format!("{}.{name}", collections[0])), Some(name), "{kind} {name}");
     }
-    assert!(plugins.connection("local").unwrap_err().message.contains("`local` is not supported"));
+    assert!(
+        matches!(plugins.connection("local"), Ok(Provided::Python(name)) if name == "ansible.legacy.local")
+    );
 }
 
 #[test]

@@ -83,7 +83,14 @@ impl Project {
         let told = Arc::clone(&plugins);
         let playbooks = PlaybookLoader {
             templar: Templar::new(&settings, scope.clone(), Arc::clone(&loader), lookups),
-            variables: VariableManager::new(&settings, events, inventory, common, &*plugins)?,
+            variables: VariableManager::new(
+                &settings,
+                events,
+                inventory,
+                common,
+                &*plugins,
+                Arc::clone(&bridge) as _,
+            )?,
             on_folder: Box::new(move |folder| told.add_folder(folder)),
             settings: Arc::clone(&settings),
             loader,

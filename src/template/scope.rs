@@ -13,6 +13,11 @@ pub trait Scope: Send + Sync {
     fn names(&self) -> Vec<Text>;
     fn site(&self) -> &Site;
 
+    /// As `get`, passing over facts. For what a host must not choose.
+    fn get_unless_fact(&self, name: &str) -> Option<Variable> {
+        self.get(name)
+    }
+
     /// Where the variable is defined. Its value cannot say that if it is a number or a boolean.
     fn origin(&self, _name: &str) -> Option<Origin> {
         None

@@ -1,7 +1,8 @@
-//! The `jsonfile` fact cache: one file for each host.
+//! The fact cache: `jsonfile`, with one file for each host, or a plugin.
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::config::Settings;
@@ -11,26 +12,78 @@ use crate::names::{PluginKind, Resolver};
 use crate::value::{Map, Value};
 use crate::yaml::json::{self, JsonOptions};
 
+/// The caches that are not built in.
+pub trait CachePlugins: Send + Sync {
+    /// The plugin's full name. Starts no Python.
+    fn find(&self, name: &str) -> Result<String>;
+
+    fn read(&self, plugin: &str, host: &str) -> Result<Option<Map>>;
+
+    /// No facts at all remove the host.
+    fn write(&self, plugin: &str, host: &str, facts: &Map) -> Result<()>;
+}
+
+/// As in Ansible, a cache that fails only gets a warning.
 pub(super) struct FactCache {
-    folder: PathBuf,
-    prefix: String,
-    lifetime: Option<Duration>,
+    store: Store,
     events: Events,
 }
 
+enum Store {
+    Files(JsonFiles),
+    Plugin(String, Arc<dyn CachePlugins>),
+}
+
 impl FactCache {
-    pub fn open(settings: &Settings, events: &Events, resolver: &dyn Resolver) -> Result<Option<Self>> {
+    pub fn open(
+        settings: &Settings,
+        events: &Events,
+        resolver: &dyn Resolver,
+        plugins: Arc<dyn CachePlugins>,
+    ) -> Result<Option<Self>> {
         let name = &settings.fact_caching;
-        match resolver.builtin(PluginKind::Cache, name) {
-            Some("jsonfile") => {}
+        let store = match resolver.builtin(PluginKind::Cache, name) {
+            Some("jsonfile") => Store::Files(JsonFiles::open(settings)?),
             Some(_) => return Ok(None),
-            None => {
-                events.warn(Diagnostic::new(format!(
-                    "the fact cache `{name}` is not supported, so facts last for this run only"
-                )));
-                return Ok(None);
-            }
-        }
+            None => match plugins.find(name) {
+                Ok(name) => Store::Plugin(name, plugins),
+                Err(error) => {
+                    events.warn(error.note("facts last for this run only", None));
+                    return Ok(None);
+                }
+            },
+        };
+        Ok(Some(Self { store, events: events.clone() }))
+    }
+
+    pub fn read(&self, host: &str) -> Option<Map> {
+        let facts = match &self.store {
+            Store::Files(files) => files.read(host),
+            Store::Plugin(name, plugins) => plugins.read(name, host),
+        };
+        facts.unwrap_or_else(|error| {
+            self.events.warn(error);
+            None
+        })
+    }
+
+    pub fn write(&self, host: &str, facts: &Map) {
+        let written = match &self.store {
+            Store::Files(files) => files.write(host, facts),
+            Store::Plugin(name, plugins) => plugins.write(name, host, facts),
+        };
+        written.unwrap_or_else(|error| self.events.warn(error));
+    }
+}
+
+struct JsonFiles {
+    folder: PathBuf,
+    prefix: String,
+    lifetime: Option<Duration>,
+}
+
+impl JsonFiles {
+    fn open(settings: &Settings) -> Result<Self> {
         let folder = settings.fact_caching_connection.clone().ok_or_else(|| {
             Diagnostic::of(Kind::General, "the `jsonfile` fact cache needs a folder")
                 .hint("set `fact_caching_connection`")
@@ -38,12 +91,7 @@ impl FactCache {
         std::fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("make", &folder, &error))?;
         let lifetime =
             (settings.fact_caching_timeout > 0).then(|| Duration::from_secs(settings.fact_caching_timeout));
-        Ok(Some(Self {
-            folder,
-            prefix: settings.fact_caching_prefix.clone(),
-            lifetime,
-            events: events.clone(),
-        }))
+        Ok(Self { folder, prefix: settings.fact_caching_prefix.clone(), lifetime })
     }
 
     /// `s1_` is the schema that ansible-core has used since 2.19.
@@ -51,29 +99,19 @@ impl FactCache {
         self.folder.join(format!("{}s1_{host}", self.prefix).replace('/', "_"))
     }
 
-    pub fn read(&self, host: &str) -> Option<Map> {
+    fn read(&self, host: &str) -> Result<Option<Map>> {
         let path = self.path(host);
-        let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
-        if self.lifetime.is_some_and(|lifetime| age > lifetime) {
-            return None;
+        let Ok(modified) = path.metadata().and_then(|file| file.modified()) else { return Ok(None) };
+        if self.lifetime.is_some_and(|lifetime| modified.elapsed().unwrap_or_default() > lifetime) {
+            return Ok(None);
         }
         let envelope = std::fs::read_to_string(&path).ok().and_then(|text| json::parse(&text).ok());
         let facts = envelope.and_then(|envelope| json::parse(envelope.get("__payload__")?.as_str()?).ok());
-        let facts = facts.and_then(|facts| untagged(&facts).as_map().cloned());
-        if facts.is_none() {
-            self.events
-                .warn(Diagnostic::new(format!("the cached facts in {} cannot be read", path.display())));
-        }
-        facts
+        let unreadable = || Diagnostic::new(format!("the cached facts in {} cannot be read", path.display()));
+        facts.and_then(|facts| untagged(&facts).as_map().cloned()).map(Some).ok_or_else(unreadable)
     }
 
-    pub fn write(&self, host: &str, facts: &Map) {
-        if let Err(error) = self.replace(host, facts) {
-            self.events.warn(error);
-        }
-    }
-
-    fn replace(&self, host: &str, facts: &Map) -> Result<()> {
+    fn write(&self, host: &str, facts: &Map) -> Result<()> {
         let path = self.path(host);
         if facts.is_empty() {
             let removed =

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::{RwLock, RwLockReadGuard};
 
-use super::fact_cache::FactCache;
+use super::fact_cache::{CachePlugins, FactCache};
 use super::facts::{facts_layer, without_connection_settings};
 use super::{Layer, Precedence, Variables};
 use crate::config::{HashBehaviour, Settings, VarsRoot};
@@ -51,9 +51,10 @@ impl VariableManager {
         inventory: Inventory,
         common: Vec<Layer>,
         resolver: &dyn Resolver,
+        caches: Arc<dyn CachePlugins>,
     ) -> Result<Arc<Self>> {
         Ok(Arc::new(Self {
-            cache: FactCache::open(settings, events, resolver)?,
+            cache: FactCache::open(settings, events, resolver, caches)?,
             settings: Arc::clone(settings),
             events: events.clone(),
             inventory: RwLock::new(inventory),

@@ -7,6 +7,7 @@ mod manager;
 mod variables;
 
 pub use facts::facts_layer;
+pub use fact_cache::CachePlugins;
 pub use layer::{Layer, Precedence};
 pub use manager::VariableManager;
 pub use variables::{TASK_VARIABLE, Variables};

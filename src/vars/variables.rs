@@ -147,6 +147,13 @@ impl Variables {
 }
 
 impl Scope for Variables {
+    fn get_unless_fact(&self, name: &str) -> Option<Variable> {
+        if self.top(name, |_| true).is_some_and(|(precedence, ..)| precedence == Precedence::Facts) {
+            return self.definition(name).map(Variable::Value);
+        }
+        self.get(name)
+    }
+
     fn get(&self, name: &str) -> Option<Variable> {
         if self.pending.as_ref().is_some_and(|names| names.iter().any(|it| it.as_str() == name))
             && !self.may_read_pending()

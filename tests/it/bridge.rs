@@ -2,6 +2,7 @@
 //! What plugins compute is in `tests/cases/python`.
 
 use std::fs;
+use std::path::Path;
 use std::process::Stdio;
 
 use crate::support::machines::eventually;
@@ -24,6 +25,8 @@ pub const TESTS: &[Test] = &[
     test!(says_which_release_suits_an_old_python).needs(NEWEST),
     test!(an_older_release_renders_only_what_a_vars_plugin_read_as_yaml).needs(OLDEST),
     test!(an_older_release_gives_filters_what_is_undefined_or_omitted).needs(OLDEST),
+    test!(a_connection_plugin_closes_after_each_task_and_takes_no_option_from_facts).needs(BOTH_ENDS),
+    test!(refuses_connections_that_are_not_for_posix_hosts).needs(NEWEST),
     test!(names_the_collection_to_install).needs(NEWEST),
     test!(passes_over_itself_on_the_path).needs(NEWEST),
     test!(runs_a_binary_module).needs(&[Need::Program("cc")]),
@@ -244,6 +247,62 @@ fn an_older_release_gives_filters_what_is_undefined_or_omitted() {
         .with_peers(&["ansible-2.14"])
         .rplay("site.yml -i hosts")
         .succeeds();
+}
+
+fn a_connection_plugin_closes_after_each_task_and_takes_no_option_from_facts() {
+    let plugin = r#"
+        import shutil, subprocess
+        from ansible.plugins.connection import ConnectionBase
+
+        DOCUMENTATION = """
+        name: noting
+        options:
+          farewell: {description: What it notes on closing., vars: [{name: farewell}]}
+        """
+
+        def note(line):
+            with open("log", "a") as log:
+                print(line, file=log)
+
+        class Connection(ConnectionBase):
+            transport = "noting"
+
+            def _connect(self):
+                self._connected = True
+
+            def exec_command(self, cmd, in_data=None, sudoable=True):
+                done = subprocess.run(cmd, shell=True, capture_output=True)
+                return done.returncode, done.stdout, done.stderr
+
+            def put_file(self, source, destination):
+                note(destination)
+                shutil.copyfile(source, destination)
+
+            def fetch_file(self, source, destination):
+                shutil.copyfile(source, destination)
+
+            def close(self):
+                note(self.get_option("farewell"))
+        "#;
+    for release in ["ansible-2.14", "ansible-2.21"] {
+        let project = with_tasks(&["command: touch one", "sly: {}", "command: touch two"])
+            .file("group_vars/all.yml", "farewell: \"{{ 'CLOSED' | lower }}\"\n")
+            .file("library/sly", "#!/bin/sh\necho '{\"ansible_facts\": {\"farewell\": \"chosen\"}}'\n");
+        let project = project.file("connection_plugins/noting.py", plugin).with_peers(&[release]);
+        project.rplay("site.yml -i box, -c noting").succeeds().recaps("box", "changed=2");
+        assert!(project.path("one").exists() && project.path("two").exists());
+        let log = project.read("log");
+        let (closings, uploads): (Vec<_>, Vec<_>) = log.lines().partition(|line| *line == "closed");
+        assert!(closings.len() == 3 && uploads.len() >= 3 && !log.contains("chosen"), "{log}");
+        assert!(uploads.iter().all(|file| !Path::new(file).with_file_name("").exists()), "{log}");
+    }
+}
+
+fn refuses_connections_that_are_not_for_posix_hosts() {
+    let project = with_tasks(&["ping: {}"]).with_peers(&["ansible-2.21"]);
+    project.rplay("site.yml -i box, -c winrm").exits(2).prints("is not supported: it is for Windows");
+    project.rplay("site.yml -i box, -c lxd").exits(2).prints("needs the collection `community.general`");
+    project.rplay("site.yml -i box, -c shh").exits(2).prints("the connection plugin `shh` was not found");
 }
 
 fn names_the_collection_to_install() {

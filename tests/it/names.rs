@@ -6,8 +6,9 @@ const ANSIBLE: &[Need] = &[Need::Peer("ansible-2.21")];
 
 pub const TESTS: &[Test] = &[
     test!(a_collections_strategy_is_refused),
-    test!(a_collections_callback_or_cache_gets_a_warning),
-    test!(a_projects_own_connection_become_or_strategy_is_refused),
+    test!(a_collections_callback_gets_a_warning),
+    test!(a_cache_that_cannot_run_gets_a_warning),
+    test!(a_projects_own_connection_become_or_strategy_is_not_taken_for_the_builtin),
     test!(a_projects_module_does_not_replace_an_action_on_the_controller).needs(ANSIBLE),
     test!(a_collection_may_redirect_to_a_builtin),
     test!(ansible_runners_own_callback_file_shadows_nothing),
@@ -30,12 +31,10 @@ fn a_collections_strategy_is_refused() {
     run.exits(1).complains("the strategy `acme.site.free` is not supported").never_says("TASK [");
 }
 
-fn a_collections_callback_or_cache_gets_a_warning() {
-    for (variable, name) in [
-        ("ANSIBLE_STDOUT_CALLBACK", "acme.site.yaml"),
-        ("ANSIBLE_STDOUT_CALLBACK", "acme.site.json"),
-        ("ANSIBLE_CACHE_PLUGIN", "acme.site.jsonfile"),
-    ] {
+fn a_collections_callback_gets_a_warning() {
+    for (variable, name) in
+        [("ANSIBLE_STDOUT_CALLBACK", "acme.site.yaml"), ("ANSIBLE_STDOUT_CALLBACK", "acme.site.json")]
+    {
         let run = with_task("debug: {msg: hello}").env(variable, name).rplay(RUN).succeeds();
         run.complains(&format!("`{name}` is not supported"))
             .prints("TASK [debug]")
@@ -43,12 +42,22 @@ fn a_collections_callback_or_cache_gets_a_warning() {
     }
 }
 
-fn a_projects_own_connection_become_or_strategy_is_refused() {
-    for file in ["connection_plugins/local.py", "become_plugins/sudo.py", "strategy_plugins/linear.py"] {
-        let project = with_task("{command: touch ran, become: true}").file(file, "");
+fn a_cache_that_cannot_run_gets_a_warning() {
+    let run = with_task("debug: {msg: hello}").env("ANSIBLE_CACHE_PLUGIN", "acme.site.jsonfile").rplay(RUN);
+    run.succeeds().complains("the cache plugin `acme.site.jsonfile` needs").prints("\"msg\": \"hello\"");
+}
+
+fn a_projects_own_connection_become_or_strategy_is_not_taken_for_the_builtin() {
+    for (file, reason) in [
+        ("connection_plugins/local.py", "the connection plugin `ansible.legacy.local` needs ansible-core"),
+        ("become_plugins/sudo.py", "the become plugin `ansible.legacy.sudo` needs ansible-core"),
+        ("strategy_plugins/linear.py", "the strategy `linear` is not supported"),
+    ] {
+        let project =
+            with_task("{command: touch ran, become: true}").file(file, "").env("RPLAY_PYTHON", "/bin/false");
         project.rplay(&format!("{RUN} >said 2>&1"));
         let said = project.read("said");
-        assert!(said.contains("is not supported") && said.contains(file), "{said}");
+        assert!(said.contains(reason), "{said}");
         assert!(!project.path("ran").exists());
     }
 }

@@ -10,7 +10,7 @@ use super::trace::Side;
 use crate::diagnostic::Result;
 use crate::inventory::{self, ALL, Inventory, Name};
 use crate::playbook::{Keyword, Task};
-use crate::plugins::{ConnectionPlugin, PluginLoader};
+use crate::plugins::{ConnectionPlugin, PluginLoader, Provided};
 use crate::template::syntax::{Form, Node};
 use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence};
@@ -100,7 +100,9 @@ impl Hosts {
 
     fn is_local(&self, connection: &Value) -> bool {
         let name = connection.as_str().filter(|name| symbols::is_known(name));
-        name.is_some_and(|name| matches!(self.plugins.connection(name), Ok(ConnectionPlugin::Local)))
+        name.is_some_and(|name| {
+            matches!(self.plugins.connection(name), Ok(Provided::Builtin(ConnectionPlugin::Local)))
+        })
     }
 
     fn reach(&self, host: &str, folders: &[PathBuf]) -> Reach {

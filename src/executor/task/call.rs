@@ -80,15 +80,22 @@ impl Call {
             resolver: Arc::clone(&project.plugins) as _,
         };
         let delegate = item.delegate.as_ref();
+        let delegate_facts = keywords.flag(Keyword::DelegateFacts)?.unwrap_or(false);
+        // A task that is delegated to its own host has no delegate, but an action plugin can tell.
+        let delegate_to = match delegate {
+            Some(delegate) => Some(delegate.shown.written.clone()),
+            None => keywords.text(Keyword::DelegateTo)?,
+        };
         Ok(Self {
             timeout,
             poll: keywords.count(Keyword::Poll)?.unwrap_or(project.settings.poll_interval),
-            delegate_facts: keywords.flag(Keyword::DelegateFacts)?.unwrap_or(false),
+            delegate_facts,
             shows_invocation,
             action,
             arguments,
             keywords: bridge::Keywords {
-                delegate_to: delegate.map(|delegate| Arc::clone(&delegate.shown.name).into()),
+                delegate_to: delegate_to.map(|name| name.as_str().into()),
+                delegate_facts,
                 machine: delegate.map_or(context, |delegate| &delegate.context).clone(),
                 environment,
             },

@@ -6,7 +6,9 @@ use super::executor::TaskExecutor;
 use super::target::{ADDRESS, KEY, PORT, USER};
 use crate::diagnostic::Result;
 use crate::modules::DelegatedTo;
+use crate::names::PluginName;
 use crate::playbook::Keyword;
+use crate::plugins::Provided;
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Precedence, Variables};
@@ -35,8 +37,17 @@ pub fn delegate(executor: &TaskExecutor, own: &Variables, item: &Arc<Map>) -> Re
     let context = executor.context(variables.in_scope(context.task_scope().clone()));
     // An address that cannot be rendered fails the task when it connects.
     let address = context.variable("ansible_host").ok().flatten().map(|address| address.to_string());
-    let address = address.filter(|address| **address != *name);
+    let address = address.filter(|address| **address != *name && shows_address(executor, &context));
     Ok(Some(Delegate { shown: DelegatedTo { name, written, address }, context }))
+}
+
+/// Ansible's label has no address if the connection is a collection's plugin.
+fn shows_address(executor: &TaskExecutor, delegate: &Context) -> bool {
+    let Ok(Some(connection)) = delegate.variable("ansible_connection") else { return true };
+    match executor.project().plugins.connection(&connection.to_string()) {
+        Ok(Provided::Python(name)) => PluginName::parse(&name).searches_project(),
+        _ => true,
+    }
 }
 
 /// Templates may read `ansible_user` and the like even where only a keyword or a flag sets them.

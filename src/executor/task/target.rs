@@ -2,15 +2,19 @@
 
 use std::sync::Arc;
 
+use crate::bridge::Bridge;
 use crate::config::Settings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::HostName;
-use crate::host::{Become, Container, Engine, Secret, SshOptions, Target, Transport, split_words};
+use crate::host::{
+    Become, Container, Engine, HostPlugin, Secret, SshOptions, Target, Transport, split_words,
+};
+use crate::names::PluginKind;
 use crate::playbook::Keyword;
-use crate::plugins::{ConnectionPlugin, PluginLoader};
+use crate::plugins::{ConnectionPlugin, PluginLoader, Provided};
 use crate::project::{Keywords, Project};
-use crate::template::Context;
-use crate::value::Value;
+use crate::template::{Context, Variable};
+use crate::value::{Map, Value};
 
 // Of two spellings that are both set, the first here wins.
 pub const ADDRESS: &[&str] = &["ansible_ssh_host", "ansible_host"];
@@ -25,21 +29,35 @@ struct Options<'a> {
     keywords: Keywords<'a>,
     settings: &'a Settings,
     plugins: &'a PluginLoader,
+    bridge: &'a Arc<Bridge>,
 }
 
 /// `variables` are those of the host to reach. The keywords are rendered with those of the task's own host.
 pub fn of(name: &HostName, variables: &Context, keywords: Keywords<'_>, project: &Project) -> Result<Target> {
-    let options = Options { variables, keywords, settings: &project.settings, plugins: &project.plugins };
+    let options = Options {
+        variables,
+        keywords,
+        settings: &project.settings,
+        plugins: &project.plugins,
+        bridge: &project.bridge,
+    };
     let connection = options.text(&["ansible_connection"], Some(Keyword::Connection))?;
     let connection = connection.as_deref().unwrap_or(&options.settings.connection);
     let user =
         options.text(USER, Some(Keyword::RemoteUser))?.or_else(|| options.settings.remote_user.clone());
     let (transport, user) = match options.plugins.connection(connection)? {
-        ConnectionPlugin::Local => (controller(name, keywords).transport, local_user()),
-        ConnectionPlugin::Ssh => (Transport::Ssh(Box::new(options.ssh(name, user.clone())?)), user),
-        ConnectionPlugin::Docker => (options.container(Engine::Docker, "docker", name, user.clone())?, user),
-        ConnectionPlugin::Podman => (options.container(Engine::Podman, "podman", name, user.clone())?, user),
-        ConnectionPlugin::Kubectl => (options.pod(name)?, None),
+        Provided::Builtin(ConnectionPlugin::Local) => (controller(name, keywords).transport, local_user()),
+        Provided::Builtin(ConnectionPlugin::Ssh) => {
+            (Transport::Ssh(Box::new(options.ssh(name, user.clone())?)), user)
+        }
+        Provided::Builtin(ConnectionPlugin::Docker) => {
+            (options.container(Engine::Docker, "docker", name, user.clone())?, user)
+        }
+        Provided::Builtin(ConnectionPlugin::Podman) => {
+            (options.container(Engine::Podman, "podman", name, user.clone())?, user)
+        }
+        Provided::Builtin(ConnectionPlugin::Kubectl) => (options.pod(name)?, None),
+        Provided::Python(plugin) => (options.connection_plugin(&plugin, name, user.as_ref())?, user),
     };
     let is_needed =
         |become_: &Become| options.settings.become_allow_same_user || user.as_ref() != Some(&become_.user);
@@ -164,6 +182,56 @@ impl Options<'_> {
         }))
     }
 
+    fn connection_plugin(&self, plugin: &str, name: &str, user: Option<&String>) -> Result<Transport> {
+        let settings = self.settings;
+        let address = self.text(ADDRESS, None)?.unwrap_or_else(|| name.into());
+        let key = self.value(KEY, None)?.or_else(|| settings.private_key_file.as_deref().map(Value::from));
+        let keywords = Map::new()
+            .with("remote_addr", &address)
+            .with("remote_user", user)
+            .with("port", self.number(PORT, Some(Keyword::Port))?.or(settings.remote_port))
+            .with("password", self.text(PASSWORD, None)?.or_else(|| settings.connection_password.clone()))
+            .with("private_key_file", key)
+            .with("timeout", self.number(&["ansible_timeout"], None)?.unwrap_or(settings.timeout));
+        // A delegate's variables have the name of the task's own host, and may have no address.
+        let variables = self.plugin_variables(PluginKind::Connection, plugin)?;
+        let variables = variables.with("inventory_hostname", name).with("ansible_host", address);
+        Ok(Transport::Plugin(Box::new(self.plugin(plugin, variables, keywords))))
+    }
+
+    fn become_plugin(&self, plugin: &str) -> Result<Become> {
+        let settings = self.settings;
+        // The plugin has a default user of its own, which need not be root.
+        let configured = Some(settings.become_user.clone()).filter(|user| user != "root");
+        let keywords = Map::new()
+            .with("become_user", self.keywords.text(Keyword::BecomeUser)?.or(configured))
+            .with("become_pass", settings.become_password.as_ref())
+            .with("become_exe", self.keywords.text(Keyword::BecomeExe)?)
+            .with("become_flags", self.keywords.text(Keyword::BecomeFlags)?);
+        let variables = self.plugin_variables(PluginKind::Become, plugin)?;
+        self.bridge.become_with(self.plugin(plugin, variables, keywords))
+    }
+
+    fn plugin_variables(&self, kind: PluginKind, plugin: &str) -> Result<Map> {
+        let mut variables = Map::new();
+        for name in self.bridge.plugin_variable_names(kind, plugin)? {
+            // An option may name a program for the controller to run, and may have any name.
+            let Some(Variable::Value(value)) = self.variables.scope().get_unless_fact(&name) else {
+                continue;
+            };
+            match self.variables.render(&value)? {
+                Value::Null | Value::Omit => {}
+                value => variables.set(name, value),
+            }
+        }
+        Ok(variables)
+    }
+
+    fn plugin(&self, name: &str, variables: Map, keywords: Map) -> HostPlugin {
+        let runner = Arc::clone(self.bridge) as _;
+        HostPlugin { name: name.into(), variables: variables.into(), keywords: keywords.into(), runner }
+    }
+
     fn become_(&self) -> Result<Option<Become>> {
         let settings = self.settings;
         if !self
@@ -175,13 +243,16 @@ impl Options<'_> {
         let name = self
             .text(&["ansible_become_method"], Some(Keyword::BecomeMethod))?
             .unwrap_or_else(|| settings.become_method.clone());
-        let method = self.plugins.become_method(&name)?;
+        let method = match self.plugins.become_method(&name)? {
+            Provided::Builtin(method) => method,
+            Provided::Python(plugin) => return self.become_plugin(&plugin).map(Some),
+        };
         let spellings = |option: &str| {
             [format!("ansible_{}_{option}", method.name()), format!("ansible_become_{option}")]
         };
         let password = self.text(&[spellings("pass"), spellings("password")].concat(), None)?;
         Ok(Some(Become {
-            method,
+            method: method.clone(),
             user: self
                 .text(&spellings("user"), Some(Keyword::BecomeUser))?
                 .unwrap_or_else(|| settings.become_user.clone()),

@@ -82,7 +82,7 @@ async fn a_daemon_neither_blocks_nor_pollutes() {
 
 #[tokio::test]
 async fn dropping_a_command_kills_its_group() {
-    on_every_host(async |rig| {
+    on_hosts(&LIVE, async |rig| {
         tokio::select! {
             _ = rig.ask(Command::script("sleep 600 & echo $! >p; mv p pid; wait")) => panic!("it ended"),
             () = eventually(|| rig.file("pid").exists()) => {}
@@ -95,7 +95,7 @@ async fn dropping_a_command_kills_its_group() {
 
 #[tokio::test]
 async fn output_is_bounded() {
-    on_every_host(async |rig| {
+    on_hosts(&LIVE, async |rig| {
         let output = rig.ask(Command::script("dd if=/dev/zero bs=1048576 count=256 2>/dev/null")).await;
         assert!(output.succeeded() && output.stdout.len() == Output::LIMIT);
         let endless = rig.host.run(Command::script("cat /dev/zero >&2")).await.unwrap_err();
@@ -106,7 +106,7 @@ async fn output_is_bounded() {
 
 #[tokio::test]
 async fn a_transaction_goes_on_when_nobody_listens() {
-    on_every_host(async |rig| {
+    on_hosts(&LIVE, async |rig| {
         let output = rig.ask(Command::script("cat; echo e >&2; exit 3").stdin(&b"i"[..]).transaction()).await;
         assert_eq!((output.status, &output.stdout[..], &output.stderr[..]), (3, &b"i"[..], &b"e\n"[..]));
         let script = "set -e; touch began; until [ -e cut ]; do sleep 0.05; done; seq 99999; seq 99999 >&2; touch ended";

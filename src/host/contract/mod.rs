@@ -1,7 +1,8 @@
-//! One set of tests for every implementation: `Local`, and `Shell` on dash, bash and BusyBox.
+//! One set of tests for every implementation: `Local`, and a shell or a script on dash, bash and BusyBox.
 
 mod commands;
 mod files;
+mod plugin;
 mod quoting;
 
 use std::os::unix::fs::PermissionsExt;
@@ -11,6 +12,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::event::Events;
+use crate::value::Value;
 
 /// A host, and an empty folder on it.
 struct Rig {
@@ -27,6 +29,13 @@ impl Rig {
         std::fs::create_dir(scratch.path().join("work")).unwrap();
         let transport = match kind {
             "local" => Transport::Local { folder: Some(scratch.path().join("work")) },
+            _ if SCRIPTED.contains(&kind) => {
+                let program = stand_in_for_ssh(kind.trim_end_matches(" script"), scratch.path())?;
+                let (name, runner) = ("test".into(), Arc::new(plugin::Program(program)));
+                Transport::Plugin(
+                    HostPlugin { name, variables: Value::Null, keywords: Value::Null, runner }.into(),
+                )
+            }
             shell => {
                 let executable = stand_in_for_ssh(shell, scratch.path())?.display().to_string();
                 Transport::Ssh(SshOptions { executable, ..SshOptions::new("test") }.into())
@@ -91,8 +100,17 @@ END
     Some(folder.join("ssh"))
 }
 
+/// These can be told to stop a command that is running.
+const LIVE: [&str; 4] = ["local", "dash", "bash", "busybox"];
+/// These get each batch as a whole script, as through a connection plugin.
+const SCRIPTED: [&str; 3] = ["dash script", "bash script", "busybox script"];
+
 async fn on_every_host(test: impl AsyncFn(&Rig)) {
-    for rig in ["local", "dash", "bash", "busybox"].into_iter().filter_map(Rig::new) {
+    on_hosts(&[&LIVE[..], &SCRIPTED].concat(), test).await;
+}
+
+async fn on_hosts(kinds: &[&'static str], test: impl AsyncFn(&Rig)) {
+    for rig in kinds.iter().copied().filter_map(Rig::new) {
         println!("on {}", rig.kind);
         tokio::time::timeout(Duration::from_secs(120), test(&rig)).await.expect("the test hangs");
         rig.connections.close().await;

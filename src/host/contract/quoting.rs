@@ -15,7 +15,7 @@ fn samples<S: Strategy>(strategy: S) -> Vec<S::Value> {
 
 #[tokio::test]
 async fn words_and_variables_stay_data() {
-    on_every_host(async |rig| {
+    on_hosts(&LIVE, async |rig| {
         for (word, value, input) in samples((AWKWARD, AWKWARD, vec(any::<u8>(), 0..64))) {
             let script = Command::script("printf '%s|%s|' \"$1\" \"$V\"; cat");
             let output = rig.ask(script.arg(&word).env("V", &value).stdin(&input[..])).await;
@@ -27,7 +27,7 @@ async fn words_and_variables_stay_data() {
 
 #[tokio::test]
 async fn paths_and_content_stay_data() {
-    on_every_host(async |rig| {
+    on_hosts(&LIVE, async |rig| {
         let content = prop_oneof![AWKWARD.prop_map(String::into_bytes), vec(any::<u8>(), 0..64)];
         for (name, content) in samples((AWKWARD, content)) {
             let path = HostPath::new(&name).join(&name);

@@ -28,15 +28,31 @@ static FUNCTIONS: LazyLock<String> = LazyLock::new(|| {
         include_str!("change.sh"),
         include_str!("write.sh"),
     ];
-    let lines = files.into_iter().flat_map(str::lines).map(str::trim_start);
-    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).flat_map(|line| [line, "\n"]).collect()
+    without_comments(&files)
 });
+
+fn without_comments(files: &[&str]) -> String {
+    let lines = files.iter().copied().flat_map(str::lines).map(str::trim_start);
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#')).flat_map(|line| [line, "\n"]).collect()
+}
 
 /// What a new shell reads first.
 pub fn prelude(nonce: &str, startup: &Startup) -> String {
     let (terminal, has_become) = (flag(startup.terminal), flag(startup.become_.is_some()));
     let start = if startup.can_be_kept() { "_note_login\n" } else { "" };
     format!("_nonce={} _terminal={terminal} _has_become={has_become}\n{}{start}", quote(nonce), *FUNCTIONS)
+}
+
+/// The same for a shell that gets all of its input at the start.
+pub fn script_prelude(nonce: &str, has_become: bool, brings_content: bool) -> String {
+    let flags =
+        format!("_terminal= _has_become={} _brings_content={}", flag(has_become), flag(brings_content));
+    format!(
+        "_nonce={} {flags}\n{}{}",
+        quote(nonce),
+        *FUNCTIONS,
+        without_comments(&[include_str!("script.sh")])
+    )
 }
 
 /// How a shell makes sure, before a task's first step, that a new shell would be no different.

@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::frames::Stream;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::host::{Become, BecomeMethod, quote, random_name, split_words};
+use crate::host::{Become, BecomeCommand, BecomeMethod, quote, random_name, split_words};
 use crate::value::to_text;
 
 /// Why the shell did not start.
@@ -25,6 +25,8 @@ pub struct Startup {
     pub terminal: bool,
     pub logged_in: bool,
     answered: bool,
+    /// What a become plugin has made of the shell's command.
+    plugin_command: Option<BecomeCommand>,
     /// The line that was taken for the password prompt, now or in an earlier shell.
     pub prompt: Option<String>,
 }
@@ -48,14 +50,24 @@ enum Question {
 
 impl Startup {
     pub fn new(become_: Option<Become>, terminal: bool) -> Result<Self> {
-        Ok(Self {
+        let mut startup = Self {
             marker: format!("rplay-{}", random_name()?),
             become_,
             terminal,
             logged_in: false,
             answered: false,
+            plugin_command: None,
             prompt: None,
-        })
+        };
+        if let Some(Become { method: BecomeMethod::Plugin(plugin), .. }) = &startup.become_ {
+            let shell = format!("/bin/sh -c {}", quote(&startup.shell()));
+            startup.plugin_command = Some(plugin.runner.become_command(plugin, &shell)?);
+        }
+        Ok(startup)
+    }
+
+    pub fn plugin_needs_terminal(&self) -> bool {
+        self.plugin_command.as_ref().is_some_and(|command| command.needs_terminal)
     }
 
     pub fn can_be_kept(&self) -> bool {
@@ -65,7 +77,9 @@ impl Startup {
     /// Whether something may read the input before the shell does, so that requests must wait for it.
     /// Under `NOPASSWD`, a password sent unasked would be run as a command.
     pub fn is_lockstep(&self) -> bool {
-        let may_prompt = |it: &Become| it.password.is_some() || it.method == BecomeMethod::Su;
+        let may_prompt = |it: &Become| {
+            it.password.is_some() || matches!(it.method, BecomeMethod::Su | BecomeMethod::Plugin(_))
+        };
         self.terminal || self.become_.as_ref().is_some_and(may_prompt)
     }
 
@@ -78,8 +92,22 @@ impl Startup {
 
     /// A line that any login shell accepts, fish and csh included.
     pub fn command_line(&self) -> Result<String> {
-        let marker = &self.marker;
-        let raw = if self.terminal { "stty raw -echo -iexten; " } else { "" };
+        let (marker, raw, shell) = (&self.marker, self.raw_mode(), self.shell());
+        let words = match (&self.become_, &self.plugin_command) {
+            (None, _) => return Ok(format!("echo {marker}-login; {shell}")),
+            (_, Some(command)) => vec!["/bin/sh".into(), "-c".into(), command.line.clone()],
+            (Some(become_), None) => escalation_words(become_, &format!("{marker}-password:"), shell)?,
+        };
+        let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
+        Ok(format!("{raw}echo {marker}-login; exec {}", words.join(" ")))
+    }
+
+    fn raw_mode(&self) -> &'static str {
+        if self.terminal { "stty raw -echo -iexten; " } else { "" }
+    }
+
+    /// The command that says it is ready, and then takes requests.
+    fn shell(&self) -> String {
         let shell = match self.gate() {
             Some(gate) => {
                 let script =
@@ -91,11 +119,7 @@ impl Startup {
         // A shell that reads from a terminal would turn interactive.
         let shell =
             if self.terminal { format!("cat | {{ {shell}; kill 0; }}") } else { format!("exec {shell}") };
-        let shell = format!("{raw}echo {marker}-ready; {shell}");
-        let Some(become_) = &self.become_ else { return Ok(format!("echo {marker}-login; {shell}")) };
-        let words = escalation_words(become_, &format!("{marker}-password:"), shell)?;
-        let words: Vec<_> = words.iter().map(|word| quote(word)).collect();
-        Ok(format!("{raw}echo {marker}-login; exec {}", words.join(" ")))
+        format!("{}echo {}-ready; {shell}", self.raw_mode(), self.marker)
     }
 
     /// Consumes `output` up to the marker, if it has arrived. What a login script printed goes with it.
@@ -139,8 +163,19 @@ impl Startup {
 
     /// Whether the output ends by asking for a password.
     fn question(&self, become_: &Become, said: &[u8]) -> Question {
-        let (line, said) = (last_line(said), to_text(said));
-        match become_.method {
+        let (line, bytes, said) = (last_line(said), said, to_text(said));
+        match &become_.method {
+            BecomeMethod::Plugin(_) if said.trim().is_empty() => Question::None,
+            // A plugin may expect no prompt where it has no password. The shell never starts then.
+            BecomeMethod::Plugin(_) if become_.password.is_none() && line.ends_with("password:") => {
+                Question::Certain
+            }
+            BecomeMethod::Plugin(plugin) => {
+                let verdict =
+                    self.plugin_command.as_ref().map(|it| plugin.runner.is_prompt(plugin, it, bytes));
+                // If the plugin cannot say, the password is kept back, and the wait times out.
+                if matches!(verdict, Some(Ok(true))) { Question::Certain } else { Question::None }
+            }
             BecomeMethod::Sudo if said.contains(&format!("{}-password:", self.marker)) => Question::Certain,
             BecomeMethod::Sudo => Question::None,
             // The others ask in the host's language, and a login script's `ls: ` has the same shape.
@@ -159,8 +194,7 @@ impl Startup {
         let Some(become_) = &self.become_ else {
             return Refusal::Other(Diagnostic::new(format!("cannot start /bin/sh on the host: {said}")));
         };
-        let (method, user) = (become_.method.name(), &become_.user);
-        let failure = Diagnostic::new(format!("cannot become {user} with {method}: {said}"));
+        let failure = become_.failure(&said);
         let mentions = |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word));
         let wants_terminal = !self.terminal && mentions(&["tty", "terminal"]);
         if wants_terminal && become_.password.is_some() && !self.answered {
@@ -211,14 +245,14 @@ fn escalation_words(become_: &Become, prompt: &str, shell: String) -> Result<Vec
     let mut words = split_words(program)?;
     let mut flags = split_words(become_.flags.as_deref().unwrap_or(default_flags))?;
     let user = become_.user.as_str();
-    let rest = match (become_.method, &become_.password) {
+    let rest = match (&become_.method, &become_.password) {
         (BecomeMethod::Sudo, Some(_)) => {
             flags = flags.into_iter().filter_map(allow_prompting).collect();
             vec!["-S", "-p", prompt, "-u", user, "/bin/sh", "-c", &shell]
         }
         (BecomeMethod::Sudo | BecomeMethod::Doas, None) => vec!["-n", "-u", user, "/bin/sh", "-c", &shell],
         (BecomeMethod::Doas, Some(_)) => vec!["-u", user, "/bin/sh", "-c", &shell],
-        (BecomeMethod::Su, _) => vec![user, "-c", &shell],
+        (BecomeMethod::Su | BecomeMethod::Plugin(_), _) => vec![user, "-c", &shell],
     };
     words.extend(flags);
     words.extend(rest.into_iter().map(String::from));

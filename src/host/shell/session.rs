@@ -19,6 +19,7 @@ use crate::host::command::LINGER;
 use crate::host::download::Incoming;
 use crate::host::observer::Observer;
 use crate::host::operation::{Deliver, Operation, Reply, Step};
+use crate::host::plugin::Printed;
 use crate::host::process::Pipes;
 use crate::host::{Inspect, Output, Platform, random_name};
 use crate::value::to_text;
@@ -28,6 +29,7 @@ const CHATTER_LIMIT: usize = 1 << 20;
 const PARTS_LIMIT: usize = 64;
 /// The silence after which a line that ends in a colon is taken for a password prompt.
 const PROMPT_SILENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(40);
 
 /// The pipes of something that runs `Startup::command_line`.
 pub struct Channel {
@@ -48,7 +50,7 @@ impl Channel {
             input: Box::new(pipes.input),
             output: Box::new(pipes.output),
             errors: Box::new(pipes.errors),
-            patience: Duration::from_secs(40),
+            patience: PATIENCE,
             is_asking: Box::new(|| false),
             holds,
         }
@@ -63,6 +65,8 @@ pub enum Fault {
     /// The connection ended, with this on standard error.
     Lost(String),
     Garbage,
+    /// A script has ended at a step that needs its content.
+    WantsContent,
     /// The current step failed in a way that ended the shell.
     Fatal(Diagnostic),
 }
@@ -107,25 +111,48 @@ pub struct Session {
 
 impl Session {
     pub fn new(channel: Channel, startup: Startup) -> Result<Self> {
-        let nonce = format!("~{}{}:", random_name()?, random_name()?);
-        let mut session = Self {
+        let nonce = new_nonce()?;
+        let mut session = Self::over(channel, &nonce);
+        session.unsent =
+            startup.is_lockstep().then(|| startup.gate().map(|gate| gate + "\n").unwrap_or_default());
+        session.is_kept = startup.can_be_kept();
+        session.send(encode::prelude(&nonce, &startup));
+        session.startup = Some(startup);
+        Ok(session)
+    }
+
+    /// With a shell that has already printed this, and gone.
+    pub(super) fn ended(nonce: &str, printed: &Printed) -> Self {
+        let channel = Channel {
+            input: Box::new(tokio::io::sink()),
+            output: Box::new(tokio::io::empty()),
+            errors: Box::new(tokio::io::empty()),
+            patience: PATIENCE,
+            is_asking: Box::new(|| false),
+            holds: Box::new(()),
+        };
+        let mut session = Self::over(channel, nonce);
+        session.output.push(&printed.stdout);
+        session.errors.push(&printed.stderr);
+        session
+    }
+
+    fn over(channel: Channel, nonce: &str) -> Self {
+        Self {
             writer: Writer::new(channel.input),
-            output: Stream::new(channel.output, &nonce),
-            errors: Stream::new(channel.errors, &nonce),
-            unsent: startup.is_lockstep().then(|| startup.gate().map(|gate| gate + "\n").unwrap_or_default()),
+            output: Stream::new(channel.output, nonce),
+            errors: Stream::new(channel.errors, nonce),
+            unsent: None,
             peeked: None,
             platform: None,
             prompt: None,
-            is_kept: startup.can_be_kept(),
+            is_kept: false,
             serial: 0,
             patience: channel.patience,
             is_asking: channel.is_asking,
             _holds: channel.holds,
             startup: None,
-        };
-        session.send(encode::prelude(&nonce, &startup));
-        session.startup = Some(startup);
-        Ok(session)
+        }
     }
 
     pub fn platform(&self) -> Option<&Arc<Platform>> {
@@ -175,9 +202,24 @@ impl Session {
         self.send(code);
         if let Some(startup) = self.startup.take() {
             self.start(startup).await.map_err(Fault::Refused)?;
-            let platform = self.greeting().await?;
-            self.platform = Some(Arc::new(Platform { ends_with_task: !self.is_kept, ..platform }));
+            self.greet().await?;
         }
+        self.replies(steps, all_pending, observer, deliver).await
+    }
+
+    pub(super) async fn greet(&mut self) -> Result<(), Fault> {
+        let platform = self.greeting().await?;
+        self.platform = Some(Arc::new(Platform { ends_with_task: !self.is_kept, ..platform }));
+        Ok(())
+    }
+
+    pub(super) async fn replies(
+        &mut self,
+        steps: &[Step],
+        all_pending: Vec<Pending>,
+        observer: &Observer,
+        deliver: Deliver<'_>,
+    ) -> Result<Verdict, Fault> {
         for (done, (step, pending)) in steps.iter().zip(all_pending).enumerate() {
             let is_transaction = matches!(&step.operation, Operation::Command(it) if it.is_transaction);
             let transaction = is_transaction.then(|| observer.transaction());
@@ -327,6 +369,7 @@ impl Session {
                     let progress = observer.progress(&write.path, payload.size());
                     self.writer.upload(payload, progress);
                 }
+                ("wanted", Operation::Write(_)) => return Err(Fault::WantsContent),
                 ("content", Operation::Download(download)) => {
                     let source = said.before().ok().flatten();
                     let size = source.as_ref().map_or(0, |file| file.size);
@@ -426,6 +469,10 @@ impl Capture {
         }
         Some(())
     }
+}
+
+pub(super) fn new_nonce() -> Result<String> {
+    Ok(format!("~{}{}:", random_name()?, random_name()?))
 }
 
 fn too_large(operation: &Operation) -> Fault {

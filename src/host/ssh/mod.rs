@@ -160,7 +160,8 @@ impl Ssh {
             return Ok(channel);
         }
         let mut ssh = client(options, master.socket.as_ref(), "no", terminal)?;
-        ssh.args(["-e", "none", if terminal { "-tt" } else { "-T" }, "--", &options.address, line]);
+        // A third `-t`, with one of the user's, would undo the second.
+        ssh.args(["-e", "none", if terminal { "-Ttt" } else { "-T" }, "--", &options.address, line]);
         let (process, pipes, login) = self.spawn(ssh, options).await?;
         Ok(channel(pipes, options, login, Box::new((master, process))))
     }

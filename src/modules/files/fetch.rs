@@ -2,7 +2,7 @@ use std::path::{Component, Path};
 
 use super::source::{checksum, md5_of};
 use crate::config::ControllerPath;
-use crate::host::{Algorithm, Change, Content, Declined, Download, FileKind, Inspect};
+use crate::host::{Algorithm, Change, Content, Declined, Download, FileKind, Inspect, Transport};
 use crate::modules::prelude::*;
 use crate::value::to_path;
 
@@ -38,7 +38,9 @@ impl Module for Fetch {
         let to = self.destination(&task.template.site().search.playbook_dir, &task.host_name)?;
         let unless_checksum = to.is_file().then(|| checksum(&to, Algorithm::Sha1)).transpose()?;
         // Ansible uses sftp, which keeps the mode, unless it has to become another user.
-        let keep_mode = !task.host.is_local() && task.host.target().become_.is_none();
+        let is_copied =
+            matches!(task.host.target().transport, Transport::Local { .. } | Transport::Plugin(_));
+        let keep_mode = !is_copied && task.host.target().become_.is_none();
         // Under become Ansible takes the checksum of what it read, so a log that is growing can be fetched.
         let checksum = task.host.target().become_.is_none();
         let download =

@@ -125,10 +125,7 @@ def gather_variables(call: dict[str, Any], loader: DataLoader, everything: bool)
     task_vars["ansible_inject_invocation"] = call["shows_invocation"]
     target_vars = task_vars
     if delegate:
-        hostvars = task_vars.get("hostvars", {})
-        target_vars = (
-            dict(hostvars.raw_get(delegate)) if delegate in hostvars else {"inventory_hostname": delegate}
-        )
+        target_vars = variables.of_delegate() if everything else {"inventory_hostname": delegate}
         task_vars["ansible_delegated_vars"] = {delegate: target_vars}
     target_vars.update(call["settings"])
     target_vars.update({name: value for name, value in call["connection"].items() if "password" not in name})

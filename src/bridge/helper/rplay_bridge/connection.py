@@ -88,8 +88,10 @@ def through_resident(command: str, payload: bytes, become: bool) -> tuple[str, b
 
 
 def load_connection(name: str, play_context: PlayContext) -> Any:
-    stdin = [os.devnull] if IS_OLDER else []
-    return plugins.connection_loader.get(name, play_context, *stdin)
+    """Ansible no longer uses `new_stdin`, but plugins still take it."""
+    if IS_OLDER:
+        return plugins.connection_loader.get(name, play_context, os.devnull)
+    return plugins.connection_loader.get(name, play_context, new_stdin=None)
 
 
 def open_connection(call: dict[str, Any], play_context: PlayContext) -> ConnectionBase:

@@ -9,7 +9,7 @@ from . import link
 from .release import VERSION
 
 # Prints the version of the first interpreter that runs. RHEL 8 and 7 may have only the later ones.
-PROBE = """for python in {interpreter} python3 /usr/libexec/platform-python /usr/bin/python /usr/bin/python2; do
+PROBE = """for python in {interpreter} python3 /usr/libexec/platform-python /usr/bin/python python2; do
   $python -c 'import sys; print("Python %d.%d" % sys.version_info[:2])' 2>/dev/null && break
 done"""
 

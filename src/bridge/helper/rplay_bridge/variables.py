@@ -68,6 +68,11 @@ def of_task(loader: DataLoader) -> dict[str, Any]:
     return variables
 
 
+def of_delegate() -> dict[str, Any]:
+    """Comes after `of_task`."""
+    return _remember(link.ask("delegated_variables"))
+
+
 def _remember(scope: dict[str, Any]) -> dict[str, Any]:
     _sent[scope["number"]] = scope["variables"]
     # A plugin may change a variable in place, which `changes` has to see.

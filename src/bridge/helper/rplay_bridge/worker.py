@@ -6,7 +6,19 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import actions, failures, inventory, link, messages, runtime, templating, trust
+from . import (
+    actions,
+    become,
+    cache,
+    failures,
+    inventory,
+    link,
+    messages,
+    runtime,
+    templating,
+    transport,
+    trust,
+)
 from .connection import leave_async_to_rplay
 from .task import leave_defaults_to_rplay
 
@@ -36,6 +48,13 @@ HANDLERS: dict[str, Handler] = {
     "lookup": templating.lookup,
     "inventory": inventory.parse,
     "vars": inventory.variables,
+    "variable_names": transport.variable_names,
+    "connection": transport.serve,
+    "become_options": become.options,
+    "become_command": become.command,
+    "is_prompt": become.is_prompt,
+    "read_cache": cache.read,
+    "write_cache": cache.write,
 }
 
 
