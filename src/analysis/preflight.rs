@@ -82,6 +82,7 @@ fn check_task(project: &Project, task: &Task, has_hosts: impl FnOnce() -> bool) 
     warn_of_missing_plugins(project, task);
     let Err(problem) = check_module(project, task) else { return Ok(()) };
     let problem = problem.at(task.action.origin().or(task.origin.as_ref()));
+    let problem = problem.about(MissingPlugin::Module(task.action.to_string()));
     // `when: false` switches a task off rather than guarding it, and Ansible refuses that too.
     let is_guarded = task.conditions().iter().any(|condition| condition.as_bool().is_none())
         || (!task.is_handler && !project.tags().selects(&task.level.tags))
@@ -89,7 +90,6 @@ fn check_task(project: &Project, task: &Task, has_hosts: impl FnOnce() -> bool) 
     if !is_guarded {
         return Err(problem);
     }
-    let problem = problem.about(MissingPlugin::Module(task.action.to_string()));
     project.scope.tolerate(problem.note("the task will fail if it is reached", None))
 }
 

@@ -16,13 +16,13 @@ use crate::vault::Vault;
 pub struct InventoryFlags {
     /// An inventory file, folder or script, or hosts separated by commas. Repeatable
     #[arg(short, long, alias = "inventory-file", value_name = "SOURCE")]
-    inventory: Vec<String>,
+    pub inventory: Vec<String>,
     /// Keep only the hosts that match this pattern, or those listed in @FILE
     #[arg(short, long, value_name = "PATTERN")]
-    limit: Option<String>,
+    pub limit: Option<String>,
     /// Forget the cached facts of every host
     #[arg(long)]
-    flush_cache: bool,
+    pub flush_cache: bool,
     /// Variables as name=value, as YAML or JSON, or from @FILE. Repeatable
     #[arg(short, long, value_name = "VARIABLES", allow_hyphen_values = true)]
     pub extra_vars: Vec<String>,
@@ -44,7 +44,7 @@ impl InventoryFlags {
 pub struct Verbosity {
     /// Show more. Repeatable
     #[arg(short, long, action = ArgAction::Count, help_heading = "Output")]
-    verbose: u8,
+    pub verbose: u8,
 }
 
 impl Verbosity {
@@ -55,7 +55,7 @@ impl Verbosity {
 
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
-struct ConnectionFlags {
+pub struct ConnectionFlags {
     /// Log in as this user
     #[arg(short, long)]
     user: Option<String>,
@@ -67,13 +67,13 @@ struct ConnectionFlags {
     timeout: Option<u64>,
     /// Log in with this key
     #[arg(long, alias = "key-file", value_name = "FILE")]
-    private_key: Option<PathBuf>,
+    pub private_key: Option<PathBuf>,
     /// Ask for the login password
     #[arg(short = 'k', long)]
     ask_pass: bool,
     /// A file or script that gives the login password; - for standard input
     #[arg(long, alias = "conn-pass-file", value_name = "FILE", conflicts_with = "ask_pass")]
-    connection_password_file: Option<PathBuf>,
+    pub connection_password_file: Option<PathBuf>,
     /// Arguments for ssh, such as a ProxyCommand
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     ssh_common_args: Option<String>,
@@ -152,9 +152,7 @@ pub struct LoadFlags {
 
 impl LoadFlags {
     pub fn apply(self, settings: &mut Settings) {
-        let folders =
-            self.module_path.iter().rev().flat_map(|paths| paths.split(':')).filter(|path| !path.is_empty());
-        settings.library.splice(..0, folders.map(absolute));
+        add_module_path(settings, &self.module_path);
         settings.strict = self.strict;
         let compat =
             self.compat.map(|version| if version == "2.18" { Compat::V2_18 } else { Compat::Current });
@@ -245,6 +243,15 @@ impl RunFlags {
         self.connection.apply(settings);
         self.become_.apply(settings);
     }
+}
+
+/// The arguments of `-M`, of which the last is searched first.
+pub fn add_module_path(settings: &mut Settings, arguments: &[String]) {
+    settings.library.splice(..0, module_folders(arguments));
+}
+
+pub fn module_folders(arguments: &[String]) -> impl Iterator<Item = PathBuf> {
+    arguments.iter().rev().flat_map(|paths| paths.split(':')).filter(|path| !path.is_empty()).map(absolute)
 }
 
 /// A flag that was given beats the setting.

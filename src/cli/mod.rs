@@ -1,15 +1,21 @@
 //! Flags and subcommands in, settings and an exit code out.
 
 mod adhoc;
+mod config;
+mod doc;
 mod explain;
 mod flags;
 mod galaxy;
+mod handover;
 mod inventory;
+mod link;
 mod lint;
 mod listing;
 mod manual;
+mod names;
 mod overlay;
 mod playbook;
+mod pull;
 #[cfg(test)]
 mod reference;
 mod request;
@@ -44,12 +50,19 @@ struct Cli {
 enum Command {
     /// Run one task on the hosts that match a pattern
     Adhoc(Box<adhoc::Flags>),
+    /// Show the settings and where they come from
+    #[command(subcommand)]
+    Config(config::Action),
+    /// Show the documentation of modules and plugins
+    Doc(doc::Flags),
     /// Show a variable's value and every definition of it, without connecting
     Explain(explain::Flags),
     /// Install and list roles and collections, as ansible-galaxy does
     Galaxy(galaxy::Flags),
     /// Show the inventory's hosts, groups and variables
     Inventory(inventory::Flags),
+    /// Make links named as Ansible's commands, through which rplay stands in for them
+    Link(link::Flags),
     /// Find faults without running, above all files that are read on the wrong machine
     Lint(lint::Flags),
     /// See what an overlay changes, make one from edits, or write the patched installer
@@ -57,6 +70,8 @@ enum Command {
     Overlay(overlay::Action),
     /// Fetch the roles, collections and Python that a project needs, and lock their versions
     Sync(Box<sync::Flags>),
+    /// Check out a repository, and run its playbook on this machine
+    Pull(Box<pull::Flags>),
     /// Encrypt, decrypt and edit vault files
     #[command(subcommand)]
     Vault(vault::Action),
@@ -71,11 +86,7 @@ pub fn main() -> ExitCode {
     if let Some(code) = crate::host::answer_ssh_prompt() {
         return code;
     }
-    let outcome = match parse(std::env::args_os().collect()) {
-        Ok(cli) => dispatch(cli),
-        Err(error) if error.use_stderr() => error.exit(),
-        Err(help) => report::check_printed(help.print()).map(|()| ExitCode::SUCCESS),
-    };
+    let outcome = run_command_line(std::env::args_os().collect());
     let code = outcome.unwrap_or_else(|error| {
         report::diagnostic(&error);
         exit_code(&error)
@@ -84,13 +95,41 @@ pub fn main() -> ExitCode {
     code
 }
 
-fn dispatch(cli: Cli) -> Result<ExitCode> {
-    let mut settings = Settings::load()?;
+/// Under the name of one of Ansible's commands, the arguments are that command's.
+fn run_command_line(mut arguments: Vec<OsString>) -> Result<ExitCode> {
+    let stand_in = arguments.first().map(|program| names::stand_in(program)).transpose()?.flatten();
+    if let Some((_, Some(subcommand))) = stand_in {
+        arguments.insert(1, subcommand.into());
+    }
+    let parsed = command().try_get_matches_from(&arguments).and_then(|it| Cli::from_arg_matches(&it));
+    match (parsed, stand_in) {
+        (Ok(cli), _) => dispatch(cli, arguments.get(2..).unwrap_or_default()),
+        (Err(error), _) if error.use_stderr() => error.exit(),
+        (Err(shown), Some((program, _))) if shown.kind() == clap::error::ErrorKind::DisplayVersion => {
+            // A fault in the configuration does not change the version.
+            let settings = Settings::load().unwrap_or_default();
+            report::print(names::version(program, &settings)).map(|()| ExitCode::SUCCESS)
+        }
+        (Err(help), _) => report::check_printed(help.print()).map(|()| ExitCode::SUCCESS),
+    }
+}
+
+/// `arguments` are those after the subcommand.
+fn dispatch(cli: Cli, arguments: &[OsString]) -> Result<ExitCode> {
+    // `config` may be given another file, and then the usual one must not stop it.
+    let mut settings = match cli.command {
+        Some(Command::Config(_) | Command::Link(_)) => Settings::default(),
+        _ => Settings::load()?,
+    };
     // The configured overlays are for playbooks, and would miss here.
     settings.overlays.take_if(|_| matches!(cli.command, Some(Command::Adhoc(_) | Command::Inventory(_))));
     match cli.command {
         None => cli.playbook.run(settings),
         Some(Command::Adhoc(flags)) => flags.run(settings),
+        Some(Command::Config(action)) => action.run(arguments).map(|()| ExitCode::SUCCESS),
+        Some(Command::Doc(flags)) => flags.run(settings, arguments).map(|()| ExitCode::SUCCESS),
+        Some(Command::Link(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
+        Some(Command::Pull(flags)) => flags.run(&settings),
         Some(Command::Explain(flags)) => flags.run(settings),
         Some(Command::Galaxy(flags)) => flags.run(&settings),
         Some(Command::Completions(flags)) => flags.run().map(|()| ExitCode::SUCCESS),
@@ -108,6 +147,7 @@ fn exit_code(error: &Diagnostic) -> ExitCode {
     ExitCode::from(match error.kind {
         Kind::Syntax | Kind::Unreachable => 4,
         Kind::Usage => 5,
+        Kind::Interrupted => run::INTERRUPTED,
         _ => 1,
     })
 }
@@ -123,41 +163,6 @@ fn command() -> clap::Command {
         .arg(version.global(true))
         .infer_long_args(true)
         .args_override_self(true)
-}
-
-/// Under the name of one of Ansible's commands, the arguments are that command's.
-fn parse(mut arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
-    let program =
-        arguments.first().and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or_default();
-    let subcommand = match program {
-        "ansible" => Some("adhoc"),
-        "ansible-galaxy" => Some("galaxy"),
-        "ansible-inventory" => Some("inventory"),
-        "ansible-vault" => Some("vault"),
-        "ansible-playbook" => None,
-        _ => return Cli::from_arg_matches(&command().try_get_matches_from(arguments)?),
-    };
-    let program = program.to_owned();
-    if let Some(subcommand) = subcommand {
-        arguments.insert(1, subcommand.into());
-    }
-    match command().try_get_matches_from(arguments) {
-        Err(error) if error.kind() == clap::error::ErrorKind::DisplayVersion => {
-            let settings = Settings::load().ok();
-            let compat = settings.as_ref().map(|settings| settings.compat).unwrap_or_default();
-            // Wrapper scripts check the release on the first line.
-            let core = compat.ansible_version().map(|part| part.to_string()).join(".");
-            let version = format!("{program} [core {core}]\n  rplay {}", env!("CARGO_PKG_VERSION"));
-            let file = settings.and_then(|settings| settings.config_file);
-            let file = crate::value::Value::from(file.as_deref());
-            if let Err(error) = report::print(format!("{version}\n  config file = {file}")) {
-                report::diagnostic(&error);
-                std::process::exit(1)
-            }
-            std::process::exit(0)
-        }
-        matches => Cli::from_arg_matches(&matches?),
-    }
 }
 
 /// Shows each warning once, for commands that are not runs.
@@ -189,4 +194,9 @@ fn usage(message: impl Into<String>) -> Diagnostic {
 
 fn absolute(path: impl AsRef<Path>) -> PathBuf {
     ControllerPath::new(path).to_path_buf()
+}
+
+fn own_binary() -> Result<PathBuf> {
+    std::env::current_exe()
+        .map_err(|error| Diagnostic::new(format!("cannot find rplay's own binary: {error}")))
 }

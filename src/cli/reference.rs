@@ -7,8 +7,7 @@ const INTRODUCTION: &str = "\
 
 <!-- Generated from src/cli. -->
 
-Through a link named `ansible-playbook`, `ansible`, `ansible-galaxy`, `ansible-inventory` or `ansible-vault`, the
-binary acts as `rplay`, `rplay adhoc`, `rplay galaxy`, `rplay inventory` or `rplay vault`. A long flag may be shortened while it stays unique.
+rplay also answers to [the names of Ansible's commands](../tools.md). A long flag may be shortened while it stays unique.
 
 | Exit code | Meaning |
 |---|---|

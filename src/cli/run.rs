@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::request::{Request, Work};
-use super::{exit_code, listing, resume};
+use super::{exit_code, listing, names, resume};
 use crate::analysis;
 use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::Diagnostic;
@@ -24,7 +24,7 @@ use crate::vault::Vault;
 
 /// Templates, variables and includes recurse up to their documented limits.
 const STACK_BYTES: usize = 256 << 20;
-const INTERRUPTED: u8 = 99;
+pub const INTERRUPTED: u8 = 99;
 
 type Fallible<T> = Result<T, Vec<Diagnostic>>;
 
@@ -91,7 +91,11 @@ async fn perform(
         Work::AdHoc { .. } => &[],
     };
     let project = Arc::new(Project::open(settings, vault, &events, &request.extra_vars, paths)?);
-    let playbooks = load(&project, &request.work)?;
+    let playbooks = load(&project, &request.work).inspect_err(|errors| {
+        if request.syntax_check && names::is_standing_in() {
+            errors.iter().filter_map(names::for_linters).for_each(report::remark);
+        }
+    })?;
     if request.is_listing() {
         report::print(listing::describe(&project, &playbooks, &request)?)?;
         return Ok(ExitCode::SUCCESS);

@@ -63,14 +63,15 @@ impl Installation {
 }
 
 /// Every program of this name on `PATH`, in order. A name with a slash stands for itself.
-fn on_path(name: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn on_path(name: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let folders: Vec<_> = match name.components().count() {
         1 => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
         _ => vec![PathBuf::new()],
     };
+    let name = name.to_owned();
     folders
         .into_iter()
-        .filter_map(move |folder| std::path::absolute(folder.join(name)).ok())
+        .filter_map(move |folder| std::path::absolute(folder.join(&name)).ok())
         .filter(|program| program.is_file())
 }
 

@@ -29,8 +29,16 @@ impl Settings {
 
     /// Ansible's defaults, under the first `ansible.cfg` of its search order, under the environment.
     pub fn load() -> Result<Self> {
+        Self::load_file(None)
+    }
+
+    /// `file` takes the place of `ANSIBLE_CONFIG`.
+    pub fn load_file(file: Option<&Path>) -> Result<Self> {
         let cwd = std::env::current_dir().map_err(|error| Diagnostic::io("find", Path::new("."), &error))?;
-        Self::load_from(&cwd, &|name| Some(std::env::var_os(name)?.to_text().into_owned()))
+        Self::load_from(&cwd, &|name| match file {
+            Some(file) if name == "ANSIBLE_CONFIG" => Some(file.to_text().into_owned()),
+            _ => Some(std::env::var_os(name)?.to_text().into_owned()),
+        })
     }
 
     fn load_from(cwd: &Path, environment: Environment) -> Result<Self> {

@@ -1,5 +1,6 @@
 //! Settings from `ansible.cfg`, the environment and flags.
 
+mod catalog;
 mod collections;
 mod compat;
 mod display;
@@ -19,12 +20,13 @@ mod synced;
 mod table;
 mod unused;
 
+pub use catalog::Described;
 pub use collections::Collections;
 pub use compat::Compat;
 pub use display::{Display, Layout, ResultFormat};
 pub use galaxy::{GalaxyServer, GalaxySettings, Login};
 pub use given::Given;
-pub use installation::Installation;
+pub use installation::{Installation, on_path};
 pub use loader::Loader;
 pub use output::default_color;
 pub use resume::{Choice, Resume};

@@ -66,6 +66,10 @@ settings! {
         forks: usize = "5", DEFAULT_FORKS, ["defaults.forks"], [ANSIBLE_FORKS];
         /// The strategy of plays that name none.
         strategy: String = "linear", DEFAULT_STRATEGY, ["defaults.strategy"], [ANSIBLE_STRATEGY];
+        /// Start the debugger when a task fails or a host is unreachable.
+        enable_task_debugger: bool = "false", ENABLE_TASK_DEBUGGER, ["defaults.enable_task_debugger"], [ANSIBLE_ENABLE_TASK_DEBUGGER];
+        /// A failure that `ignore_errors` covers does not start the debugger.
+        task_debugger_ignore_errors: bool = "true", TASK_DEBUGGER_IGNORE_ERRORS, ["defaults.task_debugger_ignore_errors"], [ANSIBLE_TASK_DEBUGGER_IGNORE_ERRORS];
         /// Run only these tags.
         tags: Vec<String> = "", TAGS_RUN, ["tags.run"], [ANSIBLE_RUN_TAGS];
         /// Skip these tags.
@@ -195,6 +199,10 @@ settings! {
         ssh_common_args: Option<String> = "", ssh_common_args, ["ssh_connection.ssh_common_args"], [ANSIBLE_SSH_COMMON_ARGS];
         /// Yet more arguments for `ssh`.
         ssh_extra_args: Option<String> = "", ssh_extra_args, ["ssh_connection.ssh_extra_args"], [ANSIBLE_SSH_EXTRA_ARGS];
+        /// The socket of an ssh master, if ssh has no `ControlPath`.
+        control_path: Option<String> = "", control_path, ["ssh_connection.control_path"], [ANSIBLE_SSH_CONTROL_PATH];
+        /// The folder of the masters that `ControlPersist` keeps open.
+        control_path_dir: PathBuf = "~/.ansible/cp", control_path_dir, ["ssh_connection.control_path_dir"], [ANSIBLE_SSH_CONTROL_PATH_DIR];
         /// The shell of the `shell` module.
         executable: String = "/bin/sh", DEFAULT_EXECUTABLE, ["defaults.executable"], [ANSIBLE_EXECUTABLE];
         /// A host's folder for temporary files.
@@ -316,6 +324,8 @@ settings! {
         included_hosts = "true", display_included_hosts, ["defaults.display_included_hosts"], [ANSIBLE_DISPLAY_INCLUDED_HOSTS];
         /// Print failures on standard error.
         failed_stderr = "false", display_failed_stderr, ["defaults.display_failed_stderr"], [ANSIBLE_DISPLAY_FAILED_STDERR];
+        /// Print the messages of `-v` on standard error.
+        verbose_to_stderr = "false", VERBOSE_TO_STDERR, ["defaults.verbose_to_stderr"], [ANSIBLE_VERBOSE_TO_STDERR];
         /// Show a task's arguments in its banner.
         args_to_stdout = "false", DISPLAY_ARGS_TO_STDOUT, ["defaults.display_args_to_stdout"], [ANSIBLE_DISPLAY_ARGS_TO_STDOUT];
         /// Mark banners in check mode.

@@ -12,9 +12,7 @@ pub type Expected = String;
 pub struct Definition {
     /// Ansible's name for it, which the `config` lookup takes. A plugin's option is in lower case.
     pub name: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the generated reference"))]
     pub topic: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the generated reference"))]
     pub summary: &'static str,
     pub default: &'static str,
     /// `section.key` in `ansible.cfg`. Of several, the last wins.

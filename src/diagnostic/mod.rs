@@ -35,6 +35,10 @@ pub enum Kind {
     TooDeep,
     /// `--strict` refuses a look at the wrong machine. `errors='ignore'` is what hid it, so that does not apply.
     WrongMachine,
+    /// The user ended the run from the debugger.
+    Interrupted,
+    /// Goes the way of a warning, but reports nothing that is wrong.
+    Note,
 }
 
 /// An error or a warning. Boxed, so that a `Result` stays small.

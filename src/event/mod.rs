@@ -104,6 +104,11 @@ pub enum Waited {
 pub trait Sink: Send + Sync {
     fn emit(&self, event: Event);
 
+    /// Whether there is somebody to ask.
+    fn is_attended(&self) -> bool {
+        false
+    }
+
     /// Blocks for a line of input. `None` when there is nobody to ask.
     fn ask(&self, _question: &Question) -> Option<String> {
         None
@@ -145,6 +150,10 @@ impl Events {
 
     pub fn say(&self, verbosity: u8, text: impl Into<String>) {
         self.emit(Event::Message { text: text.into(), verbosity });
+    }
+
+    pub fn is_attended(&self) -> bool {
+        self.0.as_ref().is_some_and(|sink| sink.is_attended())
     }
 
     /// The answer, or `None` when there is nobody to ask.

@@ -24,6 +24,8 @@ pub struct PlaySettings {
     /// Every host that the pattern and the limit select, in the inventory's order.
     pub hosts: Vec<HostName>,
     pub strategy: Strategy,
+    /// The strategy is `debug`.
+    pub is_debugged: bool,
     pub gathers_facts: bool,
     pub force_handlers: bool,
     pub max_fail_percentage: Option<f64>,

@@ -173,8 +173,8 @@ async fn run_and_account(
     let (result, replayed, report) = match task::replay(executor).await? {
         Some((result, number)) => (result, Some(number), None),
         None => {
-            let (result, report) = task::run(executor).await;
-            (result, None, Some(report))
+            let (result, report) = task::run(executor).await?;
+            (result, None, report)
         }
     };
     // What an interrupted task gives is no result.

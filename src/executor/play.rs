@@ -10,6 +10,7 @@ use super::{Flow, HostName, prompts, walk};
 use crate::config::Gathering;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
+use crate::names::{PluginKind, Resolver};
 use crate::playbook::{Keyword, Play};
 use crate::plugins::Strategy;
 use crate::project::{Keywords, to_number};
@@ -72,11 +73,11 @@ fn plan(run: &Run, play: &Play, answers: Vec<Layer>) -> Result<(PlaySettings, Ve
         sizes.one_or_many().iter().map(|size| batch_size(size, hosts.len())).collect::<Option<Vec<_>>>()
     })?;
     let percentage = |value: &Value| to_number(&value.to_string().trim_end_matches('%').into());
+    let strategy = keywords.text(Keyword::Strategy)?.unwrap_or_else(|| defaults.strategy.clone());
     let settings = PlaySettings {
         name: project.play_name(play, &answers)?,
-        strategy: project
-            .plugins
-            .strategy(&keywords.text(Keyword::Strategy)?.unwrap_or_else(|| defaults.strategy.clone()))?,
+        strategy: project.plugins.strategy(&strategy)?,
+        is_debugged: project.plugins.builtin(PluginKind::Strategy, &strategy) == Some("debug"),
         gathers_facts: keywords
             .flag(Keyword::GatherFacts)?
             .unwrap_or(defaults.gathering != Gathering::Explicit),

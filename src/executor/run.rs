@@ -18,6 +18,8 @@ pub struct Run {
     pub(super) path_log: PathLog,
     pub(super) edit_locks: Arc<EditLocks>,
     pub(super) state: SharedState,
+    /// Held by the host that is in the debugger.
+    pub(super) debugger_has_quit: tokio::sync::Mutex<bool>,
 }
 
 impl Run {
@@ -46,6 +48,7 @@ impl Run {
             path_log: PathLog::default(),
             edit_locks: Arc::default(),
             state,
+            debugger_has_quit: false.into(),
         })
     }
 

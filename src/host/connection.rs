@@ -41,8 +41,13 @@ pub trait Connection: Sender {
         Box::pin(async { Ok(None) })
     }
 
-    /// Makes the next request log in again.
+    /// Ends what is open. The next request connects again.
     fn close(&self) {}
+
+    /// As `close`, and the next request gets a new login even where an old one could be shared.
+    fn reset(&self) {
+        self.close();
+    }
 
     /// A task that sent requests has ended. The next must see what a new login and sudo would give it.
     fn end_task(&self) {}

@@ -1,6 +1,6 @@
 //! The run's connections.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -26,6 +26,9 @@ pub struct Connections {
     closing: watch::Sender<()>,
     /// By inventory name. A name has several if its login user or address changes.
     open: Mutex<HashMap<Arc<str>, Vec<Open>>>,
+    /// The names that were reset before they connected. A master from an earlier run may be open.
+    reset_early: Mutex<HashSet<String>>,
+    ssh: Option<Arc<Ssh>>,
 }
 
 type Open = (Transport, Arc<dyn Connection>);
@@ -39,6 +42,7 @@ impl Connections {
         let (ssh, shared) = (Arc::new(Ssh::new(events.clone(), processes.clone())), processes.clone());
         let closing = watch::Sender::default();
         let plugins_closing = closing.clone();
+        let kept = Some(ssh.clone());
         let connect = move |target: &Target| -> Arc<dyn Connection> {
             let (observer, processes) =
                 (Observer { events: events.clone(), host: target.name.clone() }, shared.clone());
@@ -54,7 +58,7 @@ impl Connections {
                 _ => Arc::new(shells),
             }
         };
-        Self { processes, closing, ..Self::made_by(connect) }
+        Self { processes, closing, ssh: kept, ..Self::made_by(connect) }
     }
 
     pub fn made_by(connect: impl Fn(&Target) -> Arc<dyn Connection> + Send + Sync + 'static) -> Self {
@@ -63,6 +67,8 @@ impl Connections {
             processes: Arc::default(),
             closing: watch::Sender::default(),
             open: Mutex::default(),
+            reset_early: Mutex::default(),
+            ssh: None,
         }
     }
 
@@ -74,6 +80,9 @@ impl Connections {
             Some((_, connection)) => Arc::clone(connection),
             None => {
                 let connection = (self.connect)(target);
+                if self.reset_early.lock().remove(&*target.name) {
+                    connection.reset();
+                }
                 known.push((target.transport.clone(), Arc::clone(&connection)));
                 connection
             }
@@ -83,13 +92,19 @@ impl Connections {
 
     /// Closes the connections to the host of this inventory name.
     pub fn reset(&self, name: &str) {
-        self.open.lock().get(name).into_iter().flatten().for_each(|(_, connection)| connection.close());
+        match self.open.lock().get(name) {
+            Some(open) => open.iter().for_each(|(_, connection)| connection.reset()),
+            None => _ = self.reset_early.lock().insert(name.into()),
+        }
     }
 
     /// Closes every connection, and waits for the processes that served them or were running commands.
     pub async fn close(&self) {
         self.open.lock().values().flatten().for_each(|(_, connection)| connection.close());
         self.closing.closed().await;
+        if let Some(ssh) = &self.ssh {
+            ssh.finish().await;
+        }
         self.processes.finish().await;
     }
 

@@ -219,7 +219,7 @@ impl Host {
 
     /// Closes the connection, so that the next request logs in again.
     pub async fn reset(&self) {
-        self.connection.close();
+        self.connection.reset();
     }
 
     /// Gives a request the task's `environment`.

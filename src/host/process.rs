@@ -21,6 +21,8 @@ pub enum Ending {
     Terminate,
     /// It ends by itself once its input is closed, and needs a moment to clean up.
     Await,
+    /// As `Await`, but the rest of its group runs on.
+    Alone,
     /// It runs on, also after rplay has ended.
     Leave,
 }
@@ -106,7 +108,11 @@ async fn end(child: &mut Child, group: Pid, ending: Ending) {
     if ending == Ending::Leave {
         return;
     }
-    if ending == Ending::Await && timeout(GRACE * 2, child.wait()).await.is_ok() {
+    if ending != Ending::Terminate && timeout(GRACE * 2, child.wait()).await.is_ok() {
+        return;
+    }
+    if ending == Ending::Alone {
+        _ = child.kill().await;
         return;
     }
     _ = kill_process_group(group, Signal::TERM);

@@ -176,9 +176,10 @@ impl Shells {
             (Refusal::NoLogin(said), _) => {
                 Err(unreachable(format!("Failed to start a shell on the host: {said}")))
             }
-            (Refusal::LoginTimedOut, _) => {
-                Err(unreachable("Timed out waiting for a shell on the host".into())
-                    .hint("check that `ssh HOST true` returns without asking anything"))
+            (Refusal::LoginTimedOut, transport) => {
+                let error = unreachable("Timed out waiting for a shell on the host".into());
+                let Transport::Ssh(options) = transport else { return Err(error) };
+                Err(error.hint(ssh::silence_hint(options)))
             }
         }
     }
@@ -217,7 +218,7 @@ impl Shells {
         if let Ok(Ok(_)) = trial {
             return Some((shell, check));
         }
-        self.close();
+        self.reset();
         None
     }
 
@@ -361,6 +362,13 @@ impl Connection for Shells {
 
     fn close(&self) {
         Self::close(self);
+    }
+
+    fn reset(&self) {
+        Self::close(self);
+        if let Transport::Ssh(options) = &self.transport {
+            self.ssh.reset(options);
+        }
     }
 
     fn end_task(&self) {

@@ -44,6 +44,9 @@ pub struct SshOptions {
     pub executable: String,
     /// `ssh_args`, `ssh_common_args` and `ssh_extra_args`, each as written.
     pub arguments: Vec<String>,
+    /// Ansible's `control_path` and `control_path_dir`, for when ssh has no `ControlPath`.
+    pub control_path: Option<String>,
+    pub control_folder: PathBuf,
 }
 
 impl SshOptions {
@@ -59,6 +62,8 @@ impl SshOptions {
             retries: 0,
             executable: "ssh".into(),
             arguments: Vec::new(),
+            control_path: None,
+            control_folder: PathBuf::new(),
         }
     }
 }

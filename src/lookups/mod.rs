@@ -33,11 +33,9 @@ use crate::value::Value;
 pub struct Lookup {
     pub name: &'static str,
     /// What it takes by position.
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the generated reference"))]
     pub terms: &'static str,
     /// Each with its default, as a Python literal.
     pub options: &'static [(&'static str, &'static str)],
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the generated reference"))]
     pub summary: &'static str,
     run: fn(&Request) -> Result<Vec<Value>>,
 }

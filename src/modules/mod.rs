@@ -22,7 +22,7 @@ mod tools;
 
 pub use builtin::{Builtin, Module};
 pub use context::{Ends, ModuleContext, ModuleDefaults};
-pub use parameters::{ModuleSpec, Sets};
+pub use parameters::{ModuleSpec, ParameterSpec, Sets};
 pub use reply::{MODULE_JOB, TRACEBACK_VERBOSITY};
 pub use result::{DelegatedTo, Effect, IncludeRequest, ModuleError, ModuleResult, TaskResult};
 pub use table::BUILTINS;

@@ -21,6 +21,8 @@ pub const RENAMED: [(&str, Keyword); 8] = [
     ("su_flags", Keyword::BecomeFlags),
 ];
 
+pub const DEBUGGER_CHOICES: [&str; 5] = ["always", "never", "on_failed", "on_unreachable", "on_skipped"];
+
 impl Reader<'_> {
     /// Parts an entry into the keywords that fit its place and everything else.
     pub fn split_keywords(&mut self, entry: &Map, place: Place) -> (Keywords, Map) {
@@ -34,12 +36,14 @@ impl Reader<'_> {
                 others.set(key, value);
             }
         }
-        if let Some(setting) =
-            keywords.get(Keyword::Debugger).filter(|setting| setting.value != "never".into())
+        if let Some(setting) = keywords.get(Keyword::Debugger).filter(|setting| setting.value.is_truthy())
+            && let choice = setting.value.to_text()
+            && !choice.is_template()
+            && !DEBUGGER_CHOICES.contains(&choice.as_str())
         {
-            let warning =
-                Diagnostic::new("`debugger` is not supported: a failed task will not stop for input");
-            self.playbooks.scope.warn(warning.at(setting.origin.as_ref()));
+            let error =
+                Diagnostic::syntax(format!("`debugger` must be one of {}", DEBUGGER_CHOICES.join(", ")));
+            self.errors.push(error.at(setting.origin.as_ref()));
         }
         (keywords, others)
     }

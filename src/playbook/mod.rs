@@ -19,6 +19,7 @@ mod tasks;
 mod variable_files;
 
 pub use action::TASK_SYNTAX;
+pub use entries::DEBUGGER_CHOICES;
 pub use includes::included_file;
 pub use key_values::parse_key_values;
 pub use keywords::{Keyword, Place, Setting};

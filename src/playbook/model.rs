@@ -86,6 +86,7 @@ pub enum TaskKind {
     IncludeRole,
 }
 
+#[derive(Clone)]
 pub struct Task {
     /// Unique within the run.
     pub id: u64,
@@ -103,6 +104,7 @@ pub struct Task {
     pub level: Arc<Level>,
 }
 
+#[derive(Clone)]
 pub struct Loop {
     /// `items` for `with_items`; none for `loop`.
     pub lookup: Option<Text>,

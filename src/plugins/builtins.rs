@@ -34,7 +34,7 @@ pub enum Callback {
 /// A plugin's name, its collections with the present one first, and what it means to rplay.
 pub type Row<T> = (&'static str, &'static [&'static str], T);
 
-const MITOGEN: &[&str] = &["serverscom.mitogen"];
+pub const MITOGEN: &[&str] = &["serverscom.mitogen"];
 
 pub const CONNECTIONS: &[Row<ConnectionPlugin>] = &[
     ("ssh", &[CORE], ConnectionPlugin::Ssh),
@@ -58,6 +58,8 @@ pub const STRATEGIES: &[Row<Strategy>] = &[
     ("linear", &[CORE], Strategy::Linear),
     ("free", &[CORE], Strategy::Free),
     ("host_pinned", &[CORE], Strategy::HostPinned),
+    ("debug", &[CORE], Strategy::Linear),
+    ("mitogen", MITOGEN, Strategy::Linear),
     ("mitogen_linear", MITOGEN, Strategy::Linear),
     ("mitogen_free", MITOGEN, Strategy::Free),
     ("mitogen_host_pinned", MITOGEN, Strategy::HostPinned),
@@ -74,7 +76,8 @@ pub const CALLBACKS: &[Row<Callback>] = &[
 
 /// Mitogen and ansible-runner install these in a configured folder. That file is the very plugin
 /// that the built-in stands for, so it does not shadow it.
-pub const INSTALLED_AS_FILES: [(PluginKind, &str); 4] = [
+pub const INSTALLED_AS_FILES: [(PluginKind, &str); 5] = [
+    (PluginKind::Strategy, "mitogen"),
     (PluginKind::Strategy, "mitogen_linear"),
     (PluginKind::Strategy, "mitogen_free"),
     (PluginKind::Strategy, "mitogen_host_pinned"),

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use action::{Action, External, Plugin};
-pub use builtins::{ConnectionPlugin, Strategy};
+pub use builtins::{ConnectionPlugin, Strategy, all as builtins_of};
 pub use connections::Provided;
 use parking_lot::{Mutex, RwLock};
 use project::ProjectPlugins;

@@ -1,19 +1,28 @@
 //! The kinds of plugin that run only if they are built in: strategies and callbacks.
 
 use super::PluginLoader;
-use super::builtins::{CALLBACKS, Callback, Row, STRATEGIES, Strategy};
+use super::builtins::{CALLBACKS, Callback, MITOGEN, Row, STRATEGIES, Strategy};
 use super::resolve::Place;
 use crate::config::{ResultFormat, Settings};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::names::{PluginKind, PluginName};
+use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::names::{PluginKind, PluginName, Resolver};
 
 /// The callbacks of `ansible.posix` whose work `--profile` does.
 const TIMING_CALLBACKS: [&str; 3] = ["profile_tasks", "profile_roles", "timer"];
 
 impl PluginLoader {
     pub fn strategy(&self, name: &str) -> Result<Strategy> {
-        self.require_builtin(PluginKind::Strategy, name, STRATEGIES)
-            .map_err(|error| error.hint("use `linear`, `free` or `host_pinned`"))
+        let strategy = self.require_builtin(PluginKind::Strategy, name, STRATEGIES).map_err(|error| {
+            error.hint("rplay cannot run a strategy plugin; use `linear`, `free`, `host_pinned` or `debug`")
+        })?;
+        let builtin = self.builtin(PluginKind::Strategy, name);
+        if STRATEGIES.iter().any(|(row, homes, _)| Some(*row) == builtin && *homes == MITOGEN)
+            && let Some((plain, ..)) = STRATEGIES.iter().find(|(.., meaning)| *meaning == strategy)
+        {
+            let note = format!("the strategy `{name}` runs as `{plain}`, without Mitogen");
+            self.events.warn(Diagnostic::of(Kind::Note, note));
+        }
+        Ok(strategy)
     }
 
     /// Sets the layout that `stdout_callback` names. Every other callback adds a warning to the settings.

@@ -119,6 +119,10 @@ impl Sink for Reporter {
         }
     }
 
+    fn is_attended(&self) -> bool {
+        Keyboard::is_attended()
+    }
+
     fn ask(&self, question: &Question) -> Option<String> {
         if !Keyboard::is_attended() {
             return None;

@@ -8,7 +8,7 @@ use super::console::Console;
 use super::diagnostics::{Severity, place};
 use super::observer::Observer;
 use super::problems::some_of;
-use crate::diagnostic::{Diagnostic, MissingPlugin};
+use crate::diagnostic::{Diagnostic, Kind, MissingPlugin};
 use crate::event::Event;
 use crate::value::Origin;
 
@@ -44,6 +44,9 @@ impl Warnings {
     fn add(&mut self, warning: &Diagnostic, console: &mut Console) {
         if !self.seen.insert((warning.message.clone(), warning.origin.as_ref().map(Origin::to_string))) {
             return;
+        }
+        if warning.kind == Kind::Note {
+            return console.diagnostic(Severity::Note, warning);
         }
         let topic = match warning.missing {
             Some(MissingPlugin::Module(_)) => Topic::MissingModules,

@@ -18,7 +18,6 @@ pub struct Function {
     pub aliases: &'static [&'static str],
     /// As in Python, without the input: `width=4, *others, flag=False, **options`.
     pub parameters: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the generated reference"))]
     pub summary: &'static str,
     /// The collections in which Ansible has it.
     pub collections: &'static [&'static str],

@@ -30,7 +30,6 @@ pub use older::read_back;
 #[cfg(test)]
 pub use plugins::NoPlugins;
 pub use plugins::{PluginCall, Plugins};
-#[cfg(test)]
 pub use runtime::lazy_functions;
 pub use runtime::{built_in_names, built_in_spellings, is_built_in, is_old_test_filter, modern_method};
 pub use scope::{HostScopes, MapScope, Scope, Site, Variable};

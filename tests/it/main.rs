@@ -30,6 +30,9 @@ mod resume;
 mod round_trips;
 mod scope;
 mod secrets;
+mod ssh;
+mod stand_ins;
+mod strategies;
 mod support;
 mod templates;
 mod terminal;
@@ -74,6 +77,9 @@ fn main() -> std::process::ExitCode {
         terminal::TESTS,
         scope::TESTS,
         secrets::TESTS,
+        ssh::TESTS,
+        stand_ins::TESTS,
+        strategies::TESTS,
         observing::TESTS,
         manual::TESTS,
         explain::TESTS,

@@ -1,6 +1,6 @@
 //! `rplay inventory`, which stands in for `ansible-inventory`.
 
-mod encode;
+pub(super) mod encode;
 mod view;
 
 use std::path::PathBuf;

@@ -5,6 +5,7 @@
 mod arguments;
 mod attempts;
 mod call;
+mod debugger;
 mod delegation;
 mod executor;
 mod fields;
@@ -21,8 +22,9 @@ mod run;
 mod target;
 mod title;
 
+pub use debugger::run;
 pub use executor::TaskExecutor;
 pub use journaling::{earlier_result, record};
 pub use prepared::PreparedTask;
 pub use replay::replay;
-pub use run::{is_wanted, prepare, report_failure, report_skip, run};
+pub use run::{is_wanted, prepare, report_failure, report_skip};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::bridge::Bridge;
-use crate::config::Settings;
+use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::HostName;
 use crate::host::{
@@ -14,7 +14,7 @@ use crate::playbook::Keyword;
 use crate::plugins::{ConnectionPlugin, PluginLoader, Provided};
 use crate::project::{Keywords, Project};
 use crate::template::{Context, Variable};
-use crate::value::{Map, Value};
+use crate::value::{Map, Value, to_path};
 
 // Of two spellings that are both set, the first here wins.
 pub const ADDRESS: &[&str] = &["ansible_ssh_host", "ansible_host"];
@@ -146,6 +146,13 @@ impl Options<'_> {
             executable: self
                 .text(&["ansible_ssh_executable"], None)?
                 .unwrap_or_else(|| settings.ssh_executable.clone()),
+            control_path: self
+                .text(&["ansible_control_path"], None)?
+                .or_else(|| settings.control_path.clone()),
+            control_folder: match self.text(&["ansible_control_path_dir"], None)? {
+                Some(folder) => ControllerPath::new(to_path(&folder)).to_path_buf(),
+                None => settings.control_path_dir.clone(),
+            },
             user,
             arguments,
         })

@@ -1,4 +1,4 @@
-//! Answers ssh's questions: passwords, passphrases and unknown host keys.
+//! Answers ssh's questions: passwords, one-time codes, passphrases and unknown host keys.
 //!
 //! ssh runs rplay itself as its `SSH_ASKPASS`. That second process relays the question over loopback,
 //! proving who it is with a token from its environment, so no secret touches a file or an argument list.
@@ -37,6 +37,21 @@ pub fn answer_ssh_prompt() -> Option<ExitCode> {
     Some(relay().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }
 
+/// Whether ssh would ask the user's own program rather than the terminal.
+pub fn user_has_one() -> bool {
+    match std::env::var("SSH_ASKPASS_REQUIRE").as_deref() {
+        Ok("force") => true,
+        Ok("prefer") => std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty()),
+        _ => false,
+    }
+}
+
+/// Whether a question that rplay has no answer to would get one.
+pub fn can_ask(events: &Events) -> bool {
+    // ansible-runner gives its job a terminal at which nobody sits.
+    user_has_one() || (events.is_attended() && std::env::var_os("AWX_ISOLATED_DATA_DIR").is_none())
+}
+
 /// The questions of one ssh process.
 pub struct Login {
     password: Option<Secret>,
@@ -46,9 +61,13 @@ pub struct Login {
 }
 
 impl Login {
+    pub fn has_open_question(&self) -> bool {
+        self.is_asking.load(Ordering::Relaxed)
+    }
+
     /// Whether a person has been kept busy since the last call.
     pub fn is_asking(&self) -> bool {
-        self.was_asking.swap(false, Ordering::Relaxed) || self.is_asking.load(Ordering::Relaxed)
+        self.was_asking.swap(false, Ordering::Relaxed) || self.has_open_question()
     }
 }
 
@@ -107,7 +126,10 @@ impl Askpass {
         let is_repeated = !login.asked.lock().insert(prompt.into());
         let is_yes_or_no = kind == "confirm" || prompt.contains("(yes/no") || prompt.contains("'yes'");
         let is_for_key = prompt.starts_with("Enter passphrase") || prompt.starts_with("Enter PIN");
-        let is_for_password = !is_yes_or_no && !is_for_key && prompt.to_lowercase().contains("password");
+        let words = prompt.to_lowercase();
+        let is_for_code = ["one-time ", "one time ", "verification code"].iter().any(|it| words.contains(it));
+        let is_for_other = is_yes_or_no || is_for_key || is_for_code;
+        let is_for_password = !is_for_other && words.contains("password");
         if let Some(password) = login.password.as_ref().filter(|_| is_for_password) {
             return (!is_repeated).then(|| password.0.clone());
         }
@@ -122,7 +144,7 @@ impl Askpass {
         login.was_asking.store(true, Ordering::Relaxed);
         login.is_asking.store(false, Ordering::Relaxed);
         // With nobody to ask, a prompt in another language can only be for the password.
-        let fallback = login.password.as_ref().filter(|_| !is_yes_or_no && !is_for_key && !is_repeated);
+        let fallback = login.password.as_ref().filter(|_| !is_for_other && !is_repeated);
         answers.get(prompt)?.clone().or_else(|| fallback.map(|password| password.0.clone()))
     }
 }

@@ -1,13 +1,15 @@
 //! Channels to a host through the user's own `ssh`.
 //!
 //! The first channel is the session of the master process itself, which saves a round trip.
-//! Later ones go through the master's socket.
+//! Later ones go through the master's socket, as all do when the master was open before.
 
 mod arguments;
 mod askpass;
+mod configuration;
+mod sharing;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -15,7 +17,8 @@ use std::time::Duration;
 pub use askpass::answer_ssh_prompt;
 use askpass::{Askpass, Login};
 use parking_lot::Mutex;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use sharing::{Choice, Sharing};
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
@@ -25,7 +28,6 @@ use super::shell::Channel;
 use super::{SshOptions, random_name};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Events;
-use crate::value::PathText;
 
 /// Logins under way at once. Key exchange is costly.
 const LOGINS: usize = 20;
@@ -34,8 +36,6 @@ const LOGIN_TURN: Duration = Duration::from_secs(3);
 /// A login that was turned away counts as this many when it is tried again, and until it is through.
 /// That leaves six at once, and sshd by default starts to turn logins away at ten.
 const RETRY_WEIGHT: u32 = 3;
-/// A socket's path must fit in 104 bytes, with the suffix that ssh adds while binding it.
-const LONGEST_SOCKET_FOLDER: usize = 60;
 
 /// A terminal does not pass on the end of its input, so this ends ssh when rplay's pipe closes.
 const TERMINAL_WRAPPER: &str = r#"{ cat; kill 0; } | { "$@"; kill 0; }"#;
@@ -46,6 +46,7 @@ pub struct Ssh {
     processes: Arc<Processes>,
     askpass: OnceCell<Option<Arc<Askpass>>>,
     logins: Arc<Semaphore>,
+    sharing: Sharing,
 }
 
 #[derive(Clone, Copy)]
@@ -55,12 +56,15 @@ pub enum Attempt {
     Again,
 }
 
-/// The process that holds a connection open. It ends with the last channel that uses it.
+/// What holds a connection open. A private one ends with the last channel that uses it.
 pub struct Master {
-    process: Process,
+    /// The ssh that logged in. `None` for a master that was open before.
+    process: Option<Process>,
+    login: Option<Arc<Login>>,
     /// `None` if no folder can hold one; each channel then logs in by itself.
     socket: Option<PathBuf>,
-    sessions_need_ssh: OnceCell<bool>,
+    is_private: bool,
+    sessions_need_ssh: bool,
     /// Whether sshd is willing to try each destination that has been asked for.
     forwards: Mutex<HashMap<String, bool>>,
     patience: Duration,
@@ -69,7 +73,7 @@ pub struct Master {
 
 impl Master {
     pub fn has_ended(&self) -> bool {
-        self.process.has_exited()
+        self.process.as_ref().is_some_and(Process::has_exited)
     }
 
     /// Whether further channels can go through it. Known once it has logged in.
@@ -80,10 +84,13 @@ impl Master {
     /// Waits for the login, and returns the socket if it succeeded.
     pub async fn socket(&self) -> Option<&PathBuf> {
         let socket = self.socket.as_ref()?;
-        let deadline = Instant::now() + self.patience;
-        while !self.process.has_exited() {
+        let mut deadline = Instant::now() + self.patience;
+        while !self.has_ended() {
             if socket.exists() {
                 return Some(socket);
+            }
+            if self.login.as_ref().is_some_and(|login| login.has_open_question()) {
+                deadline = Instant::now() + self.patience;
             }
             // A stand-in for ssh may never make one.
             if self.logged_in.load(Ordering::Relaxed) || Instant::now() > deadline {
@@ -97,16 +104,28 @@ impl Master {
 
 impl Drop for Master {
     fn drop(&mut self) {
-        self.socket.iter().for_each(|socket| _ = std::fs::remove_file(socket));
+        if self.is_private {
+            self.socket.iter().for_each(|socket| _ = std::fs::remove_file(socket));
+        }
     }
 }
 
 impl Ssh {
     pub fn new(events: Events, processes: Arc<Processes>) -> Self {
-        Self { events, processes, askpass: OnceCell::new(), logins: Arc::new(Semaphore::new(LOGINS)) }
+        let (sharing, logins) = (Sharing::new(processes.clone()), Arc::new(Semaphore::new(LOGINS)));
+        Self { events, processes, askpass: OnceCell::new(), logins, sharing }
     }
 
-    /// Logs in and runs `line`.
+    /// Makes the next connection a new login, although a master may be open.
+    pub fn reset(&self, options: &SshOptions) {
+        self.sharing.reset(options);
+    }
+
+    pub async fn finish(&self) {
+        self.sharing.finish().await;
+    }
+
+    /// Runs `line`, after a login unless a master is open.
     pub async fn connect(
         &self,
         options: &SshOptions,
@@ -118,22 +137,36 @@ impl Ssh {
             Attempt::Again => (RETRY_WEIGHT, patience(options)),
         };
         let turn = self.logins.clone().acquire_many_owned(weight).await;
-        let socket = socket_path()?;
-        let mut ssh = client(options, socket.as_ref(), "yes", false)?;
-        ssh.args(["-T", "--", &options.address, line]);
-        let (process, pipes, login) = self.spawn(ssh, options).await?;
-        let master = Arc::new(Master {
-            process,
-            socket,
-            sessions_need_ssh: OnceCell::new(),
+        let (choice, configuration) = self.sharing.choose(options).await;
+        let mut master = Master {
+            process: None,
+            login: None,
+            socket: None,
+            is_private: matches!(choice, Choice::Private),
+            sessions_need_ssh: configuration.is_none_or(|it| it.sessions_need_ssh()),
             forwards: Mutex::default(),
             patience: patience(options),
-            logged_in: false.into(),
-        });
+            logged_in: matches!(choice, Choice::Open(_)).into(),
+        };
+        let (socket, role, ending) = match choice {
+            Choice::Open(socket) => {
+                master.socket = Some(socket);
+                let master = Arc::new(master);
+                return Ok((master.clone(), self.open(master, options, line, false).await?));
+            }
+            // The master leaves the process group, but its jump host's ssh stays there.
+            Choice::Persistent(socket, time) => (Some(socket), Role::Persistent(time), Ending::Alone),
+            Choice::Private => (socket_path()?, Role::Master, Ending::Terminate),
+        };
+        let mut ssh = self.client(options, socket.as_deref(), role)?;
+        ssh.args(["-T", "--", &options.address, line]);
+        let (process, pipes, login) = self.spawn(ssh, options, ending).await?;
+        (master.process, master.login, master.socket) = (Some(process), login.clone(), socket);
+        let master = Arc::new(master);
         let weak = Arc::downgrade(&master);
         tokio::spawn(timeout(longest_turn, async move {
             let is_logging_in = |master: Arc<Master>| {
-                !master.process.has_exited()
+                !master.has_ended()
                     && !master.logged_in.load(Ordering::Relaxed)
                     && master.socket.iter().any(|it| !it.exists())
             };
@@ -154,27 +187,17 @@ impl Ssh {
         terminal: bool,
     ) -> Result<Channel> {
         if !terminal
-            && !*master.sessions_need_ssh.get_or_init(|| self.sessions_need_ssh(options)).await
+            && !master.sessions_need_ssh
             && let Some(channel) = open_natively(&master, options, line).await
         {
             return Ok(channel);
         }
-        let mut ssh = client(options, master.socket.as_ref(), "no", terminal)?;
+        let role = if terminal { Role::Terminal } else { Role::Channel };
+        let mut ssh = self.client(options, master.socket.as_deref(), role)?;
         // A third `-t`, with one of the user's, would undo the second.
         ssh.args(["-e", "none", if terminal { "-Ttt" } else { "-T" }, "--", &options.address, line]);
-        let (process, pipes, login) = self.spawn(ssh, options).await?;
+        let (process, pipes, login) = self.spawn(ssh, options, Ending::Terminate).await?;
         Ok(channel(pipes, options, login, Box::new((master, process))))
-    }
-
-    async fn sessions_need_ssh(&self, options: &SshOptions) -> bool {
-        let configuration = async {
-            let mut ssh = client(options, None, "no", false).ok()?;
-            let (_process, mut pipes) =
-                self.processes.spawn(ssh.args(["-G", "--", &options.address]), Ending::Terminate).ok()?;
-            let mut text = String::new();
-            pipes.output.read_to_string(&mut text).await.ok().filter(|&length| length > 0).map(|_| text)
-        };
-        configuration.await.is_none_or(|text| arguments::sessions_need_ssh(&text))
     }
 
     /// Whether sshd can connect to a port. `None` if it would not try.
@@ -186,7 +209,7 @@ impl Ssh {
         limit: Duration,
     ) -> Result<Option<bool>> {
         let known = master.forwards.lock().get(to).copied();
-        let mut ssh = client(options, master.socket.as_ref(), "no", false)?;
+        let mut ssh = self.client(options, master.socket.as_deref(), Role::Channel)?;
         ssh.args(["-v", "-W", to, "--", &options.address]);
         let signs = [("master session id", true), ("open refused by peer", false)];
         match timeout(limit, self.first_sign(ssh, options, &signs)).await {
@@ -197,7 +220,7 @@ impl Ssh {
             Ok(answer) => return answer,
         }
         // The master does not pass on why it was refused, so a login of its own asks once.
-        let mut ssh = client(options, None, "no", false)?;
+        let mut ssh = self.client(options, None, Role::Channel)?;
         ssh.args(["-o", "BatchMode=yes", "-vv", "-W", to, "--", &options.address]);
         let signs = [("open confirm", true), ("open failed: connect failed", false)];
         let asked = timeout(limit + master.patience, self.first_sign(ssh, options, &signs)).await;
@@ -213,7 +236,7 @@ impl Ssh {
         options: &SshOptions,
         signs: &[(&str, bool)],
     ) -> Result<Option<bool>> {
-        let (_process, pipes, _login) = self.spawn(ssh, options).await?;
+        let (_process, pipes, _login) = self.spawn(ssh, options, Ending::Terminate).await?;
         let mut log = BufReader::new(pipes.errors).lines();
         while let Ok(Some(line)) = log.next_line().await {
             if let Some((_, meaning)) = signs.iter().find(|(sign, _)| line.contains(sign)) {
@@ -227,45 +250,60 @@ impl Ssh {
         &self,
         mut ssh: Command,
         options: &SshOptions,
+        ending: Ending,
     ) -> Result<(Process, Pipes, Option<Arc<Login>>)> {
         let askpass =
             self.askpass.get_or_init(|| async { Askpass::start(self.events.clone()).await.ok() }).await;
-        let has_own_askpass = options.password.is_none() && std::env::var_os("SSH_ASKPASS_REQUIRE").is_some();
-        let askpass = askpass.as_ref().filter(|_| !has_own_askpass);
+        let is_needed = options.password.is_some() || !askpass::user_has_one();
+        let askpass = askpass.as_ref().filter(|_| is_needed);
         let login = askpass.and_then(|askpass| askpass.attach(&mut ssh, options.password.clone()));
-        let (process, pipes) = self.processes.spawn(&mut ssh, Ending::Terminate).map_err(|error| {
+        let (process, pipes) = self.processes.spawn(&mut ssh, ending).map_err(|error| {
             Diagnostic::of(Kind::Unreachable, format!("cannot run {}: {error}", options.executable))
         })?;
         Ok((process, pipes, login))
     }
+
+    fn client(&self, options: &SshOptions, socket: Option<&Path>, role: Role) -> Result<Command> {
+        let mut ssh = Command::new(&options.executable);
+        if let Role::Terminal = role {
+            ssh = Command::new("/bin/sh");
+            ssh.args(["-c", TERMINAL_WRAPPER, "sh", &options.executable]);
+        }
+        let (master, persist) = match &role {
+            Role::Master => ("yes", "no"),
+            // Another host of the inventory may be the same login, and get there first.
+            Role::Persistent(time) => ("auto", time.as_str()),
+            Role::Channel | Role::Terminal => ("no", "no"),
+        };
+        ssh.args(["-o", &format!("ControlMaster={master}"), "-o", &format!("ControlPersist={persist}")]);
+        ssh.args(arguments::common(options, askpass::can_ask(&self.events))?);
+        // Unlike an option, the last `-S` wins.
+        ssh.args(["-S", &arguments::socket_word(socket)]);
+        Ok(ssh)
+    }
 }
 
-fn client(
-    options: &SshOptions,
-    socket: Option<&PathBuf>,
-    is_master: &str,
-    terminal: bool,
-) -> Result<Command> {
-    let mut ssh = Command::new(if terminal { "/bin/sh" } else { &options.executable });
-    if terminal {
-        ssh.args(["-c", TERMINAL_WRAPPER, "sh", &options.executable]);
-    }
-    let socket = socket.map_or("none".into(), |socket| socket.to_text().replace('%', "%%"));
-    ssh.args(["-o", &format!("ControlMaster={is_master}"), "-S", &socket]).args(arguments::common(options)?);
-    Ok(ssh)
+/// What an ssh process is started as.
+enum Role {
+    Master,
+    /// A master that outlives the run, with its value of `ControlPersist`.
+    Persistent(String),
+    Channel,
+    /// A channel with a terminal.
+    Terminal,
 }
 
 /// ssh makes the socket private and removes it when it ends, so a killed run leaves nothing behind.
 fn socket_path() -> Result<Option<PathBuf>> {
     let folders =
         [Some(std::env::temp_dir()), Some("/tmp".into()), Some("/dev/shm".into()), std::env::home_dir()];
+    let name = format!("rplay-{}", random_name()?);
     let is_fit = |folder: &PathBuf| {
-        folder.as_os_str().len() <= LONGEST_SOCKET_FOLDER
+        folder.join(&name).as_os_str().len() <= sharing::LONGEST_SOCKET
             && folder.is_dir()
             && rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok()
     };
-    let name = format!("rplay-{}", random_name()?);
-    Ok(folders.into_iter().flatten().find(is_fit).map(|folder| folder.join(name)))
+    Ok(folders.into_iter().flatten().find(is_fit).map(|folder| folder.join(&name)))
 }
 
 fn patience(options: &SshOptions) -> Duration {
@@ -315,20 +353,30 @@ pub fn was_turned_away(said: &str) -> bool {
 }
 
 pub fn login_failure(said: &str, options: &SshOptions) -> Diagnostic {
-    let unreachable = |message: String| Diagnostic::of(Kind::Unreachable, message);
-    let failure = unreachable(format!("Failed to connect to the host via ssh: {said}"));
-    if said.contains("HOST IDENTIFICATION HAS CHANGED") || said.contains("has changed and you have requested")
-    {
-        failure
-            .hint("the host's key has changed; if that is expected, remove the old one with `ssh-keygen -R`")
-    } else if said.contains("Host key verification failed") {
-        failure
-            .hint("the host's key is not known: connect once with ssh to check it, or add it to known_hosts")
-    } else if said.contains("Permission denied") && options.password.is_some() {
-        unreachable(format!("Invalid/incorrect password: {said}"))
-    } else if said.contains("Permission denied") && said.contains("password") {
-        failure.hint("to log in with a password, pass --ask-pass or set `ansible_password`")
+    let is_denied = said.contains("Permission denied");
+    let message = if is_denied && options.password.is_some() {
+        format!("Invalid/incorrect password: {said}")
     } else {
-        failure
-    }
+        format!("Failed to connect to the host via ssh: {said}")
+    };
+    let advice = if said.contains("HOST IDENTIFICATION HAS CHANGED")
+        || said.contains("has changed and you have requested")
+    {
+        ". The host's key has changed; if that is expected, remove the old one with `ssh-keygen -R`"
+    } else if said.contains("Host key verification failed") {
+        ", and check the host's key, which is not known"
+    } else if is_denied && said.contains("keyboard-interactive") {
+        ". If that asks for a code, run rplay at a terminal or keep a ControlMaster open"
+    } else if is_denied && options.password.is_none() && said.contains("password") {
+        ". If that asks for a password, pass --ask-pass or set `ansible_password`"
+    } else {
+        ""
+    };
+    Diagnostic::of(Kind::Unreachable, message)
+        .hint(format!("try `{}`{advice}", arguments::command_to_try(options)))
+}
+
+/// The hint for a login that neither succeeded nor failed.
+pub fn silence_hint(options: &SshOptions) -> String {
+    format!("try `{} true`, which has to return by itself", arguments::command_to_try(options))
 }

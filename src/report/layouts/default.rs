@@ -221,6 +221,8 @@ fn async_polled(host: &str, job: &str, result: &Map, console: &mut Console) {
 
 pub fn message(text: &str, verbosity: u8, options: &Options, console: &mut Console) {
     if verbosity <= options.verbosity {
-        console.line(if verbosity == 0 { Tone::Plain } else { Tone::Verbose }, text);
+        let stream =
+            if verbosity > 0 && options.display.verbose_to_stderr { Stream::Error } else { Stream::Out };
+        console.line_on(stream, if verbosity == 0 { Tone::Plain } else { Tone::Verbose }, text);
     }
 }

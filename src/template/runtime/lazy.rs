@@ -17,9 +17,7 @@ type Body = fn(&mut Evaluator<'_>, Item, Arguments, Span) -> Result<Item>;
 pub struct LazyFunction {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the generated reference"))]
     pub parameters: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "read by the generated reference"))]
     pub summary: &'static str,
     pub(super) takes_undefined: bool,
     pub(super) run: Body,

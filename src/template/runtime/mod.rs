@@ -16,7 +16,6 @@ mod output;
 mod resolve;
 mod shortcuts;
 
-#[cfg(test)]
 pub use apply::lazy_functions;
 pub use apply::{built_in_names, built_in_spellings, is_built_in, is_old_test_filter};
 pub use evaluate::{Purpose, Run};
