@@ -6,6 +6,7 @@ mod action;
 mod cache;
 mod call;
 mod connection;
+mod callback;
 mod description;
 mod inventory;
 mod pool;
@@ -14,6 +15,7 @@ mod remote;
 mod scopes;
 mod server;
 mod templating;
+mod watchdog;
 mod wire;
 
 use std::collections::HashMap;
@@ -24,6 +26,7 @@ use crate::plugins::{External, INSTALL_ANSIBLE, PluginLoader};
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
+pub use self::callback::{CallbackProcess, Printed};
 use crate::config::{Compat, Installation, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inventory::PluginVariables;

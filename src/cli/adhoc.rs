@@ -66,11 +66,12 @@ impl Flags {
         replace(&mut settings.task_timeout, self.task_timeout);
         replace(&mut settings.playbook_dir, self.playbook_dir.map(|folder| Some(absolute(folder))));
         settings.display.tree = self.tree;
-        super::run::choose_callbacks(&mut settings, &[]);
-        if self.one_line {
-            settings.display.layout = Layout::OneLine;
-        } else if !settings.bin_ansible_callbacks || settings.display.layout == Layout::Default {
-            settings.display.layout = Layout::Minimal;
+        super::run::choose_layout(&mut settings, &[]);
+        let display = &mut settings.display;
+        let has_callback = display.layout != Layout::Default || display.runner_events;
+        if self.one_line || !settings.bin_ansible_callbacks || !has_callback {
+            display.layout = if self.one_line { Layout::OneLine } else { Layout::Minimal };
+            (display.callback, display.runner_events) = (None, false);
         }
         if self.list_hosts {
             let project = inventory::open(settings, &self.inventory, &self.vault)?;

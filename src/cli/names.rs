@@ -12,6 +12,7 @@ pub const STAND_INS: &[(&str, Option<&str>)] = &[
     ("ansible", Some("adhoc")),
     ("ansible-config", Some("config")),
     ("ansible-doc", Some("doc")),
+    ("ansible-galaxy", Some("galaxy")),
     ("ansible-inventory", Some("inventory")),
     ("ansible-playbook", None),
     ("ansible-pull", Some("pull")),

@@ -77,9 +77,9 @@ fn with_project(
     // A command line copied from a run may have these, which are about that run's report.
     (settings.diff, settings.display.events_file, settings.display.profile) = (false, None, false);
     let vault = secrets::vault(&settings, &vault)?;
-    Ok(run::reported(settings, |settings, events| async move {
+    Ok(run::reported(settings, |settings, report| async move {
         let extra_vars = settings.extra_vars.clone();
-        let project = Project::open(settings, vault, &events, &extra_vars, &paths)?;
+        let project = Project::open(settings, vault, &report.events(), &extra_vars, &paths)?;
         let outcome = project.load(&paths).into_result().and_then(|playbooks| work(&project, &playbooks));
         project.overlays.close();
         outcome.map(|()| ExitCode::SUCCESS)

@@ -93,7 +93,7 @@ impl Flags {
     pub fn run(self, mut settings: Settings) -> Result<ExitCode> {
         let (playbooks, vault) = self.selection.apply(&mut settings);
         settings.resume = self.resume.into();
-        run::choose_callbacks(&mut settings, &playbooks);
+        run::choose_layout(&mut settings, &playbooks);
         let ListingFlags { list_hosts, list_tasks, list_tags, syntax_check } = self.listings;
         let (work, extra_vars) = (Work::Playbooks(playbooks), settings.extra_vars.clone());
         start(settings, &vault, Request { work, extra_vars, list_hosts, list_tasks, list_tags, syntax_check })

@@ -12,14 +12,14 @@ use super::{exit_code, listing, names, resume};
 use crate::analysis;
 use crate::config::{ControllerPath, Settings};
 use crate::diagnostic::Diagnostic;
-use crate::event::Events;
+use crate::event::{Event, Events};
 use crate::executor::{Ending, Optimizer, Run, Unoptimized, run_playbooks};
 use crate::host::Connections;
 use crate::optimize::Optimizations;
 use crate::playbook::Playbook;
 use crate::plugins::PluginLoader;
 use crate::project::Project;
-use crate::report;
+use crate::report::{self, Reporting};
 use crate::vault::Vault;
 
 /// Templates, variables and includes recurse up to their documented limits.
@@ -29,14 +29,14 @@ pub const INTERRUPTED: u8 = 99;
 type Fallible<T> = Result<T, Vec<Diagnostic>>;
 
 /// The layout has to be known before the report starts, and so before the project is opened.
-pub fn choose_callbacks(settings: &mut Settings, playbooks: &[PathBuf]) {
-    PluginLoader::new(settings, playbooks, &Events::default()).choose_callbacks(settings);
+pub fn choose_layout(settings: &mut Settings, playbooks: &[PathBuf]) {
+    PluginLoader::new(settings, playbooks, &Events::default()).choose_layout(settings);
 }
 
 pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode {
     let last_line = Arc::<OnceLock<String>>::default();
-    let code = reported(settings, |settings, events| {
-        perform(settings, vault, request, events, Arc::clone(&last_line))
+    let code = reported(settings, |settings, report| {
+        perform(settings, vault, request, report, Arc::clone(&last_line))
     });
     // Past the report, because it may have a key, which the log file must not get.
     last_line.get().into_iter().for_each(report::remark);
@@ -44,19 +44,20 @@ pub fn playbooks(settings: Settings, vault: Vault, request: Request) -> ExitCode
 }
 
 /// Does `work` under a run's report.
-pub fn reported<F>(settings: Settings, work: impl FnOnce(Settings, Events) -> F) -> ExitCode
+pub fn reported<F>(settings: Settings, work: impl FnOnce(Settings, Reporting) -> F) -> ExitCode
 where
     F: Future<Output = Fallible<ExitCode>> + Send + 'static,
 {
-    let (events, report) = match report::start(&settings) {
+    let report = match report::start(&settings) {
         Ok(started) => started,
         Err(error) => {
             report::diagnostic(&error);
             return exit_code(&error);
         }
     };
+    let events = report.handle().events();
     settings.warnings.iter().for_each(|warning| events.warn(warning.clone()));
-    let outcome = on_runtime(work(settings, events.clone()));
+    let outcome = on_runtime(work(settings, report.handle()));
     let code = outcome.unwrap_or_else(|errors| {
         let code = errors.first().map_or(ExitCode::FAILURE, exit_code);
         errors.into_iter().for_each(|error| events.error(error));
@@ -83,9 +84,10 @@ async fn perform(
     settings: Settings,
     vault: Vault,
     request: Request,
-    events: Events,
+    report: Reporting,
     last_line: Arc<OnceLock<String>>,
 ) -> Fallible<ExitCode> {
+    let events = report.events();
     let paths: &[PathBuf] = match &request.work {
         Work::Playbooks(paths) => paths,
         Work::AdHoc { .. } => &[],
@@ -106,6 +108,7 @@ async fn perform(
         Box::new(Optimizations::new(&project.scope))
     };
     let journal = resume::journal(&project, paths).await?;
+    report.start_callbacks(&project, paths);
     let run = Run::new(project, Connections::new(events), optimizer, journal);
     let code = run_until_interrupted(&run, playbooks).await;
     if let Some(line) = resume::close(&run, code.as_ref().is_ok_and(|code| *code == ExitCode::SUCCESS)) {
@@ -153,6 +156,7 @@ async fn run_until_interrupted(run: &Arc<Run>, playbooks: Vec<Playbook>) -> Fall
             // Dropping the run's tasks is what ends their commands. A template that only computes is left behind.
             _ = tokio::time::timeout(Duration::from_secs(1), running).await;
             run.project.events.error(Diagnostic::new("User interrupted execution"));
+            run.project.events.emit(Event::Interrupted);
             run.recap();
             INTERRUPTED
         }

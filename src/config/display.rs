@@ -13,8 +13,19 @@ pub enum Layout {
     OneLine,
     /// The layout of `ansible.posix.json`.
     Json,
-    /// The default layout, with the event markers that ansible-runner reads.
-    Runner,
+    /// The layout of `ansible.posix.jsonl`.
+    JsonLines,
+    /// The default layout, with messages and output as plain text.
+    Debug,
+    /// A Python plugin. The default layout stands in for one that is missing or has broken down.
+    Plugin,
+}
+
+impl Layout {
+    /// Whether standard output is for a program, or may be, so that rplay must add nothing to it.
+    pub fn is_exclusive(self) -> bool {
+        matches!(self, Self::Json | Self::JsonLines | Self::Plugin)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +38,11 @@ pub enum ResultFormat {
 #[derive(Clone, Debug)]
 pub struct Display {
     pub layout: Layout,
+    /// The callback that `layout` stands for, unless the command has chosen the layout itself.
+    pub callback: Option<String>,
+    /// The output has the event markers that ansible-runner reads.
+    pub runner_events: bool,
+    pub json_indent: Option<i64>,
     pub ok_hosts: bool,
     pub skipped_hosts: bool,
     pub included_hosts: bool,
@@ -63,6 +79,9 @@ impl Default for Display {
     fn default() -> Self {
         Self {
             layout: Layout::Default,
+            callback: None,
+            runner_events: false,
+            json_indent: None,
             ok_hosts: true,
             skipped_hosts: true,
             included_hosts: true,

@@ -258,11 +258,11 @@ settings! {
     "Output" {
         /// The number of `-v` flags.
         verbosity: u8 = "0", DEFAULT_VERBOSITY, ["defaults.verbosity"], [ANSIBLE_VERBOSITY];
-        /// The layout: `default`, `json`, `minimal` or `oneline`.
+        /// The layout: `default`, `debug`, `json`, `jsonl`, `minimal`, `oneline` or a callback plugin.
         stdout_callback: String = "default", DEFAULT_STDOUT_CALLBACK, ["defaults.stdout_callback"], [ANSIBLE_STDOUT_CALLBACK];
-        /// Further callbacks. Each one that rplay lacks gives a warning.
+        /// Further callbacks, built in or written in Python.
         callbacks_enabled: Vec<String> = "", CALLBACKS_ENABLED, ["defaults.callbacks_enabled"], [ANSIBLE_CALLBACKS_ENABLED];
-        /// Let `stdout_callback` apply to `rplay adhoc` too.
+        /// Let `stdout_callback` and the other callbacks apply to `rplay adhoc` too.
         bin_ansible_callbacks: bool = "false", DEFAULT_LOAD_CALLBACK_PLUGINS, ["defaults.bin_ansible_callbacks"], [ANSIBLE_LOAD_CALLBACK_PLUGINS];
         /// Always show differences, as `--diff` does.
         diff: bool = "false", DIFF_ALWAYS, ["diff.always"], [ANSIBLE_DIFF_ALWAYS];
@@ -272,6 +272,39 @@ settings! {
         deprecation_warnings: bool = "true", DEPRECATION_WARNINGS, ["defaults.deprecation_warnings"], [ANSIBLE_DEPRECATION_WARNINGS];
         /// Hide the results of every task.
         no_log: bool = "false", DEFAULT_NO_LOG, ["defaults.no_log"], [ANSIBLE_NO_LOG];
+    }
+
+    "Callbacks" {
+        /// Seconds that a Python callback may spend on one event before it is ended. 0 is no limit.
+        callback_timeout: u64 = "60", RPLAY_CALLBACK_TIMEOUT, ["rplay.callback_timeout"], [RPLAY_CALLBACK_TIMEOUT];
+        /// How many tasks `profile_tasks` lists: a number, or `all`.
+        profile_tasks_limit: String = "20", profile_tasks_output_limit, ["callback_profile_tasks.task_output_limit"], [PROFILE_TASKS_TASK_OUTPUT_LIMIT];
+        /// Their order: `descending`, `ascending` or `none`.
+        profile_tasks_order: String = "descending", profile_tasks_sort_order, ["callback_profile_tasks.sort_order"], [PROFILE_TASKS_SORT_ORDER];
+        /// `profile_tasks` prints no time under each banner.
+        profile_tasks_summary_only: bool = "false", profile_tasks_summary_only, ["callback_profile_tasks.summary_only"], [PROFILE_TASKS_SUMMARY_ONLY];
+        /// How it writes that time: a format of `strftime`, or `iso8601`.
+        profile_tasks_format: String = "%A %d %B %Y  %H:%M:%S %z", profile_tasks_datetime_format, ["callback_profile_tasks.datetime_format"], [PROFILE_TASKS_DATETIME_FORMAT];
+        /// `profile_roles` prints no time under each banner.
+        profile_roles_summary_only: bool = "false", profile_roles_summary_only, ["callback_profile_roles.summary_only"], [PROFILE_ROLES_SUMMARY_ONLY];
+        /// The folder that `junit` writes to.
+        junit_output_dir: PathBuf = "~/.ansible.log", junit_output_dir, [], [JUNIT_OUTPUT_DIR];
+        /// A test's class is the task's file, without `.yml` and the line.
+        junit_task_class: bool as only_true = "false", junit_task_class, [], [JUNIT_TASK_CLASS];
+        /// The folder that the paths in classes start from.
+        junit_relative_path: Option<PathBuf> = "", junit_task_relative_path, [], [JUNIT_TASK_RELATIVE_PATH];
+        /// What replaces the folder of a file that is outside that one.
+        junit_out_of_tree: Option<String> = "", junit_replace_out_of_tree_path, [], [JUNIT_REPLACE_OUT_OF_TREE_PATH];
+        /// A change is a failed test.
+        junit_fail_on_change: bool as only_true = "false", junit_fail_on_change, [], [JUNIT_FAIL_ON_CHANGE];
+        /// A failure under `ignore_errors` is a failed test.
+        junit_fail_on_ignore: bool as only_true = "false", junit_fail_on_ignore, [], [JUNIT_FAIL_ON_IGNORE];
+        /// Gathering facts is a test.
+        junit_setup_tasks: bool as unless_false = "true", junit_include_setup_tasks_in_report, [], [JUNIT_INCLUDE_SETUP_TASKS_IN_REPORT];
+        /// Leave a task's arguments out of its test's name.
+        junit_hide_arguments: bool as unless_false = "false", junit_hide_task_arguments, [], [JUNIT_HIDE_TASK_ARGUMENTS];
+        /// Only the tasks whose names start with this are tests, and those that fail.
+        junit_prefix: String = "", junit_test_case_prefix, [], [JUNIT_TEST_CASE_PREFIX];
     }
 
     "Search paths" {
@@ -303,7 +336,7 @@ settings! {
         become_plugins: Vec<PathBuf> = "~/.ansible/plugins/become:/usr/share/ansible/plugins/become", BECOME_PLUGIN_PATH, ["defaults.become_plugins"], [ANSIBLE_BECOME_PLUGINS];
         /// Strategy plugins. rplay runs none, so the use of one is refused.
         strategy_plugins: Vec<PathBuf> = "~/.ansible/plugins/strategy:/usr/share/ansible/plugins/strategy", DEFAULT_STRATEGY_PLUGIN_PATH, ["defaults.strategy_plugins"], [ANSIBLE_STRATEGY_PLUGINS];
-        /// Callback plugins. rplay runs none, so the use of one gets a warning.
+        /// Callback plugins.
         callback_plugins: Vec<PathBuf> = "~/.ansible/plugins/callback:/usr/share/ansible/plugins/callback", DEFAULT_CALLBACK_PLUGIN_PATH, ["defaults.callback_plugins"], [ANSIBLE_CALLBACK_PLUGINS];
         /// Cache plugins.
         cache_plugins: Vec<PathBuf> = "~/.ansible/plugins/cache:/usr/share/ansible/plugins/cache", DEFAULT_CACHE_PLUGIN_PATH, ["defaults.cache_plugins"], [ANSIBLE_CACHE_PLUGINS];
@@ -316,6 +349,8 @@ settings! {
         pretty_results = "", pretty_results, ["defaults.callback_format_pretty"], [ANSIBLE_CALLBACK_FORMAT_PRETTY];
         /// Spaces for each level of a result.
         result_indentation = "4", result_indentation, ["defaults.callback_result_indentation"], [ANSIBLE_CALLBACK_RESULT_INDENTATION];
+        /// Spaces for each level in the `json` layout (4 by default) and in `jsonl`. 0 gives one line.
+        json_indent = "", json_indent, ["defaults.json_indent"], [ANSIBLE_JSON_INDENT];
         /// Show skipped tasks.
         skipped_hosts = "true", DISPLAY_SKIPPED_HOSTS, ["defaults.display_skipped_hosts"], [ANSIBLE_DISPLAY_SKIPPED_HOSTS];
         /// Show tasks that changed nothing.

@@ -135,6 +135,16 @@ macro_rules! numbers {
 
 numbers!(u8, u16, u64, usize);
 
+impl Setting for i64 {
+    fn parse(text: &str, _: &Path) -> Result<Self, Expected> {
+        text.trim().parse().map_err(|_| "a whole number".into())
+    }
+
+    fn to_value(&self) -> Value {
+        Value::Int((*self).into())
+    }
+}
+
 impl Setting for bool {
     /// As in Ansible, any word that does not spell true is false.
     fn parse(text: &str, _: &Path) -> Result<Self, Expected> {
@@ -229,6 +239,16 @@ impl Setting for ResultFormat {
 pub fn sources(text: &str, base: &Path) -> Result<Vec<String>, Expected> {
     let paths = Vec::<String>::parse(text, base)?;
     Ok(paths.iter().map(|path| resolve(path, base).to_text().into_owned()).collect())
+}
+
+/// A switch of the `junit` callback, which knows no other word for true.
+pub fn only_true(text: &str, _: &Path) -> Result<bool, Expected> {
+    Ok(text.eq_ignore_ascii_case("true"))
+}
+
+/// A switch of the `junit` callback, which knows no other word for false.
+pub fn unless_false(text: &str, _: &Path) -> Result<bool, Expected> {
+    Ok(!text.eq_ignore_ascii_case("false"))
 }
 
 /// The text inside a pair of quotes, or all of it.

@@ -1,12 +1,16 @@
 //! What can happen in a run.
 
+mod detail;
 mod task;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use task::{Diff, HostStats, Item, Status, TaskInfo, TaskReport};
+pub use detail::{Detail, VariableSource};
+pub use task::{
+    CENSORED, Delegate, Diff, HostStats, Item, NO_TRACEBACK, RoleInfo, Status, TaskInfo, TaskReport,
+};
 
 use crate::diagnostic::Diagnostic;
 use crate::value::{Map, Origin, Value};
@@ -16,14 +20,21 @@ pub enum Event {
     PlaybookStarted {
         path: PathBuf,
     },
+    /// A `vars_prompt` is about to be asked. `options` is its entry, templated.
+    Prompting {
+        options: Value,
+    },
     /// Once for each batch of a play.
     PlayStarted {
+        /// The same for all its batches.
+        id: u64,
         name: String,
         pattern: String,
         origin: Option<Origin>,
         hosts: Vec<Arc<str>>,
         check_mode: bool,
         lockstep: bool,
+        detail: Option<Detail>,
     },
     NoHostsMatched,
     NoHostsRemaining,
@@ -36,27 +47,35 @@ pub enum Event {
         task: Arc<TaskInfo>,
         host: Arc<str>,
     },
+    /// The report adds this just before a result that `is_diffed`, so that no other host comes between them.
+    Diffed(Box<TaskReport>),
     /// One item of a loop, or the whole task on one host.
     Finished(Box<TaskReport>),
     Retrying {
         result: Box<TaskReport>,
         retries_left: u64,
     },
+    /// `result` has the job's status.
     AsyncPolled {
-        host: Arc<str>,
         job: String,
-        result: Map,
+        result: Box<TaskReport>,
     },
     AsyncEnded {
-        host: Arc<str>,
         job: String,
-        failed: bool,
+        result: Box<TaskReport>,
     },
-    /// `what` is a file's path or a role's name.
+    /// A notification has found its handler, which the host had not notified yet.
+    Notified {
+        handler: Arc<TaskInfo>,
+        host: Arc<str>,
+    },
+    /// `what` is a file's path or a role's name. `variables` are the loop's, and empty under `no_log`.
     Included {
+        task: u64,
         what: String,
         hosts: Vec<Arc<str>>,
         item: Option<Value>,
+        variables: Arc<Map>,
     },
     /// What a running command printed. Never sent under `no_log`.
     Output {
@@ -84,6 +103,10 @@ pub enum Event {
         hosts: Vec<(Arc<str>, HostStats)>,
         custom: Map,
     },
+    /// A signal has stopped the run. The recap that follows is of a run that did not finish.
+    Interrupted,
+    /// Nothing follows but warnings about the report itself.
+    Ended,
 }
 
 /// Something to ask the person at the terminal.
@@ -108,6 +131,19 @@ pub trait Sink: Send + Sync {
     fn is_attended(&self) -> bool {
         false
     }
+
+    /// Whether a callback or a program reads the events, and so wants more than a person is shown.
+    fn wants_detail(&self) -> bool {
+        false
+    }
+
+    /// Whether `emit` only queues the event.
+    fn is_queued(&self) -> bool {
+        false
+    }
+
+    /// Blocks until all that was emitted has been handled.
+    fn catch_up(&self) {}
 
     /// Blocks for a line of input. `None` when there is nobody to ask.
     fn ask(&self, _question: &Question) -> Option<String> {
@@ -154,6 +190,20 @@ impl Events {
 
     pub fn is_attended(&self) -> bool {
         self.0.as_ref().is_some_and(|sink| sink.is_attended())
+    }
+
+    pub fn wants_detail(&self) -> bool {
+        self.0.as_ref().is_some_and(|sink| sink.wants_detail())
+    }
+
+    /// Waits until the callback plugins have seen all that was emitted.
+    pub async fn catch_up(&self) {
+        if let Some(sink) = &self.0
+            && sink.is_queued()
+        {
+            let sink = Arc::clone(sink);
+            _ = tokio::task::spawn_blocking(move || sink.catch_up()).await;
+        }
     }
 
     /// The answer, or `None` when there is nobody to ask.

@@ -1,10 +1,20 @@
 //! Tasks and their results, as a report sees them.
 
+use std::fmt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::detail::Detail;
 use crate::diagnostic::Diagnostic;
 use crate::value::{Map, Origin, Value};
+
+/// What stands for the values under `no_log`.
+pub const CENSORED: &str =
+    "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
+
+/// What Ansible puts under `exception` in every failed result.
+pub const NO_TRACEBACK: &str = "(traceback unavailable)";
 
 #[derive(Debug, Default)]
 pub struct TaskInfo {
@@ -12,9 +22,15 @@ pub struct TaskInfo {
     pub id: u64,
     /// As in the banner, with the role's name in front.
     pub title: String,
-    pub role: Option<String>,
+    /// The name alone, templated; empty if the task has none.
+    pub name: String,
+    pub role: Option<RoleInfo>,
     /// The module's name as written.
     pub action: String,
+    /// Its full name, after redirects. `None` if that is unknown when the task starts.
+    pub resolved_action: Option<String>,
+    /// `items` for `with_items`; none for `loop`.
+    pub loop_with: Option<String>,
     /// The built-in module that `action` refers to, if it refers to one.
     pub builtin: Option<&'static str>,
     pub origin: Option<Origin>,
@@ -22,8 +38,51 @@ pub struct TaskInfo {
     /// An include, whose success is shown by `Event::Included` alone.
     pub is_include: bool,
     pub check_mode: bool,
+    pub diff: bool,
+    /// True unless the keyword is plainly false. A result may find that it is false after all.
+    pub no_log: bool,
     /// The arguments before templating; null under `no_log`.
     pub arguments: Value,
+    pub detail: Option<Detail>,
+}
+
+impl TaskInfo {
+    pub fn gathers_facts(&self) -> bool {
+        matches!(self.builtin, Some("setup" | "gather_facts"))
+    }
+
+    /// The arguments as `name=value, name=value`. `None` under `no_log`.
+    pub fn arguments_text(&self) -> Option<String> {
+        let pairs = self.arguments.as_map()?.iter().map(|(name, value)| format!("{name}={value}"));
+        Some(pairs.collect::<Vec<_>>().join(", "))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RoleInfo {
+    pub name: String,
+    pub collection: Option<String>,
+    /// With the collection's name in front.
+    pub qualified_name: String,
+    pub path: PathBuf,
+}
+
+/// The host that a task was delegated to. It displays as it is shown after the arrow.
+#[derive(Clone, Debug)]
+pub struct Delegate {
+    /// As `delegate_to` has it.
+    pub name: String,
+    /// `ansible_host`, if that differs from the name.
+    pub address: Option<String>,
+}
+
+impl fmt::Display for Delegate {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.address {
+            Some(address) => write!(formatter, "{}({address})", self.name),
+            None => formatter.write_str(&self.name),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,8 +105,9 @@ pub struct Item {
 pub struct TaskReport {
     pub task: Arc<TaskInfo>,
     pub host: Arc<str>,
-    /// As shown after the arrow: a name, with its address in brackets if that differs.
-    pub delegate: Option<String>,
+    pub delegate: Option<Delegate>,
+    /// The module's arguments, rendered. Only if the sink wants detail, and never under `no_log`.
+    pub arguments: Option<Arc<Map>>,
     pub status: Status,
     pub changed: bool,
     /// Set for one item of a loop.
@@ -67,6 +127,14 @@ pub struct TaskReport {
     pub no_log: bool,
     pub elapsed: Duration,
     pub round_trips: u64,
+}
+
+impl TaskReport {
+    /// In diff mode, Ansible tells the callbacks of every item, even of one that has no diff.
+    pub fn is_diffed(&self) -> bool {
+        let counts_as_one = self.task.diff && (self.item.is_some() || self.values.contains_key("diff"));
+        self.status == Status::Ok && !self.sums_up_loop && (counts_as_one || !self.diff.is_empty())
+    }
 }
 
 /// What a task changed, or would change.

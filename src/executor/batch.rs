@@ -7,11 +7,12 @@ use indexmap::IndexSet;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::HostName;
-use super::handlers::HandlerIndex;
+use super::handlers::{Handler, HandlerIndex};
 use super::run::Run;
 use super::state::{HostStatus, RunState, StateChange};
+use super::{HostName, describe};
 use crate::diagnostic::Result;
+use crate::event::Event;
 use crate::playbook::{Play, Role, Task};
 use crate::plugins::Strategy;
 use crate::value::{Map, Value};
@@ -98,6 +99,26 @@ impl SerialBatch {
         let index = Arc::new(HandlerIndex::new(&groups, &self.run.project, &self.play_layers())?);
         *self.handler_index.lock() = Arc::clone(&index);
         Ok(index)
+    }
+
+    /// Turns the names that the host has notified into handlers.
+    pub fn match_notifications(&self, host: &HostName) -> Result<()> {
+        let (names, mut notified) = match self.run.state.read().batch.hosts.get(host) {
+            Some(state) if !state.notified_names.is_empty() => {
+                (state.notified_names.clone(), state.notified_handlers.clone())
+            }
+            _ => return Ok(()),
+        };
+        let (index, project) = (self.handler_index()?, &self.run.project);
+        for Handler { task, name, .. } in names.iter().flat_map(|name| index.matching(name)) {
+            if notified.insert(task.id) {
+                let action = project.action_of(task);
+                let handler = describe::task(project, task, name, action.as_deref(), &self.play_layers());
+                self.run.emit(Event::Notified { handler: Arc::new(handler), host: Arc::clone(host) });
+            }
+        }
+        self.apply(StateChange::HandlersMatched { host, handlers: notified.into_iter().collect() });
+        Ok(())
     }
 
     /// The variables that all the play's tasks share.

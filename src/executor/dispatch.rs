@@ -49,8 +49,12 @@ pub async fn run(
             return Ok(Vec::new());
         }
         batch.run.emit(Event::TaskStarted { task: Arc::clone(&prepared.info), hosts: to_run });
+        // A task may count on what a callback does at its start, as `ara_record` does.
+        batch.run.project.events.catch_up().await;
     }
     let results = run_on(&prepared, hosts, options.throttle, blocks, is_once).await?;
+    // A callback that reads variables must not race with their change.
+    batch.run.project.events.catch_up().await;
 
     // Variables change only now, so that no host's result depends on which finished first.
     let mut includes = Vec::new();
@@ -194,6 +198,10 @@ async fn run_and_account(
         }
     }
     batch.apply(StateChange::TaskFinished { host: &executor.host, result: &result, blocks });
+    // What a handler notifies is due in this same flush.
+    if executor.task().is_handler {
+        batch.match_notifications(&executor.host)?;
+    }
     report.into_iter().for_each(|report| batch.run.emit(Event::Finished(report)));
     Ok(result)
 }

@@ -17,8 +17,10 @@ pub struct HandlerIndex {
     groups: usize,
 }
 
-struct Handler {
-    id: u64,
+pub struct Handler {
+    pub task: Arc<Task>,
+    /// Templated; empty if it has none.
+    pub name: String,
     /// Its templated name alone, and with its role's in front.
     names: Vec<String>,
     topics: Vec<String>,
@@ -36,14 +38,14 @@ impl HandlerIndex {
     }
 
     /// The first handler of that name, and every one that listens to it. Listeners that share a name run once.
-    pub fn matching(&self, wanted: &str) -> Vec<u64> {
+    pub fn matching(&self, wanted: &str) -> Vec<&Handler> {
         let by_name = self.handlers.iter().find(|handler| handler.names.iter().any(|name| name == wanted));
         let mut seen = HashSet::new();
         let listening = self.handlers.iter().filter(|handler| {
             handler.topics.iter().any(|topic| topic == wanted)
                 && handler.names.first().is_none_or(|name| seen.insert(name))
         });
-        by_name.into_iter().chain(listening).map(|handler| handler.id).collect()
+        by_name.into_iter().chain(listening).collect()
     }
 
     /// Fails if no handler answers to the name.
@@ -59,7 +61,7 @@ impl HandlerIndex {
 }
 
 impl Handler {
-    fn new(task: &Task, project: &Project, play_layers: &[Layer]) -> Result<Self> {
+    fn new(task: &Arc<Task>, project: &Project, play_layers: &[Layer]) -> Result<Self> {
         let topics: Vec<_> =
             task.level.keywords.values(Keyword::Listen).iter().map(Value::to_string).collect();
         let name = match task.name() {
@@ -80,6 +82,7 @@ impl Handler {
         let roles = task.level.role.iter().flat_map(|role| [role.name.clone(), role.qualified_name()]);
         let in_role: Vec<_> =
             name.iter().flat_map(|name| roles.clone().map(move |role| format!("{role} : {name}"))).collect();
-        Ok(Self { id: task.id, names: name.into_iter().chain(in_role).collect(), topics })
+        let names = name.iter().cloned().chain(in_role).collect();
+        Ok(Self { task: Arc::clone(task), name: name.unwrap_or_default(), names, topics })
     }
 }

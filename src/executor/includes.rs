@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::batch::SerialBatch;
 use super::state::{EnclosingBlocks, StateChange};
+use super::task::CENSORED_LABEL;
 use super::{Flow, HostName, dispatch};
 use crate::analysis;
 use crate::diagnostic::Kind;
@@ -32,7 +33,10 @@ pub fn load(
                 batch.run.journal.loaded(steps.iter().flat_map(Step::tasks).chain(handlers.iter().flatten()));
                 batch.apply(StateChange::Included { hosts: &hosts, handlers, roles });
                 if !is_replayed {
-                    batch.run.emit(Event::Included { what, hosts: hosts.clone(), item: request.label });
+                    let no_log = request.label == Some(CENSORED_LABEL.into());
+                    let variables = if no_log { Arc::default() } else { request.item_variables };
+                    let (task, hosts, item) = (task.id, hosts.clone(), request.label);
+                    batch.run.emit(Event::Included { task, what, hosts, item, variables });
                 }
                 loaded.push((steps, hosts));
             }

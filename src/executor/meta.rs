@@ -48,7 +48,14 @@ pub fn run(batch: &Arc<SerialBatch>, task: &Arc<Task>, hosts: &[HostName]) -> Fl
             None => (decide(&executor, action)?, None),
         };
         task::record(&executor, &result, Ending { replayed, is_once: !is_per_host, ..Ending::default() });
-        taking.extend((result.status == Status::Ok).then(|| Arc::clone(host)));
+        if result.status != Status::Ok {
+            continue;
+        }
+        // Callbacks hear of each host's handlers before the next host starts.
+        if action == "flush_handlers" {
+            batch.match_notifications(host)?;
+        }
+        taking.push(Arc::clone(host));
     }
     if action == "flush_handlers" || taking.is_empty() {
         return Ok(taking);
@@ -70,7 +77,9 @@ fn decide(executor: &TaskExecutor, action: &str) -> Flow<TaskResult> {
     }
     let reason = skip_reason(action, host);
     events.say(2, format!("META: {reason}"));
-    task::report_skip(executor, &reason);
+    // `end_host` has a message of its own in Ansible.
+    let message = if action == "end_host" { reason.replacen("False", "false", 1) } else { action.into() };
+    task::report_skip(executor, &reason, &message);
     Ok(TaskResult::ok().skip())
 }
 

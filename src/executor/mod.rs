@@ -1,6 +1,7 @@
 //! Runs plays: batches of hosts walk the steps, and one pipeline applies each task's keywords.
 
 mod batch;
+mod describe;
 mod dispatch;
 mod guards;
 mod handlers;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::batch::{PlaySettings, SerialBatch};
 use super::run::Run;
 use super::state::{HostStatus, StateChange, Stop};
-use super::{Flow, HostName, prompts, walk};
+use super::{Flow, HostName, describe, prompts, walk};
 use crate::config::Gathering;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
@@ -29,12 +29,13 @@ pub async fn run(run: &Arc<Run>, play: &Play) -> Flow<ControlFlow<()>> {
     })?;
     let settings = Arc::new(settings);
     if batches.is_empty() {
-        announce(run, play, &settings, &[]);
+        announce(&SerialBatch::start(run, play, &settings, &[]), play);
         run.project.events.emit(Event::NoHostsMatched);
     }
     for hosts in batches {
-        announce(run, play, &settings, &hosts);
-        walk::play(&SerialBatch::start(run, play, &settings, &hosts), play).await?;
+        let batch = SerialBatch::start(run, play, &settings, &hosts);
+        announce(&batch, play);
+        walk::play(&batch, play).await?;
         run.state.apply(StateChange::BatchEnded);
         let state = run.state.read();
         let is_lost = |status| matches!(status, HostStatus::Failing | HostStatus::Unreachable);
@@ -50,14 +51,17 @@ pub async fn run(run: &Arc<Run>, play: &Play) -> Flow<ControlFlow<()>> {
     Ok(ControlFlow::Continue(()))
 }
 
-fn announce(run: &Run, play: &Play, settings: &PlaySettings, hosts: &[HostName]) {
+fn announce(batch: &SerialBatch, play: &Play) {
+    let SerialBatch { run, settings, .. } = batch;
     run.project.events.emit(Event::PlayStarted {
+        id: play.gather_facts.id,
         name: settings.name.clone(),
         pattern: settings.pattern.clone(),
         origin: play.origin.clone(),
-        hosts: hosts.to_vec(),
+        hosts: batch.hosts(),
         check_mode: settings.check_mode,
         lockstep: settings.strategy == Strategy::Linear,
+        detail: describe::play(&run.project, play, &batch.play_layers()),
     });
 }
 

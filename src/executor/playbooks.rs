@@ -34,6 +34,8 @@ pub async fn run_playbooks(run: Arc<Run>, playbooks: Vec<Playbook>) -> Flow<Endi
         }
         write_retry_file(&run, &playbook.path);
         run.recap();
+        // Here a signal can still cut a slow callback short.
+        project.events.catch_up().await;
         if ending(&run) != Ending::Succeeded {
             break;
         }

@@ -3,7 +3,7 @@
 use super::run::Run;
 use super::state::StateChange;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::Question;
+use crate::event::{Event, Question};
 use crate::playbook::{Keyword, Play};
 use crate::template::Context;
 use crate::value::{Map, Text, Trust, Value};
@@ -26,7 +26,9 @@ pub async fn ask_for_variables(run: &Run, play: &Play) -> Result<Map> {
             continue;
         }
         let context = run.project.play_context(play, &[Layer::new(Precedence::Prompt, answers.clone())])?;
-        let answer = answer(run, &name, &context.render(prompt)?, &context).await?;
+        let options = context.render(prompt)?;
+        run.emit(Event::Prompting { options: options.clone() });
+        let answer = answer(run, &name, &options, &context).await?;
         run.journal.answered(&name, &answer);
         answers.set(&name, answer);
     }

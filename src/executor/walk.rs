@@ -213,15 +213,7 @@ impl<'a> Walk<'a> {
     }
 
     fn match_notifications(self, hosts: &[HostName]) -> Result<()> {
-        for host in hosts {
-            let names =
-                self.batch.run.state.read().batch.hosts.get(host).map(|host| host.notified_names.clone());
-            let Some(names) = names.filter(|names| !names.is_empty()) else { continue };
-            let index = self.batch.handler_index()?;
-            let handlers = names.iter().flat_map(|name| index.matching(name)).collect();
-            self.batch.apply(StateChange::HandlersMatched { host, handlers });
-        }
-        Ok(())
+        hosts.iter().try_for_each(|host| self.batch.match_notifications(host))
     }
 }
 

@@ -28,6 +28,8 @@ pub struct TaskResult {
     /// `ignore_errors` or `ignore_unreachable` covers the failure.
     pub is_ignored: bool,
     pub delegate: Option<DelegatedTo>,
+    /// The rendered arguments, if a callback may read them.
+    pub arguments: Option<Arc<Map>>,
 }
 
 #[derive(Clone, Debug)]

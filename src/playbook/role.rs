@@ -27,7 +27,7 @@ pub struct Role {
     /// Entries with equal identities are the same role, which runs once on a host.
     pub identity: Value,
     pub(super) legacy: Legacy,
-    pub(super) is_from_task: bool,
+    pub is_from_task: bool,
     pub(super) keywords: Keywords,
     pub(super) tasks_file: Option<PathBuf>,
     pub(super) handlers_file: Option<PathBuf>,

@@ -20,7 +20,7 @@ pub struct Action {
     /// For a module that is not built in, a spec that promises nothing.
     pub spec: &'static ModuleSpec,
     /// After redirects; what `module_defaults` goes by.
-    pub(super) full_name: Arc<str>,
+    pub full_name: Arc<str>,
     deprecations: Vec<String>,
     /// Whether it runs once for all hosts. For an action plugin, this is empty until Python has said.
     bypass_host_loop: OnceLock<bool>,

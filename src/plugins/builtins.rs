@@ -29,6 +29,18 @@ pub enum Callback {
     Layout(Layout),
     /// The default layout, with results as YAML.
     Yaml,
+    /// Wraps another layout in the events that ansible-runner reads.
+    Runner,
+    Aggregate(Aggregate),
+}
+
+/// The built-in callbacks that work beside the layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aggregate {
+    ProfileTasks,
+    ProfileRoles,
+    Timer,
+    Junit,
 }
 
 /// A plugin's name, its collections with the present one first, and what it means to rplay.
@@ -71,7 +83,13 @@ pub const CALLBACKS: &[Row<Callback>] = &[
     ("oneline", &[CORE], Callback::Layout(Layout::OneLine)),
     ("json", &["ansible.posix"], Callback::Layout(Layout::Json)),
     ("yaml", &["community.general"], Callback::Yaml),
-    ("awx_display", &[CORE], Callback::Layout(Layout::Runner)),
+    ("awx_display", &[CORE], Callback::Runner),
+    ("jsonl", &["ansible.posix"], Callback::Layout(Layout::JsonLines)),
+    ("debug", &["ansible.posix"], Callback::Layout(Layout::Debug)),
+    ("profile_tasks", &["ansible.posix"], Callback::Aggregate(Aggregate::ProfileTasks)),
+    ("profile_roles", &["ansible.posix"], Callback::Aggregate(Aggregate::ProfileRoles)),
+    ("timer", &["ansible.posix"], Callback::Aggregate(Aggregate::Timer)),
+    ("junit", &[CORE], Callback::Aggregate(Aggregate::Junit)),
 ];
 
 /// Mitogen and ansible-runner install these in a configured folder. That file is the very plugin

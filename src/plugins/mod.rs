@@ -3,6 +3,7 @@
 mod action;
 mod builtins;
 mod connections;
+mod callbacks;
 mod defaults;
 mod native;
 mod project;
@@ -16,7 +17,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use action::{Action, External, Plugin};
-pub use builtins::{ConnectionPlugin, Strategy, all as builtins_of};
+pub use builtins::{Aggregate, ConnectionPlugin, Strategy, all as builtins_of};
+pub use callbacks::{Callbacks, PythonCallback};
 pub use connections::Provided;
 use parking_lot::{Mutex, RwLock};
 use project::ProjectPlugins;

@@ -1,14 +1,10 @@
-//! The kinds of plugin that run only if they are built in: strategies and callbacks.
+//! Strategies, which run only if they are built in.
 
 use super::PluginLoader;
-use super::builtins::{CALLBACKS, Callback, MITOGEN, Row, STRATEGIES, Strategy};
+use super::builtins::{MITOGEN, Row, STRATEGIES, Strategy};
 use super::resolve::Place;
-use crate::config::{ResultFormat, Settings};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::names::{PluginKind, PluginName, Resolver};
-
-/// The callbacks of `ansible.posix` whose work `--profile` does.
-const TIMING_CALLBACKS: [&str; 3] = ["profile_tasks", "profile_roles", "timer"];
 
 impl PluginLoader {
     pub fn strategy(&self, name: &str) -> Result<Strategy> {
@@ -23,23 +19,6 @@ impl PluginLoader {
             self.events.warn(Diagnostic::of(Kind::Note, note));
         }
         Ok(strategy)
-    }
-
-    /// Sets the layout that `stdout_callback` names. Every other callback adds a warning to the settings.
-    pub fn choose_callbacks(&self, settings: &mut Settings) {
-        match self.require_builtin(PluginKind::Callback, &settings.stdout_callback, CALLBACKS) {
-            Ok(Callback::Layout(layout)) => settings.display.layout = layout,
-            Ok(Callback::Yaml) => settings.display.result_format = ResultFormat::Yaml,
-            Err(error) => settings.warnings.push(error.hint("the default layout is used")),
-        }
-        for written in &settings.callbacks_enabled {
-            let name = PluginName::parse(written);
-            let mut warning = unsupported(PluginKind::Callback, written);
-            if TIMING_CALLBACKS.contains(&name.name) && name.reaches(&["ansible.posix"]) {
-                warning = warning.hint("`--profile` lists the slowest tasks");
-            }
-            settings.warnings.push(warning);
-        }
     }
 
     fn require_builtin<T: Copy>(&self, kind: PluginKind, name: &str, rows: &[Row<T>]) -> Result<T> {

@@ -25,9 +25,9 @@ pub enum Stream {
 }
 
 impl Stream {
-    /// Where rplay's own additions go: standard output, unless that has to stay one JSON document.
+    /// Where rplay's own additions go: standard output, unless that is for a program.
     pub fn beside(layout: Layout) -> Self {
-        if layout == Layout::Json { Self::Error } else { Self::Out }
+        if layout.is_exclusive() { Self::Error } else { Self::Out }
     }
 
     pub fn write(self, bytes: &[u8]) -> io::Result<()> {
@@ -100,7 +100,7 @@ impl Console {
 
     /// Whether there is a person to read the live progress line.
     pub fn can_show_progress(&self, display: &Display) -> bool {
-        let for_people = !matches!(display.layout, Layout::Json | Layout::Runner);
+        let for_people = !display.layout.is_exclusive() && !display.runner_events;
         display.progress && for_people && self.out.terminal && !is_dumb_terminal()
     }
 

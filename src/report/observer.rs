@@ -1,7 +1,7 @@
 //! What the parts of the report have in common.
 
 use super::console::Console;
-use crate::config::Display;
+use crate::config::{Display, Settings};
 use crate::event::Event;
 
 /// The settings that every part of the report shares.
@@ -10,6 +10,12 @@ pub struct Options {
     pub display: Display,
     pub verbosity: u8,
     pub check_mode: bool,
+}
+
+impl Options {
+    pub fn of(settings: &Settings) -> Self {
+        Self { display: settings.display.clone(), verbosity: settings.verbosity, check_mode: settings.check }
+    }
 }
 
 /// One part of the report. Each sees every event, in order.

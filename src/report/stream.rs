@@ -58,7 +58,15 @@ fn describe(event: &Event) -> Option<(&'static str, Map)> {
         Event::Retrying { result, retries_left } => {
             ("retrying", of_result(result).with("retries_left", *retries_left))
         }
-        Event::Included { what, hosts, item } => (
+        // These have no `status`, by which programs tell a result.
+        Event::Diffed(result) => ("diff", of_host(result).with("diff", result.values.get("diff"))),
+        Event::AsyncPolled { job, result } => ("async_polled", of_job(job, result)),
+        Event::AsyncEnded { job, result } => {
+            ("async_finished", of_job(job, result).with("failed", result.status == Status::Failed))
+        }
+        Event::Notified { handler, host } => ("notified", of_task(handler).with("host", host)),
+        Event::Interrupted => ("interrupted", fields),
+        Event::Included { what, hosts, item, .. } => (
             "included",
             fields.with("name", what).with("hosts", Value::list(hosts)).with("item", item.as_ref()),
         ),
@@ -73,8 +81,8 @@ fn describe(event: &Event) -> Option<(&'static str, Map)> {
                 hosts.iter().map(|(host, stats)| (host, Map::from_iter(stats.counts()))).collect();
             ("recap", fields.with("hosts", hosts).with("custom", custom.clone()))
         }
-        Event::AsyncPolled { .. }
-        | Event::AsyncEnded { .. }
+        Event::Prompting { .. }
+        | Event::Ended
         | Event::Patched(_)
         | Event::Transfer { .. }
         | Event::Message { .. } => {
@@ -94,9 +102,22 @@ fn of_task(task: &TaskInfo) -> Map {
         .with("id", task.id)
         .with("name", &task.title)
         .with("module", &task.action)
-        .with("role", task.role.as_ref())
+        .with("resolved_action", task.resolved_action.as_ref())
+        .with("loop_with", task.loop_with.as_ref())
+        .with("role", task.role.as_ref().map(|role| &role.qualified_name))
         .with("handler", task.is_handler);
     Map::new().with("task", described)
+}
+
+fn of_host(result: &TaskReport) -> Map {
+    of_task(&result.task)
+        .with("host", &result.host)
+        .with("delegate", result.delegate.as_ref().map(ToString::to_string))
+        .with("item", result.item.as_ref().map(|item| &item.label))
+}
+
+fn of_job(job: &str, result: &TaskReport) -> Map {
+    of_task(&result.task).with("host", &result.host).with("job", job).with("state", result.values.clone())
 }
 
 fn of_result(result: &TaskReport) -> Map {
@@ -107,10 +128,7 @@ fn of_result(result: &TaskReport) -> Map {
         Status::Failed => "failed",
         Status::Unreachable => "unreachable",
     };
-    of_task(&result.task)
-        .with("host", &result.host)
-        .with("delegate", result.delegate.as_ref())
-        .with("item", result.item.as_ref().map(|item| &item.label))
+    of_host(result)
         .with("status", status)
         .with("ignored", result.ignored)
         .with("result", result.values.clone())

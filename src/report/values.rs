@@ -2,8 +2,8 @@
 
 use super::observer::Options;
 use super::printable::without_stray_bytes;
-use crate::config::{Display, ResultFormat};
-use crate::event::TaskReport;
+use crate::config::{Display, Layout, ResultFormat};
+use crate::event::{Status, TaskReport};
 use crate::value::{Map, Value, spell_stray_bytes, to_text};
 use crate::yaml::json::JsonOptions;
 use crate::yaml::{self, DumpOptions};
@@ -13,6 +13,8 @@ const NEVER_SHOWN: &[&str] = &["exception", "warnings", "deprecations"];
 const ONLY_WHEN_VERY_VERBOSE: &[&str] = &["diff", "invocation"];
 const NOT_BESIDE_A_VARIABLE: &[&str] =
     &["changed", "skip_reason", "ansible_loop_var", "ansible_index_var", "ansible_loop"];
+/// The `debug` layout prints these after the other fields.
+const SHOWN_AS_TEXT: [&str; 5] = ["stdout", "stderr", "msg", "module_stdout", "module_stderr"];
 const VERY_VERBOSE: u8 = 3;
 const WIDEST_INDENT: usize = 64;
 
@@ -47,12 +49,32 @@ pub fn shown(result: &TaskReport, verbosity: u8) -> Map {
     }
 }
 
+/// Whether the values are shown even without `-v`.
+pub fn is_the_point(result: &TaskReport) -> bool {
+    result.always_show && !result.no_log && !result.sums_up_loop && result.status != Status::Skipped
+}
+
 fn without(values: &Map, unwanted: impl Fn(&str) -> bool) -> Map {
     values.iter().filter(|(key, _)| !key.as_str().is_some_and(&unwanted)).collect()
 }
 
 /// The text after `=>`, in the chosen format. `spread` asks for several lines.
 pub fn dump(mut values: Map, spread: bool, options: &Options) -> String {
+    if options.display.layout != Layout::Debug {
+        return dump_fields(values, spread, options);
+    }
+    values.take("stdout_lines");
+    values.take("stderr_lines");
+    let mut paragraphs = String::new();
+    for key in SHOWN_AS_TEXT {
+        if let Some(text) = values.take(key).filter(Value::is_truthy) {
+            paragraphs.push_str(&format!("\n\n{}:\n\n{text}\n", key.to_uppercase()));
+        }
+    }
+    dump_fields(values, true, options) + &paragraphs
+}
+
+fn dump_fields(mut values: Map, spread: bool, options: &Options) -> String {
     let display = &options.display;
     if display.result_format == ResultFormat::Json {
         let spread = spread || options.verbosity >= VERY_VERBOSE || display.pretty_results == Some(true);
@@ -70,7 +92,12 @@ pub fn dump(mut values: Map, spread: bool, options: &Options) -> String {
 
 /// JSON with sorted keys.
 pub fn json(value: &Value, indent: Option<usize>) -> String {
+    json_between(value, indent, None)
+}
+
+fn json_between(value: &Value, indent: Option<usize>, separators: Option<(String, String)>) -> String {
     let options = JsonOptions {
+        separators,
         indent: indent.map(|it| it.min(WIDEST_INDENT)),
         sort_keys: true,
         ensure_ascii: false,
@@ -82,7 +109,16 @@ pub fn json(value: &Value, indent: Option<usize>) -> String {
 
 /// JSON for a program to read. A stray byte is written as Python writes it, such as `\udce9`.
 pub fn json_for_programs(value: &Value, indent: Option<usize>) -> String {
-    spell_stray_bytes(&json(value, indent), |code| format!("\\u{code:04x}")).into_owned()
+    with_escaped_bytes(&json(value, indent))
+}
+
+/// As `json_for_programs`, with no space after a comma or a colon.
+pub fn compact_json(value: &Value, indent: Option<usize>) -> String {
+    with_escaped_bytes(&json_between(value, indent, Some((",".into(), ":".into()))))
+}
+
+fn with_escaped_bytes(json: &str) -> String {
+    spell_stray_bytes(json, |code| format!("\\u{code:04x}")).into_owned()
 }
 
 /// An indented YAML block, with no final line break.

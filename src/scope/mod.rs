@@ -11,7 +11,7 @@ mod tests;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
-use cancellation::Cancellation;
+pub use cancellation::{Cancellation, Registration};
 pub use notices::Notice;
 use notices::Notices;
 use parking_lot::Mutex;

@@ -89,6 +89,15 @@ impl VariableManager {
             .any(|layer| layer.precedence == Precedence::Extra && layer.variables.contains_key(name))
     }
 
+    /// The extra variables, not rendered.
+    pub fn extra(&self) -> Map {
+        let mut extra = Map::new();
+        for layer in self.common.iter().filter(|layer| layer.precedence == Precedence::Extra) {
+            self.combine(&mut extra, &layer.variables);
+        }
+        extra
+    }
+
     pub fn without_host(self: &Arc<Self>, mut layers: Vec<Layer>, site: Site) -> Variables {
         layers.extend_from_slice(&self.common);
         Variables::new(self, layers, site)

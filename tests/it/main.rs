@@ -4,7 +4,9 @@
 
 mod administration;
 mod bridge;
+mod builtin_callbacks;
 mod bytes;
+mod callbacks;
 mod cases;
 mod collections;
 mod commands;
@@ -28,6 +30,7 @@ mod packages;
 mod programs;
 mod resume;
 mod round_trips;
+mod runner;
 mod scope;
 mod secrets;
 mod ssh;
@@ -45,7 +48,9 @@ fn main() -> std::process::ExitCode {
         // One line a file.
         administration::TESTS,
         bridge::TESTS,
+        builtin_callbacks::TESTS,
         bytes::TESTS,
+        callbacks::TESTS,
         collections::TESTS,
         commands::TESTS,
         connections::TESTS,
@@ -54,6 +59,7 @@ fn main() -> std::process::ExitCode {
         programs::TESTS,
         resume::TESTS,
         round_trips::TESTS,
+        runner::TESTS,
         fix::TESTS,
         galaxy::install::TESTS,
         galaxy::servers::TESTS,

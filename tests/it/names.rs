@@ -80,7 +80,7 @@ fn ansible_runners_own_callback_file_shadows_nothing() {
     let project = project.env("ANSIBLE_CALLBACK_PLUGINS", "runner");
     let project = project.env("ANSIBLE_STDOUT_CALLBACK", "awx_display");
     project.rplay(RUN).never_says("is not supported");
-    project.env("ANSIBLE_STDOUT_CALLBACK", "minimal").rplay(RUN).complains("`minimal` is not supported");
+    project.env("ANSIBLE_STDOUT_CALLBACK", "minimal").rplay(RUN).complains("the callback `minimal`");
 }
 
 fn lint_tells_a_collections_copy_from_the_builtin() {

@@ -12,6 +12,7 @@ pub const TESTS: &[Test] = &[
     test!(live_output_comes_from_local_commands_and_scripts),
     test!(the_profile_ranks_tasks_and_counts_round_trips).in_lab("--hosts 1"),
     test!(events_are_versioned_json_lines),
+    test!(events_tell_of_diffs_jobs_and_notifications),
     test!(an_event_file_that_cannot_be_written_stops_the_run_early),
     test!(the_json_layout_is_that_of_ansible_posix).needs(&[Need::Peer("ansible-full")]),
     test!(ansible_runner_reports_the_same_run)
@@ -100,6 +101,32 @@ fn events_are_versioned_json_lines() {
     assert_eq!(
         (&recap["hosts"]["local"]["ignored"], &recap["custom"]["_run"]),
         (&json!(1), &json!({"count": 1}))
+    );
+}
+
+fn events_tell_of_diffs_jobs_and_notifications() {
+    let playbook = r#"
+        - hosts: all
+          gather_facts: false
+          tasks:
+            - {copy: {content: "{{ item }}", dest: out}, with_items: [new], notify: Restart}
+            - {shell: until grep -q async_polled events; do sleep 0.1; done, async: 100, poll: 1}
+          handlers: [{name: Restart, debug: {}}]
+    "#;
+    let project = Project::playbook(playbook);
+    project.rplay("site.yml -i hosts --diff --events events").succeeds();
+    let events: Vec<_> = project.read("events").lines().map(parsed).collect();
+    let first = |name: &str| events.iter().find(|event| event["event"] == name).expect(name);
+    let (diff, notified) = (first("diff"), first("notified"));
+    assert_eq!((&diff["item"], &diff["diff"][0]["after"]), (&json!("new"), &json!("new")));
+    assert_eq!(diff["task"]["resolved_action"], "ansible.builtin.copy");
+    assert_eq!(diff["task"]["loop_with"], "items");
+    assert_eq!((&notified["task"]["name"], &notified["host"]), (&json!("Restart"), &json!("local")));
+    assert_eq!(first("async_polled")["job"], first("async_finished")["state"]["ansible_job_id"]);
+    // A program that counts results by their `status` finds as many as before these events were added.
+    assert_eq!(
+        events.iter().filter(|event| event["version"] == 1 && event["status"] == "changed").count(),
+        3
     );
 }
 

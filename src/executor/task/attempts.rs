@@ -38,6 +38,7 @@ pub async fn run(item: &ItemContext<'_>, value: &Value) -> Result<TaskResult> {
     loop {
         attempt += 1;
         let mut result = invoke::run(&call, item).await?;
+        result.arguments = call.shown_arguments.clone();
         if result.is_final {
             return Ok(result);
         }

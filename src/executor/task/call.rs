@@ -20,6 +20,8 @@ use crate::value::Map;
 pub struct Call {
     pub action: Arc<Action>,
     pub arguments: Map,
+    /// The same, if a callback may read them.
+    pub shown_arguments: Option<Arc<Map>>,
     pub keywords: bridge::Keywords,
     pub task: ModuleContext,
     /// In seconds; 0 for no limit.
@@ -92,6 +94,7 @@ impl Call {
             delegate_facts,
             shows_invocation,
             action,
+            shown_arguments: project.events.wants_detail().then(|| Arc::new(arguments.clone())),
             arguments,
             keywords: bridge::Keywords {
                 delegate_to: delegate_to.map(|name| name.as_str().into()),
@@ -189,11 +192,12 @@ fn shows_invocation(item: &ItemContext<'_>) -> Result<bool> {
     Ok(asked.unwrap_or(item.executor.project().settings.inject_invocation || is_old_loop))
 }
 
-/// Whether any template can get at the result, or `-v` shows it.
+/// Whether any template can get at the result, or `-v` or a callback shows it.
 fn result_is_used(item: &ItemContext<'_>) -> bool {
     let task = item.executor.task();
     let readers = [Keyword::Register, Keyword::ChangedWhen, Keyword::FailedWhen, Keyword::Until];
     task.loop_.is_some()
         || readers.into_iter().any(|keyword| task.own(keyword).is_some())
         || item.executor.project().settings.verbosity > 0
+        || item.executor.project().events.wants_detail()
 }

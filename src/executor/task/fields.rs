@@ -1,14 +1,11 @@
 //! The fields that every task's result has, whatever its module.
 
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::event::Status;
+use crate::event::{NO_TRACEBACK, Status};
 use crate::modules::TaskResult;
 use crate::pycompat::split_lines;
 use crate::scope::Notice;
 use crate::value::{Map, Value};
-
-/// What Ansible puts under `exception` in every failed result.
-const NO_TRACEBACK: &str = "(traceback unavailable)";
 
 /// Ansible lists these after the status, then the loop's variables, then the module's own fields.
 /// The order shows wherever a result is printed as text, as in the label of a loop over results.

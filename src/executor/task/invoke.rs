@@ -7,8 +7,8 @@ use tokio::task::JoinSet;
 
 use super::call::Call;
 use super::executor::TaskExecutor;
-use super::fields;
 use super::item_context::ItemContext;
+use super::{fields, reporting};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::Event;
 use crate::executor::wrong_machine::Watch;
@@ -100,16 +100,19 @@ async fn run_as_job(call: &Call, limit: u64, executor: &TaskExecutor) -> Result<
     };
     let started = run_plugin(call, &starter, executor).await?;
     match started.fields.get("ansible_job_id") {
-        Some(job) if call.poll > 0 && !started.is_failed() => await_job(job, limit, call).await,
+        Some(job) if call.poll > 0 && !started.is_failed() => await_job(job, limit, call, executor).await,
         _ => Ok(started),
     }
 }
 
-async fn await_job(job: &Value, limit: u64, call: &Call) -> Result<TaskResult> {
+async fn await_job(job: &Value, limit: u64, call: &Call, executor: &TaskExecutor) -> Result<TaskResult> {
     let task = ModuleContext { async_limit: None, ..call.task.clone() };
     let status = modules::find("async_status").ok_or_else(|| Diagnostic::new("`async_status` is missing"))?;
     let ask = |mode: &str| status.run(Map::new().with("jid", job).with("mode", mode), &task);
-    let (host, job) = (&task.host_name, job.to_string());
+    let report = |result: &TaskResult| {
+        let (no_log, arguments) = (task.scope.no_log(), call.shown_arguments.clone());
+        reporting::report(executor, &TaskResult { no_log, arguments, ..fields::completed(result.clone()) })
+    };
     let (started, interval) = (Instant::now(), Duration::from_secs(call.poll));
     let mut pause = FIRST_POLL;
     let result = loop {
@@ -125,15 +128,11 @@ async fn await_job(job: &Value, limit: u64, call: &Call) -> Result<TaskResult> {
             ));
         }
         if pause == interval && !task.scope.no_log() {
-            task.scope.emit(Event::AsyncPolled {
-                host: Arc::clone(host),
-                job: job.clone(),
-                result: result.to_values(),
-            });
+            task.scope.emit(Event::AsyncPolled { job: job.to_string(), result: report(&result) });
         }
         pause = interval.min(pause * 2);
     };
-    task.scope.emit(Event::AsyncEnded { host: Arc::clone(host), job, failed: result.is_failed() });
+    task.scope.emit(Event::AsyncEnded { job: job.to_string(), result: report(&result) });
     Ok(result)
 }
 

@@ -287,8 +287,10 @@ impl RunningLoop<'_> {
         let mut report = reporting::report(self.executor, result);
         // Ansible knows the address of the first item's delegate only.
         let machine = result.delegate.as_ref().map_or(&self.executor.host, |delegate| &delegate.name);
-        if self.first_machine.get_or_insert_with(|| Arc::clone(machine)) != machine {
-            report.delegate = result.delegate.as_ref().map(|delegate| delegate.written.clone());
+        if self.first_machine.get_or_insert_with(|| Arc::clone(machine)) != machine
+            && let Some(delegate) = &mut report.delegate
+        {
+            delegate.address = None;
         }
         report.item =
             Some(Item { label: label.clone(), variable: Arc::clone(self.control.variables.item.shared()) });

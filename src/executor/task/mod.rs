@@ -27,4 +27,5 @@ pub use executor::TaskExecutor;
 pub use journaling::{earlier_result, record};
 pub use prepared::PreparedTask;
 pub use replay::replay;
+pub use reporting::CENSORED_LABEL;
 pub use run::{is_wanted, prepare, report_failure, report_skip};

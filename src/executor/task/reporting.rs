@@ -5,25 +5,24 @@ use std::time::Duration;
 
 use super::executor::TaskExecutor;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::event::{Status, TaskReport};
+use crate::event::{CENSORED, Delegate, Status, TaskReport};
 use crate::modules::TaskResult;
 use crate::playbook::Task;
 use crate::value::{Map, Origin, Value};
 
-const CENSORED: &str =
-    "the output has been hidden due to the fact that 'no_log: true' was specified for this result";
 pub const CENSORED_LABEL: &str = "(censored due to no_log)";
 
 pub fn report(executor: &TaskExecutor, result: &TaskResult) -> Box<TaskReport> {
     let is_failure = matches!(result.status, Status::Failed | Status::Unreachable);
-    let delegate = result.delegate.as_ref().map(|delegate| match &delegate.address {
-        Some(address) if result.status != Status::Unreachable => format!("{}({address})", delegate.written),
-        _ => delegate.written.clone(),
+    let delegate = result.delegate.as_ref().map(|delegate| Delegate {
+        name: delegate.written.clone(),
+        address: if result.status == Status::Unreachable { None } else { delegate.address.clone() },
     });
     let mut report = Box::new(TaskReport {
         task: Arc::clone(&executor.prepared.info),
         host: Arc::clone(&executor.host),
         delegate,
+        arguments: result.arguments.clone(),
         status: result.status,
         changed: result.changed,
         item: None,
@@ -39,6 +38,7 @@ pub fn report(executor: &TaskExecutor, result: &TaskResult) -> Box<TaskReport> {
     });
     if result.no_log {
         report.values = censored(&report.values);
+        report.arguments = None;
         report.diff.clear();
         report.always_show = false;
         report.error = is_failure.then(|| failure_without_values(executor.task(), result));

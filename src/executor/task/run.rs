@@ -7,13 +7,12 @@ use super::executor::TaskExecutor;
 use super::prepared::PreparedTask;
 use super::{delegation, fields, item, journaling, looping, register, reporting, title};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Event, TaskInfo, TaskReport};
-use crate::executor::HostName;
+use crate::event::{Event, TaskReport};
 use crate::executor::batch::SerialBatch;
-use crate::modules::{Builtin, TaskResult};
+use crate::executor::{HostName, describe};
+use crate::modules::TaskResult;
 use crate::playbook::{Keyword, Task, TaskKind};
 use crate::template::Context;
-use crate::value::Value;
 
 /// Also gives the variables of `first`, the host that the task's name is templated for.
 pub fn prepare(
@@ -35,18 +34,11 @@ pub fn prepare(
         }
         _ => None,
     };
-    let info = TaskInfo {
-        id: task.id,
-        title: task.title(Some(name.as_str()).filter(|name| !name.is_empty())),
-        role: task.level.role.as_ref().map(|role| role.qualified_name()),
-        action: written.map_or_else(|_| task.action.to_string(), |name| name.to_string()),
-        builtin: action.as_ref().and_then(|action| action.module()).map(Builtin::name),
-        origin: task.origin.clone(),
-        is_handler: task.is_handler,
-        is_include: task.is_include(),
-        check_mode: check_mode.unwrap_or(project.settings.check),
-        arguments: if unnamed.scope.no_log() { Value::Null } else { Arc::clone(&task.arguments).into() },
-    };
+    let mut info = describe::task(project, task, &name, action.as_deref(), &batch.play_layers());
+    if let Ok(written) = written {
+        info.action = written.to_string();
+    }
+    info.check_mode = check_mode.unwrap_or(project.settings.check);
     let (info, upcoming) = (Arc::new(info), upcoming.into());
     Ok((Arc::new(PreparedTask { info, action, name, upcoming, ..PreparedTask::clone(&unnamed) }), context))
 }
@@ -85,8 +77,9 @@ pub fn is_wanted(executor: &TaskExecutor) -> Result<bool> {
     Ok(executor.false_condition(&executor.context(variables))?.is_none())
 }
 
-pub fn report_skip(executor: &TaskExecutor, reason: &str) {
-    executor.run().emit(Event::Finished(reporting::report(executor, &fields::skipped(reason))));
+pub fn report_skip(executor: &TaskExecutor, reason: &str, message: &str) {
+    let result = fields::skipped(reason).with("msg", message);
+    executor.run().emit(Event::Finished(reporting::report(executor, &result)));
 }
 
 /// Reports a failure that came after the task had run, such as that of the file it includes.

@@ -52,9 +52,9 @@ impl Observer for Adhoc {
             Event::Message { text, verbosity } => {
                 return super::default::message(text, *verbosity, &self.0, console);
             }
+            Event::Diffed(result) => return diff::show(&diff::pieces(result, &self.0), console),
             _ => return,
         };
-        diff::show(&diff::pieces(result, &self.0), console);
         let line = match result.status {
             _ if result.item.is_some() => return,
             Status::Skipped => heading(result),

@@ -8,8 +8,9 @@ use super::recap;
 use crate::event::{Event, Status, TaskInfo, TaskReport};
 use crate::report::colour::Tone;
 use crate::report::console::{Console, Stream};
+use crate::report::diff;
 use crate::report::observer::{Observer, Options};
-use crate::report::{diff, values};
+use crate::report::values::{self, is_the_point};
 use crate::value::{Map, Value};
 
 pub struct DefaultLayout {
@@ -45,12 +46,16 @@ impl Observer for DefaultLayout {
             }
             Event::Finished(result) => self.finished(result, console),
             Event::Retrying { result, retries_left } => self.retrying(result, *retries_left, console),
-            Event::AsyncPolled { host, job, result } => async_polled(host, job, result, console),
-            Event::AsyncEnded { host, job, failed } => {
-                let outcome = if *failed { "FAILED" } else { "OK" };
-                console.line(Tone::Debug, &format!("ASYNC {outcome} on {host}: jid={job}"));
+            Event::Diffed(result) => self.diffed(result, console),
+            Event::AsyncPolled { job, result } => async_polled(&result.host, job, &result.values, console),
+            Event::AsyncEnded { job, result } => {
+                let outcome = if result.status == Status::Failed { "FAILED" } else { "OK" };
+                console.line(Tone::Debug, &format!("ASYNC {outcome} on {}: jid={job}", result.host));
             }
-            Event::Included { what, hosts, item } if display.included_hosts => {
+            Event::Notified { handler, host } if self.options.verbosity > 1 => {
+                console.line(Tone::Verbose, &format!("NOTIFIED HANDLER {} for {host}", handler.title));
+            }
+            Event::Included { what, hosts, item, .. } if display.included_hosts => {
                 included(what, hosts, item.as_ref(), console);
             }
             Event::Patched(change) => diff::show(&diff::render(change, &self.options), console),
@@ -95,15 +100,22 @@ impl DefaultLayout {
             return;
         }
         let kind = if task.is_handler { "RUNNING HANDLER" } else { "TASK" };
-        let arguments =
-            task.arguments.as_map().filter(|_| self.options.display.args_to_stdout).map(|given| {
-                let pairs: Vec<_> = given.iter().map(|(name, value)| format!("{name}={value}")).collect();
-                format!(" {}", pairs.join(", "))
-            });
-        let (arguments, marker) = (arguments.unwrap_or_default(), self.check_marker(task.check_mode));
+        let arguments = match task.arguments_text() {
+            Some(text) if self.options.display.args_to_stdout => format!(" {text}"),
+            _ => String::new(),
+        };
+        let marker = self.check_marker(task.check_mode);
         console.banner(&format!("{kind} [{}{arguments}]{marker}", task.title.trim()));
         if self.options.verbosity > 1 {
             task_path(task, console);
+        }
+    }
+
+    fn diffed(&mut self, result: &TaskReport, console: &mut Console) {
+        let pieces = diff::pieces(result, &self.options);
+        if !pieces.is_empty() {
+            self.announce(&result.task, console);
+            diff::show(&pieces, console);
         }
     }
 
@@ -124,11 +136,10 @@ impl DefaultLayout {
         if result.sums_up_loop {
             return;
         }
-        diff::show(&diff::pieces(result, &self.options), console);
         let word = if result.changed { "changed" } else { "ok" };
         let item = result.item.as_ref().map(|item| format!(" => (item={})", item.label)).unwrap_or_default();
-        let gathers_facts = matches!(result.task.builtin, Some("setup" | "gather_facts"));
-        let details = if gathers_facts { String::new() } else { self.details_if_verbose(result) };
+        let details =
+            if result.task.gathers_facts() { String::new() } else { self.details_if_verbose(result) };
         console.line(Tone::of(result), &format!("{word}: [{}]{item}{details}", host_label(result)));
     }
 
@@ -188,10 +199,6 @@ impl DefaultLayout {
         }
         values::dump(shown, is_the_point(result), &self.options)
     }
-}
-
-fn is_the_point(result: &TaskReport) -> bool {
-    result.always_show && !result.no_log && !result.sums_up_loop && result.status != Status::Skipped
 }
 
 fn host_label(result: &TaskReport) -> String {

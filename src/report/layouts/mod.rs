@@ -3,23 +3,21 @@
 mod adhoc;
 mod default;
 mod json;
+mod json_lines;
 mod path;
 mod recap;
-mod runner;
 
+pub use self::adhoc::Tree;
+pub use self::path::path_of;
+pub use self::recap::WHOLE_RUN;
 use super::observer::{Observer, Options};
 use crate::config::Layout;
-use crate::diagnostic::Result;
 
-pub fn choose(options: &Options) -> Result<Vec<Box<dyn Observer>>> {
-    let mut observers: Vec<Box<dyn Observer>> = vec![match options.display.layout {
-        Layout::Default => Box::new(default::DefaultLayout::new(options)),
+pub fn choose(options: &Options) -> Box<dyn Observer> {
+    match options.display.layout {
+        Layout::Default | Layout::Debug | Layout::Plugin => Box::new(default::DefaultLayout::new(options)),
         Layout::Minimal | Layout::OneLine => Box::new(adhoc::Adhoc::new(options)),
         Layout::Json => Box::new(json::Document::new(options)),
-        Layout::Runner => Box::new(runner::Runner::new(options)?),
-    }];
-    if let Some(folder) = &options.display.tree {
-        observers.push(Box::new(adhoc::Tree::create(folder)?));
+        Layout::JsonLines => Box::new(json_lines::Lines::new(options)),
     }
-    Ok(observers)
 }

@@ -10,6 +10,7 @@ from . import (
     actions,
     become,
     cache,
+    callbacks,
     failures,
     inventory,
     link,
@@ -42,6 +43,7 @@ Handler = Callable[[dict[str, Any]], object]
 HANDLERS: dict[str, Handler] = {
     "task": actions.run,
     "bypasses_host_loop": actions.bypasses_host_loop,
+    "callback": callbacks.run,
     "has": templating.has,
     "functions": templating.functions,
     "apply": templating.apply,

@@ -1,0 +1,1 @@
+- {name: In the collection, debug: {msg: db}}

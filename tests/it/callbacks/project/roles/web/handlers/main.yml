@@ -1,0 +1,1 @@
+- {name: Reload, debug: {msg: reloaded}}

@@ -1,0 +1,1 @@
+- {name: In the role, debug: {msg: "{{ web_port }}"}, changed_when: true, notify: Reload}
