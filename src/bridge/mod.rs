@@ -5,8 +5,8 @@
 mod action;
 mod cache;
 mod call;
-mod connection;
 mod callback;
+mod connection;
 mod description;
 mod inventory;
 mod pool;

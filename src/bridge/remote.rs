@@ -53,6 +53,9 @@ pub async fn answer(question: &Value, task: &ModuleContext) -> Result<Value> {
     }
 }
 
+/// The limit of a job that an action starts in a task without `async`, as `gather_facts` does.
+const OWN_JOB_SECONDS: u64 = 3600;
+
 /// Gives the status and both streams.
 async fn run(question: &Value, host: &Host, task: &ModuleContext) -> Result<Value> {
     let stdin = match question.get("stdin") {
@@ -60,7 +63,8 @@ async fn run(question: &Value, host: &Host, task: &ModuleContext) -> Result<Valu
         _ => None,
     };
     let command = Command { stdin, ..Command::script(field(question, "script")) };
-    let limit = task.async_limit.filter(|_| question.get("background").is_some_and(Value::is_truthy));
+    let is_job = question.get("background").is_some_and(Value::is_truthy);
+    let limit = is_job.then(|| task.async_limit.unwrap_or(OWN_JOB_SECONDS));
     let (status, stdout, stderr) = match limit {
         Some(limit) => {
             let started = start_job(host, command, limit, task).await?;

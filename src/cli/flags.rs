@@ -125,6 +125,9 @@ impl BecomeFlags {
     fn apply(self, settings: &mut Settings) {
         settings.become_enabled |= self.become_enabled;
         replace(&mut settings.become_method, self.become_method);
+        if self.become_user.is_some() {
+            (settings.sudo_user, settings.su_user) = (None, None);
+        }
         replace(&mut settings.become_user, self.become_user);
         settings.become_ask_pass =
             self.ask_become_pass || (settings.become_ask_pass && self.become_password_file.is_none());

@@ -52,6 +52,7 @@ impl Settings {
         settings.inventory_given = settings.given.contains_key("DEFAULT_HOST_LIST");
         output::configure(&mut settings, &entries, environment);
         unused::review(&mut settings, &entries, environment);
+        super::plugin_filters::read(&mut settings);
         Ok(settings)
     }
 

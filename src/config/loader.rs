@@ -7,15 +7,18 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::settings::{DuplicateKeys, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::value::{Origin, Source, Trust, Value, to_text};
 use crate::vault::{self, Vault};
+use crate::yaml::{self, Duplicates};
 
 #[derive(Default)]
 pub struct Loader {
     vault: Vault,
     events: Events,
+    duplicates: Duplicates,
     cache: Mutex<HashMap<PathBuf, Cached>>,
 }
 
@@ -35,7 +38,21 @@ const SETTLED_SECONDS: i64 = 3;
 
 impl Loader {
     pub fn new(vault: Vault, events: Events) -> Self {
-        Self { vault, events, cache: Mutex::default() }
+        Self { vault, events, ..Self::default() }
+    }
+
+    pub fn with_settings(self, settings: &Settings) -> Self {
+        let duplicates = match settings.duplicate_dict_key {
+            DuplicateKeys::Warn => Duplicates::Warn,
+            DuplicateKeys::Error => Duplicates::Refuse,
+            DuplicateKeys::Ignore => Duplicates::Ignore,
+        };
+        Self { duplicates, ..self }
+    }
+
+    /// For whoever reads YAML that is in no file.
+    pub fn duplicates(&self) -> Duplicates {
+        self.duplicates
     }
 
     pub fn vault(&self) -> &Vault {
@@ -82,7 +99,7 @@ impl Loader {
         if let Some(value) = self.cache.lock().get(path).and_then(|cached| cached.yaml.clone()) {
             return Ok(value);
         }
-        let value = crate::yaml::load(&source, Trust::Trusted, events)?;
+        let value = yaml::load_with(&source, Trust::Trusted, events, self.duplicates)?;
         if let Some(cached) = self.cache.lock().get_mut(path).filter(|c| Arc::ptr_eq(&c.source, &source)) {
             cached.yaml = Some(value.clone());
         }

@@ -11,6 +11,7 @@ mod installation;
 mod load;
 mod loader;
 mod output;
+mod plugin_filters;
 #[cfg(test)]
 mod reference;
 mod resume;

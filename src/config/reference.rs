@@ -2,7 +2,7 @@
 
 use super::settings::DEFINITIONS;
 use super::table::Definition;
-use super::unused::{HARMLESS, Row, UNSUPPORTED};
+use super::unused::{HARMLESS, REFUSED, Row, UNSUPPORTED};
 
 const INTRODUCTION: &str = "\
 # Settings
@@ -40,5 +40,11 @@ fn the_settings_reference_is_current() {
         "\n## Not supported\n\nThese warn when they differ from their default.\n\n{}\n",
         names(UNSUPPORTED)
     );
+    page += "\n## Refused\n\nNo playbook runs unless each of these is unset or has one of its values.\n\n";
+    page += "| Key | Environment | Values |\n|---|---|---|\n";
+    for &((_, key, variable, default), harmless) in REFUSED {
+        let values = code([default].into_iter().chain(harmless.iter().copied()));
+        page += &format!("| {} | `{variable}` | {values} |\n", code([key]));
+    }
     crate::book::assert_current("book/src/reference/settings.md", &page);
 }

@@ -14,6 +14,7 @@ choices! {
     Gathering { Implicit = "implicit", Explicit = "explicit", Smart = "smart" }
     /// How to treat something that is suspect but not wrong.
     Reaction { Warning = "warning", Error = "error", Ignore = "ignore" }
+    DuplicateKeys { Warn = "warn", Error = "error", Ignore = "ignore" }
     /// What to do with a group name that is not a valid variable name.
     GroupNames { Never = "never", Always = "always", Ignore = "ignore", Silently = "silently" }
     /// Which of the importing and imported playbooks' folders supply `group_vars` and `host_vars`.
@@ -48,6 +49,8 @@ settings! {
         pub read_from_target: bool,
         pub no_optimize: bool,
         pub connection_password: Option<String>,
+        /// The names that `plugin_filters_cfg` forbids.
+        pub rejected_modules: Vec<String>,
         /// Whether the inventory was named by the user, rather than being the default one.
         pub inventory_given: bool,
         pub config_file: Option<PathBuf>,
@@ -55,6 +58,8 @@ settings! {
         pub synced: Option<super::Synced>,
         /// Found before there was anywhere to report them. Whoever starts the report emits them.
         pub warnings: Vec<Diagnostic>,
+        /// Why no playbook may run with these settings. Other commands are not held up.
+        pub refusals: Vec<Diagnostic>,
         /// By Ansible's name, the text of each setting that was given and where it came from.
         pub given: HashMap<&'static str, super::Given>,
     }
@@ -84,6 +89,10 @@ settings! {
         invalid_task_attribute_failed: bool = "true", INVALID_TASK_ATTRIBUTE_FAILED, ["defaults.invalid_task_attribute_failed"], [ANSIBLE_INVALID_TASK_ATTRIBUTE_FAILED];
         /// Warn of an action group whose `metadata` is malformed.
         validate_action_group_metadata: bool = "true", VALIDATE_ACTION_GROUP_METADATA, ["defaults.validate_action_group_metadata"], [ANSIBLE_VALIDATE_ACTION_GROUP_METADATA];
+        /// A file whose `module_rejectlist` names modules that no task may use. Unless it is set, `/etc/ansible/plugin_filters.yml`.
+        plugin_filters_cfg: Option<PathBuf> = "", PLUGIN_FILTERS_CFG, ["defaults.plugin_filters_cfg"], [];
+        /// A key that a YAML map has twice: `warn`, `error` or `ignore`.
+        duplicate_dict_key: DuplicateKeys = "warn", DUPLICATE_YAML_DICT_KEY, ["defaults.duplicate_dict_key"], [ANSIBLE_DUPLICATE_YAML_DICT_KEY];
         /// Seconds after which a task fails; 0 for no limit.
         task_timeout: u64 = "0", TASK_TIMEOUT, ["defaults.task_timeout"], [ANSIBLE_TASK_TIMEOUT];
         /// Seconds between checks on an `async` task.
@@ -117,7 +126,7 @@ settings! {
         precedence: Vec<String> = "all_inventory, groups_inventory, all_plugins_inventory, all_plugins_play, groups_plugins_inventory, groups_plugins_play", VARIABLE_PRECEDENCE, ["defaults.precedence"], [ANSIBLE_PRECEDENCE];
         /// The vars plugins that run.
         vars_plugins_enabled: Vec<String> = "host_group_vars", VARIABLE_PLUGINS_ENABLED, ["defaults.vars_plugins_enabled"], [ANSIBLE_VARS_ENABLED];
-        /// The extensions of variable files and YAML inventories.
+        /// The extensions of variable files.
         yaml_extensions: Vec<String> = ".yml, .yaml, .json", YAML_FILENAME_EXTENSIONS, ["defaults.yaml_valid_extensions"], [ANSIBLE_YAML_FILENAME_EXT];
         /// Matters only under `--compat 2.18`, where it is off unless it is given.
         jinja2_native: bool = "true", DEFAULT_JINJA2_NATIVE, ["defaults.jinja2_native"], [ANSIBLE_JINJA2_NATIVE];
@@ -127,6 +136,8 @@ settings! {
         ansible_managed: String = "Ansible managed", DEFAULT_MANAGED_STR, ["defaults.ansible_managed"], [];
         /// Let a condition's value be other than a boolean, even under `--strict`.
         allow_broken_conditionals: bool = "false", ALLOW_BROKEN_CONDITIONALS, ["defaults.allow_broken_conditionals"], [ANSIBLE_ALLOW_BROKEN_CONDITIONALS];
+        /// Render braces inside the quoted text of a condition or of a lookup's terms.
+        allow_embedded_templates: bool = "true", ALLOW_EMBEDDED_TEMPLATES, ["defaults.allow_embedded_templates"], [ANSIBLE_ALLOW_EMBEDDED_TEMPLATES];
         /// When plays gather facts: `implicit`, `explicit` or `smart`.
         gathering: Gathering = "implicit", DEFAULT_GATHERING, ["defaults.gathering"], [ANSIBLE_GATHERING];
         /// The modules that gather facts. Any but `smart` and `setup` runs through Ansible.
@@ -150,6 +161,8 @@ settings! {
         inventory: Vec<String> as sources = "/etc/ansible/hosts", DEFAULT_HOST_LIST, ["defaults.inventory"], [ANSIBLE_INVENTORY];
         /// The formats and plugins that are tried on a source, in order.
         inventory_enabled: Vec<String> = "host_list, script, auto, yaml, ini, toml", INVENTORY_ENABLED, ["inventory.enable_plugins"], [ANSIBLE_INVENTORY_ENABLED];
+        /// The extensions of YAML inventories.
+        inventory_yaml_extensions: Vec<String> = ".yml, .yaml, .json", yaml_extensions, ["defaults.yaml_valid_extensions", "inventory_plugin_yaml.yaml_valid_extensions"], [ANSIBLE_YAML_FILENAME_EXT, ANSIBLE_INVENTORY_PLUGIN_EXTS];
         /// Files of an inventory folder to skip, by their ending.
         inventory_ignore_extensions: Vec<String> = ".pyc, .pyo, .swp, .bak, ~, .rpm, .md, .txt, .rst, .orig, .cfg, .retry", INVENTORY_IGNORE_EXTS, ["defaults.inventory_ignore_extensions", "inventory.ignore_extensions"], [ANSIBLE_INVENTORY_IGNORE];
         /// Files of an inventory folder to skip, by regular expression.
@@ -226,6 +239,18 @@ settings! {
         become_exe: Option<String> = "", DEFAULT_BECOME_EXE, ["privilege_escalation.become_exe"], [ANSIBLE_BECOME_EXE];
         /// Its flags.
         become_flags: Option<String> = "", DEFAULT_BECOME_FLAGS, ["privilege_escalation.become_flags"], [ANSIBLE_BECOME_FLAGS];
+        /// The user to become, when the method is `sudo`.
+        sudo_user: Option<String> = "", sudo_user, ["privilege_escalation.become_user", "sudo_become_plugin.user"], [ANSIBLE_BECOME_USER, ANSIBLE_SUDO_USER];
+        /// The program, when the method is `sudo`.
+        sudo_exe: Option<String> = "", sudo_exe, ["privilege_escalation.become_exe", "sudo_become_plugin.executable"], [ANSIBLE_BECOME_EXE, ANSIBLE_SUDO_EXE];
+        /// The flags, when the method is `sudo`.
+        sudo_flags: Option<String> = "", sudo_flags, ["privilege_escalation.become_flags", "sudo_become_plugin.flags"], [ANSIBLE_BECOME_FLAGS, ANSIBLE_SUDO_FLAGS];
+        /// The user to become, when the method is `su`.
+        su_user: Option<String> = "", su_user, ["privilege_escalation.become_user", "su_become_plugin.user"], [ANSIBLE_BECOME_USER, ANSIBLE_SU_USER];
+        /// The program, when the method is `su`.
+        su_exe: Option<String> = "", su_exe, ["privilege_escalation.become_exe", "su_become_plugin.executable"], [ANSIBLE_BECOME_EXE, ANSIBLE_SU_EXE];
+        /// The flags, when the method is `su`.
+        su_flags: Option<String> = "", su_flags, ["privilege_escalation.become_flags", "su_become_plugin.flags"], [ANSIBLE_BECOME_FLAGS, ANSIBLE_SU_FLAGS];
         /// Use it even to become the login user.
         become_allow_same_user: bool = "false", BECOME_ALLOW_SAME_USER, ["privilege_escalation.become_allow_same_user"], [ANSIBLE_BECOME_ALLOW_SAME_USER];
         /// Ask for the password.
@@ -234,6 +259,31 @@ settings! {
         become_password_file: Option<PathBuf> = "", BECOME_PASSWORD_FILE, ["defaults.become_password_file"], [ANSIBLE_BECOME_PASSWORD_FILE];
         /// The password itself.
         become_password: Option<String> = "", become_pass, ["sudo_become_plugin.password", "su_become_plugin.password"], [ANSIBLE_BECOME_PASS, ANSIBLE_SUDO_PASS, ANSIBLE_SU_PASS];
+    }
+
+    "The `url` lookup" {
+        /// The default of `ca_path`.
+        url_ca_path: Option<String> = "", url_ca_path, ["url_lookup.ca_path"], [ANSIBLE_LOOKUP_URL_CA_PATH];
+        /// The default of `ciphers`.
+        url_ciphers: Option<String> = "", url_ciphers, ["url_lookup.ciphers"], [ANSIBLE_LOOKUP_URL_CIPHERS];
+        /// The default of `follow_redirects`.
+        url_follow_redirects: Option<String> = "", url_follow_redirects, ["url_lookup.follow_redirects"], [ANSIBLE_LOOKUP_URL_FOLLOW_REDIRECTS];
+        /// The default of `force`.
+        url_force: Option<String> = "", url_force, ["url_lookup.force"], [ANSIBLE_LOOKUP_URL_FORCE];
+        /// The default of `force_basic_auth`.
+        url_force_basic_auth: Option<String> = "", url_force_basic_auth, ["url_lookup.force_basic_auth"], [ANSIBLE_LOOKUP_URL_FORCE_BASIC_AUTH];
+        /// The default of `http_agent`.
+        url_http_agent: Option<String> = "", url_http_agent, ["url_lookup.agent"], [ANSIBLE_LOOKUP_URL_AGENT];
+        /// The default of `timeout`.
+        url_timeout: Option<String> = "", url_timeout, ["url_lookup.timeout"], [ANSIBLE_LOOKUP_URL_TIMEOUT];
+        /// The default of `unix_socket`.
+        url_unix_socket: Option<String> = "", url_unix_socket, ["url_lookup.unix_socket"], [ANSIBLE_LOOKUP_URL_UNIX_SOCKET];
+        /// The default of `unredirected_headers`.
+        url_unredirected_headers: Option<String> = "", url_unredirected_headers, ["url_lookup.unredirected_headers"], [ANSIBLE_LOOKUP_URL_UNREDIR_HEADERS];
+        /// The default of `use_gssapi`.
+        url_use_gssapi: Option<String> = "", url_use_gssapi, ["url_lookup.use_gssapi"], [ANSIBLE_LOOKUP_URL_USE_GSSAPI];
+        /// The default of `use_netrc`.
+        url_use_netrc: Option<String> = "", url_use_netrc, ["url_lookup.use_netrc"], [ANSIBLE_LOOKUP_URL_USE_NETRC];
     }
 
     "Vault" {
@@ -316,6 +366,8 @@ settings! {
         collections_scan_sys_path: bool = "true", COLLECTIONS_SCAN_SYS_PATH, ["defaults.collections_scan_sys_path"], [ANSIBLE_COLLECTIONS_SCAN_SYS_PATH];
         /// Modules.
         library: Vec<PathBuf> = "~/.ansible/plugins/modules:/usr/share/ansible/plugins/modules", DEFAULT_MODULE_PATH, ["defaults.library"], [ANSIBLE_LIBRARY];
+        /// The endings of files that lie among modules without being one.
+        module_ignore_exts: Vec<String> = ".pyc, .pyo, .swp, .bak, ~, .rpm, .md, .txt, .rst, .yaml, .yml, .ini", MODULE_IGNORE_EXTS, ["defaults.module_ignore_exts"], [ANSIBLE_MODULE_IGNORE_EXTS];
         /// Code that modules share.
         module_utils: Vec<PathBuf> = "~/.ansible/plugins/module_utils:/usr/share/ansible/plugins/module_utils", DEFAULT_MODULE_UTILS_PATH, ["defaults.module_utils"], [ANSIBLE_MODULE_UTILS];
         /// Action plugins.

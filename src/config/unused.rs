@@ -1,10 +1,10 @@
-//! Ansible's settings that rplay does not act on: which cannot matter here, and which get a warning.
+//! Ansible's settings that rplay does not act on: which cannot matter here, which warn, and which stop a run.
 
 use super::Settings;
 use super::given::{Environment, Given, find_given};
 use super::ini::Entry;
 use super::settings::DEFINITIONS;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::value::Value;
 
 /// Ansible's name, the key in `ansible.cfg`, the environment variable and the default.
@@ -15,24 +15,51 @@ pub type Row = (&'static str, &'static str, &'static str, &'static str);
 pub const HARMLESS: &[Row] = &[
     ("ACTION_WARNINGS", "defaults.action_warnings", "ANSIBLE_ACTION_WARNINGS", "true"),
     ("AGNOSTIC_BECOME_PROMPT", "privilege_escalation.agnostic_become_prompt", "ANSIBLE_AGNOSTIC_BECOME_PROMPT", "true"),
+    ("ANSIBLE_CONNECTION_PATH", "persistent_connection.ansible_connection_path", "ANSIBLE_CONNECTION_PATH", ""),
+    ("ANSIBLE_COW_ACCEPTLIST", "defaults.cowsay_enabled_stencils", "ANSIBLE_COW_ACCEPTLIST", ""),
     ("ANSIBLE_COW_PATH", "defaults.cowpath", "ANSIBLE_COW_PATH", ""),
     ("ANSIBLE_COW_SELECTION", "defaults.cow_selection", "ANSIBLE_COW_SELECTION", "default"),
     ("ANSIBLE_NOCOWS", "defaults.nocows", "ANSIBLE_NOCOWS", "false"),
     ("ANSIBLE_PIPELINING", "defaults.pipelining", "ANSIBLE_PIPELINING", "false"),
-    ("COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", "defaults.collections_on_ansible_version_mismatch", "ANSIBLE_COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", "warning"),
+    ("DEFAULT_ALLOW_UNSAFE_LOOKUPS", "defaults.allow_unsafe_lookups", "", "false"),
+    ("DEFAULT_CLICONF_PLUGIN_PATH", "defaults.cliconf_plugins", "ANSIBLE_CLICONF_PLUGINS", ""),
+    ("DEFAULT_HTTPAPI_PLUGIN_PATH", "defaults.httpapi_plugins", "ANSIBLE_HTTPAPI_PLUGINS", ""),
     ("DEFAULT_INTERNAL_POLL_INTERVAL", "defaults.internal_poll_interval", "", ""),
     ("DEFAULT_KEEP_REMOTE_FILES", "defaults.keep_remote_files", "ANSIBLE_KEEP_REMOTE_FILES", "false"),
+    ("DEFAULT_LIBVIRT_LXC_NOSECLABEL", "selinux.libvirt_lxc_noseclabel", "ANSIBLE_LIBVIRT_LXC_NOSECLABEL", "false"),
     ("DEFAULT_LOCAL_TMP", "defaults.local_tmp", "ANSIBLE_LOCAL_TEMP", "~/.ansible/tmp"),
     ("DEFAULT_MODULE_COMPRESSION", "defaults.module_compression", "", "ZIP_DEFLATED"),
+    ("DEFAULT_NETCONF_PLUGIN_PATH", "defaults.netconf_plugins", "ANSIBLE_NETCONF_PLUGINS", ""),
     ("DEFAULT_NO_TARGET_SYSLOG", "defaults.no_target_syslog", "ANSIBLE_NO_TARGET_SYSLOG", "false"),
+    ("DEFAULT_NULL_REPRESENTATION", "defaults.null_representation", "ANSIBLE_NULL_REPRESENTATION", ""),
+    ("DEFAULT_SU", "defaults.su", "ANSIBLE_SU", "false"),
     ("DEFAULT_SYSLOG_FACILITY", "defaults.syslog_facility", "ANSIBLE_SYSLOG_FACILITY", "LOG_USER"),
+    ("DEFAULT_TERMINAL_PLUGIN_PATH", "defaults.terminal_plugins", "ANSIBLE_TERMINAL_PLUGINS", ""),
     ("DEFAULT_UNDEFINED_VAR_BEHAVIOR", "defaults.error_on_undefined_vars", "ANSIBLE_ERROR_ON_UNDEFINED_VARS", "true"),
     ("DEVEL_WARNING", "defaults.devel_warning", "ANSIBLE_DEVEL_WARNING", "true"),
     ("DISPLAY_TRACEBACK", "defaults.display_traceback", "ANSIBLE_DISPLAY_TRACEBACK", "never"),
+    ("DOCSITE_ROOT_URL", "defaults.docsite_root_url", "", ""),
+    ("DOC_FRAGMENT_PLUGIN_PATH", "defaults.doc_fragment_plugins", "ANSIBLE_DOC_FRAGMENT_PLUGINS", ""),
+    ("MODULE_STRICT_UTF8_RESPONSE", "defaults.module_strict_utf8_response", "ANSIBLE_MODULE_STRICT_UTF8_RESPONSE", "true"),
+    ("NETCONF_SSH_CONFIG", "netconf_connection.ssh_config", "ANSIBLE_NETCONF_SSH_CONFIG", ""),
+    ("NETWORK_GROUP_MODULES", "defaults.network_group_modules", "ANSIBLE_NETWORK_GROUP_MODULES", ""),
+    ("OLD_PLUGIN_CACHE_CLEARING", "defaults.old_plugin_cache_clear", "ANSIBLE_OLD_PLUGIN_CACHE_CLEAR", "false"),
     ("PAGER", "defaults.pager", "ANSIBLE_PAGER", "less"),
-    ("RUN_VARS_PLUGINS", "defaults.run_vars_plugins", "ANSIBLE_RUN_VARS_PLUGINS", "demand"),
+    ("PERSISTENT_COMMAND_TIMEOUT", "persistent_connection.command_timeout", "ANSIBLE_PERSISTENT_COMMAND_TIMEOUT", "30"),
+    ("PERSISTENT_CONNECT_RETRY_TIMEOUT", "persistent_connection.connect_retry_timeout", "ANSIBLE_PERSISTENT_CONNECT_RETRY_TIMEOUT", "15"),
+    ("PERSISTENT_CONNECT_TIMEOUT", "persistent_connection.connect_timeout", "ANSIBLE_PERSISTENT_CONNECT_TIMEOUT", "30"),
+    ("PERSISTENT_CONTROL_PATH_DIR", "persistent_connection.control_path_dir", "ANSIBLE_PERSISTENT_CONTROL_PATH_DIR", "~/.ansible/pc"),
+    ("PYTHON_MODULE_RLIMIT_NOFILE", "defaults.python_module_rlimit_nofile", "ANSIBLE_PYTHON_MODULE_RLIMIT_NOFILE", "0"),
+    ("SSH_AGENT_EXECUTABLE", "connection.ssh_agent_executable", "ANSIBLE_SSH_AGENT_EXECUTABLE", "ssh-agent"),
+    ("SSH_AGENT_KEY_LIFETIME", "connection.ssh_agent_key_lifetime", "ANSIBLE_SSH_AGENT_KEY_LIFETIME", ""),
+    ("STRING_TYPE_FILTERS", "jinja2.dont_type_filters", "ANSIBLE_STRING_TYPE_FILTERS", ""),
     ("SYSTEM_WARNINGS", "defaults.system_warnings", "ANSIBLE_SYSTEM_WARNINGS", "true"),
+    ("TARGET_LOG_INFO", "defaults.target_log_info", "ANSIBLE_TARGET_LOG_INFO", ""),
     ("USE_PERSISTENT_CONNECTIONS", "defaults.use_persistent_connections", "ANSIBLE_USE_PERSISTENT_CONNECTIONS", "false"),
+    ("WIN_ASYNC_STARTUP_TIMEOUT", "defaults.win_async_startup_timeout", "ANSIBLE_WIN_ASYNC_STARTUP_TIMEOUT", "5"),
+    ("WORKER_SESSION_ISOLATION", "defaults.worker_session_isolation", "ANSIBLE_WORKER_SESSION_ISOLATION", "true"),
+    ("WORKER_SHUTDOWN_POLL_COUNT", "", "ANSIBLE_WORKER_SHUTDOWN_POLL_COUNT", "0"),
+    ("WORKER_SHUTDOWN_POLL_DELAY", "", "ANSIBLE_WORKER_SHUTDOWN_POLL_DELAY", "0.1"),
     ("admin_users", "defaults.admin_users", "ANSIBLE_ADMIN_USERS", ""),
     ("common_remote_group", "defaults.common_remote_group", "ANSIBLE_COMMON_REMOTE_GROUP", ""),
     ("password_mechanism", "ssh_connection.password_mechanism", "ANSIBLE_SSH_PASSWORD_MECHANISM", "ssh_askpass"),
@@ -50,28 +77,31 @@ pub const HARMLESS: &[Row] = &[
     ("world_readable_temp", "defaults.allow_world_readable_tmpfiles", "ANSIBLE_SHELL_ALLOW_WORLD_READABLE_TEMP", "false"),
 ];
 
-/// Settings that would change a run. They warn unless they have their default.
+/// Settings that change only the output, or whose lack shows as a failure. They warn unless they have their default.
 #[rustfmt::skip]
 pub const UNSUPPORTED: &[Row] = &[
-    ("ALLOW_EMBEDDED_TEMPLATES", "defaults.allow_embedded_templates", "ANSIBLE_ALLOW_EMBEDDED_TEMPLATES", "true"),
-    ("DEFAULT_ALLOW_UNSAFE_LOOKUPS", "defaults.allow_unsafe_lookups", "", "false"),
     ("DEFAULT_DEBUG", "defaults.debug", "ANSIBLE_DEBUG", "false"),
     ("DEFAULT_LOG_FILTER", "defaults.log_filter", "ANSIBLE_LOG_FILTER", ""),
-    ("DEFAULT_NULL_REPRESENTATION", "defaults.null_representation", "ANSIBLE_NULL_REPRESENTATION", ""),
-    ("DUPLICATE_YAML_DICT_KEY", "defaults.duplicate_dict_key", "ANSIBLE_DUPLICATE_YAML_DICT_KEY", "warn"),
+    ("DEFAULT_SELINUX_SPECIAL_FS", "selinux.special_context_filesystems", "ANSIBLE_SELINUX_SPECIAL_FS", "fuse, nfs, vboxsf, ramfs, 9p, vfat"),
     ("LOG_VERBOSITY", "defaults.log_verbosity", "ANSIBLE_LOG_VERBOSITY", ""),
-    ("PLUGIN_FILTERS_CFG", "defaults.plugin_filters_cfg", "", ""),
     ("SSH_AGENT", "connection.ssh_agent", "ANSIBLE_SSH_AGENT", "none"),
     ("pkcs11_provider", "ssh_connection.pkcs11_provider", "ANSIBLE_PKCS11_PROVIDER", ""),
     ("private_key", "", "ANSIBLE_PRIVATE_KEY", ""),
-    ("su_exe", "su_become_plugin.executable", "ANSIBLE_SU_EXE", "su"),
-    ("su_flags", "su_become_plugin.flags", "ANSIBLE_SU_FLAGS", ""),
-    ("su_user", "su_become_plugin.user", "ANSIBLE_SU_USER", "root"),
-    ("sudo_chdir", "sudo_become_plugin.chdir", "ANSIBLE_SUDO_CHDIR", ""),
-    ("sudo_exe", "sudo_become_plugin.executable", "ANSIBLE_SUDO_EXE", "sudo"),
-    ("sudo_flags", "sudo_become_plugin.flags", "ANSIBLE_SUDO_FLAGS", "-H -S -n"),
-    ("sudo_user", "sudo_become_plugin.user", "ANSIBLE_SUDO_USER", "root"),
 ];
+
+/// Settings that would change a result or forbid something. Each comes with the values, besides its default,
+/// that make no difference. With any other, no playbook runs.
+#[rustfmt::skip]
+pub const REFUSED: &[(Row, &[&str])] = &[
+    (("COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", "defaults.collections_on_ansible_version_mismatch", "ANSIBLE_COLLECTIONS_ON_ANSIBLE_VERSION_MISMATCH", "warning"), &["ignore"]),
+    (("RUN_VARS_PLUGINS", "defaults.run_vars_plugins", "ANSIBLE_RUN_VARS_PLUGINS", "demand"), &[]),
+    (("stage", "vars_host_group_vars.stage", "ANSIBLE_VARS_PLUGIN_STAGE", ""), &["all", "task"]),
+    (("sudo_chdir", "sudo_become_plugin.chdir", "ANSIBLE_SUDO_CHDIR", ""), &[]),
+];
+
+fn rows() -> impl Iterator<Item = &'static Row> {
+    HARMLESS.iter().chain(UNSUPPORTED).chain(REFUSED.iter().map(|(row, _)| row))
+}
 
 /// The sections that are the runner's own. The others belong to plugins and to other commands.
 const OWN_SECTIONS: &[&str] =
@@ -79,12 +109,19 @@ const OWN_SECTIONS: &[&str] =
 
 /// Records the unused settings that were given, and warns of those that could matter.
 pub(super) fn review(settings: &mut Settings, entries: &[Entry], environment: Environment) {
-    for row @ &(name, key, variable, default) in HARMLESS.iter().chain(UNSUPPORTED) {
+    for row @ &(name, key, variable, default) in rows() {
         let Some((given, entry)) = find_given(&[key], &[variable], entries, environment) else { continue };
-        if UNSUPPORTED.contains(row) && typed(&given.text, default) != typed(default, default) {
-            let message =
-                format!("the setting `{}` is not supported", if entry.is_some() { key } else { variable });
-            settings.warnings.push(Diagnostic::new(message).at(entry.map(|entry| &entry.origin)));
+        let (written, origin) = (if entry.is_some() { key } else { variable }, entry.map(|it| &it.origin));
+        let is_default = typed(&given.text, default) == typed(default, default);
+        if UNSUPPORTED.contains(row) && !is_default {
+            let message = format!("the setting `{written}` is not supported");
+            settings.warnings.push(Diagnostic::new(message).at(origin));
+        }
+        if !is_default && REFUSED.iter().any(|(it, harmless)| it == row && !harmless.contains(&&*given.text))
+        {
+            let message = format!("rplay cannot honour `{written} = {}`", given.text);
+            let hint = "without it a run could give another result; remove it, or use Ansible";
+            settings.refusals.push(Diagnostic::of(Kind::Usage, message).at(origin).hint(hint));
         }
         settings.given.insert(name, given);
     }
@@ -94,7 +131,7 @@ pub(super) fn review(settings: &mut Settings, entries: &[Entry], environment: En
 fn unknown_key(entry: &Entry) -> Option<Diagnostic> {
     let (section, name) = entry.key.split_once('.').filter(|(section, _)| OWN_SECTIONS.contains(section))?;
     let known = || {
-        let unused = HARMLESS.iter().chain(UNSUPPORTED).map(|row| row.1);
+        let unused = rows().map(|row| row.1);
         DEFINITIONS.iter().flat_map(|definition| definition.keys.iter().copied()).chain(unused)
     };
     if known().any(|key| key == entry.key) {
@@ -111,7 +148,7 @@ fn unknown_key(entry: &Entry) -> Option<Diagnostic> {
 
 /// The value of an unused setting, for the `config` lookup.
 pub(super) fn value(name: &str, given: Option<&Given>) -> Option<Value> {
-    let &(.., default) = HARMLESS.iter().chain(UNSUPPORTED).find(|row| row.0 == name)?;
+    let &(.., default) = rows().find(|row| row.0 == name)?;
     Some(typed(given.map_or(default, |given| &given.text), default))
 }
 

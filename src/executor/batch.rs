@@ -138,7 +138,17 @@ impl SerialBatch {
         let own: Vec<_> = batch.roles.iter().map(|role| role.qualified_name()).collect();
         let dependencies = batch.roles.iter().flat_map(|role| role.all_dependencies());
         let dependencies: IndexSet<_> = dependencies.map(|role| role.qualified_name()).collect();
+        let (mut current, mut failed) = (Vec::new(), Vec::new());
+        for (name, host) in &batch.hosts {
+            match host.status {
+                HostStatus::Unreachable => {}
+                _ if host.is_finished_failing => failed.push(name),
+                _ => current.push(name),
+            }
+        }
         Map::new()
+            .with("ansible_current_hosts", Value::list(current))
+            .with("ansible_failed_hosts", Value::list(failed))
             .with("ansible_forks", self.concurrency)
             .with("ansible_play_name", &self.settings.name)
             .with("ansible_play_hosts_all", Value::list(&batch.play_hosts))

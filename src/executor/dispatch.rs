@@ -90,18 +90,22 @@ pub fn fail_outside_task(
         return Ok(());
     };
     others.iter().for_each(|error| events.error(error.clone()));
+    let mut is_fatal = false;
     for host in hosts {
         let (prepared, context) = task::prepare(batch, task, host, Vec::new())?;
         if task.loop_.is_some() {
             // Ansible prints no result line for an item.
             events.error(first.clone());
         } else {
-            task::report_failure(&TaskExecutor::new(&prepared, host), first.clone());
+            task::report_failure(&TaskExecutor::new(&prepared, host), &context, first.clone());
         }
         batch.apply(StateChange::FailedOutsideTask { host, blocks });
-        if HostLoopOptions::of(&prepared, &context)?.any_errors_fatal {
-            fail_all(batch, blocks);
-        }
+        let options = HostLoopOptions::of(&prepared, &context)?;
+        let is_excused = Keywords { level: &task.level, context: &context }.flag(Keyword::IgnoreErrors)?;
+        is_fatal |= (options.any_errors_fatal || options.run_once) && is_excused != Some(true);
+    }
+    if is_fatal {
+        fail_all(batch, blocks);
     }
     check_failure_threshold(batch);
     Ok(())

@@ -80,9 +80,10 @@ impl Handler {
             name => name.map(|name| name.to_string()),
         };
         let roles = task.level.role.iter().flat_map(|role| [role.name.clone(), role.qualified_name()]);
-        let in_role: Vec<_> =
-            name.iter().flat_map(|name| roles.clone().map(move |role| format!("{role} : {name}"))).collect();
-        let names = name.iter().cloned().chain(in_role).collect();
+        let with_role =
+            |name: &String| roles.clone().map(|role| format!("{role} : {name}")).collect::<Vec<_>>();
+        let topics = [topics.iter().flat_map(with_role).collect(), topics].concat();
+        let names = name.iter().cloned().chain(name.iter().flat_map(with_role)).collect();
         Ok(Self { task: Arc::clone(task), name: name.unwrap_or_default(), names, topics })
     }
 }

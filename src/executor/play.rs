@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::batch::{PlaySettings, SerialBatch};
 use super::run::Run;
-use super::state::{HostStatus, StateChange, Stop};
+use super::state::{StateChange, Stop};
 use super::{Flow, HostName, describe, prompts, walk};
 use crate::config::Gathering;
 use crate::diagnostic::{Diagnostic, Kind, Result};
@@ -36,12 +36,12 @@ pub async fn run(run: &Arc<Run>, play: &Play) -> Flow<ControlFlow<()>> {
         let batch = SerialBatch::start(run, play, &settings, &hosts);
         announce(&batch, play);
         walk::play(&batch, play).await?;
+        let were_all_in_play = !hosts.iter().any(|host| run.state.read().was_lost_earlier(host));
         run.state.apply(StateChange::BatchEnded);
         let state = run.state.read();
-        let is_lost = |status| matches!(status, HostStatus::Failing | HostStatus::Unreachable);
         match state.batch.stop {
             Some(Stop::TooManyFailures) => return Ok(ControlFlow::Break(())),
-            _ if state.batch.hosts.values().all(|host| is_lost(host.status)) => {
+            _ if were_all_in_play && hosts.iter().all(|host| state.was_lost_earlier(host)) => {
                 return Ok(ControlFlow::Break(()));
             }
             Some(Stop::Play) => break,

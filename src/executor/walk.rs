@@ -43,7 +43,7 @@ impl<'a> Walk<'a> {
         let force_handlers = self.batch.settings.force_handlers;
         for section in &play.sections {
             let hosts = self.batch.running(hosts);
-            let blocks = EnclosingBlocks { has_rescue: false, has_always: force_handlers };
+            let blocks = EnclosingBlocks { forces_handlers: force_handlers, ..EnclosingBlocks::default() };
             Walk { blocks, ..self }.steps(section, &hosts).await?;
             let failed = if force_handlers { self.suspend_failures(&hosts) } else { Vec::new() };
             self.flush_handlers(&hosts).await?;

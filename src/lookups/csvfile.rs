@@ -20,10 +20,14 @@ pub const CSVFILE: Lookup = Lookup {
 };
 
 fn run(request: &Request) -> Result<Vec<Value>> {
+    let no_key = || Diagnostic::new("Search key is required but was not found");
+    if request.terms.is_empty() {
+        return Err(no_key());
+    }
     let mut values = Vec::new();
     for term in request.texts()? {
         let (key, request) = request.split_term(term)?;
-        let key = key.ok_or_else(|| Diagnostic::new("Search key is required but was not found"))?;
+        let key = key.ok_or_else(no_key)?;
         let found = column(&request, &key)?.unwrap_or_else(|| request.option("default"));
         values.extend_from_slice(found.one_or_many());
     }

@@ -15,7 +15,7 @@ pub const SEQUENCE: Lookup = Lookup {
 };
 
 fn run(request: &Request) -> Result<Vec<Value>> {
-    if request.terms.is_empty() {
+    if request.terms.is_empty() && !request.call.options.is_empty() {
         return numbers(request);
     }
     let mut all = Vec::new();

@@ -33,15 +33,18 @@ pub const URL: Lookup = Lookup {
     run,
 };
 
-/// Options that `ansible_lookup_url_NAME` and `ANSIBLE_LOOKUP_URL_NAME` can set, with that name.
-const CONFIGURABLE: [(&str, &str); 8] = [
+/// The options that a setting or the variable `ansible_lookup_url_NAME` can give, with that name.
+const CONFIGURABLE: [(&str, &str); 11] = [
     ("ca_path", "ca_path"),
     ("ciphers", "ciphers"),
     ("follow_redirects", "follow_redirects"),
     ("force", "force"),
+    ("force_basic_auth", "force_basic_auth"),
     ("http_agent", "agent"),
     ("timeout", "timeout"),
     ("unix_socket", "unix_socket"),
+    ("unredirected_headers", "unredir_headers"),
+    ("use_gssapi", "use_gssapi"),
     ("use_netrc", "use_netrc"),
 ];
 
@@ -70,11 +73,8 @@ fn configured(request: &Request) -> Result<Map> {
     for (option, suffix) in
         CONFIGURABLE.into_iter().filter(|(option, _)| !request.call.options.contains_key(*option))
     {
-        let name = format!("ansible_lookup_url_{suffix}");
-        let value = request
-            .context
-            .variable(&name)?
-            .or_else(|| std::env::var(name.to_uppercase()).ok().map(Value::from));
+        let setting = request.settings.by_name(&format!("url_{option}")).map(|(value, _)| value);
+        let value = request.context.variable(&format!("ansible_lookup_url_{suffix}"))?.or(setting);
         options.extend(value.map(|value| (option.into(), value)));
     }
     Ok(options)

@@ -43,6 +43,13 @@ pub(super) fn read_action(task: &Map, entries: &Map, args: Option<&Value>) -> Re
         "action" | "local_action" => named_inside(&key, value)?,
         _ => (key.clone(), arguments_of(&key, value)?),
     };
+    // Ansible hands a module its own state under such names, check mode among it.
+    let is_reserved = |key: &&Value| key.as_str().is_some_and(|key| key.starts_with("_ansible_"));
+    if let Some(key) = arguments.keys().find(is_reserved).filter(|_| !is_command(&name)) {
+        let error =
+            Diagnostic::new(format!("`{key}` starts with `_ansible_`, which is reserved for Ansible itself"));
+        return Err(error.at(key.origin().or(task.origin.as_ref())));
+    }
     let mut templated_args = None;
     match args {
         None => {}

@@ -72,7 +72,7 @@ impl PlaybookLoader {
             let public = self.settings.given.contains_key("DEFAULT_PRIVATE_ROLE_VARS")
                 && !self.settings.private_role_vars;
             let request = RoleRequest::from_task(arguments, &task.level.keywords, public)?;
-            reader.role_in_tasks(request, level)
+            reader.role_in_tasks(request.for_item(item), level)
         })
     }
 

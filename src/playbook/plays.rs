@@ -242,6 +242,7 @@ impl Reader<'_> {
         let origin = setting.origin.as_ref();
         let chosen = self.render(&setting.value, level)?;
         let name = match chosen.to_switch() {
+            _ if matches!(chosen, Value::Omit) || !chosen.is_truthy() => return Ok(None),
             Some(false) => return Ok(None),
             Some(true) => {
                 self.render(level.keywords.value(Keyword::Name).unwrap_or(&Value::Null), level)?.to_string()

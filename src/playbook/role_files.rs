@@ -25,6 +25,8 @@ pub(super) struct RoleRequest {
     /// `tasks_from` and the other options of a task, if a task asks for the role.
     options: Option<Map>,
     public: bool,
+    /// The variables of the loop that includes it.
+    item: Arc<Map>,
 }
 
 impl RoleRequest {
@@ -37,7 +39,13 @@ impl RoleRequest {
             parameters: Map::new(),
             public: arguments.get("public").and_then(Value::to_switch).unwrap_or(public_by_default),
             options: Some(arguments.clone()),
+            item: Arc::default(),
         })
+    }
+
+    /// Each item of a loop includes a role of its own, which is no duplicate of the others.
+    pub fn for_item(self, item: &Arc<Map>) -> Self {
+        Self { item: Arc::clone(item), ..self }
     }
 
     fn option(&self, name: &str) -> Option<&Value> {
@@ -55,7 +63,13 @@ impl RoleRequest {
             .map(|options| options.iter().filter(|(key, _)| is_entry_point(key)).collect::<Map>());
         let keywords = [Keyword::Tags, Keyword::When, Keyword::Vars]
             .map(|keyword| Value::list(self.keywords.values(keyword)));
-        Value::list([path.into(), self.parameters.clone().into(), files.into(), Value::list(keywords)])
+        Value::list([
+            path.into(),
+            self.parameters.clone().into(),
+            files.into(),
+            Value::list(keywords),
+            Arc::clone(&self.item).into(),
+        ])
     }
 }
 
@@ -91,7 +105,7 @@ impl Reader<'_> {
         let name = parameters.take("role").or_else(|| keywords.value(Keyword::Name).cloned());
         let name = name.or_else(|| galaxy_name(&mut parameters));
         let name = name.ok_or_else(|| Diagnostic::syntax("this entry names no role").at(entry.origin()))?;
-        Ok(RoleRequest { name, keywords, parameters, options: None, public })
+        Ok(RoleRequest { name, keywords, parameters, public, ..RoleRequest::default() })
     }
 
     /// `dependents` are the roles that wait for this one.

@@ -96,6 +96,10 @@ impl Reader<'_> {
     }
 
     fn block(&mut self, entry: &Map, parent: &Arc<Level>) -> Result<Step> {
+        if self.reading_handlers && parent.keywords.get(Keyword::Block).is_some() {
+            let error = Diagnostic::syntax("a block among handlers cannot hold another block");
+            return Err(error.at(entry.origin.as_ref()).hint("move its tasks up a level"));
+        }
         let (keywords, others) = self.split_keywords(entry, Place::Block);
         self.refuse_unknown_keys(&others, Place::Block);
         let is_empty = |keyword| keywords.values(keyword).is_empty();

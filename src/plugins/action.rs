@@ -129,6 +129,11 @@ impl PluginLoader {
     }
 
     fn resolve_action(&self, name: &str, collections: &[Text]) -> Result<Action> {
+        // As in Ansible, the list holds names as a task writes them.
+        if self.rejected_modules.iter().any(|rejected| rejected == name) {
+            return Err(Diagnostic::syntax(format!("the module `{name}` is forbidden here"))
+                .note("it is in the `module_rejectlist` of the file that `plugin_filters_cfg` names", None));
+        }
         let mut module = self.resolve(PluginKind::Module, name, collections);
         let action = self.resolve(PluginKind::Action, name, collections);
         // An action that never leaves the controller, such as `debug`, runs no module of its name.

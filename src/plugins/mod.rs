@@ -2,8 +2,8 @@
 
 mod action;
 mod builtins;
-mod connections;
 mod callbacks;
+mod connections;
 mod defaults;
 mod native;
 mod project;
@@ -47,6 +47,7 @@ pub struct PluginLoader {
     collections: Arc<Collections>,
     events: Events,
     checks_group_metadata: bool,
+    rejected_modules: Vec<String>,
     /// Weak, because the bridge holds this loader.
     python: OnceLock<Weak<dyn Python>>,
     project: RwLock<ProjectPlugins>,
@@ -66,6 +67,7 @@ impl PluginLoader {
             collections: Arc::new(Collections::new(settings, &folders)),
             events: events.clone(),
             checks_group_metadata: settings.validate_action_group_metadata,
+            rejected_modules: settings.rejected_modules.clone(),
             python: OnceLock::new(),
             project: RwLock::new(ProjectPlugins::new(settings)),
             functions: RwLock::default(),

@@ -4,7 +4,7 @@ use super::PluginLoader;
 use super::builtins::{MITOGEN, Row, STRATEGIES, Strategy};
 use super::resolve::Place;
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::names::{PluginKind, PluginName, Resolver};
+use crate::names::{PluginKind, Resolver};
 
 impl PluginLoader {
     pub fn strategy(&self, name: &str) -> Result<Strategy> {

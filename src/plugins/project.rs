@@ -10,10 +10,6 @@ use crate::config::Settings;
 use crate::names::PluginKind;
 use crate::value::PathText;
 
-/// Endings of files that may lie among modules without being one.
-const NOT_MODULES: [&str; 12] =
-    [".pyc", ".pyo", ".swp", ".bak", "~", ".rpm", ".md", ".txt", ".rst", ".yaml", ".yml", ".ini"];
-
 type Plugins = HashMap<PluginKind, Vec<(String, PathBuf)>>;
 
 /// Folders of playbooks and roles come first, in the order of loading, then the configured ones.
@@ -23,16 +19,20 @@ pub struct ProjectPlugins {
     /// Those that have plugins.
     folders: IndexMap<PathBuf, Plugins>,
     configured: Plugins,
+    /// Endings of files that may lie among modules without being one.
+    not_modules: Vec<String>,
 }
 
 impl ProjectPlugins {
     pub fn new(settings: &Settings) -> Self {
+        let empty = Self { not_modules: settings.module_ignore_exts.clone(), ..Self::default() };
         let listed = |kind: PluginKind| {
             let folders =
                 configured_folders(kind, settings).iter().flat_map(|folder| with_subfolders(folder));
-            (kind, folders.flat_map(|folder| plugins_in(&folder, kind)).collect())
+            (kind, folders.flat_map(|folder| empty.plugins_in(&folder, kind)).collect())
         };
-        Self { configured: PluginKind::ALL.map(listed).into(), ..Self::default() }
+        let configured = PluginKind::ALL.map(listed).into();
+        Self { configured, ..empty }
     }
 
     /// Whether the folder is new and has plugins.
@@ -44,7 +44,7 @@ impl ProjectPlugins {
             .into_iter()
             .map(|kind| (kind, folder.join(kind.project_folder())))
             .filter(|(_, subfolder)| subfolder.is_dir())
-            .map(|(kind, subfolder)| (kind, plugins_in(&subfolder, kind)))
+            .map(|(kind, subfolder)| (kind, self.plugins_in(&subfolder, kind)))
             .collect();
         !plugins.is_empty() && self.folders.insert(folder.to_owned(), plugins).is_none()
     }
@@ -65,6 +65,25 @@ impl ProjectPlugins {
     pub fn find(&self, kind: PluginKind, name: &str) -> Option<&Path> {
         self.plugins(kind).find(|(found, _)| *found == name).map(|(_, path)| path)
     }
+
+    /// The plugins in one folder. Of files with the same name, Python comes first and PowerShell last.
+    pub fn plugins_in(&self, folder: &Path, kind: PluginKind) -> Vec<(String, PathBuf)> {
+        let mut files: Vec<_> = entries(folder).filter(|path| self.is_plugin(path, kind)).collect();
+        files.sort_by_cached_key(|path| {
+            let ends_in = |extension| path.extension().is_some_and(|found| found == extension);
+            (!ends_in("py"), ends_in("ps1"), path.clone())
+        });
+        files.into_iter().filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path))).collect()
+    }
+
+    fn is_plugin(&self, path: &Path, kind: PluginKind) -> bool {
+        let name = path.file_name().unwrap_or_default().to_text();
+        let fits = match kind {
+            PluginKind::Module => !self.not_modules.iter().any(|ending| name.ends_with(ending)),
+            _ => name.ends_with(".py"),
+        };
+        fits && name != "__init__.py" && path.is_file()
+    }
 }
 
 fn configured_folders(kind: PluginKind, settings: &Settings) -> &[PathBuf] {
@@ -83,25 +102,6 @@ fn configured_folders(kind: PluginKind, settings: &Settings) -> &[PathBuf] {
         PluginKind::Inventory => &settings.inventory_plugins,
         PluginKind::Cache => &settings.cache_plugins,
     }
-}
-
-/// The plugins in one folder. Of files with the same name, Python comes first and PowerShell last.
-pub fn plugins_in(folder: &Path, kind: PluginKind) -> Vec<(String, PathBuf)> {
-    let mut files: Vec<_> = entries(folder).filter(|path| is_plugin(path, kind)).collect();
-    files.sort_by_cached_key(|path| {
-        let ends_in = |extension| path.extension().is_some_and(|found| found == extension);
-        (!ends_in("py"), ends_in("ps1"), path.clone())
-    });
-    files.into_iter().filter_map(|path| Some((path.file_stem()?.to_str()?.to_owned(), path))).collect()
-}
-
-fn is_plugin(path: &Path, kind: PluginKind) -> bool {
-    let name = path.file_name().unwrap_or_default().to_text();
-    let fits = match kind {
-        PluginKind::Module => !NOT_MODULES.iter().any(|ending| name.ends_with(ending)),
-        _ => name.ends_with(".py"),
-    };
-    fits && name != "__init__.py" && path.is_file()
 }
 
 /// Ansible searches two levels below a configured folder, and those before the folder itself.

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::project::plugins_in;
 use super::{PluginLoader, builtins};
 use crate::diagnostic::Diagnostic;
 use crate::names::{CORE, LEGACY, PluginKind, PluginName, Resolver};
@@ -144,6 +143,15 @@ impl PluginLoader {
                 resolution.place = own;
                 return None;
             }
+            // A file whose name starts with `_` is the old mark of a deprecated plugin.
+            if builtins::find(kind, short).is_none()
+                && self.project.read().find(kind, &format!("_{short}")).is_some()
+            {
+                resolution
+                    .deprecations
+                    .push(format!("`{short}` is found as `_{short}`, which marks it as deprecated"));
+                return Some(format!("{LEGACY}._{short}"));
+            }
             // The project's module may be a script, so no Python is started to look for its action.
             if kind == PluginKind::Action
                 && self.has_own_module(short)
@@ -192,7 +200,8 @@ impl PluginLoader {
         let path = folder.join(short.replace('.', "/"));
         Some(path.with_extension("py")).filter(|python| python.is_file()).or_else(|| {
             let stem = path.file_name()?.to_str()?;
-            plugins_in(path.parent()?, kind).into_iter().find(|(name, _)| name == stem).map(|(_, file)| file)
+            let plugins = self.project.read().plugins_in(path.parent()?, kind);
+            plugins.into_iter().find(|(name, _)| name == stem).map(|(_, file)| file)
         })
     }
 

@@ -25,7 +25,7 @@ fn read_one(argument: &str, loader: &Loader, events: &Events) -> Result<Arc<Map>
     } else if argument.starts_with(['/', '.']) {
         return Err(Diagnostic::of(Kind::Usage, "a file of extra variables needs `@` before its name"));
     } else if argument.starts_with(['[', '{']) {
-        yaml::load(&source, Trust::Trusted, events)?
+        yaml::load_with(&source, Trust::Trusted, events, loader.duplicates())?
     } else {
         let words = parse_key_values(&Text::trusted(argument).at(Origin::new(&source, 1, 1)), false)?;
         if words.contains_key(FREE_FORM) {

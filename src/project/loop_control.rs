@@ -36,7 +36,10 @@ impl LoopVariables {
 
     /// As `of`, for a caller that evaluates templates in its own way.
     pub fn rendered_by(task: &Task, mut render: impl FnMut(&Value) -> Result<Value>) -> Result<Self> {
-        let mut option = |name| loop_option(task, name).map(&mut render).transpose();
+        let mut option = |name| -> Result<Option<Value>> {
+            let value = loop_option(task, name).map(&mut render).transpose()?;
+            Ok(value.filter(|value| !matches!(value, Value::Omit)))
+        };
         let variable = |name: Option<Value>| {
             name.map(|name| check_variable_name(&name).map(|()| name.to_text())).transpose()
         };

@@ -53,8 +53,11 @@ impl Project {
         extra_vars: &[String],
         playbooks: &[PathBuf],
     ) -> Result<Self, Vec<Diagnostic>> {
+        if !settings.refusals.is_empty() {
+            return Err(settings.refusals);
+        }
         let settings = Arc::new(settings);
-        let loader = Arc::new(Loader::new(vault, events.clone()));
+        let loader = Arc::new(Loader::new(vault, events.clone()).with_settings(&settings));
         let scope = TaskScope::of_run(&settings, events.clone());
         let plugins = PluginLoader::new(&settings, playbooks, events);
         let collections = Arc::clone(plugins.collections());

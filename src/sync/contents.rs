@@ -111,7 +111,7 @@ pub fn take_turn(synced: &Synced, fetcher: &Fetcher) -> Result<File> {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
         created => created.and_then(|mut file| file.write_all(b"*\n")).map_err(failed)?,
     }
-    let turn = File::options().create(true).append(true).open(turn).map_err(failed)?;
+    let turn = File::options().create(true).append(true).open(&turn).map_err(failed)?;
     if let Err(fs::TryLockError::WouldBlock) = turn.try_lock() {
         fetcher.progress.say("Waiting for another `rplay sync`");
         turn.lock().map_err(failed)?;

@@ -31,7 +31,7 @@ pub fn survey(
     (settings.inventory_unparsed_warning, settings.host_pattern_mismatch) = (false, Reaction::Ignore);
     let (sink, extra_vars) = (Arc::new(Findings::default()), settings.extra_vars.clone());
     let project = Project::open(settings, vault.clone(), &Events::new(sink.clone()), &extra_vars, playbooks)?;
-    faults::examine(&project, playbooks, &sink);
+    faults::examine(&project, playbooks, None, &sink);
     note_settings(&project);
     let uses = project.plugins.collections().uses();
     let faults = sink.take().0.into_iter().filter(|finding| finding.rule == Rule::Error);

@@ -24,6 +24,7 @@ pub struct Templar {
     pub(super) managed: Text,
     /// `allow_broken_conditionals`: ansible-core 2.21 itself takes any condition by its truth.
     pub(super) allows_any_condition: bool,
+    pub(super) allows_embedded_templates: bool,
     /// How the playbook's own strings are read.
     pub(super) dialect: Dialect,
     /// By their text. The same text may be read in several ways.
@@ -58,6 +59,7 @@ impl Templar {
             plugins,
             managed: settings.ansible_managed.as_str().into(),
             allows_any_condition: settings.allow_broken_conditionals,
+            allows_embedded_templates: settings.allow_embedded_templates,
             dialect: Dialect { extensions, ..Dialect::default() },
             templates: RwLock::default(),
             machine: Machine::default(),

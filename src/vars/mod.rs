@@ -6,8 +6,8 @@ mod layer;
 mod manager;
 mod variables;
 
-pub use facts::facts_layer;
 pub use fact_cache::CachePlugins;
+pub use facts::facts_layer;
 pub use layer::{Layer, Precedence};
 pub use manager::VariableManager;
 pub use variables::{TASK_VARIABLE, Variables};

@@ -8,7 +8,7 @@ use granit_parser::{Event, ScalarStyle, Span, Tag};
 
 use super::scalar::Type;
 use super::syntax::{self, QUOTE_TEMPLATE};
-use super::{MAX_DEPTH, Position, Reading};
+use super::{Duplicates, MAX_DEPTH, Position, Reading};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Events;
 use crate::value::{List, Map, Origin, Text, Trust, Value};
@@ -221,8 +221,15 @@ impl Composer<'_, '_> {
         if let Some((earlier, _)) = map.get_key_value(&key) {
             let is_secret = self.reading.source.is_some_and(|source| source.secret);
             let name = if is_secret { "a key".into() } else { format!("the key `{key}`") };
-            let warning = self.reading.error(at, format!("{name} is given twice; the last value is used"));
-            self.warnings.warn(warning.note("first given", earlier.origin()));
+            let problem = |outcome: &str| {
+                let problem = self.reading.error(at, format!("{name} is given twice{outcome}"));
+                problem.note("first given", earlier.origin())
+            };
+            match self.reading.duplicates {
+                Duplicates::Warn => self.warnings.warn(problem("; the last value is used")),
+                Duplicates::Refuse => return Err(problem(", which `duplicate_dict_key` forbids")),
+                Duplicates::Ignore => {}
+            }
         }
         map.set(key, value);
         Ok(())

@@ -39,6 +39,7 @@ mod strategies;
 mod support;
 mod templates;
 mod terminal;
+mod upstream;
 mod vault;
 mod vm;
 mod wrong_machine;
@@ -91,6 +92,7 @@ fn main() -> std::process::ExitCode {
         explain::TESTS,
         files::TESTS,
         network::TESTS,
+        upstream::TESTS,
         vault::TESTS,
         vm::TESTS,
         wrong_machine::TESTS,

@@ -155,6 +155,12 @@ impl RunState {
             StateChange::AllFailed(blocks) => {
                 let running = self.with_status(&self.batch_hosts(), HostStatus::Running);
                 self.move_hosts(&running, HostStatus::Failing, Listing::kept_if(blocks.has_rescue));
+                if !blocks.has_rescue {
+                    let ended = self.with_status(&self.batch_hosts(), HostStatus::Ended);
+                    for name in running.iter().chain(&ended) {
+                        self.change_host(name, |host| host.is_finished_failing = true);
+                    }
+                }
             }
             StateChange::Rescued(hosts) => self.move_hosts(hosts, HostStatus::Running, Listing::Kept),
             StateChange::FailuresSuspended { hosts, has_rescue } => {
@@ -215,6 +221,7 @@ impl RunState {
             match host.status {
                 HostStatus::Unreachable => _ = self.unreachable.insert(Arc::clone(name)),
                 HostStatus::Failing => _ = self.failed.insert(Arc::clone(name)),
+                HostStatus::Ended if host.is_finished_failing => _ = self.failed.insert(Arc::clone(name)),
                 HostStatus::Running | HostStatus::LeavingRole | HostStatus::Ended => {}
             }
         }
@@ -250,7 +257,11 @@ impl RunState {
 
     fn fail(&mut self, name: &HostName, blocks: EnclosingBlocks) {
         self.move_hosts(slice::from_ref(name), HostStatus::Failing, Listing::kept_if(blocks.has_rescue));
-        self.change_host(name, |host| host.is_finished_failing = !blocks.has_rescue && !blocks.has_always);
+        self.change_host(name, |host| {
+            let is_notified = !host.notified_names.is_empty() || !host.notified_handlers.is_empty();
+            let has_more = blocks.has_rescue || blocks.has_always || (blocks.forces_handlers && is_notified);
+            host.is_finished_failing = !has_more;
+        });
     }
 
     /// The hosts come back for the next play, not for this one.

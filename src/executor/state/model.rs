@@ -79,6 +79,7 @@ pub enum Stop {
 pub struct EnclosingBlocks {
     pub has_rescue: bool,
     pub has_always: bool,
+    pub forces_handlers: bool,
 }
 
 impl RunState {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::prepared::PreparedTask;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::modules::ModuleDefaults;
-use crate::playbook::Keyword;
+use crate::playbook::{Keyword, Setting};
 use crate::project::Keywords;
 use crate::template::Context;
 use crate::value::{Map, Value};
@@ -26,29 +26,38 @@ pub fn render(arguments: Map, context: &Context, is_raw: impl Fn(&str) -> bool) 
 pub fn environment(prepared: &PreparedTask, context: &Context) -> Result<Vec<(String, String)>> {
     let keywords = Keywords { level: &prepared.task.level, context };
     let gathers_facts = matches!(prepared.info.builtin, Some("setup" | "gather_facts"));
+    // A play's environment often builds on facts, and its first tasks run before there are any.
+    let render = |setting: &Setting, value: &Value| {
+        keywords.render(&Setting { value: value.clone(), ..setting.clone() }).or_else(|error| {
+            match error.undefined_name.as_deref() {
+                Some("ansible_env") => Ok(Value::Omit),
+                Some("ansible_facts" | "env") if gathers_facts => Ok(Value::Omit),
+                _ => Err(error),
+            }
+        })
+    };
     let mut environment = Map::new();
     for level in prepared.task.level.outermost_first() {
         let Some(setting) = level.keywords.get(Keyword::Environment) else { continue };
-        let rendered = match keywords.render(setting) {
-            // A play's environment often builds on the facts that this very task gathers.
-            Err(error)
-                if gathers_facts
-                    && matches!(
-                        error.undefined_name.as_deref(),
-                        Some("ansible_env" | "ansible_facts" | "env")
-                    ) =>
-            {
+        for written in setting.value.one_or_many() {
+            if let Value::Map(variables) = written {
+                for (name, value) in variables.iter() {
+                    match render(setting, value)? {
+                        Value::Omit => {}
+                        value => environment.set(name, value),
+                    }
+                }
                 continue;
             }
-            rendered => rendered?,
-        };
-        for entry in rendered.one_or_many() {
-            match entry {
-                Value::Map(variables) => environment.update(variables),
-                empty if !empty.is_truthy() => {}
-                _ => {
-                    let warning = Diagnostic::new("`environment` must be a mapping, so this sets nothing");
-                    context.task_scope().warn_in_result(warning.at(setting.origin.as_ref()));
+            for entry in render(setting, written)?.one_or_many() {
+                match entry {
+                    Value::Map(variables) => environment.update(variables),
+                    empty if matches!(empty, Value::Omit) || !empty.is_truthy() => {}
+                    _ => {
+                        let warning =
+                            Diagnostic::new("`environment` must be a mapping, so this sets nothing");
+                        context.task_scope().warn_in_result(warning.at(setting.origin.as_ref()));
+                    }
                 }
             }
         }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use super::call::Call;
 use super::item_context::ItemContext;
 use super::{fields, invoke, journaling, register, reporting};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Status};
 use crate::modules::TaskResult;
 use crate::playbook::Keyword;
+use crate::scope::Notice;
 use crate::template::Context;
 use crate::value::Value;
 
@@ -60,13 +61,22 @@ pub async fn run(item: &ItemContext<'_>, value: &Value) -> Result<TaskResult> {
             result.fields.set("attempts", retries);
             // `failed_when` has the last word, even when the retries run out.
             if !result.fields.contains_key("failed_when_result") {
-                fields::set_failed(&mut result);
+                run_out(&mut result, item, attempt);
             }
             return Ok(result);
         }
         report_retry(result, item, retries, attempt);
         let delay = keywords.number(Keyword::Delay)?.unwrap_or(DEFAULT_DELAY_SECONDS);
         tokio::time::sleep(Duration::try_from_secs_f64(delay).unwrap_or(Duration::from_secs(1))).await;
+    }
+}
+
+/// A failure of the last attempt explains itself. A success does not.
+fn run_out(result: &mut TaskResult, item: &ItemContext<'_>, attempts: u64) {
+    if !result.is_failed() {
+        let until = item.executor.task().own(Keyword::Until).and_then(|until| until.origin.as_ref());
+        let error = Diagnostic::new(format!("`until` is still false after {attempts} attempts")).at(until);
+        (result.status, result.error) = (Status::Failed, Some(error));
     }
 }
 
@@ -98,16 +108,19 @@ fn judge(result: &mut TaskResult, item: &ItemContext<'_>) {
                 }
                 result.fields.set(field, holds);
             }
-            Err(error) => {
-                result.fields.set(field, &error.message);
-                return fields::fail(result, error);
-            }
+            Err(error) => return fields::fail_condition(result, keyword.name(), error),
         }
     }
 }
 
 fn context_after(result: &TaskResult, item: &ItemContext<'_>) -> Context {
-    let variables =
-        register::with_result(item.executor.task(), item.variables.clone(), result.to_values().into(), None);
+    // While the task runs, Ansible has both lists even if they are empty.
+    let mut values = result.to_values();
+    if !item.scope().is_legacy() {
+        for field in Notice::ALL.map(Notice::field) {
+            values.entry(field.into()).or_insert_with(|| Vec::new().into());
+        }
+    }
+    let variables = register::with_result(item.executor.task(), item.variables.clone(), values.into(), None);
     item.executor.context(register::with_effects(variables, &result.effects))
 }

@@ -9,7 +9,7 @@ use crate::value::{Map, Value};
 
 /// Ansible lists these after the status, then the loop's variables, then the module's own fields.
 /// The order shows wherever a result is printed as text, as in the label of a loop over results.
-const LEADING_FIELDS: [&str; 15] = [
+const LEADING_FIELDS: [&str; 17] = [
     "warnings",
     "deprecations",
     "skip_reason",
@@ -22,7 +22,9 @@ const LEADING_FIELDS: [&str; 15] = [
     "changed_when_result",
     "failed_when_result",
     "break_when_result",
+    "changed_when_suppressed_exception",
     "failed_when_suppressed_exception",
+    "break_when_suppressed_exception",
     "ansible_loop_var",
     "ansible_index_var",
 ];
@@ -76,7 +78,25 @@ pub fn fail(result: &mut TaskResult, error: Diagnostic) {
     result.error = Some(error);
 }
 
-pub fn set_failed(result: &mut TaskResult) {
+/// A `rescue` can count on `ansible_failed_result.msg`, unless it was `until` that gave up.
+pub fn ensure_message(result: &mut TaskResult) {
+    let has_message = result.fields.get("msg").is_some_and(Value::is_truthy);
+    if result.is_failed() && result.fields.contains_key("exception") && !has_message {
+        let is_judged = result.fields.flag("failed_when_result");
+        result.fields.set("msg", if is_judged { "`failed_when` is true" } else { "the task failed" });
+    }
+}
+
+/// Fails a result because its `changed_when`, `failed_when` or `break_when` cannot be evaluated.
+pub fn fail_condition(result: &mut TaskResult, keyword: &str, error: Diagnostic) {
+    if let Some(exception) = result.fields.take("exception") {
+        result.fields.set(format!("{keyword}_suppressed_exception"), exception);
+    }
+    result.fields.set(format!("{keyword}_result"), &error.message);
+    fail(result, error);
+}
+
+fn set_failed(result: &mut TaskResult) {
     result.status = Status::Failed;
     result.fields.entry("exception".into()).or_insert_with(|| NO_TRACEBACK.into());
 }
@@ -108,7 +128,7 @@ impl LoopSummary {
         self.changed |= result.changed;
     }
 
-    pub fn has_failed(&self) -> bool {
+    fn has_failed(&self) -> bool {
         self.statuses.contains(&Status::Failed)
     }
 
@@ -128,7 +148,10 @@ impl LoopSummary {
         };
         let mut whole = TaskResult { status, changed: self.changed, ..TaskResult::default() };
         if self.statuses.contains(&Status::Unreachable) {
-            whole = TaskResult { status: Status::Unreachable, ..whole.with("failed", self.has_failed()) };
+            whole = match status {
+                Status::Failed => whole.with("unreachable", true),
+                _ => TaskResult { status: Status::Unreachable, ..whole.with("failed", false) },
+            };
         }
         for field in Notice::ALL.map(Notice::field) {
             let entries = self.results.iter().filter_map(|result| result.get(field));

@@ -81,10 +81,7 @@ async fn run_watched(call: &Call, executor: &TaskExecutor) -> Result<TaskResult>
 }
 
 async fn run_as_job(call: &Call, limit: u64, executor: &TaskExecutor) -> Result<TaskResult> {
-    let Call { action, task, .. } = call;
-    if task.check_mode {
-        return Err(Diagnostic::new("check mode and async cannot be used on same task."));
-    }
+    let action = &call.action;
     if action.spec.controller {
         return Err(Diagnostic::new(format!(
             "`{}` runs on the controller, so it cannot be `async`",

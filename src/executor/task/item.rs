@@ -41,7 +41,9 @@ pub async fn run_by(
     if no_log == Ok(false) && item.scope().no_log() {
         item.set_scope(item.scope().with_rules(TaskRules { no_log: false, ..item.scope().rules() }));
     }
-    let result = match skipped_before_start(&item, undelegated) {
+    let skipped = skipped_before_start(&item, undelegated);
+    let never_started = skipped.is_err();
+    let result = match skipped {
         Ok(Some(skipped)) => Ok(skipped),
         Ok(None) => match no_log {
             Ok(_) if executor.task().is_include() => request_include(&item, loop_variables),
@@ -51,7 +53,11 @@ pub async fn run_by(
         Err(error) => Err(error),
     };
     let mut result = result.unwrap_or_else(fields::failure);
+    fields::ensure_message(&mut result);
     register::apply_ignore_errors(&mut result, executor, &item.context);
+    if never_started {
+        register::require_plain_switch(&mut result, executor);
+    }
     let is_live = !item.scope().is_early() && item.scope().cancellation().check().is_ok();
     if result.is_unignored_failure() && is_live && !journaling::may_have_run(executor, &result) {
         executor.run().journal.command_failed(&executor.host, &executor.prepared.task, &value);

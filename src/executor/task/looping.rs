@@ -12,7 +12,7 @@ use super::fields::LoopSummary;
 use super::reporting::CENSORED_LABEL;
 use super::{delegation, fields, item, journaling, register, replay, reporting};
 use crate::diagnostic::{Diagnostic, Kind, Result};
-use crate::event::{Event, Item};
+use crate::event::{Event, Item, Status};
 use crate::executor::HostName;
 use crate::executor::optimizer::{EarlyItem, LoopItems, Route};
 use crate::journal::EarlierItems;
@@ -47,6 +47,8 @@ struct RunningLoop<'a> {
     last_result: Option<Value>,
     finished: usize,
     has_broken: bool,
+    /// Those of `ignore_errors` and `ignore_unreachable` that have held for an item.
+    ignoring: Vec<Keyword>,
     first_machine: Option<HostName>,
     /// The results that an earlier run has, by the item's index.
     earlier: HashMap<usize, TaskResult>,
@@ -84,10 +86,11 @@ pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) ->
         control,
         variables,
         summary: Arc::default(),
-        whole: TaskResult { no_log, is_ignored: true, ..TaskResult::default() },
+        whole: TaskResult { no_log, ..TaskResult::default() },
         last_result: None,
         finished: 0,
         has_broken: false,
+        ignoring: Vec::new(),
         first_machine: None,
         earlier,
         changes_before: executor.scope.changes(),
@@ -111,7 +114,11 @@ fn without_items(
         fields::failure(error)
     };
     result.no_log = executor.no_log(context).unwrap_or(true);
+    // The list's own error is the one to report.
+    result.delegate =
+        delegation::delegate(executor, variables, &Arc::default()).ok().flatten().map(|it| it.shown);
     register::apply_ignore_errors(&mut result, executor, context);
+    register::require_plain_switch(&mut result, executor);
     register::add_to(&mut result, executor, variables, None);
     result
 }
@@ -153,7 +160,7 @@ impl LoopItems for RunningLoop<'_> {
     fn finish_next(&mut self, mut result: TaskResult) {
         let item = self.loop_variables(0);
         result.fields.update(&item);
-        let label = self.label(&result, &item);
+        let label = self.label(&mut result, &item);
         self.variables = register::with_effects(self.variables.clone(), &result.effects);
         self.apply_break_when(&mut result, &item);
         let names = &self.control.variables;
@@ -180,10 +187,10 @@ impl LoopItems for RunningLoop<'_> {
         if let Some(invocation) = result.invocation.take() {
             self.executor.project().templar.withhold_invocation(&values, invocation);
         }
+        self.note_ignoring(&result, &item);
         self.summary.lock().add(&result, Arc::clone(&values).into());
         self.last_result = Some(values.into());
         self.finished += 1;
-        self.whole.is_ignored &= !result.is_unignored_failure();
         self.whole.no_log |= result.no_log;
         self.whole.delegate = result.delegate;
         for mut effect in result.effects {
@@ -259,15 +266,23 @@ impl RunningLoop<'_> {
         }
     }
 
-    fn label(&self, result: &TaskResult, item: &Arc<Map>) -> Value {
+    /// It sees the item's own result under the registered name.
+    fn label(&self, result: &mut TaskResult, item: &Arc<Map>) -> Value {
         if result.no_log {
             return CENSORED_LABEL.into();
         }
-        // A label that cannot be rendered does not fail its item.
-        if let Some(label) = &self.control.label
-            && let Ok(label) = self.executor.context(self.variables_of(item)).render(label)
-        {
-            return label;
+        if let Some(label) = self.control.label.as_ref().filter(|label| label.is_truthy()) {
+            let variables = self.variables_after(Some(result.to_values().into()), item);
+            match self.executor.context(variables).render(label) {
+                Ok(label) => return label,
+                Err(error) => {
+                    let warning = error.note("so the item itself is its label", None);
+                    let earlier = result.fields.get("warnings").map_or(&[][..], Value::one_or_many);
+                    let all = Value::list(earlier.iter().cloned().chain([(&warning.message).into()]));
+                    result.fields.set("warnings", all);
+                    self.executor.scope.warn(warning);
+                }
+            }
         }
         item.get(self.control.variables.item.as_str()).cloned().unwrap_or_default()
     }
@@ -279,7 +294,30 @@ impl RunningLoop<'_> {
         self.has_broken = verdict != Ok(false);
         match verdict {
             Ok(holds) => result.fields.set("break_when_result", holds),
-            Err(error) => fields::fail(result, error),
+            Err(error) => {
+                fields::fail_condition(result, "break_when", error);
+                register::apply_ignore_errors(result, self.executor, &context);
+            }
+        }
+    }
+
+    /// One item for which `ignore_errors` holds excuses the whole loop, even if that item did not fail.
+    fn note_ignoring(&mut self, result: &TaskResult, item: &Arc<Map>) {
+        for keyword in [Keyword::IgnoreErrors, Keyword::IgnoreUnreachable] {
+            if self.ignoring.contains(&keyword)
+                || self.executor.task().level.settings(keyword).next().is_none()
+            {
+                continue;
+            }
+            let holds = if register::excusing(result.status) == Some(keyword) {
+                result.is_ignored
+            } else {
+                // An item that has nothing to excuse does not fail over the keyword.
+                let context = self.executor.context(self.variables_of(item));
+                result.status != Status::Skipped
+                    && self.executor.keywords(&context).flag(keyword) == Ok(Some(true))
+            };
+            self.ignoring.extend(holds.then_some(keyword));
         }
     }
 
@@ -300,10 +338,8 @@ impl RunningLoop<'_> {
     fn into_result(self) -> TaskResult {
         let summary = self.summary.lock();
         let TaskResult { status, changed, fields, .. } = summary.result();
-        let mut whole = TaskResult { status, changed, fields, ..self.whole };
-        if summary.has_failed() {
-            whole.drop_effects();
-        }
+        let is_ignored = register::excusing(status).is_some_and(|keyword| self.ignoring.contains(&keyword));
+        let mut whole = TaskResult { status, changed, fields, is_ignored, ..self.whole };
         drop(summary);
         let last_item = self.last_result.unwrap_or_else(|| Map::new().into());
         register::add_to(&mut whole, self.executor, &self.variables, Some(last_item));
@@ -315,7 +351,13 @@ impl LoopControl {
     fn of(executor: &TaskExecutor, loop_: &Loop, context: &Context) -> Result<Self> {
         let written = |option| loop_option(executor.task(), option);
         let pause = written("pause").map(|value| context.render(value)).transpose()?;
-        let pause = pause.as_ref().and_then(to_number).unwrap_or(0.0);
+        let pause = match pause {
+            None | Some(Value::Null | Value::Omit) => 0.0,
+            Some(pause) => to_number(&pause).ok_or_else(|| {
+                Diagnostic::new(format!("`pause` must be a number of seconds, not {pause:?}"))
+                    .at(written("pause").and_then(Value::origin))
+            })?,
+        };
         Ok(Self {
             items: items(loop_, context)?,
             variables: LoopVariables::of(executor.task(), context)?,

@@ -69,6 +69,7 @@ pub fn add_to(
     variables: &Variables,
     last_item: Option<Value>,
 ) {
+    drop_effects_of_failure(result);
     let Some(register) = executor.task().own(Keyword::Register) else { return };
     let (whole, mut registered) = (Value::from(result.to_values()), Map::new());
     let Value::Map(projections) = &register.value else {
@@ -93,20 +94,43 @@ pub fn add_to(
     }
     if !had_failed {
         apply_ignore_errors(result, executor, &context);
+        drop_effects_of_failure(result);
     }
     result.effects.push(Effect::Register(registered));
 }
 
-/// Applies `ignore_errors` and `ignore_unreachable`. A failure sets no variables, ignored or not.
+/// A failed task sets no variables, ignored or not. The later items of its loop have seen them all the same.
+fn drop_effects_of_failure(result: &mut TaskResult) {
+    if excusing(result.status).is_some() {
+        result.drop_effects();
+    }
+}
+
+/// Applies `ignore_errors` and `ignore_unreachable`.
 pub fn apply_ignore_errors(result: &mut TaskResult, executor: &TaskExecutor, context: &Context) {
-    let keyword = match result.status {
-        Status::Unreachable => Keyword::IgnoreUnreachable,
-        Status::Failed => Keyword::IgnoreErrors,
-        Status::Ok | Status::Skipped => return,
-    };
+    let Some(keyword) = excusing(result.status) else { return };
     match executor.keywords(context).flag(keyword) {
         Ok(is_ignored) => result.is_ignored = is_ignored.unwrap_or(false),
         Err(error) => fields::fail(result, error),
     }
-    result.drop_effects();
+}
+
+/// The keyword that can excuse a result with this status.
+pub fn excusing(status: Status) -> Option<Keyword> {
+    match status {
+        Status::Unreachable => Some(Keyword::IgnoreUnreachable),
+        Status::Failed => Some(Keyword::IgnoreErrors),
+        Status::Ok | Status::Skipped => None,
+    }
+}
+
+/// For a failure in `loop` or `when`. ansible-core 2.21 has not yet rendered `ignore_errors` then, so a
+/// template there excuses nothing.
+pub fn require_plain_switch(result: &mut TaskResult, executor: &TaskExecutor) {
+    let written = executor.task().level.settings(Keyword::IgnoreErrors).next();
+    if written.is_some_and(|it| it.value.as_text().is_some_and(Text::is_template))
+        && !executor.scope.is_legacy()
+    {
+        result.is_ignored = false;
+    }
 }

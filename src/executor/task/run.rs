@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, TaskReport};
 use crate::executor::batch::SerialBatch;
 use crate::executor::{HostName, describe};
-use crate::modules::TaskResult;
+use crate::modules::{DelegatedTo, TaskResult};
 use crate::playbook::{Keyword, Task, TaskKind};
 use crate::template::Context;
 
@@ -83,6 +83,12 @@ pub fn report_skip(executor: &TaskExecutor, reason: &str, message: &str) {
 }
 
 /// Reports a failure that came after the task had run, such as that of the file it includes.
-pub fn report_failure(executor: &TaskExecutor, error: Diagnostic) {
-    executor.run().emit(Event::Finished(reporting::report(executor, &fields::failure(error))));
+pub fn report_failure(executor: &TaskExecutor, context: &Context, error: Diagnostic) {
+    // An include is never delegated, but Ansible's line names the delegate of the block around it.
+    let written = executor.keywords(context).text(Keyword::DelegateTo).ok().flatten();
+    let delegate = written.filter(|name| **name != *executor.host);
+    let delegate =
+        delegate.map(|written| DelegatedTo { name: written.as_str().into(), written, address: None });
+    let result = TaskResult { delegate, ..fields::failure(error) };
+    executor.run().emit(Event::Finished(reporting::report(executor, &result)));
 }

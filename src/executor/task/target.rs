@@ -34,13 +34,7 @@ struct Options<'a> {
 
 /// `variables` are those of the host to reach. The keywords are rendered with those of the task's own host.
 pub fn of(name: &HostName, variables: &Context, keywords: Keywords<'_>, project: &Project) -> Result<Target> {
-    let options = Options {
-        variables,
-        keywords,
-        settings: &project.settings,
-        plugins: &project.plugins,
-        bridge: &project.bridge,
-    };
+    let options = Options::new(variables, keywords, project);
     let connection = options.text(&["ansible_connection"], Some(Keyword::Connection))?;
     let connection = connection.as_deref().unwrap_or(&options.settings.connection);
     let user =
@@ -70,7 +64,7 @@ pub fn wanted_become(
     keywords: Keywords<'_>,
     project: &Project,
 ) -> Result<Option<Become>> {
-    Options { variables, keywords, settings: &project.settings, plugins: &project.plugins }.become_()
+    Options::new(variables, keywords, project).become_()
 }
 
 pub fn controller(name: &HostName, keywords: Keywords<'_>) -> Target {
@@ -82,7 +76,12 @@ fn local_user() -> Option<String> {
     if rustix::process::geteuid().is_root() { Some("root".into()) } else { std::env::var("USER").ok() }
 }
 
-impl Options<'_> {
+impl<'a> Options<'a> {
+    fn new(variables: &'a Context, keywords: Keywords<'a>, project: &'a Project) -> Self {
+        let Project { settings, plugins, bridge, .. } = project;
+        Self { variables, keywords, settings, plugins, bridge }
+    }
+
     fn value(&self, names: &[impl AsRef<str>], keyword: Option<Keyword>) -> Result<Option<Value>> {
         for name in names {
             match self.variables.variable(name.as_ref())? {
@@ -257,19 +256,23 @@ impl Options<'_> {
         let spellings = |option: &str| {
             [format!("ansible_{}_{option}", method.name()), format!("ansible_become_{option}")]
         };
+        let [user, executable, flags] = match method.name() {
+            "sudo" => [&settings.sudo_user, &settings.sudo_exe, &settings.sudo_flags],
+            "su" => [&settings.su_user, &settings.su_exe, &settings.su_flags],
+            _ => [&None, &settings.become_exe, &settings.become_flags],
+        };
         let password = self.text(&[spellings("pass"), spellings("password")].concat(), None)?;
         Ok(Some(Become {
             method: method.clone(),
             user: self
                 .text(&spellings("user"), Some(Keyword::BecomeUser))?
+                .or_else(|| user.clone())
                 .unwrap_or_else(|| settings.become_user.clone()),
             password: password.or_else(|| settings.become_password.clone()).map(Secret),
             executable: self
                 .text(&spellings("exe"), Some(Keyword::BecomeExe))?
-                .or_else(|| settings.become_exe.clone()),
-            flags: self
-                .text(&spellings("flags"), Some(Keyword::BecomeFlags))?
-                .or_else(|| settings.become_flags.clone()),
+                .or_else(|| executable.clone()),
+            flags: self.text(&spellings("flags"), Some(Keyword::BecomeFlags))?.or_else(|| flags.clone()),
         }))
     }
 }

@@ -27,8 +27,8 @@ pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Gra
     let path = &to_path(source);
     let extension = path.extension().map(|extension| format!(".{}", extension.to_text().to_lowercase()));
     let extension = extension.as_deref();
-    let is_yaml =
-        extension.is_none_or(|ending| shared.settings.yaml_extensions.iter().any(|known| known == ending));
+    let is_yaml = extension
+        .is_none_or(|ending| shared.settings.inventory_yaml_extensions.iter().any(|known| known == ending));
     let is_file = path.exists();
     let Some(builtin) = shared.plugins.builtin(PluginKind::Inventory, format) else {
         return shared.plugins.parse(format, source, graph);
@@ -79,5 +79,5 @@ fn document(path: &Path, shared: &Shared) -> Result<Value> {
     // The loader says where the bytes that are not UTF-8 are.
     let source =
         if source.text.contains(char::REPLACEMENT_CHARACTER) { shared.loader.source(path)? } else { source };
-    crate::yaml::load(&source, Trust::Trusted, &shared.events)
+    crate::yaml::load_with(&source, Trust::Trusted, &shared.events, shared.loader.duplicates())
 }

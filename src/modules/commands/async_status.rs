@@ -37,6 +37,9 @@ impl Module for AsyncStatus {
             JobState::TimedOut => job_outcome(silent.fail("Timeout exceeded"), &job, true),
             JobState::Finished { output, note, .. } if note == MODULE_JOB => {
                 let mut outcome = TaskResult::from_printed(&output, task);
+                if !output.stderr.is_empty() {
+                    outcome.fields.set("stderr", &*output.stderr_text());
+                }
                 outcome.fields = silent.with_all(&outcome.fields).fields;
                 job_outcome(outcome, &job, true)
             }

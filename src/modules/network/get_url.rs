@@ -1,6 +1,6 @@
 use std::time::Instant;
 
-use super::http::{Client, Request, Scratch};
+use super::http::{Client, Request, Scratch, masked_url};
 use crate::host::{Algorithm, Content, FileInfo, FileKind, Inspect, Touch, Write};
 use crate::modules::files::{FileAttributes, SaveOptions};
 use crate::modules::prelude::*;
@@ -48,7 +48,8 @@ impl Module for GetUrl {
             ..Inspect::new(&self.dest).following()
         };
         let existing = task.host.request(look).await?;
-        let fields = Map::new().with("url", &self.url).with("dest", &*self.dest).with("elapsed", 0);
+        let fields =
+            Map::new().with("url", masked_url(&self.url)).with("dest", &*self.dest).with("elapsed", 0);
         let is_current = |file: &FileInfo| {
             !self.force && digest.as_ref().is_some_and(|it| file.checksum.as_ref() == Some(&it.hex))
         };
@@ -97,8 +98,12 @@ impl GetUrl {
                 .next()
                 .and_then(|path| path.rsplit('/').next())
                 .unwrap_or_default();
-            let missing =
-                || Diagnostic::new(format!("Unable to find a checksum for file '{file}' in '{hex}'"));
+            let missing = || {
+                Diagnostic::new(format!(
+                    "Unable to find a checksum for file '{file}' in '{}'",
+                    masked_url(&hex)
+                ))
+            };
             hex = digest_in(&to_text(&list), file).ok_or_else(missing)?.into();
         }
         hex.retain(char::is_alphanumeric);

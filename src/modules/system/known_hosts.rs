@@ -96,21 +96,24 @@ impl Module for KnownHosts {
 }
 
 impl KnownHosts {
-    fn wanted(&self, host: &str) -> Result<Vec<String>> {
+    fn wanted(&self, host: &str) -> ModuleResult<Vec<String>> {
         let lines = self.key.iter().flat_map(|key| key.lines());
         let entries: Vec<_> = lines.filter_map(|line| Some((line, Entry::parse(line)?))).collect();
         if self.key.as_deref().is_none_or(str::is_empty) {
             let missing = || Diagnostic::new("No key specified when adding a host");
-            return if self.state == Presence::Absent { Ok(Vec::new()) } else { Err(missing()) };
+            return if self.state == Presence::Absent { Ok(Vec::new()) } else { Err(missing().into()) };
         }
         if host.contains(',') {
-            return Err(
-                Diagnostic::new("Comma separated list of names is not supported").hint("give a single name")
-            );
+            return Err(Diagnostic::new("Comma separated list of names is not supported")
+                .hint("give a single name")
+                .into());
         }
         if !entries.iter().any(|(_, entry)| entry.is_for(host)) {
-            return Err(Diagnostic::new("Host parameter does not match hashed host field in supplied key")
-                .hint(format!("write the key as `{host} TYPE KEY`")));
+            let error = Diagnostic::new("Host parameter does not match hashed host field in supplied key")
+                .hint(format!("write the key as `{host} TYPE KEY`"));
+            // Ansible passes on the status with which `ssh-keygen -F` says that it found nothing.
+            let failure = TaskResult::failed(&error.message).with("rc", 1);
+            return Err(TaskResult { error: Some(error), ..failure }.into());
         }
         let spell = |(line, entry): (&str, Entry<'_>)| {
             let mut salt = [0; 20];
@@ -119,7 +122,7 @@ impl KnownHosts {
             let hash = hashed(host, &salt).filter(|_| self.hash_host && entry.is_for(host));
             Ok(hash.map_or_else(|| line.into(), |hash| line.replacen(entry.hosts, &hash, 1)))
         };
-        entries.into_iter().map(spell).collect()
+        Ok(entries.into_iter().map(spell).collect::<Result<_>>()?)
     }
 }
 

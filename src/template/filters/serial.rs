@@ -11,7 +11,7 @@ use crate::yaml::{self, DumpOptions, json};
 pub const FILTERS: &[Function] = &[
     Function::new("from_json", "profile=None", "Parses JSON", from_json),
     Function::new("from_yaml", "", "Parses one YAML document", |call| {
-        call.input.as_str().map_or(Ok(call.input.clone()), yaml::parse)
+        call.input.as_str().map_or(Ok(call.input.clone()), |text| yaml::parse_with(text, duplicates(call)))
     })
     .lenient(),
     Function::new("from_yaml_all", "", "Parses a YAML stream into a list of documents", from_yaml_all),
@@ -62,9 +62,13 @@ fn from_json(call: &Call) -> Result<Value> {
     }
 }
 
+fn duplicates(call: &Call) -> yaml::Duplicates {
+    call.caller.context.map(|context| context.loader().duplicates()).unwrap_or_default()
+}
+
 fn from_yaml_all(call: &Call) -> Result<Value> {
     match &call.input {
-        Value::Text(text) => yaml::parse_all(text).map(Value::from),
+        Value::Text(text) => yaml::parse_all(text, duplicates(call)).map(Value::from),
         Value::Null => Ok(Vec::new().into()),
         other => Ok(other.clone()),
     }

@@ -8,7 +8,7 @@ use crate::value::Value;
 const UTILS: &[&str] = &["ansible.utils"];
 
 pub const TESTS: &[Function] = &[
-    Function::new("uri", "schemes=None", "Has a scheme, one of `schemes` if given", |call| {
+    Function::new("uri", "schemes=None", "Any text, or with `schemes` a URI that has one of them", |call| {
         url(call, |url| has_scheme(call, url))
     }),
     Function::new("url", "schemes=None", "A URI with a host, or a `file:` one", |call| {
@@ -48,7 +48,7 @@ fn url(call: &Call, test: impl Fn(&Url) -> bool) -> Result<Value> {
 
 fn has_scheme(call: &Call, url: &Url) -> bool {
     let allowed = call.get("schemes").one_or_many();
-    !url.scheme.is_empty() && (allowed.is_empty() || allowed.contains(&(&url.scheme).into()))
+    allowed.is_empty() || allowed.contains(&(&url.scheme).into())
 }
 
 fn network(call: &Call, test: impl Fn(&Network) -> bool) -> Result<Value> {

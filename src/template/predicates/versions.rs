@@ -33,8 +33,11 @@ fn version(call: &Call) -> Result<Value> {
         (Some(strict), _) if strict.is_truthy() => "strict",
         (_, scheme) => scheme.unwrap_or("loose"),
     };
-    if !call.input.is_truthy() || !call.flag("version") {
-        return Err(Diagnostic::new("a version cannot be empty"));
+    if !call.input.is_truthy() {
+        return Err(Diagnostic::new("the version value cannot be empty"));
+    }
+    if !call.flag("version") {
+        return Err(Diagnostic::new("the version to compare against cannot be empty"));
     }
     let (left, right) = (call.text(), call.get("version").to_text());
     let order = match scheme {

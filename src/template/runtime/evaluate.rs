@@ -189,7 +189,9 @@ impl Evaluator<'_> {
     }
 
     fn constant(&self, value: &Value, span: Span) -> Result<Item> {
-        if let Some(text) = value.as_text().filter(|text| text.contains("{{") || text.contains("{%")) {
+        if let Some(text) = value.as_text().filter(|text| text.contains("{{") || text.contains("{%"))
+            && self.context().templar().allows_embedded_templates
+        {
             let template = text.clone().with_trust(Trust::Trusted);
             if self.run.purpose == Purpose::Condition {
                 let place = self.place(span);

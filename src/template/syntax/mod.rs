@@ -165,6 +165,7 @@ impl Template {
             steps: Vec::new(),
             guards: 0,
             temporaries: 0,
+            modules: Vec::new(),
         };
         let program = rewrite.body(&[tree])?;
         let steps = rewrite.steps;

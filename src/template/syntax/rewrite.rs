@@ -25,6 +25,8 @@ pub struct Rewrite<'a> {
     /// How many `if` statements enclose the current one.
     pub guards: usize,
     pub temporaries: usize,
+    /// The names under which files have been imported.
+    pub modules: Vec<Text>,
 }
 
 type Program = Result<String, Fault>;
@@ -219,6 +221,21 @@ impl Rewrite<'_> {
         ))
     }
 
+    /// A macro keeps only the outer names that it mentions, and a file that it includes may use any.
+    fn closure_for_includes(&self, first_step: usize) -> String {
+        let (outer, own) = self.steps.split_at(first_step);
+        if !own.iter().any(|step| matches!(step.action, Action::Load { isolated: false, .. })) {
+            return String::new();
+        }
+        let bound = outer.iter().flat_map(|step| match &step.action {
+            Action::Bind(target) => target.names().into_iter().cloned().collect(),
+            Action::Define(signature) => vec![signature.name.clone()],
+            _ => Vec::new(),
+        });
+        let names = bound.chain(self.modules.iter().cloned());
+        names.map(|name| format!("{{% if {} is undefined %}}{{% endif %}}", self.spell(&name))).collect()
+    }
+
     /// Defines a macro under the name `target`.
     fn definition(&mut self, definition: &ast::Spanned<ast::Macro<'_>>, target: &Text) -> Program {
         let span = self.lowering.span(definition.span());
@@ -234,6 +251,7 @@ impl Rewrite<'_> {
             body += &format!("{{% if {} is undefined %}}{assign}{{% endif %}}", self.spell(parameter));
         }
         body += &self.body(&definition.body)?;
+        body.insert_str(0, &self.closure_for_includes(first_step));
         let is_implicit =
             |special: &&str| self.mentions(first_step, special) && !parameters.contains(&(*special).into());
         let implicit: Vec<_> = ["varargs", "kwargs", "caller"].into_iter().filter(is_implicit).collect();
@@ -299,6 +317,7 @@ impl Rewrite<'_> {
     fn module(&mut self, file: &ast::Expr<'_>, span: minijinja::machinery::Span, target: &Text) -> Program {
         let file = self.load(file, false, !self.has_context_marker(span, "with"))?;
         let exports = self.temporary();
+        self.modules.push(target.clone());
         let wrap = self.step(Action::Import, name(&exports, self.lowering.span(span)));
         Ok(format!(
             "{{% import {file} as {} %}}{{% set {} = {wrap} %}}",

@@ -19,7 +19,7 @@ pub fn parse_prefix(text: &str) -> Result<(Value, &str)> {
 
 /// Reads a JSON file, where `__ansible_unsafe` and `__ansible_vault` stand for YAML's tags.
 pub fn load(source: &Arc<Source>, trust: Trust) -> Result<Value> {
-    Reader::new(&source.text, Reading { source: Some(source), trust }).whole()
+    Reader::new(&source.text, Reading { source: Some(source), trust, ..Reading::DATA }).whole()
 }
 
 struct Reader<'a> {

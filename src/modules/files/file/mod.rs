@@ -17,6 +17,7 @@ parameters! {
     /// Makes or removes a folder, a link or an empty file, or sets the attributes of a path.
     #[sets_no_variables]
     #[files(Manages("path"))]
+    #[unsupported("_diff_peek")]
     pub struct File {
         /// The path to manage.
         #[aliases("dest", "name")]

@@ -8,7 +8,7 @@ mod response;
 use url::Url;
 
 pub use request::{Body, Client, Redirects, Request};
-pub use response::{Response, cookie_line};
+pub use response::{Response, cookie_line, masked_url};
 
 use crate::host::{MakeTemporary, Remove};
 use crate::modules::prelude::*;

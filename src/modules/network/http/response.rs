@@ -90,12 +90,12 @@ impl Response {
         }
     }
 
-    /// The URL without a password.
+    /// The URL without its user and password. As in Ansible, only a failure leaves a mark in their place.
     pub fn shown_url(&self) -> String {
-        let hidden = Url::parse(&self.url).ok().filter(|url| url.password().is_some());
-        hidden
-            .and_then(|mut url| url.set_password(Some("********")).ok().map(|()| url.into()))
-            .unwrap_or_else(|| self.url.clone())
+        match around_login(&self.url) {
+            Some((scheme, _, rest)) if self.succeeded() => format!("{scheme}://{rest}"),
+            _ => masked_url(&self.url),
+        }
     }
 
     pub fn location(&self) -> Option<Url> {
@@ -119,6 +119,22 @@ impl Response {
             names.filter_map(|name| name.rsplit('/').next()).find(|name| !["", ".", ".."].contains(name));
         usable.unwrap_or("index.html").into()
     }
+}
+
+/// The URL with stars for its user and password.
+pub fn masked_url(url: &str) -> String {
+    match around_login(url) {
+        Some((scheme, login, rest)) if login.contains(':') => format!("{scheme}://****:****@{rest}"),
+        Some((scheme, _, rest)) => format!("{scheme}://****@{rest}"),
+        None => url.to_owned(),
+    }
+}
+
+/// The scheme, the login and the rest, as they are written: `Url` would normalise them.
+fn around_login(url: &str) -> Option<(&str, &str, &str)> {
+    let (scheme, rest) = url.split_once("://")?;
+    let (login, _) = rest.split(['/', '?', '#']).next()?.rsplit_once('@')?;
+    Some((scheme, login, rest.get(login.len() + 1..)?))
 }
 
 #[cfg(test)]
