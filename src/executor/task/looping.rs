@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::executor::TaskExecutor;
 use super::fields::LoopSummary;
 use super::reporting::CENSORED_LABEL;
-use super::{delegation, fields, item, journaling, register, replay, reporting};
+use super::{delegation, fields, item, journaling, register, reporting, retrace};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Item, Status};
 use crate::executor::HostName;
@@ -131,7 +131,7 @@ impl LoopItems for RunningLoop<'_> {
     fn run_next(&mut self) -> BoxFuture<'_, ()> {
         Box::pin(async move {
             if let Some(result) = self.earlier.get(&self.finished).cloned() {
-                let repeated = replay::repeat_effects(self.executor, &result.effects);
+                let repeated = retrace::repeat_effects(self.executor, &result.effects);
                 return self.finish_next(repeated.map_or_else(fields::failure, |()| result));
             }
             if self.finished > 0 && !self.control.pause.is_zero() {

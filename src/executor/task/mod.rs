@@ -18,6 +18,7 @@ mod prepared;
 mod register;
 mod replay;
 mod reporting;
+mod retrace;
 mod run;
 mod target;
 mod title;
