@@ -175,7 +175,7 @@ mod tests {
         let warnings = load(file, 0o755, &[]).0.unwrap().warnings;
         let lines: Vec<_> = warnings.iter().map(|warning| warning.origin.as_ref().unwrap().line).collect();
         assert_eq!(lines, [4, 3]);
-        assert_eq!(warnings[1].hint.as_deref(), Some("did you mean `forks`?"));
+        assert_eq!(warnings[1].hint.text(), Some("did you mean `forks`?"));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::path::Path;
 
 pub use allow::{WRONG_MACHINE, is_allowed};
 
-use crate::value::{Origin, Text, Undefined};
+use crate::value::{Hint, Origin, Text, Undefined};
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -54,7 +54,7 @@ pub struct Details {
     pub width: usize,
     /// What was being done, innermost first.
     pub notes: Vec<Note>,
-    pub hint: Option<String>,
+    pub hint: Hint,
     /// For `Kind::Undefined`, the variable or key that is missing.
     pub undefined_name: Option<Text>,
     /// For a key that Ansible has dropped, the one that does the same today.
@@ -65,6 +65,8 @@ pub struct Details {
     pub was_under_way: bool,
     /// For a warning that shares one line with those about other plugins.
     pub missing: Option<MissingPlugin>,
+    /// Where the task with a missing module starts, which is the line that ansible-lint marks.
+    pub task_origin: Option<Origin>,
 }
 
 /// A plugin that cannot be loaded, and that the run may never need.
@@ -120,7 +122,7 @@ impl Diagnostic {
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+        self.hint = Some(hint.into()).into();
         self
     }
 
@@ -140,9 +142,11 @@ impl Diagnostic {
 
 /// The candidate nearest to `word`, if any is near enough to be a slip of the hand.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let tolerance = (word.chars().count() / 3).clamp(1, 3);
+    let length = word.chars().count();
+    let tolerance = (length / 3).clamp(1, 3);
     candidates
         .into_iter()
+        .filter(|candidate| candidate.chars().count().abs_diff(length) <= tolerance)
         .map(|candidate| (strsim::osa_distance(word, candidate), candidate))
         .filter(|(distance, _)| (1..=tolerance).contains(distance))
         .min()

@@ -137,6 +137,11 @@ pub trait Sink: Send + Sync {
         false
     }
 
+    /// Whether anything shows or stores the result that sums up a loop that has succeeded.
+    fn wants_whole_results(&self) -> bool {
+        true
+    }
+
     /// Whether `emit` only queues the event.
     fn is_queued(&self) -> bool {
         false
@@ -194,6 +199,10 @@ impl Events {
 
     pub fn wants_detail(&self) -> bool {
         self.0.as_ref().is_some_and(|sink| sink.wants_detail())
+    }
+
+    pub fn wants_whole_results(&self) -> bool {
+        self.0.as_ref().is_some_and(|sink| sink.wants_whole_results())
     }
 
     /// Waits until the callback plugins have seen all that was emitted.

@@ -35,7 +35,7 @@ pub fn json(findings: &[Finding], base: &Path) -> String {
             "message": diagnostic.message,
             "location": diagnostic.origin.as_ref().map(place),
             "related": notes.collect::<Value>(),
-            "hint": diagnostic.hint,
+            "hint": diagnostic.hint.text(),
         })
     };
     format!("{:#}", json!({"version": 1, "findings": findings.iter().map(entry).collect::<Value>()}))
@@ -61,8 +61,11 @@ fn sarif_result(Finding { rule, diagnostic }: &Finding, base: &Path) -> Value {
     let related = diagnostic.notes.iter().enumerate().filter_map(|(id, note)| {
         Some(json!({"id": id, "message": {"text": note.text}, "physicalLocation": physical(note.origin.as_ref()?)}))
     });
-    let text =
-        diagnostic.hint.iter().fold(diagnostic.message.clone(), |text, hint| format!("{text}\nHint: {hint}"));
+    let text = diagnostic
+        .hint
+        .text()
+        .iter()
+        .fold(diagnostic.message.clone(), |text, hint| format!("{text}\nHint: {hint}"));
     json!({
         "ruleId": rule.id(),
         "level": rule.level().name(),

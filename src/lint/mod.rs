@@ -35,7 +35,10 @@ fn grouped(findings: &[Finding], places_shown: usize) -> Vec<(Rule, Diagnostic)>
     let mut groups: IndexMap<_, Vec<&Diagnostic>> = IndexMap::new();
     for Finding { rule, diagnostic } in findings {
         let notes: Vec<_> = diagnostic.notes.iter().map(|note| &note.text).collect();
-        groups.entry((*rule, &diagnostic.message, &diagnostic.hint, notes)).or_default().push(diagnostic);
+        groups
+            .entry((*rule, &diagnostic.message, diagnostic.hint.text(), notes))
+            .or_default()
+            .push(diagnostic);
     }
     let join = |((rule, ..), group): ((Rule, _, _, _), Vec<&Diagnostic>)| {
         let (first, others) = group.split_first()?;

@@ -40,7 +40,7 @@ pub fn render_with_id(
     for note in &diagnostic.notes {
         group = group.element(Level::NOTE.no_name().message(printable(&note_text(note)).into_owned()));
     }
-    if let Some(hint) = &diagnostic.hint {
+    if let Some(hint) = diagnostic.hint.text() {
         group = group.element(Level::HELP.with_name("hint").message(printable(hint)));
     }
     if coloured { Renderer::styled() } else { Renderer::plain() }.render(&[group])

@@ -39,7 +39,7 @@ use self::observer::{Observer, Options};
 pub use self::printable::printable;
 use self::queue::Queue;
 use self::runner::Runner;
-use crate::config::{Display, Settings};
+use crate::config::{Display, Layout, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Events, Question, Sink, Waited};
 use crate::project::Project;
@@ -60,6 +60,7 @@ struct Reporter {
     output: Mutex<Output>,
     keyboard: Keyboard,
     wants_detail: AtomicBool,
+    wants_whole_results: bool,
     /// Once there is a Python callback, every event goes through this, so that no host waits for one.
     queue: OnceLock<Queue>,
 }
@@ -100,6 +101,9 @@ pub fn start(settings: &Settings) -> Result<Report> {
         output: Mutex::new(Output { console, before, layout: layouts::choose(&options), runner, after }),
         keyboard: Keyboard::default(),
         wants_detail: AtomicBool::new(display.runner_events || display.layout.is_exclusive()),
+        wants_whole_results: display.layout != Layout::Default
+            || display.tree.is_some()
+            || display.events_file.is_some(),
         queue: OnceLock::new(),
     })))
 }
@@ -195,6 +199,10 @@ impl Sink for Reporter {
             Some(queue) => queue.push(event),
             None => self.output.lock().handle(&event),
         }
+    }
+
+    fn wants_whole_results(&self) -> bool {
+        self.wants_whole_results || self.wants_detail()
     }
 
     fn wants_detail(&self) -> bool {

@@ -140,5 +140,5 @@ fn of_result(result: &TaskReport) -> Map {
 fn of_diagnostic(diagnostic: &Diagnostic) -> Map {
     located(diagnostic.origin.as_ref())
         .with("message", &diagnostic.message)
-        .with("hint", diagnostic.hint.as_ref())
+        .with("hint", diagnostic.hint.text())
 }

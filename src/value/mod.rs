@@ -3,7 +3,9 @@
 mod collections;
 mod compare;
 mod convert;
+mod earlier;
 mod format;
+mod hint;
 mod origin;
 mod stray;
 mod text;
@@ -11,7 +13,9 @@ mod text;
 use std::sync::Arc;
 
 pub use collections::{List, Map};
+pub use earlier::Earlier;
 pub use format::{duration_parts, float_repr, is_printable, string_repr};
+pub use hint::Hint;
 pub use origin::{Origin, Source};
 pub use stray::{
     PathText, char_of, code_points, has_stray_bytes, push_byte, push_char, spell_stray_bytes, stray_byte,
@@ -52,7 +56,7 @@ pub struct Undefined {
     pub name: Option<Text>,
     pub message: String,
     pub origin: Option<Origin>,
-    pub hint: Option<String>,
+    pub hint: Hint,
     /// The value could not be computed, which `default` does not forgive.
     pub is_failure: bool,
 }

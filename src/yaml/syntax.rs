@@ -66,7 +66,7 @@ fn explain(text: &str, error: &ScanError, reading: Reading) -> Diagnostic {
     }
     let mut diagnostic = reading.error(position, message);
     let line = text.lines().nth(position.0.saturating_sub(1)).unwrap_or_default();
-    diagnostic.hint = hint(error.kind(), line).map(Into::into);
+    diagnostic.hint = hint(error.kind(), line).map(String::from).into();
     diagnostic
 }
 

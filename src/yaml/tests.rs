@@ -54,7 +54,7 @@ fn errors_give_a_line_and_a_hint() {
     for (text, hint) in cases {
         let error = loaded(text).unwrap_err();
         assert_eq!(error.origin.as_ref().unwrap().line, 2, "{text}");
-        assert!(error.hint.as_ref().is_some_and(|given| given.contains(hint)), "{text}: {error:?}");
+        assert!(error.hint.text().is_some_and(|given| given.contains(hint)), "{text}: {error:?}");
     }
 }
 

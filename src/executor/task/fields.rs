@@ -4,7 +4,6 @@ use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{NO_TRACEBACK, Status};
 use crate::modules::TaskResult;
 use crate::pycompat::split_lines;
-use crate::scope::Notice;
 use crate::value::{Map, Value};
 
 /// Ansible lists these after the status, then the loop's variables, then the module's own fields.
@@ -48,6 +47,8 @@ pub fn failure(error: Diagnostic) -> TaskResult {
         set_failed(&mut result);
     }
     result.fields.set("msg", &error.message);
+    // The result may last for the whole run, and must not hold the task's variables.
+    error.hint.settle();
     TaskResult { error: Some(error), ..result }
 }
 
@@ -75,6 +76,7 @@ pub fn completed(mut result: TaskResult) -> TaskResult {
 pub fn fail(result: &mut TaskResult, error: Diagnostic) {
     set_failed(result);
     result.fields.entry("msg".into()).or_insert_with(|| (&error.message).into());
+    error.hint.settle();
     result.error = Some(error);
 }
 
@@ -110,56 +112,5 @@ pub fn apply_failed_when(result: &mut TaskResult, holds: bool) {
         set_failed(result);
     } else {
         (result.status, result.error) = (Status::Ok, None);
-    }
-}
-
-/// What the finished items of a loop have come to.
-#[derive(Default)]
-pub struct LoopSummary {
-    results: Vec<Value>,
-    statuses: Vec<Status>,
-    changed: bool,
-}
-
-impl LoopSummary {
-    pub fn add(&mut self, result: &TaskResult, values: Value) {
-        self.results.push(values);
-        self.statuses.push(result.status);
-        self.changed |= result.changed;
-    }
-
-    fn has_failed(&self) -> bool {
-        self.statuses.contains(&Status::Failed)
-    }
-
-    pub fn result(&self) -> TaskResult {
-        if self.results.is_empty() {
-            let reason = "No items in the list";
-            return skipped(reason)
-                .with("skipped_reason", reason)
-                .with("results", Value::list(&self.results));
-        }
-        let (status, message) = if self.statuses.iter().all(|status| *status == Status::Skipped) {
-            (Status::Skipped, "All items skipped")
-        } else if self.has_failed() {
-            (Status::Failed, "One or more items failed")
-        } else {
-            (Status::Ok, "All items completed")
-        };
-        let mut whole = TaskResult { status, changed: self.changed, ..TaskResult::default() };
-        if self.statuses.contains(&Status::Unreachable) {
-            whole = match status {
-                Status::Failed => whole.with("unreachable", true),
-                _ => TaskResult { status: Status::Unreachable, ..whole.with("failed", false) },
-            };
-        }
-        for field in Notice::ALL.map(Notice::field) {
-            let entries = self.results.iter().filter_map(|result| result.get(field));
-            let entries: Vec<_> = entries.flat_map(Value::one_or_many).collect();
-            if !entries.is_empty() {
-                whole.fields.set(field, Value::list(entries));
-            }
-        }
-        whole.with("msg", message).with("results", Value::list(&self.results))
     }
 }

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::executor::TaskExecutor;
-use super::fields::LoopSummary;
+use super::loop_summary::LoopSummary;
 use super::reporting::CENSORED_LABEL;
 use super::{delegation, fields, item, journaling, register, reporting, retrace};
 use crate::diagnostic::{Diagnostic, Kind, Result};
@@ -85,7 +85,7 @@ pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) ->
         executor,
         control,
         variables,
-        summary: Arc::default(),
+        summary: Arc::new(Mutex::new(LoopSummary::new(is_read(executor)))),
         whole: TaskResult { no_log, ..TaskResult::default() },
         last_result: None,
         finished: 0,
@@ -97,6 +97,12 @@ pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) ->
     };
     executor.run().optimizer.run_loop(&mut running).await;
     (running.into_result(), true)
+}
+
+/// Whether anything will see the items' results after a loop that succeeds.
+fn is_read(executor: &TaskExecutor) -> bool {
+    let has = |keyword| executor.task().level.settings(keyword).next().is_some();
+    has(Keyword::Register) || has(Keyword::Debugger) || executor.project().events.wants_whole_results()
 }
 
 fn without_items(
@@ -337,7 +343,7 @@ impl RunningLoop<'_> {
 
     fn into_result(self) -> TaskResult {
         let summary = self.summary.lock();
-        let TaskResult { status, changed, fields, .. } = summary.result();
+        let TaskResult { status, changed, fields, .. } = summary.final_result();
         let is_ignored = register::excusing(status).is_some_and(|keyword| self.ignoring.contains(&keyword));
         let mut whole = TaskResult { status, changed, fields, is_ignored, ..self.whole };
         drop(summary);

@@ -13,6 +13,7 @@ mod invoke;
 mod item;
 mod item_context;
 mod journaling;
+mod loop_summary;
 mod looping;
 mod prepared;
 mod register;

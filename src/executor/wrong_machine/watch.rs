@@ -110,7 +110,7 @@ impl<'a> Watch<'a> {
 
     async fn explain(&self, error: Diagnostic) -> Diagnostic {
         let is_missing =
-            |read: &Read| error.hint.is_none() && !ControllerPath::new(to_path(&read.path)).exists();
+            |read: &Read| error.hint.text().is_none() && !ControllerPath::new(to_path(&read.path)).exists();
         let Some(read) = self.read().filter(is_missing) else { return error };
         Box::pin(read.explain(error)).await
     }
@@ -119,7 +119,7 @@ impl<'a> Watch<'a> {
     async fn explain_failure(&self, outcome: TaskResult) -> TaskResult {
         let message = outcome.fields.get("msg").map(ToString::to_string).unwrap_or_default();
         let error = self.explain(Diagnostic::of(Kind::FileNotFound, message)).await;
-        if error.hint.is_none() || self.task.scope.no_log() {
+        if error.hint.text().is_none() || self.task.scope.no_log() {
             return outcome;
         }
         self.task.scope.warn(error.clone());

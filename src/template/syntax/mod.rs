@@ -135,7 +135,7 @@ impl Template {
         Self::compile(&source, form, dialect.clone()).map_err(|fault| {
             let what = if form == Form::Expression { "expression" } else { "template" };
             let mut error = Diagnostic::new(format!("syntax error in {what}: {}", fault.message));
-            error.hint = fault.hint;
+            error.hint = fault.hint.into();
             place::locate(error, &source, origin, fault.span)
         })
     }

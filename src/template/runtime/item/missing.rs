@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Item;
 use crate::diagnostic::{Diagnostic, Kind, Result, closest};
 use crate::template::syntax::Place;
-use crate::template::{Context, Variable};
-use crate::value::{Text, Undefined, Value};
+use crate::template::{Context, Scope, Variable};
+use crate::value::{Hint, Map, Text, Undefined, Value};
 
 pub enum Missing {
     At {
@@ -182,29 +182,40 @@ impl Missing {
     }
 }
 
-fn hint(cause: &Cause, context: &Context) -> Option<String> {
+fn hint(cause: &Cause, context: &Context) -> Hint {
     match cause {
         Cause::Variable(name) => {
-            let names = context.scope().names();
-            let near = closest(name, names.iter().map(Text::as_str))?;
-            let by_value = || match context.scope().get(near)? {
-                Variable::Value(value) => value.origin().cloned(),
-                Variable::Hosts(_) => None,
-            };
-            let by_name = names.iter().find(|name| name.as_str() == near).and_then(Text::origin).cloned();
-            let defined = by_name
-                .or_else(by_value)
-                .map(|at| format!(", defined at {}:{}", at.source.path.display(), at.line));
-            Some(format!("did you mean `{near}`{}?", defined.unwrap_or_default()))
+            let (name, scope) = (name.clone(), Arc::clone(context.scope()));
+            Hint::found_by(move || near_variable(&name, &*scope))
         }
-        Cause::Member { owner: Item::Dict(dict), key } => {
-            let keys = dict.keys();
-            closest(key.as_str()?, keys.iter().filter_map(Value::as_str))
-                .map(|near| format!("did you mean `{near}`?"))
+        Cause::Member { owner: Item::Dict(dict), key: Value::Text(key) } => {
+            // The item itself would hold the context, which may come to hold this error.
+            let keys = dict.untouched().map_or_else(
+                || dict.keys().into_iter().map(|key| (key, Value::Null)).collect::<Map>().into(),
+                |(map, _)| map,
+            );
+            let key = key.clone();
+            Hint::found_by(move || {
+                closest(&key, keys.keys().filter_map(Value::as_str))
+                    .map(|near| format!("did you mean `{near}`?"))
+            })
         }
         Cause::Member { owner: Item::List(list), key: Value::Int(_) } => {
-            Some(format!("its length is {}", list.len()))
+            Some(format!("its length is {}", list.len())).into()
         }
-        _ => None,
+        _ => Hint::default(),
     }
+}
+
+fn near_variable(name: &str, scope: &dyn Scope) -> Option<String> {
+    let names = scope.names();
+    let near = closest(name, names.iter().map(Text::as_str))?;
+    let by_value = || match scope.get(near)? {
+        Variable::Value(value) => value.origin().cloned(),
+        Variable::Hosts(_) => None,
+    };
+    let by_name = names.iter().find(|name| name.as_str() == near).and_then(Text::origin).cloned();
+    let defined =
+        by_name.or_else(by_value).map(|at| format!(", defined at {}:{}", at.source.path.display(), at.line));
+    Some(format!("did you mean `{near}`{}?", defined.unwrap_or_default()))
 }
