@@ -4,6 +4,7 @@ pub mod async_status;
 pub mod command;
 mod execution;
 pub mod expect;
+pub mod last_step;
 pub mod ping;
 pub mod raw;
 pub mod script;

@@ -1,5 +1,6 @@
 use super::service_state::State;
 use crate::host::{Command, Output};
+use crate::modules::commands::last_step::{self, LastStep};
 use crate::modules::prelude::*;
 use crate::modules::tools::{Options, complaint, failure, refuse, script};
 
@@ -10,6 +11,7 @@ choices! {
 parameters! {
     /// Starts, stops, enables or masks a systemd unit.
     #[needs = "`systemctl`"]
+    #[starts_jobs]
     pub struct Systemd {
         /// The unit.
         #[aliases("service", "unit")]
@@ -134,6 +136,29 @@ fn properties(text: &str) -> Map {
 
 impl Module for Systemd {
     async fn run(mut self, task: &ModuleContext) -> ModuleResult<TaskResult> {
+        let prepared = self.prepare(task).await;
+        if let Some(limit) = task.async_limit.filter(|_| !task.check_mode) {
+            return last_step::start(prepared, limit, task).await;
+        }
+        let (outcome, last) = prepared?;
+        if let Some(last) = last {
+            act(task, last).await?;
+        }
+        Ok(outcome)
+    }
+}
+
+async fn act(task: &ModuleContext, step: LastStep) -> ModuleResult<()> {
+    if task.check_mode {
+        return Ok(());
+    }
+    let output = task.host.run(step.command).await?;
+    if output.succeeded() { Ok(()) } else { Err(failure(step.failure + &complaint(&output), &output)) }
+}
+
+impl Systemd {
+    /// Does all but start or stop the unit, and gives the result for when that is done too.
+    async fn prepare(&mut self, task: &ModuleContext) -> ModuleResult<(TaskResult, Option<LastStep>)> {
         self.check(task)?;
         for (verb, wanted) in [("daemon-reload", self.daemon_reload), ("daemon-reexec", self.daemon_reexec)] {
             if wanted && !task.check_mode {
@@ -152,7 +177,7 @@ impl Module for Systemd {
         }
         let outcome = TaskResult::ok().with("name", self.name.clone());
         let Some(name) = self.name.as_deref().filter(|name| !name.is_empty()) else {
-            return Ok(outcome.with("status", Map::new()));
+            return Ok((outcome.with("status", Map::new()), None));
         };
         let mut unit = self.observe(task, name).await?;
         if !unit.exists() && (self.enabled.is_some() || self.state.is_some()) {
@@ -163,7 +188,7 @@ impl Module for Systemd {
         if let Some(masked) = self.masked
             && masked != (unit.enablement.word == "masked")
         {
-            self.act(task, if masked { "mask" } else { "unmask" }, name).await?;
+            act(task, self.step(if masked { "mask" } else { "unmask" }, name)).await?;
             changed = true;
             // A mask hides whether the unit is enabled.
             if self.enabled.is_some() && !task.check_mode {
@@ -173,19 +198,15 @@ impl Module for Systemd {
         if let Some(enabled) = self.enabled
             && enabled != unit.starts_at_boot(self.scope)
         {
-            self.act(task, if enabled { "enable" } else { "disable" }, name).await?;
+            act(task, self.step(if enabled { "enable" } else { "disable" }, name)).await?;
             changed = true;
         }
-        if let Some(verb) = run {
-            self.act(task, verb, name).await?;
-            changed = true;
-        }
-        let outcome = outcome.with_changed(changed).with("status", unit.properties);
-        Ok(outcome.with_some("enabled", self.enabled).with_some("state", self.state.map(State::afterwards)))
+        let outcome = outcome.with_changed(changed || run.is_some()).with("status", unit.properties);
+        let outcome =
+            outcome.with_some("enabled", self.enabled).with_some("state", self.state.map(State::afterwards));
+        Ok((outcome, run.map(|verb| self.step(verb, name))))
     }
-}
 
-impl Systemd {
     fn check(&mut self, task: &ModuleContext) -> ModuleResult<()> {
         if let Some(is_user) = self.user {
             task.scope.old_syntax(task.origin.as_ref(), "`systemd` no longer has `user`", "write `scope`")?;
@@ -239,15 +260,11 @@ impl Systemd {
         Ok(unit)
     }
 
-    async fn act(&self, task: &ModuleContext, verb: &str, name: &str) -> ModuleResult<()> {
-        if task.check_mode {
-            return Ok(());
+    fn step(&self, verb: &str, name: &str) -> LastStep {
+        LastStep {
+            command: self.systemctl(verb).args(["--", name]),
+            failure: format!("Unable to {verb} service {name}: "),
         }
-        let output = task.host.run(self.systemctl(verb).args(["--", name])).await?;
-        if output.succeeded() {
-            return Ok(());
-        }
-        Err(failure(format!("Unable to {verb} service {name}: {}", complaint(&output)), &output))
     }
 
     fn verb_for_state(
