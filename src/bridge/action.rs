@@ -8,6 +8,7 @@ use super::call::{Call, Caller};
 use super::scopes::Scopes;
 use super::{Bridge, External, Keywords, description, remote};
 use crate::diagnostic::{Diagnostic, Kind, Result};
+use crate::host::Transport;
 use crate::modules::{Effect, ModuleContext, TaskResult};
 use crate::scope::{Notice, TaskRules, TaskScope};
 use crate::value::{Map, Value};
@@ -63,8 +64,17 @@ impl Bridge {
             call.caller = Some(&mut relay);
             (call.make("task", request), relay.warnings)
         });
+        // The login and the helper's work overlap. A failure waits its turn, since the module may fail first.
+        let logs_in_early = module.is_plain_module
+            && !self.settings.no_optimize
+            && matches!(task.host.target().transport, Transport::Ssh(_));
+        let mut failed_login =
+            if logs_in_early { task.host.without_become().platform().await.err() } else { None };
         while let Some((question, reply)) = asked.recv().await {
-            _ = reply.send(remote::answer(&question, task).await);
+            _ = reply.send(match failed_login.take() {
+                Some(error) => Err(error),
+                None => remote::answer(&question, task).await,
+            });
         }
         let (answer, warnings) = running.await.map_err(|error| Diagnostic::new(error.to_string()))?;
         let marks_no_log = answer.as_ref().is_ok_and(|it| {

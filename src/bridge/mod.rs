@@ -20,6 +20,7 @@ mod wire;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::plugins::{External, INSTALL_ANSIBLE, PluginLoader};
@@ -60,6 +61,8 @@ pub struct Bridge {
     scope: TaskScope,
     version: OnceLock<String>,
     pool: pool::Pool,
+    /// The playbooks have a task that needs the helper, and that nothing guards.
+    is_expected: AtomicBool,
     names: Mutex<templating::Names>,
     plugin_variables: Mutex<Answers>,
     /// What connection and become plugins said of their options, by the loader's revision and the call.
@@ -82,6 +85,7 @@ impl Bridge {
             scope,
             version: OnceLock::new(),
             pool: pool::Pool::default(),
+            is_expected: AtomicBool::new(false),
             names: Mutex::default(),
             plugin_variables: Mutex::default(),
             plugin_options: Mutex::default(),
@@ -100,6 +104,19 @@ impl Bridge {
         self.ansible(&what)
             .err()
             .or_else(|| self.plugins.missing_collection(module.replaces?.collection, &what))
+    }
+
+    pub fn expect(&self, module: &External) {
+        self.is_expected.fetch_or(module.program.is_none(), Ordering::Relaxed);
+    }
+
+    /// Lets the helper load Ansible while the hosts log in and run the tasks before the one that needs it.
+    pub fn start_if_expected(&self) {
+        if self.is_expected.load(Ordering::Relaxed)
+            && let Some(installation) = self.plugins.collections().installation()
+        {
+            self.pool.start_early(&installation.python, self.helper_settings());
+        }
     }
 
     /// With `async`, this starts a job that the built-in `async_status` reports on.

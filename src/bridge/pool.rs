@@ -103,6 +103,14 @@ impl Pool {
         })
     }
 
+    /// Starts the helper without waiting for it. The first call reports any failure.
+    pub fn start_early(&self, python: &Path, settings: Value) {
+        let mut server = self.server.lock();
+        if server.is_none() {
+            *server = Server::start(python, &settings).ok().map(|started| (settings, Arc::new(started)));
+        }
+    }
+
     fn take_idle(&self) -> Option<Worker> {
         self.idle.lock().pop()
     }

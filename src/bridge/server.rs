@@ -41,6 +41,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "rplay_bridge/older_templating.py",
     "rplay_bridge/release.py",
     "rplay_bridge/resident.py",
+    "rplay_bridge/resident_client.py",
     "rplay_bridge/runtime.py",
     "rplay_bridge/server.py",
     "rplay_bridge/task.py",

@@ -40,6 +40,8 @@ pub struct External {
     pub collections: Vec<Text>,
     /// A module that rplay can run by itself, with no Ansible.
     pub program: Option<(PathBuf, Style)>,
+    /// It is a module with no action plugin, so it is certain to need its host.
+    pub is_plain_module: bool,
     /// The built-in of which this is Ansible's version. Its collection may not be installed.
     pub replaces: Option<&'static Builtin>,
 }
@@ -88,6 +90,7 @@ impl Action {
             name: self.written.clone(),
             collections: collections.to_vec(),
             program: None,
+            is_plain_module: false,
             replaces: self.module(),
         })
     }
@@ -142,9 +145,11 @@ impl PluginLoader {
         {
             module.place = Place::Nowhere;
         }
+        let is_plain_module = matches!((&module.place, &action.place), (Place::File(_), Place::Nowhere))
+            && module.action.is_none();
         let external = |program, replaces| {
             let (name, collections) = (name.to_owned(), collections.to_vec());
-            Plugin::External(Arc::new(External { name, collections, program, replaces }))
+            Plugin::External(Arc::new(External { name, collections, program, is_plain_module, replaces }))
         };
         let has_action_file = matches!(action.place, Place::File(_));
         let plugin = match (&module.place, &action.place) {

@@ -19,7 +19,9 @@ from .release import IS_OLDER
 # A Python module's archive follows this, in the script that Ansible wraps it in. Older releases have
 # another script, which may have to run under Python 2, so their modules start cold.
 PAYLOAD_MARK = b"\nzip_data='"
-RESIDENT = Path(__file__).with_name("resident.py").read_bytes()
+RESIDENT, CLIENT = (Path(__file__).with_name(it).read_text() for it in ("resident.py", "resident_client.py"))
+# As in resident_client.py, which cannot be imported here: it changes `sys.path`.
+NOT_TAKEN = 113
 # Keeps other users of a host from guessing, and taking, the resident's folder.
 TOKEN = secrets.token_hex(6)
 
@@ -83,8 +85,12 @@ def through_resident(command: str, payload: bytes, become: bool) -> tuple[str, b
     shell = link.ask("shell", become=become)
     if shell is None:
         return command, payload
-    program = RESIDENT + f"\nmain({TOKEN!r}, {shell})\n".encode()
-    return f"{command} -c 'import sys; exec(sys.stdin.buffer.read({len(program)}))'", program + payload
+    client = shlex.quote(f"{CLIENT}posix._exit(hand_over({shell}))")
+    arguments = f"client['folder_of']({TOKEN!r}, {shell}), client['fingerprint'](), {shell}"
+    program = f"{RESIDENT}client = {{}}\nexec({CLIENT!r}, client)\nmain({arguments})\n\0".encode()
+    first = f"{command} -c 'import sys; exec(sys.stdin.buffer.read({len(program)})[:-1])'"
+    script = f'{command} -S -c {client}; set -- $?; [ "$1" = {NOT_TAKEN} ] || exit "$1"; {first}'
+    return script, TOKEN.encode() + program + payload
 
 
 def load_connection(name: str, play_context: PlayContext) -> Any:

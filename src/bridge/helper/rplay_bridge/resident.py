@@ -1,4 +1,4 @@
-"""Runs on the host, in front of each Python module.
+"""Runs on the host, in front of the first Python module.
 
 Most of a module's time goes on compiling and importing Ansible's library. So the first module leaves
 a copy of its process behind, with the library loaded, and later modules run in a fork of that copy.
@@ -12,29 +12,27 @@ import sys
 # The current folder would come before the standard library.
 sys.path[:] = [folder for folder in sys.path if folder]
 
-# `socket` takes longer to import than all of this takes to run.
 import _socket  # noqa: E402
 import os  # noqa: E402
 import struct  # noqa: E402
 
-STREAMS = struct.pack("3i", 0, 1, 2)
+STREAMS = struct.Struct("3i")
 LIBRARY = "ansible.module_utils._internal._ansiballz._loader"
-WRAPPER_IMPORTS = ("datetime", "shutil", "zipfile")
+# What the script around each module imports, itself or by way of `runpy` and `zipfile`.
+WRAPPER_IMPORTS = ("datetime", "encodings.cp437", "pkgutil", "shutil", "zipfile")
 ACCEPTED = b"y"
 CHECK_SECONDS = 0.2
 
 
-def main(token: str, shell: int) -> None:
+def main(folder: str, fingerprint: bytes, shell: int) -> None:
     """Runs the module on standard input. `shell` is the process that the copy must not outlive."""
-    payload = sys.stdin.buffer.read()
-    folder, state = f"/tmp/rplay-{token}-{os.getuid()}-{shell}", fingerprint()
-    status = hand_over(folder, state, payload)
-    if status is not None:
-        os._exit(status)
+    payload, packages = sys.stdin.buffer.read(), installed_packages()
     if load_library(payload) and (listener := listen(folder)) is not None:
         if os.fork() == 0:
             detach(listener)
-            run_and_exit(supervise(await_client(listener, folder, state, shell)))
+            serve(listener, folder, (fingerprint, packages), shell)
+            # This program comes first on standard input, and has no null byte.
+            run_and_exit(sys.stdin.buffer.read().partition(b"\0")[2])
         listener.close()
     run(payload)
 
@@ -71,38 +69,14 @@ def run_and_exit(payload: bytes) -> None:
     sys.exit()
 
 
-def fingerprint() -> bytes:
-    """All that an interpreter takes in as it starts. Installing a package changes a folder's time."""
-    packages = [(path, os.path.exists(path) and os.stat(path).st_mtime_ns) for path in sys.path]
-    mask = os.umask(0o22)
-    os.umask(mask)
-    process = (os.getgid(), os.getgroups(), mask, sorted(os.environ.items()))
-    return ascii((sys.executable, sys.version, tuple(sys.flags), packages, process)).encode()
+def installed_packages() -> object:
+    """Installing a package changes a folder's time, or a `.pth` file, or makes a folder that `site` looks for."""
+    import site
 
-
-def hand_over(folder: str, state: bytes, payload: bytes) -> int | None:
-    """The module's exit status, or None if no copy has taken it."""
-    copy = _socket.socket(_socket.AF_UNIX)
-    try:
-        if os.lstat(folder).st_uid != os.getuid():
-            return None
-        current_folder = os.getcwdb()
-        copy.connect(folder + "/socket")
-        copy.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, STREAMS)])
-        send(copy, state)
-        if copy.recv(1) != ACCEPTED:
-            raise ConnectionRefusedError
-        send(copy, current_folder)
-        send(copy, payload)
-    except OSError:
-        copy.close()
-        return None
-    # From here the module may have run, so it is never tried again.
-    return (copy.recv(1) or b"\x01")[0]
-
-
-def send(peer: _socket.socket, data: bytes) -> None:
-    peer.sendall(struct.pack("Q", len(data)) + data)
+    folders = [*sys.path, *site.getsitepackages(), site.getusersitepackages()]
+    readable = [folder for folder in folders if os.access(f"{folder}/.", os.R_OK)]
+    files = [f"{it}/{name}" for it in readable for name in sorted(os.listdir(it)) if name.endswith(".pth")]
+    return [(path, os.path.exists(path) and os.stat(path).st_mtime_ns) for path in folders + files]
 
 
 def receive(peer: _socket.socket) -> bytes:
@@ -114,7 +88,7 @@ def receive(peer: _socket.socket) -> bytes:
             data += more
         return data
 
-    return exactly(struct.unpack("Q", exactly(8))[0])
+    return exactly(int.from_bytes(exactly(8), "big"))
 
 
 class InCurrentPayload:
@@ -183,70 +157,63 @@ def detach(listener: _socket.socket) -> None:
     gc.freeze()
 
 
-def await_client(listener: _socket.socket, folder: str, state: bytes, shell: int) -> _socket.socket:
-    """The copy's loop. It returns only in a fork, with the client's streams as its own."""
+def serve(listener: _socket.socket, folder: str, state: object, shell: int) -> None:
+    """The copy's loop. It returns only in a module's process. A shell runs one module at a time."""
+    import importlib
     import select
     import shutil
     import signal
+    import time
 
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    ended, alarm = os.pipe()
+    os.set_blocking(alarm, False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
     try:
         while True:
             os.kill(shell, 0)
             if not select.select([listener], [], [], CHECK_SECONDS)[0]:
                 continue
             client = _socket.socket(fileno=listener._accept()[0])  # type: ignore[attr-defined]
-            streams = struct.unpack("3i", client.recvmsg(1, _socket.CMSG_SPACE(len(STREAMS)))[1][0][2])
-            if receive(client) != state:
+            streams = STREAMS.unpack(client.recvmsg(1, _socket.CMSG_SPACE(STREAMS.size))[1][0][2])
+            if (receive(client), installed_packages()) != state:
                 raise ConnectionRefusedError
-            is_fork = os.fork() == 0
-            for number, stream in enumerate(streams):
-                if is_fork:
-                    os.dup2(stream, number)
+            current_folder = receive(client)
+            client.sendall(ACCEPTED)
+            if (module := os.fork()) == 0:
+                break
+            for stream in streams:
                 os.close(stream)
-            if is_fork:
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                listener.close()
-                return client
+            supervise(module, client, ended)
             client.close()
     except Exception:
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(0)
+    os.setsid()
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    listener.close()
+    client.close()
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+    for file in (*streams, ended, alarm):
+        os.close(file)
+    os.chdir(current_folder)
+    importlib.invalidate_caches()
+    time.tzset()
 
 
-def supervise(client: _socket.socket) -> bytes:
-    """Reports the module's status, or ends it if its client is killed. Returns only in the module."""
-    import importlib
+def supervise(module: int, client: _socket.socket, ended: int) -> None:
+    """Reports the module's status. If its client is killed, this ends the module, and then the copy."""
     import select
     import signal
-    import time
 
-    client.sendall(ACCEPTED)
-    folder, payload = receive(client), receive(client)
-    ended, alarm = os.pipe()
-    os.set_blocking(alarm, False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.set_wakeup_fd(alarm)
-    if (module := os.fork()) == 0:
-        signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        os.close(ended)
-        os.close(alarm)
-        client.close()
-        os.setsid()
-        os.chdir(folder)
-        importlib.invalidate_caches()
-        time.tzset()
-        return payload
-    try:
-        os.closerange(0, 3)
-        while not (outcome := os.waitpid(module, os.WNOHANG))[0]:
-            if client.fileno() in select.select([client.fileno(), ended], [], [])[0]:
-                os.killpg(module, signal.SIGKILL)
-            os.read(ended, 1)
-        status = outcome[1]
-        client.sendall(
-            bytes([128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)])
-        )
-    finally:
-        os._exit(0)
+    while not (outcome := os.waitpid(module, os.WNOHANG))[0]:
+        if client.fileno() in select.select([client.fileno(), ended], [], [])[0]:
+            # It may have yet to lead a group.
+            os.kill(module, signal.SIGKILL)
+            os.killpg(module, signal.SIGKILL)
+            raise ConnectionError
+        os.read(ended, 1)
+    status = outcome[1]
+    client.sendall(bytes([128 + os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)]))
