@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from race import LOGIN, WORKLOADS, Race
+from real import PROJECTS
 from scale import TRIALS, Figures, Trial
 from timing import HERE
 
@@ -29,11 +30,12 @@ def race_table(races: dict[str, Race]) -> str:
         if runner not in race.seconds:
             return ""
         marks = "†" * (len(race.seconds[runner]) == 1) + "‡" * (runner in race.differing)
-        return seconds(race.median(runner)) + marks
+        is_peer = runner not in ("rplay", LOGIN) and "rplay" in race.seconds
+        ratio = f" ({race.median(runner) / race.median('rplay'):.1f}×)" if is_peer else ""
+        return seconds(race.median(runner)) + marks + ratio
 
-    rows = [
-        [f"`{name}`", WORKLOADS[name].summary, *(cell(race, it) for it in runners)] for name, race in races.items()
-    ]
+    jobs = WORKLOADS | PROJECTS
+    rows = [[f"`{name}`", jobs[name].summary, *(cell(race, it) for it in runners)] for name, race in races.items()]
     return table(["Workload", "What", *(NAMES[it] for it in runners)], rows)
 
 
@@ -88,10 +90,11 @@ def machine() -> str:
 
 def write(races: dict[str, Race], figures: dict[str, list[Figures]]) -> None:
     sections = {"machine": machine()}
-    if races:
-        image = "![Seconds for each runner on each workload](performance.svg)"
-        sections["race"] = f"{headline(races)}{race_table(races)}\n{image}\n"
-        (BOOK / "performance.svg").write_text(chart(races))
+    for section, jobs, file in (("race", WORKLOADS, "performance.svg"), ("real", PROJECTS, "real-projects.svg")):
+        if some := {name: race for name, race in races.items() if name in jobs}:
+            image = f"![Seconds for each runner on each workload]({file})"
+            sections[section] = f"{headline(some)}{race_table(some)}\n{image}\n"
+            (BOOK / file).write_text(chart(some))
     if figures:
         sections["scale"] = scale_table(figures)
     text = (BOOK / "performance.md").read_text()

@@ -4,15 +4,19 @@ import re
 import shutil
 import statistics
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from timing import HERE, host_list, on_host, timed
+from timing import HERE, RunError, host_list, on_host, timed
 
 RECAP = re.compile(r"^\S+\s+: ok=.*$", re.MULTILINE)
 LOGIN = "login"
 # A run that takes longer than this is not repeated.
 LONG_SECONDS = 30
+
+Program = tuple[str, dict[str, str]]
+Lap = Callable[[str, Program], tuple[float, str]]
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ WORKLOADS = {
     "install-far": Workload("`install` at a 50 ms round trip", "installer.yml", rtt_ms=50),
     "rerun-far": Workload("`rerun` at a 50 ms round trip", "installer.yml", rtt_ms=50, converged=True),
     "fleet": Workload("`install` on 20 hosts", "installer.yml", hosts=20),
+    "python": Workload("One task of a Python module", "python.yml"),
+    "python-many": Workload("51 such tasks", "python-many.yml"),
     "controller": Workload("Templating for 200 hosts, no connection", "controller.yml", hosts=200, connects=False),
 }
 
@@ -46,7 +52,7 @@ class Race:
         return statistics.median(self.seconds[runner])
 
 
-def runner(name: str, rplay: Path, peers: Path) -> tuple[str, dict[str, str]]:
+def runner(name: str, rplay: Path, peers: Path) -> Program:
     """A program and its settings. The peers get the tuning that their manuals advise."""
     tuned = {"ANSIBLE_PIPELINING": "1", "ANSIBLE_FORKS": "20", "ANSIBLE_PYTHON_INTERPRETER": "/usr/bin/python3"}
     ansible = f"{peers}/ansible-2.21/bin/ansible-playbook"
@@ -61,7 +67,10 @@ def runner(name: str, rplay: Path, peers: Path) -> tuple[str, dict[str, str]]:
             "VOLANT_PYTHON": f"{peers}/ansible-2.19/bin/python",
             "VOLANT_AGENT_DIR": f"{peers}/volant/bin",
         }
-    return str(rplay), {}
+    return str(rplay), {
+        "RPLAY_PYTHON": f"{peers}/ansible-2.21/bin/python",
+        "ANSIBLE_PYTHON_INTERPRETER": tuned["ANSIBLE_PYTHON_INTERPRETER"],
+    }
 
 
 def contents(tree: Path) -> list[tuple[str, int, int, int, bytes]]:
@@ -72,7 +81,14 @@ def contents(tree: Path) -> list[tuple[str, int, int, int, bytes]]:
     ]
 
 
-def lap(work: Workload, name: str, program: tuple[str, dict[str, str]]) -> tuple[float, str]:
+def recap(name: str, output: str, hosts: int) -> list[str]:
+    lines = sorted(" ".join(line.split()) for line in RECAP.findall(output))
+    if len(lines) != hosts:
+        raise RunError(f"{name} reported on {len(lines)} of {hosts} hosts")
+    return lines
+
+
+def lap(work: Workload, name: str, program: Program) -> tuple[float, str]:
     """One run's seconds, and its recap and files."""
     command = [program[0], str(HERE / "workloads" / work.playbook), "-i", host_list(work.hosts)]
     trees = [on_host(n, "/srv/shop") for n in range(1, work.hosts + 1) if work.connects]
@@ -83,10 +99,7 @@ def lap(work: Workload, name: str, program: tuple[str, dict[str, str]]) -> tuple
         for tree in trees:
             tree.with_name(name).rename(tree)
     timing = timed(command, program[1])
-    recap = sorted(" ".join(line.split()) for line in RECAP.findall(timing.output))
-    if len(recap) != work.hosts:
-        sys.exit(f"{name} reported on {len(recap)} of {work.hosts} hosts")
-    outcome = repr((recap, [contents(tree) for tree in trees]))
+    outcome = repr((recap(name, timing.output, work.hosts), [contents(tree) for tree in trees]))
     for tree in filter(Path.exists, trees):
         if work.converged:
             tree.rename(tree.with_name(name))
@@ -95,17 +108,26 @@ def lap(work: Workload, name: str, program: tuple[str, dict[str, str]]) -> tuple
     return timing.seconds, outcome
 
 
-def measure(work: Workload, programs: dict[str, tuple[str, dict[str, str]]], runs: int) -> Race:
+def measure(one_lap: Lap, programs: dict[str, Program], runs: int, logins: int) -> Race:
+    """Volant is left out of a workload that it cannot run."""
     race = Race()
-    outcomes: dict[str, set[str]] = {name: set() for name in programs}
-    logins = f"seq {work.hosts} | xargs -P {work.hosts} -I N ssh hostN true"
+    outcomes: dict[str, set[str]] = {}
+    login = f"seq {logins} | xargs -P {logins} -I N ssh hostN true"
     for _ in range(runs):
-        for name, program in programs.items():
-            if sum(race.seconds.setdefault(name, [])[:1]) < LONG_SECONDS:
-                seconds, outcome = lap(work, name, program)
-                race.seconds[name].append(seconds)
-                outcomes[name].add(outcome)
-        if work.connects:
-            race.seconds.setdefault(LOGIN, []).append(timed(["sh", "-c", logins]).seconds)
-    race.differing = [name for name in programs if outcomes[name] != next(iter(outcomes.values()))]
+        for name, program in list(programs.items()):
+            if sum(race.seconds.get(name, [])[:1]) > LONG_SECONDS:
+                continue
+            try:
+                seconds, outcome = one_lap(name, program)
+            except RunError as error:
+                if name != "volant":
+                    raise
+                print(error, file=sys.stderr)
+                del programs[name]
+                continue
+            race.seconds.setdefault(name, []).append(seconds)
+            outcomes.setdefault(name, set()).add(outcome)
+        if logins:
+            race.seconds.setdefault(LOGIN, []).append(timed(["sh", "-c", login]).seconds)
+    race.differing = [name for name in outcomes if outcomes[name] != next(iter(outcomes.values()))]
     return race

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -18,22 +17,31 @@ class Timing:
     output: str
 
 
-def timed(command: list[str], settings: dict[str, str] | None = None) -> Timing:
-    """Closes any SSH connection that an earlier run left open, and stops the benchmark on a failure."""
+class RunError(Exception):
+    pass
+
+
+def timed(
+    command: list[str],
+    settings: dict[str, str] | None = None,
+    folder: Path | None = None,
+    statuses: tuple[int, ...] = (0,),
+) -> Timing:
+    """Closes any SSH connection that an earlier run left open."""
     for socket in Path.home().glob(".ansible/cp/*"):
         subprocess.run(["ssh", "-S", str(socket), "-O", "exit", "any"], capture_output=True, check=False)
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         child = subprocess.Popen(
-            command, env=os.environ | (settings or {}), stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            command, cwd=folder, env=os.environ | (settings or {}), stdin=subprocess.DEVNULL, stdout=log, stderr=log
         )
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
         log.seek(0)
         output = log.read()
-    if child.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{output[-3000:]}")
+    if child.returncode not in statuses:
+        raise RunError(f"{command[0]} failed:\n{output[-3000:]}")
     return Timing(seconds, usage.ru_maxrss / 1024, output)
 
 

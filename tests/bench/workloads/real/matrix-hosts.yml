@@ -1,0 +1,18 @@
+matrix_servers:
+  hosts:
+    host1:
+      matrix_domain: example.test
+      matrix_homeserver_generic_secret_key: benchmark
+      matrix_playbook_reverse_proxy_type: playbook-managed-traefik
+      matrix_playbook_migration_validated_version: "{{ matrix_playbook_migration_expected_version }}"
+      matrix_playbook_docker_installation_enabled: false
+      devture_docker_sdk_for_python_installation_enabled: false
+      devture_timesync_installation_enabled: false
+      postgres_connection_password: benchmark
+      # The host has no Docker, so every service is off.
+      matrix_synapse_enabled: false
+      matrix_client_element_enabled: false
+      matrix_static_files_enabled: false
+      exim_relay_enabled: false
+      postgres_enabled: false
+      traefik_enabled: false
