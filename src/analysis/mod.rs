@@ -10,4 +10,4 @@ mod preflight;
 pub mod variable;
 mod walk;
 
-pub use preflight::{check_included, load};
+pub use preflight::{check_included, check_syntax, load};

@@ -23,10 +23,23 @@ struct Preflight<'a> {
 
 /// Loads every playbook and checks what can be checked before anything connects.
 pub fn load(project: &Project, paths: &[PathBuf]) -> Result<Vec<Playbook>, Vec<Diagnostic>> {
+    load_assuming(project, paths, &OnceCell::new())
+}
+
+/// For `--syntax-check`, which is mostly run with no inventory. So a play without hosts guards nothing.
+pub fn check_syntax(project: &Project, paths: &[PathBuf]) -> Result<Vec<Playbook>, Vec<Diagnostic>> {
+    load_assuming(project, paths, &true.into())
+}
+
+fn load_assuming(
+    project: &Project,
+    paths: &[PathBuf],
+    has_hosts: &OnceCell<bool>,
+) -> Result<Vec<Playbook>, Vec<Diagnostic>> {
     let Loaded { value: playbooks, mut errors } = project.load(paths);
     for play in playbooks.iter().flat_map(|playbook| &playbook.plays) {
         let mut preflight =
-            Preflight { project, play: Some(play), has_hosts: OnceCell::new(), errors: &mut errors };
+            Preflight { project, play: Some(play), has_hosts: has_hosts.clone(), errors: &mut errors };
         preflight.keep(check_strategy(project, play));
         Walk::play(project, play, &mut preflight);
     }
@@ -80,9 +93,20 @@ fn check_task(project: &Project, task: &Task, has_hosts: impl FnOnce() -> bool) 
         project.plugins.check_defaults_key(&key.to_text())?;
     }
     warn_of_missing_plugins(project, task);
-    let Err(problem) = check_module(project, task) else { return Ok(()) };
+    let Err(problem) = check_module(project, task) else {
+        if let Some(Plugin::External(module)) = project.action_of(task).as_ref().map(|action| &action.plugin)
+            && task.conditions().is_empty()
+            && !task.is_handler
+            && project.tags().selects(&task.level.tags)
+            && has_hosts()
+        {
+            project.bridge.expect(module);
+        }
+        return Ok(());
+    };
     let problem = problem.at(task.action.origin().or(task.origin.as_ref()));
-    let problem = problem.about(MissingPlugin::Module(task.action.to_string()));
+    let mut problem = problem.about(MissingPlugin::Module(task.action.to_string()));
+    problem.task_origin.clone_from(&task.origin);
     // `when: false` switches a task off rather than guarding it, and Ansible refuses that too.
     let is_guarded = task.conditions().iter().any(|condition| condition.as_bool().is_none())
         || (!task.is_handler && !project.tags().selects(&task.level.tags))

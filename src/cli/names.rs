@@ -71,7 +71,7 @@ fn can_pass_for(release: &str, compat: Compat) -> bool {
 
 /// An error of `--syntax-check`, in the two lines that ansible-lint takes its place from.
 pub fn for_linters(error: &Diagnostic) -> Option<String> {
-    let origin = error.origin.as_ref()?;
+    let origin = error.task_origin.as_ref().or(error.origin.as_ref())?;
     let title = match &error.missing {
         Some(MissingPlugin::Module(name)) => format!("couldn't resolve module/action '{name}'."),
         _ => error.message.replace('\n', " "),

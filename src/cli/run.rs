@@ -93,7 +93,7 @@ async fn perform(
         Work::AdHoc { .. } => &[],
     };
     let project = Arc::new(Project::open(settings, vault, &events, &request.extra_vars, paths)?);
-    let playbooks = load(&project, &request.work).inspect_err(|errors| {
+    let playbooks = load(&project, &request).inspect_err(|errors| {
         if request.syntax_check && names::is_standing_in() {
             errors.iter().filter_map(names::for_linters).for_each(report::remark);
         }
@@ -105,6 +105,7 @@ async fn perform(
     let optimizer: Box<dyn Optimizer> = if project.settings.no_optimize {
         Box::new(Unoptimized)
     } else {
+        project.bridge.start_if_expected();
         Box::new(Optimizations::new(&project.scope))
     };
     let journal = resume::journal(&project, paths).await?;
@@ -119,10 +120,11 @@ async fn perform(
     code
 }
 
-fn load(project: &Project, work: &Work) -> Fallible<Vec<Playbook>> {
-    match work {
+fn load(project: &Project, request: &Request) -> Fallible<Vec<Playbook>> {
+    match &request.work {
         Work::Playbooks(paths) => {
-            let playbooks = analysis::load(project, paths)?;
+            let load = if request.syntax_check { analysis::check_syntax } else { analysis::load };
+            let playbooks = load(project, paths)?;
             project.variables.inventory().require_hosts("all")?;
             Ok(playbooks)
         }

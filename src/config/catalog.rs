@@ -56,7 +56,10 @@ impl Settings {
             add(it.name, it.summary, it.keys, it.variables, it.topic == "Output");
         }
         for (rows, summary) in [(HARMLESS, "Accepted, with no effect."), (UNSUPPORTED, "Not supported.")] {
-            rows.iter().for_each(|&(name, key, variable, _)| add(name, summary, &[key], &[variable], false));
+            // rplay has no default of its own for these.
+            for &(name, key, variable, _) in rows.iter().filter(|(name, ..)| self.given.contains_key(name)) {
+                add(name, summary, &[key], &[variable], false);
+            }
         }
         for (name, key, _) in COLORS {
             add(

@@ -238,7 +238,7 @@ settings! {
         /// The program to use in place of `sudo` or `su`.
         become_exe: Option<String> = "", DEFAULT_BECOME_EXE, ["privilege_escalation.become_exe"], [ANSIBLE_BECOME_EXE];
         /// Its flags.
-        become_flags: Option<String> = "", DEFAULT_BECOME_FLAGS, ["privilege_escalation.become_flags"], [ANSIBLE_BECOME_FLAGS];
+        become_flags: String = "", DEFAULT_BECOME_FLAGS, ["privilege_escalation.become_flags"], [ANSIBLE_BECOME_FLAGS];
         /// The user to become, when the method is `sudo`.
         sudo_user: Option<String> = "", sudo_user, ["privilege_escalation.become_user", "sudo_become_plugin.user"], [ANSIBLE_BECOME_USER, ANSIBLE_SUDO_USER];
         /// The program, when the method is `sudo`.

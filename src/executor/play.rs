@@ -14,7 +14,7 @@ use crate::names::{PluginKind, Resolver};
 use crate::playbook::{Keyword, Play};
 use crate::plugins::Strategy;
 use crate::project::{Keywords, to_number};
-use crate::value::Value;
+use crate::value::{Map, Value};
 use crate::vars::{Layer, Precedence};
 
 /// Breaks when the rest of the playbook must not run.
@@ -53,6 +53,12 @@ pub async fn run(run: &Arc<Run>, play: &Play) -> Flow<ControlFlow<()>> {
 
 fn announce(batch: &SerialBatch, play: &Play) {
     let SerialBatch { run, settings, .. } = batch;
+    let mut layers = batch.play_layers().to_vec();
+    if batch.hosts().is_empty() {
+        // Ansible has not narrowed its inventory to a batch then, and its callbacks see that.
+        let all = Value::list(run.project.hosts_of("all").unwrap_or_default());
+        layers.push(Layer::new(Precedence::Magic, Map::new().with("ansible_play_batch", all)));
+    }
     run.project.events.emit(Event::PlayStarted {
         id: play.gather_facts.id,
         name: settings.name.clone(),
@@ -61,7 +67,7 @@ fn announce(batch: &SerialBatch, play: &Play) {
         hosts: batch.hosts(),
         check_mode: settings.check_mode,
         lockstep: settings.strategy == Strategy::Linear,
-        detail: describe::play(&run.project, play, &batch.play_layers()),
+        detail: describe::play(&run.project, play, &layers),
     });
 }
 

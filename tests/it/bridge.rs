@@ -90,7 +90,7 @@ fn built_ins_never_start_python() {
 }
 
 fn says_before_the_run_what_needs_ansible() {
-    for (task, name) in [("mine: {}", "`mine`"), ("expect: {}", "'expect'")] {
+    for (task, name) in [("mine: {}", "`mine`"), ("debconf: {}", "'debconf'")] {
         let project = with_tasks(&["ping: {}", task])
             .file("library/mine.py", "from ansible.module_utils.basic import AnsibleModule\n")
             .env("RPLAY_PYTHON", "/bin/false");

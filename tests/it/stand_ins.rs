@@ -226,7 +226,8 @@ fn pull_agrees_with_ansible() {
         r#"export LOG=$PWD/log; url=file://$PWD/site
         pull() {{ ansible-pull -U $url "$@" >>screen 2>&1; echo "exit $?" >>$LOG; }}
         rm -rf ~/.ansible/pull; pull; ls ~/.ansible/pull >>$LOG; pull -o
-        echo 2 >site/version; cp site/other.yml site/$(hostname -s).yml; {COMMIT}
+        echo 2 >site/version; name=$(python3 -c 'import socket; print(socket.getfqdn())')
+        cp site/other.yml site/${{name%%.*}}.yml; {COMMIT}
         pull -o -i live
         pull -d work -C first -e @words.yml -l elsewhere --purge other.yml local.yml; test -e work; echo $? >>$LOG
         pull -d work -t broken; pull -d work missing.yml

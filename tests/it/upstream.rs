@@ -16,14 +16,14 @@ const GREETING: &str = "- {hosts: all, gather_facts: false, tasks: [debug: msg=h
 
 fn generated_playbooks_run_as_in_ansible() {
     let project = Project::new();
-    let mut command = project.command(peer(REFERENCE).join("bin/python"));
+    let mut command = project.command(peer(REFERENCE).join("python"));
     command
         .arg("-B")
         .arg(repository("tests/differential/run"))
         .arg("--runner")
         .arg(binary())
         .arg("--peers")
-        .arg(peer(""));
+        .arg(peer(REFERENCE).join("../.."));
     Run::of(command.arg("0-19")).succeeds().prints("20 same, 0 different");
 }
 
@@ -41,7 +41,7 @@ for name, setting in config.get_configuration_definitions().items():
             sys.exit(f"{name} is in no table")
 "#;
     let project = Project::new();
-    let mut python = project.command(peer(REFERENCE).join("bin/python"));
+    let mut python = project.command(peer(REFERENCE).join("python"));
     Run::of(python.args(["-c", script]).arg(repository("book/src/reference/settings.md"))).succeeds();
 }
 

@@ -259,7 +259,11 @@ impl<'a> Options<'a> {
         let [user, executable, flags] = match method.name() {
             "sudo" => [&settings.sudo_user, &settings.sudo_exe, &settings.sudo_flags],
             "su" => [&settings.su_user, &settings.su_exe, &settings.su_flags],
-            _ => [&None, &settings.become_exe, &settings.become_flags],
+            _ => [
+                &None,
+                &settings.become_exe,
+                &Some(settings.become_flags.clone()).filter(|flags| !flags.is_empty()),
+            ],
         };
         let password = self.text(&[spellings("pass"), spellings("password")].concat(), None)?;
         Ok(Some(Become {

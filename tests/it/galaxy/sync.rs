@@ -170,13 +170,14 @@ fn a_second_laptop_gets_the_locked_versions() {
     galaxy.role("acme.web/2.0", "acme.db").role("acme.db/2.0", "").collection("acme.lib/2.0.0", "");
     galaxy.file("base/tasks/main.yml", "- debug: msg=second").commit("base", "v2");
     galaxy.file("kit/README.md", "second").commit("kit", "v2");
-    galaxy.file("collections/acme.lib/1.0.0/__pycache__/unlocked.pyc", "");
     let second = clone_of(&first, &galaxy);
     second.shell("sed -i.old 's/$/\r/' rplay.lock").succeeds();
     second.rplay("playbooks/site.yml -i hosts").exits(1).complains("does not match").complains("rplay sync");
     second.rplay("sync --locked").succeeds().prints("Will fetch the role acme.web 1.0\n");
     let theirs = first.path(".rplay").display().to_string();
     second.shell(&format!("diff -r -x .galaxy_install_info -x installed.lock .rplay {theirs}")).succeeds();
+    let second = second.file(".rplay/collections/ansible_collections/acme/lib/__pycache__/made.pyc", "");
+    second.rplay("sync --locked").succeeds().never_says("Will fetch");
     let from_elsewhere =
         format!("cd / && \"$RPLAY\" {0}/playbooks/site.yml -i {0}/hosts", second.path("").display());
     second.shell(&from_elsewhere).succeeds().prints("acme.db/1.0").prints("first").never_says("rplay sync");
