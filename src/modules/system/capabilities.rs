@@ -1,6 +1,6 @@
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
-use crate::modules::tools::{failure, refuse, tool};
+use crate::modules::tools::{refuse, tool};
 
 parameters! {
     /// Gives a file a Linux capability, or takes it away. Its other capabilities stay.
@@ -48,7 +48,8 @@ impl Module for Capabilities {
         }
         let output = task.host.run(tool(["setcap", &wanted, &path])).await?;
         if !output.succeeded() {
-            return Err(failure(format!("Unable to set capabilities of {path}"), &output));
+            let failure = TaskResult::failed(format!("Unable to set capabilities of {path}"));
+            return Err(failure.with_streams(&output).into());
         }
         // A file has one effective flag for all its capabilities, so not every request alters it.
         let is_altered = read(task, &path).await? != current;
@@ -76,6 +77,8 @@ async fn read(task: &ModuleContext, path: &str) -> ModuleResult<String> {
     // `getcap` exits with 0 after it has put a problem in brackets behind the path.
     match printed.strip_prefix(path).map(str::trim) {
         Some(set) if output.succeeded() && !set.starts_with('(') => Ok(set.into()),
-        _ => Err(failure(format!("Unable to get capabilities of {path}"), &output)),
+        _ => Err(TaskResult::failed(format!("Unable to get capabilities of {path}"))
+            .with_streams(&output)
+            .into()),
     }
 }

@@ -61,7 +61,7 @@ impl Amount {
             Some(-1) => return Ok(Self::Unlimited),
             Some(number @ -20..=19) if is_priority => return Ok(Self::Limited(number)),
             _ if is_priority => "be a number in the range -20 to 19 inclusive",
-            Some(number @ 0..) => return Ok(Self::Limited(number)),
+            Some(number @ 0..) if !value.starts_with(['+', '-']) => return Ok(Self::Limited(number)),
             _ if matches!(value, "unlimited" | "infinity") => return Ok(Self::Unlimited),
             _ => "either be 'unlimited', 'infinity' or -1 for no limit, or a limit of 0 or larger",
         };
