@@ -306,7 +306,7 @@ fn refuses_connections_that_are_not_for_posix_hosts() {
 }
 
 fn names_the_collection_to_install() {
-    let project = with_tasks(&["ufw: {}"]).with_peers(&["ansible-2.21"]);
+    let project = with_tasks(&["zypper: {}"]).with_peers(&["ansible-2.21"]);
     project
         .rplay("site.yml -i hosts")
         .exits(4)

@@ -5,6 +5,7 @@ pub mod alternatives;
 pub mod authorized_key;
 pub mod capabilities;
 pub mod cron;
+pub mod firewall;
 pub mod group;
 pub mod hostname;
 pub mod known_hosts;

@@ -1,4 +1,4 @@
-# Changes the host's name and kernel and reboots it. Play it only on tests/lab/vm.
+# Changes the host's name, kernel and firewall, and reboots it. Play it only on tests/lab/vm.
 - name: Services
   hosts: host1
   become: true
@@ -123,6 +123,50 @@
           - bound.results | map(attribute='changed') | list == [true, false, true, true]
           - loaded.results | map(attribute='changed') | list == [true, false]
           - live.stdout_lines == ['size=2048k', '1', '/srv/my scratch/']
+
+- name: Firewalls
+  hosts: host1
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Make a chain
+      iptables: {chain: LAB, chain_management: true}
+    - name: Add a rule
+      iptables: {chain: LAB, protocol: tcp, destination_ports: [80, 443], ctstate: NEW, comment: the web, jump: ACCEPT}
+      loop: [first, second]
+      register: appended
+    - name: Look at it before firewalld starts, which may flush it
+      command: iptables -S LAB
+      register: listed
+    - name: Allow a port with ufw
+      community.general.ufw: {rule: allow, port: 8080, proto: tcp, comment: the proxy}
+      register: allowed
+    - name: Preview the same
+      community.general.ufw: {rule: allow, port: 8080, proto: tcp, comment: the proxy}
+      check_mode: true
+      register: preview
+    - name: Open a port while firewalld is not running
+      ansible.posix.firewalld: {zone: public, port: 2222/tcp, state: enabled, permanent: true, immediate: true, offline: true}
+      register: stored
+    - service: {name: firewalld, state: started}
+    - name: Change the running firewall
+      ansible.posix.firewalld: {zone: public, port: "{{ item }}/tcp", state: enabled}
+      loop: [2222, 8443]
+      register: opened
+    - name: Look at the kernel and the files
+      shell: |
+        grep -c 'tuple ### allow tcp 8080' /etc/ufw/user.rules
+        nft list chain inet firewalld filter_IN_public_allow | grep -c -e 2222 -e 8443
+        grep -c -e 2222 -e 8443 /etc/firewalld/zones/public.xml
+      register: live
+    - assert:
+        that:
+          - appended.results | map(attribute='changed') | list == [true, false]
+          - listed.stdout_lines[1:] == ['-A LAB -p tcp -m multiport --dports 80,443 -m conntrack --ctstate NEW -m comment --comment "the web" -j ACCEPT']
+          - allowed is changed and preview is not changed
+          - stored is changed and 'offline operation' in stored.msg
+          - opened.results | map(attribute='changed') | list == [false, true]
+          - live.stdout_lines == ['1', '2', '1']
 
 - name: A reboot
   hosts: host1
