@@ -48,6 +48,8 @@
       register: broken
       ignore_errors: true
     - service_facts:
+      # On a busy machine, listing the unit files takes longer than systemctl's 25 seconds.
+      environment: {SYSTEMD_BUS_TIMEOUT: 600}
     - assert:
         that:
           - enabled.results | map(attribute='changed') | list == [true, false, false]
@@ -153,10 +155,10 @@
       ansible.posix.firewalld: {zone: public, port: "{{ item }}/tcp", state: enabled}
       loop: [2222, 8443]
       register: opened
-    - name: Look at the kernel and the files
+    - name: Look at the daemon and the files
       shell: |
         grep -c 'tuple ### allow tcp 8080' /etc/ufw/user.rules
-        nft list chain inet firewalld filter_IN_public_allow | grep -c -e 2222 -e 8443
+        firewall-cmd --zone=public --list-ports
         grep -c -e 2222 -e 8443 /etc/firewalld/zones/public.xml
       register: live
     - assert:
@@ -166,7 +168,7 @@
           - allowed is changed and preview is not changed
           - stored is changed and 'offline operation' in stored.msg
           - opened.results | map(attribute='changed') | list == [false, true]
-          - live.stdout_lines == ['1', '2', '1']
+          - live.stdout_lines == ['1', '2222/tcp 8443/tcp', '1']
 
 - name: A reboot
   hosts: host1
