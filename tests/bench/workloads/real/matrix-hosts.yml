@@ -16,3 +16,8 @@ matrix_servers:
       exim_relay_enabled: false
       postgres_enabled: false
       traefik_enabled: false
+      container_socket_proxy_enabled: false
+      traefik_certs_dumper_enabled: false
+      coturn_enabled: false
+      devture_playbook_state_preserver_vars_preservation_enabled: false
+      devture_playbook_state_preserver_commit_hash_preservation_enabled: false
