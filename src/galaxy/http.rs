@@ -53,7 +53,13 @@ pub fn parse_url(text: &str) -> Result<Url> {
 
 impl Http {
     pub fn new(validates_certificates: bool, timeout: Duration) -> Self {
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but AWS-LC is a tenth of a release build"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
+            .unversioned_rustls_crypto_provider(provider.into())
             .root_certs(RootCerts::PlatformVerifier)
             .disable_verification(!validates_certificates);
         let config = Agent::config_builder()

@@ -37,7 +37,7 @@ impl Host {
         if !user.chars().all(|it| it.is_alphanumeric() || "._-@".contains(it)) {
             return Ok(None);
         }
-        let output = self.run(Command::script(format!("printf %s ~{user}"))).await?;
+        let output = self.run(Command::probe(format!("printf %s ~{user}"))).await?;
         Ok(Some(output.stdout_text().into_owned()).filter(|home| home.starts_with('/')))
     }
 }

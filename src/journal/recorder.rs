@@ -65,7 +65,7 @@ pub struct Recorder {
     medium: Medium,
     seed: u64,
     answers: Vec<Entry>,
-    hosts: IndexMap<Arc<str>, Position>,
+    hosts: IndexMap<Arc<str>, Position, foldhash::fast::RandomState>,
     last_used: Arc<Used>,
 }
 
@@ -169,8 +169,10 @@ impl Recorder {
         }
     }
 
-    pub fn discard(&self) {
+    pub fn discard(&mut self) {
         self.slot.remove();
+        // The process is about to end, and freeing the notes one by one would cost more than taking them did.
+        std::mem::forget(std::mem::take(&mut self.hosts));
     }
 
     /// Gives the flag that resumes the run.

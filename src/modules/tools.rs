@@ -99,6 +99,11 @@ impl ModuleContext {
         outputs.try_into().map_err(|_| Diagnostic::new("the host left a command unanswered"))
     }
 
+    /// As `run_all`, for scripts that only look and whose complaints nobody reads. They run as probes.
+    pub async fn probe_all<const N: usize>(&self, scripts: [Command; N]) -> Result<[Output; N]> {
+        self.run_all(scripts.map(|script| Command { is_probe: true, ..script })).await
+    }
+
     /// Makes changes in one round trip, up to the first that fails. In check mode it runs nothing.
     pub async fn apply(&self, commands: Vec<Command>) -> ModuleResult<Vec<Output>> {
         if self.check_mode || commands.is_empty() {

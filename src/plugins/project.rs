@@ -68,7 +68,24 @@ impl ProjectPlugins {
 
     /// The plugins in one folder. Of files with the same name, Python comes first and PowerShell last.
     pub fn plugins_in(&self, folder: &Path, kind: PluginKind) -> Vec<(String, PathBuf)> {
-        let mut files: Vec<_> = entries(folder).filter(|path| self.is_plugin(path, kind)).collect();
+        self.plugins_among(entries(folder), kind)
+    }
+
+    /// The file that `plugins_in` would give for one name, without a look at the others.
+    pub fn plugin_in(&self, folder: &Path, kind: PluginKind, name: &str) -> Option<PathBuf> {
+        let files = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.file_name());
+        let named = files.filter(|file| {
+            !name.starts_with('.') && Path::new(file).file_stem().is_some_and(|stem| stem == name)
+        });
+        self.plugins_among(named.map(|file| folder.join(file)), kind).into_iter().next().map(|(_, path)| path)
+    }
+
+    fn plugins_among(
+        &self,
+        paths: impl Iterator<Item = PathBuf>,
+        kind: PluginKind,
+    ) -> Vec<(String, PathBuf)> {
+        let mut files: Vec<_> = paths.filter(|path| self.is_plugin(path, kind)).collect();
         files.sort_by_cached_key(|path| {
             let ends_in = |extension| path.extension().is_some_and(|found| found == extension);
             (!ends_in("py"), ends_in("ps1"), path.clone())

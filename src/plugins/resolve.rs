@@ -198,11 +198,9 @@ impl PluginLoader {
             }
         };
         let path = folder.join(short.replace('.', "/"));
-        Some(path.with_extension("py")).filter(|python| python.is_file()).or_else(|| {
-            let stem = path.file_name()?.to_str()?;
-            let plugins = self.project.read().plugins_in(path.parent()?, kind);
-            plugins.into_iter().find(|(name, _)| name == stem).map(|(_, file)| file)
-        })
+        Some(path.with_extension("py"))
+            .filter(|python| python.is_file())
+            .or_else(|| self.project.read().plugin_in(path.parent()?, kind, path.file_name()?.to_str()?))
     }
 
     /// A collection's `runtime.yml`; null if it has none.

@@ -1,8 +1,8 @@
 //! Rendering in a scope.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::limits::Rendering;

@@ -1,7 +1,8 @@
 //! A filter or a test that is a plain function of values, and the table that holds them.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
+
+use foldhash::HashMap;
 
 use super::Context;
 use crate::diagnostic::{Diagnostic, Result};

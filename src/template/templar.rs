@@ -1,8 +1,8 @@
 //! What all templates of a run share.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::memory::Memory;

@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use foldhash::fast::RandomState;
 use indexmap::{Equivalent, IndexMap};
 
 use super::{Origin, Value};
@@ -25,7 +26,7 @@ impl Deref for List {
 /// A map in insertion order. It dereferences to `IndexMap`, which takes a `&str` or a `&Value` as key.
 #[derive(Clone, Default, Debug)]
 pub struct Map {
-    entries: IndexMap<Value, Value>,
+    entries: IndexMap<Value, Value, RandomState>,
     pub origin: Option<Origin>,
 }
 
@@ -79,7 +80,7 @@ impl Map {
 }
 
 impl Deref for Map {
-    type Target = IndexMap<Value, Value>;
+    type Target = IndexMap<Value, Value, RandomState>;
 
     fn deref(&self) -> &Self::Target {
         &self.entries

@@ -1,9 +1,9 @@
 //! The variables that outlive a task: the inventory's, and what each host has learnt.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::{RwLock, RwLockReadGuard};
 
 use super::fact_cache::{CachePlugins, FactCache};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexSet;
+use foldhash::{HashSet, HashSetExt};
 
 use super::{Layer, Precedence, VariableManager};
 use crate::scope::TaskScope;
@@ -182,9 +182,13 @@ impl Scope for Variables {
         if self.pending.is_some() && !self.may_read_pending() {
             return Vec::new();
         }
-        let defined = self.layers.iter().flat_map(|layer| layer.variables.keys()).map(Value::to_text);
+        let most = self.layers.iter().map(|layer| layer.variables.len()).sum();
+        let mut seen = HashSet::with_capacity(most);
+        let defined = self.layers.iter().flat_map(|layer| layer.variables.keys());
+        let mut names = Vec::from_iter(defined.filter(|name| seen.insert(*name)).map(Value::to_text));
         let computed = ["groups", "playbook_dir"].into_iter().chain(self.lists_hosts.then_some("hostvars"));
-        defined.chain(computed.map(Text::from)).collect::<IndexSet<_>>().into_iter().collect()
+        names.extend(computed.filter(|name| !seen.contains(&Value::from(*name))).map(Text::from));
+        names
     }
 
     fn site(&self) -> &Site {

@@ -5,6 +5,7 @@ use crate::support::{Project, Test, on_host, repository, test};
 pub const TESTS: &[Test] = &[
     test!(tasks_keep_to_their_budget).in_lab("--hosts 1"),
     test!(the_installer_keeps_to_its_budget).in_lab("--hosts 1"),
+    test!(tasks_start_few_programs_on_the_host).in_lab("--hosts 1"),
     test!(a_slow_link_needs_fewer_round_trips).in_lab("--hosts 1 --rtt 300"),
     test!(an_edit_sees_what_came_before_it).in_lab("--hosts 1 --rtt 50"),
     test!(looking_ahead_changes_no_result).in_lab("--hosts 1 --rtt 100"),
@@ -67,6 +68,34 @@ fn the_installer_keeps_to_its_budget() {
         let costs = costs(&project, &playbook.to_string_lossy());
         assert!(costs.iter().map(|(_, cost)| cost).sum::<u64>() <= budget, "over {budget}: {costs:#?}");
     }
+}
+
+/// Nearby, the programs that a host starts are the cost. Each of its programs gets a stand-in that counts.
+fn tasks_start_few_programs_on_the_host() {
+    let counter = on_host("host1", "/srv/count");
+    std::fs::write(&counter, "#!/bin/sh\necho ${0##*/} >>/srv/started\nexec /usr/bin/${0##*/} \"$@\"\n")
+        .expect("a script");
+    let setup = "chmod +x /srv/count; cd /usr/bin; for name in *; do echo $name; done | \\
+        /usr/bin/xargs -I N /usr/bin/busybox ln -sf /srv/count /usr/local/bin/N";
+    Project::new().file("setup", setup).shell("ssh host1 sh <setup").succeeds();
+    let started = |task: &str, times: usize| {
+        let tasks =
+            (0..times).map(|number| task.replace('N', &format!("{times}{number}"))).collect::<Vec<_>>();
+        _ = std::fs::remove_file(on_host("host1", "/srv/started"));
+        let site = format!("- {{hosts: all, gather_facts: false, tasks: [{}]}}", tasks.join(", "));
+        Project::playbook(&site).rplay("site.yml -i hosts --no-optimize").succeeds();
+        std::fs::read_to_string(on_host("host1", "/srv/started")).expect("the count").lines().count()
+    };
+    // With the programs of a first run and of a second.
+    let budgets = [
+        ("command: /bin/true", [4, 4]),
+        ("file: path=/srv/folderN state=directory mode=0750", [2, 1]),
+        ("copy: content=N dest=/srv/fileN mode=0644", [2, 1]),
+        ("lineinfile: path=/srv/fileN line=more", [8, 1]),
+        ("user: name=root", [5, 5]),
+    ];
+    let counts = budgets.map(|(task, _)| (task, [0, 1].map(|_| (started(task, 3) - started(task, 1)) / 2)));
+    assert_eq!(counts, budgets);
 }
 
 /// A look expires, so a machine that stalls takes more round trips. The best of a few runs does not.

@@ -43,7 +43,7 @@ impl Module for Group {
         let query = || look_up("group", [self.name.as_str()]);
         let gid_in =
             |output| accounts::Group::all(&output).iter().find(|it| it.name == self.name).map(|it| it.gid);
-        let [tools, found] = task.run_all([AccountTools::query(), query()]).await?;
+        let [tools, found] = task.probe_all([AccountTools::query(), query()]).await?;
         let mut gid = gid_in(found);
         let change = self.change(AccountTools::of(&tools)?, gid);
         let outcome = TaskResult::changed(change.is_some());

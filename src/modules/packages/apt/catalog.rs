@@ -37,7 +37,7 @@ dpkg-query -W -f '${Status}\t${Package}\t${Version}\t${Architecture}\t${Section}
 impl Database {
     pub async fn read(task: &ModuleContext) -> ModuleResult<Self> {
         let [list, marks] =
-            task.run_all([script(LIST), Command::new(["cat", "/var/lib/apt/extended_states"])]).await?;
+            task.run_all([script(LIST), Command::probe("exec cat /var/lib/apt/extended_states")]).await?;
         Ok(Self::parse(&checked(list)?.stdout_text(), &marks.stdout_text()))
     }
 

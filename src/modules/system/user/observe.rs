@@ -19,7 +19,7 @@ impl Observed {
         // A directory service may answer for a group that it leaves out of the whole list.
         let named = groups.iter().copied().chain([name]);
         let [tools, account, shadow, all_groups, named_groups, home] = task
-            .run_all([
+            .probe_all([
                 AccountTools::query(),
                 Account::query(name),
                 look_up("shadow", [name]),
