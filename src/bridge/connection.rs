@@ -24,15 +24,21 @@ const CLOSING_LIMIT: Duration = Duration::from_secs(10);
 
 impl Bridge {
     /// The variables that can set a plugin's options. It fails for a plugin that rplay cannot use.
-    pub fn plugin_variable_names(&self, kind: PluginKind, name: &str) -> Result<Vec<String>> {
+    pub fn plugin_variable_names(
+        &self,
+        kind: PluginKind,
+        name: &str,
+        scope: &TaskScope,
+    ) -> Result<Vec<String>> {
         let request = Map::new().with("type", kind.key()).with("name", name);
-        let names = self.remembered(format!("the {kind} plugin `{name}`"), "variable_names", request)?;
+        let names =
+            self.remembered(format!("the {kind} plugin `{name}`"), "variable_names", request, scope)?;
         Ok(names.one_or_many().iter().map(Value::to_string).collect())
     }
 
     /// The plugin may take its user and password from settings of its own.
-    pub fn become_with(&self, plugin: HostPlugin) -> Result<Become> {
-        let options = self.remembered(about_become(&plugin), "become_options", described(&plugin))?;
+    pub fn become_with(&self, plugin: HostPlugin, scope: &TaskScope) -> Result<Become> {
+        let options = self.remembered(about_become(&plugin), "become_options", described(&plugin), scope)?;
         let password = Some(field(&options, "password")).filter(|password| !password.is_empty());
         Ok(Become {
             user: field(&options, "user").to_owned(),
@@ -43,15 +49,36 @@ impl Bridge {
         })
     }
 
-    /// Asks Python once.
-    fn remembered(&self, what: String, kind: &'static str, request: Map) -> Result<Value> {
+    /// Asks Python once. What it warned of, such as a deprecated plugin, goes to each task that asks.
+    fn remembered(&self, what: String, kind: &'static str, request: Map, scope: &TaskScope) -> Result<Value> {
         let key = (self.plugins.revision(), kind, Value::from(request.clone()));
-        if let Some(known) = self.plugin_options.lock().get(&key) {
-            return Ok(known.clone());
-        }
-        let answer = Call::new(self, what).make(kind, request)?;
-        self.plugin_options.lock().insert(key, answer.clone());
+        let known = self.plugin_options.lock().get(&key).cloned();
+        let (answer, notices) = match known {
+            Some(known) => known,
+            None => {
+                let mut heard = Heard(Vec::new());
+                let mut call = Call::new(self, what);
+                call.caller = Some(&mut heard);
+                let asked = (call.make(kind, request)?, heard.0);
+                self.plugin_options.lock().insert(key, asked.clone());
+                asked
+            }
+        };
+        notices.iter().for_each(|(notice, entry)| scope.announce(*notice, entry, None));
         Ok(answer)
+    }
+}
+
+/// Keeps the warnings of a call that belongs to no one task.
+struct Heard(Vec<(Notice, Value)>);
+
+impl Caller for Heard {
+    fn answer(&mut self, _question: Value) -> Result<Value> {
+        Ok(Value::Null)
+    }
+
+    fn warn(&mut self, notice: Notice, entry: Value) {
+        self.0.push((notice, entry));
     }
 }
 

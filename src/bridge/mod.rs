@@ -32,7 +32,7 @@ use crate::config::{Compat, Installation, Loader, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::inventory::PluginVariables;
 use crate::modules::{ModuleContext, TRACEBACK_VERBOSITY, TaskResult};
-use crate::scope::TaskScope;
+use crate::scope::{Notice, TaskScope};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 
@@ -53,6 +53,9 @@ pub struct Keywords {
 /// What vars plugins gave, by the plugin loader's revision and the question.
 type Answers = HashMap<(usize, String), PluginVariables>;
 
+/// An answer of Python's, and the warnings that came with it.
+type Remembered = (Value, Vec<(Notice, Value)>);
+
 pub struct Bridge {
     settings: Arc<Settings>,
     plugins: Arc<PluginLoader>,
@@ -66,7 +69,7 @@ pub struct Bridge {
     names: Mutex<templating::Names>,
     plugin_variables: Mutex<Answers>,
     /// What connection and become plugins said of their options, by the loader's revision and the call.
-    plugin_options: Mutex<HashMap<(usize, &'static str, Value), Value>>,
+    plugin_options: Mutex<HashMap<(usize, &'static str, Value), Remembered>>,
     /// The Python that discovery found, by host.
     interpreters: Mutex<HashMap<Arc<str>, String>>,
 }

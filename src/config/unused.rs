@@ -156,6 +156,8 @@ pub(super) fn value(name: &str, given: Option<&Given>) -> Option<Value> {
 fn typed(text: &str, default: &str) -> Value {
     match default {
         "true" | "false" => Value::from(text).to_switch().unwrap_or(false).into(),
+        _ if default.contains(", ") => Value::list(text.split(',').map(str::trim)),
+        _ if let (Ok(_), Ok(number)) = (default.parse::<i64>(), text.trim().parse::<i64>()) => number.into(),
         _ => Some(text).filter(|text| !text.is_empty()).into(),
     }
 }

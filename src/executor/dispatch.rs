@@ -211,7 +211,8 @@ async fn run_and_account(
 }
 
 fn fail_all(batch: &SerialBatch, blocks: EnclosingBlocks) {
-    batch.run.journal.failed(&batch.running(&batch.hosts()), blocks.has_rescue, false);
+    let hosts = batch.run.state.read().failing_along(blocks);
+    batch.run.journal.failed(&hosts, blocks.has_rescue, false);
     batch.apply(StateChange::AllFailed(blocks));
 }
 

@@ -2,6 +2,7 @@
 //!
 //! `linear` is one walk with all the hosts. `free` and `host_pinned` are one walk for each host.
 
+use std::collections::HashSet;
 use std::slice;
 use std::sync::Arc;
 
@@ -18,8 +19,10 @@ use crate::playbook::{Block, Play, Role, Step, Task, TaskKind};
 use crate::plugins::Strategy;
 
 pub async fn play(batch: &Arc<SerialBatch>, play: &Play) -> Flow {
-    let (hosts, walk) =
-        (batch.hosts(), Walk { batch, blocks: EnclosingBlocks::default(), upcoming: Upcoming::default() });
+    let (hosts, walk) = (
+        batch.hosts(),
+        Walk { batch, blocks: EnclosingBlocks::default(), upcoming: Upcoming::default(), repeating: None },
+    );
     let at_once = match batch.settings.strategy {
         Strategy::Linear => return walk.sections(play, &hosts).await,
         Strategy::Free => hosts.len(),
@@ -35,11 +38,25 @@ struct Walk<'a> {
     batch: &'a Arc<SerialBatch>,
     blocks: EnclosingBlocks,
     upcoming: Upcoming<'a>,
+    /// The hosts that have run the innermost role already, and so pass over its own tasks.
+    repeating: Option<&'a HashSet<HostName>>,
 }
 
 impl<'a> Walk<'a> {
     async fn sections(self, play: &Play, hosts: &[HostName]) -> Flow {
-        self.gather_facts(play, hosts).await?;
+        let start_at = self.batch.run.state.read().start_at.clone();
+        let start =
+            start_at.as_ref().map(|start| play.steps().flat_map(Step::tasks).find(|it| is_start(it, start)));
+        if !matches!(start, Some(None)) {
+            self.gather_facts(play, hosts).await?;
+        }
+        // `--start-at-task` does not pass over the check of the play that it starts in.
+        if let (Some(Some(start)), Some(check)) = (start, &play.argument_check)
+            && start.id != check.id
+            && self.batch.run.project.tags().selects(&check.level.tags)
+        {
+            self.task_or_implicit(check, &self.batch.running(hosts), true).await?;
+        }
         let force_handlers = self.batch.settings.force_handlers;
         for section in &play.sections {
             let hosts = self.batch.running(hosts);
@@ -54,11 +71,8 @@ impl<'a> Walk<'a> {
 
     async fn gather_facts(self, play: &Play, hosts: &[HostName]) -> Flow {
         let project = &self.batch.run.project;
-        let start_at = self.batch.run.state.read().start_at.clone();
-        let starts_later = start_at
-            .is_some_and(|start| !play.steps().flat_map(Step::tasks).any(|task| is_start(task, &start)));
         let is_selected = project.tags().selects(&play.gather_facts.level.tags);
-        if !self.batch.settings.gathers_facts || starts_later || !is_selected {
+        if !self.batch.settings.gathers_facts || !is_selected {
             return Ok(());
         }
         let mut hosts = self.batch.running(hosts);
@@ -82,10 +96,15 @@ impl<'a> Walk<'a> {
             let mut steps = steps.iter();
             while let Some(step) = steps.next() {
                 let walk = Walk { upcoming: self.upcoming.after(steps.as_slice()), ..self };
-                let hosts = self.batch.running(hosts);
+                let mut hosts = self.batch.running(hosts);
+                if hosts.is_empty() {
+                    break;
+                }
+                if let (Step::Task(_), Some(repeating)) = (step, self.repeating) {
+                    hosts.retain(|host| !repeating.contains(host));
+                }
                 match step {
-                    _ if hosts.is_empty() => break,
-                    Step::Task(task) if !self.is_selected(task) => {}
+                    Step::Task(task) if hosts.is_empty() || !self.is_selected(task) => {}
                     Step::Task(task) => walk.task(task, &hosts).await?,
                     Step::Block(block) => walk.block(block, &hosts).await?,
                     Step::Role(role, steps) => walk.role(role, steps, &hosts).await?,
@@ -112,7 +131,7 @@ impl<'a> Walk<'a> {
     }
 
     async fn task_or_implicit(self, task: &Arc<Task>, hosts: &[HostName], is_implicit: bool) -> Flow {
-        let Walk { batch, blocks, upcoming } = self;
+        let Walk { batch, blocks, upcoming, .. } = self;
         batch.run.project.scope.cancellation().check()?;
         // Tasks that need no I/O never wait, and under `free` the other hosts' walks have to go on.
         tokio::task::yield_now().await;
@@ -177,13 +196,15 @@ impl<'a> Walk<'a> {
     }
 
     /// A role runs once on a host, unless it allows duplicates or every task of it was skipped.
+    /// The roles that it imports decide that for themselves, even when it is passed over.
     async fn role(self, role: &Role, steps: &[Step], hosts: &[HostName]) -> Flow {
         let state = &self.batch.run.state;
-        let hosts = state
+        let repeating = state
             .read()
-            .select(hosts, |host| role.allow_duplicates || !host.finished_roles.contains(&role.identity));
-        let before = state.read().counts(&hosts, |host| host.tasks_run);
-        self.steps(steps, &hosts).await?;
+            .select(hosts, |host| !role.allow_duplicates && host.finished_roles.contains(&role.identity));
+        let repeating = HashSet::from_iter(repeating);
+        let before = state.read().counts(hosts, |host| host.tasks_run);
+        Walk { repeating: Some(&repeating), ..self }.steps(steps, hosts).await?;
         state.apply(StateChange::RoleFinished { role, hosts: &before });
         Ok(())
     }

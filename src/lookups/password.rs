@@ -45,7 +45,8 @@ fn password(request: &Request, term: &str) -> Result<Value> {
             "Unrecognized value after key=value parameters given to password lookup",
         ));
     }
-    let scheme = request.optional_text("encrypt")?.map(|name| Scheme::named(&name)).transpose()?;
+    let scheme = request.optional_text("encrypt")?.filter(|name| !name.is_empty());
+    let scheme = scheme.map(|name| Scheme::named(&name)).transpose()?;
     let base =
         if name.starts_with('~') { Path::new("") } else { &request.context.site().search.playbook_dir };
     let path = ControllerPath::new(base.join(to_path(&name)));

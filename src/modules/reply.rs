@@ -24,7 +24,7 @@ impl TaskResult {
                 .with("rc", output.status);
         };
         if !rest.trim().is_empty() {
-            task.warn(format!("the module printed more after its result: {}", rest.trim()));
+            task.warn(format!("the module printed junk after the JSON data: {}", rest.trim()));
         }
         if let Some(message) = reply.get("exception").and_then(event_message) {
             reply.entry("msg".into()).or_insert(message);

@@ -235,6 +235,21 @@ pub fn diff_field(diff: &Diff) -> Value {
     }
 }
 
+impl ModuleError {
+    /// Adds what Ansible's module returns with any failure. An error that the executor acts on stays as it is.
+    pub fn with_fields(self, fields: &Map) -> Self {
+        match self {
+            Self::Failed(result) => result.with_all(fields).into(),
+            Self::Error(error) if matches!(error.kind, Kind::General | Kind::Denied) => {
+                error.hint.settle();
+                let result = TaskResult::failed(&error.message).with_all(fields);
+                TaskResult { error: Some(error), ..result }.into()
+            }
+            other => other,
+        }
+    }
+}
+
 impl From<Diagnostic> for ModuleError {
     fn from(error: Diagnostic) -> Self {
         if error.kind == Kind::Unsupported { Self::Unsupported(error) } else { Self::Error(error) }

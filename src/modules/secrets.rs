@@ -11,12 +11,16 @@ pub fn mask(outcome: &mut Result<TaskResult>, secrets: &[String]) {
     if secrets.is_empty() {
         return;
     }
-    match outcome {
-        Ok(outcome) => outcome.fields = mask_map(&outcome.fields, secrets),
-        Err(error) => {
-            error.message = mask_text(&error.message, secrets);
-            error.notes.iter_mut().for_each(|note| note.text = mask_text(&note.text, secrets));
+    let error = match outcome {
+        Ok(outcome) => {
+            outcome.fields = mask_map(&outcome.fields, secrets);
+            outcome.error.as_mut()
         }
+        Err(error) => Some(error),
+    };
+    if let Some(error) = error {
+        error.message = mask_text(&error.message, secrets);
+        error.notes.iter_mut().for_each(|note| note.text = mask_text(&note.text, secrets));
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Play {
     pub level: Arc<Level>,
     /// The implicit first task, for when facts are to be gathered.
     pub gather_facts: Arc<Task>,
+    /// The task of `validate_argspec`, which is also the first step.
+    pub argument_check: Option<Arc<Task>>,
     /// `pre_tasks`; `roles` and `tasks`; `post_tasks`. Handlers run after each.
     pub sections: [Vec<Step>; 3],
     pub handlers: Vec<HandlerGroup>,

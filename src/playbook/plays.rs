@@ -171,14 +171,15 @@ impl Reader<'_> {
             let groups = self.handler_groups(&handlers.value, &level, handlers.origin.as_ref());
             self.handlers.extend(groups);
         }
-        let mut before: Vec<_> =
-            self.play_argument_check(&level, file)?.map(Step::Task).into_iter().collect();
+        let argument_check = self.play_argument_check(&level, file)?;
+        let mut before: Vec<_> = argument_check.iter().cloned().map(Step::Task).collect();
         before.extend(self.section(keywords, Keyword::PreTasks, &level));
         main.extend(self.section(keywords, Keyword::Tasks, &level));
         let after = self.section(keywords, Keyword::PostTasks, &level);
         Ok(Play {
             origin: entry.origin.clone(),
             gather_facts: self.gathering_task(entry, &level),
+            argument_check,
             sections: [before, main, after],
             handlers: std::mem::take(&mut self.handlers),
             roles: std::mem::take(&mut self.roles),
@@ -241,13 +242,13 @@ impl Reader<'_> {
         };
         let origin = setting.origin.as_ref();
         let chosen = self.render(&setting.value, level)?;
-        let name = match chosen.to_switch() {
-            _ if matches!(chosen, Value::Omit) || !chosen.is_truthy() => return Ok(None),
-            Some(false) => return Ok(None),
-            Some(true) => {
+        let name = match chosen {
+            Value::Omit => return Ok(None),
+            _ if !chosen.is_truthy() => return Ok(None),
+            Value::Bool(_) => {
                 self.render(level.keywords.value(Keyword::Name).unwrap_or(&Value::Null), level)?.to_string()
             }
-            None => chosen.to_string(),
+            name => name.to_string(),
         };
         let paths = ["meta.yml", "meta.yaml"].map(|extension| file.with_extension(extension));
         let [usual, _] = &paths;
@@ -259,6 +260,6 @@ impl Reader<'_> {
                     .at(origin)
             })?;
         let subject = Map::new().with("type", "play").with("name", &name).with("path", path.as_path());
-        Ok(Some(self.validation_task(&name, specification, &Map::new(), subject, level)))
+        Ok(Some(self.validation_task(&name, specification, None, subject, level)))
     }
 }

@@ -48,7 +48,7 @@ impl Reader<'_> {
         let (entry_point, specification) = role.specification.as_ref()?;
         let subject =
             Map::new().with("type", "role").with("name", &role.name).with("path", role.path.as_path());
-        Some(self.validation_task(entry_point, specification, &role.parameters, subject, level))
+        Some(self.validation_task(entry_point, specification, Some(&role.parameters), subject, level))
     }
 
     /// The task that checks variables against one entry of an `argument_specs` file.
@@ -56,7 +56,7 @@ impl Reader<'_> {
         &mut self,
         entry: &str,
         specification: &Value,
-        given: &Map,
+        given: Option<&Arc<Map>>,
         subject: Map,
         level: &Arc<Level>,
     ) -> Arc<Task> {
@@ -67,11 +67,13 @@ impl Reader<'_> {
         if let Some(description) = specification.get("short_description") {
             name = format!("{name} - {description}");
         }
-        let arguments = Map::new()
+        let mut arguments = Map::new()
             .at(specification.origin().cloned())
             .with("argument_spec", specification.get("options").cloned().unwrap_or_else(|| Map::new().into()))
-            .with("provided_arguments", given.clone())
             .with("validate_args_context", subject.with("argument_spec_name", entry));
-        self.implicit_task(&name, "ansible.builtin.validate_argument_spec", arguments, true, level)
+        arguments.extend(given.map(|given| ("provided_arguments".into(), Arc::clone(given).into())));
+        // In a tagged play, the play's own check goes with its tags.
+        let always = level.role.is_some() || level.tags.is_empty();
+        self.implicit_task(&name, "ansible.builtin.validate_argument_spec", arguments, always, level)
     }
 }

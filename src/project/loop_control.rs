@@ -1,6 +1,6 @@
 //! A loop's items, and the variables that it sets for each.
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::playbook::{Keyword, Loop, Task};
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
@@ -24,7 +24,11 @@ pub fn loop_option<'a>(task: &'a Task, name: &str) -> Option<&'a Value> {
 /// What a loop gives, which for `loop` need not be a list.
 pub fn loop_value(loop_: &Loop, context: &Context) -> Result<Value> {
     match &loop_.lookup {
-        Some(lookup) => context.lookup(lookup, &loop_.source).map(Value::from),
+        Some(lookup) => match loop_.source.as_text() {
+            // Spaces around a template would turn its list into text.
+            Some(text) => context.lookup(lookup, &text.derive(text.trim()).into()).map(Value::from),
+            None => context.lookup(lookup, &loop_.source).map(Value::from),
+        },
         None => context.render_items(&loop_.source),
     }
 }
@@ -43,11 +47,19 @@ impl LoopVariables {
         let variable = |name: Option<Value>| {
             name.map(|name| check_variable_name(&name).map(|()| name.to_text())).transpose()
         };
+        let switch = |given: Option<Value>, default| match given.filter(|value| !value.is_null()) {
+            None => Ok(default),
+            Some(value) => value.to_switch().ok_or_else(|| {
+                let message =
+                    format!("The value {value:?} could not be converted to 'bool', in `loop_control`");
+                Diagnostic::new(message).at(value.origin())
+            }),
+        };
         Ok(Self {
             item: variable(option("loop_var")?)?.unwrap_or_else(|| "item".into()),
             index: variable(option("index_var")?)?,
-            extended: option("extended")?.and_then(|value| value.to_switch()).unwrap_or(false),
-            with_all_items: option("extended_allitems")?.and_then(|value| value.to_switch()).unwrap_or(true),
+            extended: switch(option("extended")?, false)?,
+            with_all_items: switch(option("extended_allitems")?, true)?,
         })
     }
 

@@ -45,7 +45,8 @@ impl Context {
     }
 
     fn empty_condition(&self, origin: Option<&Origin>) -> Result<bool> {
-        self.old_condition(origin, "an empty condition counts as true", "remove it").map(|()| true)
+        self.old_condition(origin, "Empty conditional expression, which counts as true", "remove it")
+            .map(|()| true)
     }
 
     /// Braces that gave empty text were false until 2.18, unlike a condition that is written empty.

@@ -25,7 +25,7 @@ pub fn check_variable_name(name: &Value) -> Result<()> {
     if is_valid {
         return Ok(());
     }
-    Err(Diagnostic::new(format!("{name:?} is not a valid variable name"))
+    Err(Diagnostic::new(format!("Invalid variable name {}.", name.repr()))
         .at(name.origin())
         .hint("use letters, digits and underscores, and do not start with a digit"))
 }

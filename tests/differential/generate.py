@@ -29,6 +29,8 @@ class Place:
     # A `rescue` may follow a failure. Then no failure is fatal to all.
     rescued: bool = False
     fatal: bool = False
+    # The play has `max_fail_percentage`. Then no failure is fatal to all, or ignored on only some hosts.
+    limited: bool = False
     # In the `rescue` or `always` of a block that has a `rescue`. Then no handlers are flushed.
     recovering: bool = False
 
@@ -51,6 +53,7 @@ class Project:
         self.files: dict[str, str] = {"down": DOWN}
         self.names = 0
         self.may_have_failed_deep = False
+        self.may_have_ended_role = False
         self.roles: list[tuple[str, Place]] = []
         self.registered: list[str] = []
         self.notifiable: list[str] = []
@@ -105,7 +108,9 @@ class Project:
             max_fail_percentage=(0.08, self.pick([0, 40, 50])),
             ignore_errors=(0.04, True),
         )
-        place = Place(guarded="force_handlers" in play).under(play)
+        if "max_fail_percentage" in play:
+            play.pop("any_errors_fatal", None)
+        place = Place(guarded="force_handlers" in play, limited="max_fail_percentage" in play).under(play)
         if self.notifiable:
             play["handlers"] = [self.handler(name, HANDLERS[at + 1 :]) for at, name in enumerate(HANDLERS)]
             self.pick(play["handlers"])["listen"] = TOPIC
@@ -150,7 +155,7 @@ class Project:
             vars=(0.15, {"v": self.name("v")}),
             tags=(0.1, self.pick(["a", "b"])),
             delegate_to=(0.04, self.pick(self.hosts)),
-            any_errors_fatal=(0.06 * (not place.rescued), True),
+            any_errors_fatal=(0.06 * (not place.rescued and not place.limited), True),
         )
 
     def action(self, place: Place) -> Task:
@@ -172,12 +177,13 @@ class Project:
             task["loop"] = self.pick([[1, 2]] * 5 + [[2, 1, 3], [], "{{ range(1, n + 1) | list }}", "{{ missing }}"])
             control = self.maybe({}, index_var=(0.1, "at"), break_when=(0.15, self.condition(True)))
             task |= {"loop_control": control} if control else {}
+        excuses_some = place.fatal or place.limited or "{{ n == 1 }}"
         self.maybe(
             task,
             when=(0.2, self.condition(looped)),
             changed_when=(0.4, self.pick([True, True, self.condition(looped)])),
             failed_when=(0.12, self.condition(looped)),
-            ignore_errors=(0.2, self.pick([True, True, True, False, place.fatal or "{{ n == 1 }}"])),
+            ignore_errors=(0.2, self.pick([True, True, True, False, excuses_some])),
             run_once=(0.1, True),
             delegate_to=(0.1, self.pick([*self.hosts, "localhost"])),
             tags=(0.06, self.pick(["a", "b", "always", "never"])),
@@ -211,8 +217,11 @@ class Project:
             action = "noop"
         if self.may_have_failed_deep and action in ["end_play", "end_batch"]:
             action = "noop"
+        if self.may_have_failed_deep and place.guarded and action in ["end_host", "end_role"]:
+            action = "noop"
         if place.recovering and action == "flush_handlers":
             action = "noop"
+        self.may_have_ended_role |= action == "end_role"
         task = {"name": self.name("meta"), "meta": action}
         return self.maybe(task, when=(0.2 if action == "flush_handlers" else 0.8, f"n == {self.pick([1, 2])}"))
 
@@ -277,8 +286,9 @@ class Project:
         if self.chance(0.4):
             self.write(f"roles/{name}/handlers/main.yml", [self.handler(f"of {name}", [])])
             self.notifiable = [*outer, f"of {name}", f"{name} : of {name}"]
+        outer_may_have_ended, self.may_have_ended_role = self.may_have_ended_role, False
         self.write(f"roles/{name}/tasks/main.yml", self.tasks(place.inside(in_role=True), 2))
-        self.notifiable = outer
+        self.notifiable, self.may_have_ended_role = outer, outer_may_have_ended
         self.roles.append((name, surroundings))
         return name
 
@@ -287,7 +297,7 @@ class Project:
         return self.maybe({"role": self.role(place.under(keywords)), **keywords}, v=(0.15, self.name("v")))
 
     def role_task(self, place: Place) -> Task:
-        is_static = self.chance(0.4)
+        is_static = self.chance(0.4) and not self.may_have_ended_role
         keywords = self.inherited({}, place) if is_static else {}
         arguments = self.maybe({"name": self.role(place.under(keywords))}, allow_duplicates=(0.2, False))
         if is_static:

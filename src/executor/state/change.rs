@@ -153,7 +153,7 @@ impl RunState {
                 self.fail(host, blocks);
             }
             StateChange::AllFailed(blocks) => {
-                let running = self.with_status(&self.batch_hosts(), HostStatus::Running);
+                let running = self.failing_along(blocks);
                 self.move_hosts(&running, HostStatus::Failing, Listing::kept_if(blocks.has_rescue));
                 if !blocks.has_rescue {
                     let ended = self.with_status(&self.batch_hosts(), HostStatus::Ended);
@@ -278,9 +278,10 @@ impl RunState {
     }
 
     fn move_hosts(&mut self, names: &[HostName], status: HostStatus, listing: Listing) {
-        let is_removed = listing == Listing::Removed;
         for name in names {
             let Some(host) = self.batch.hosts.get_mut(name) else { continue };
+            // A failed host that is rescued from something else in its `always` has still failed.
+            let is_removed = host.is_removed || listing == Listing::Removed;
             if host.is_removed != is_removed {
                 self.batch.play_layers = OnceLock::new();
             }

@@ -103,6 +103,14 @@ impl RunState {
         self.select(hosts, |host| host.status == status)
     }
 
+    /// The hosts that another's failure takes with it. No `rescue` in a role reaches one that is leaving it.
+    pub fn failing_along(&self, blocks: EnclosingBlocks) -> Vec<HostName> {
+        self.select(&self.batch_hosts(), |host| {
+            host.status == HostStatus::Running
+                || (host.status == HostStatus::LeavingRole && !blocks.has_rescue)
+        })
+    }
+
     /// Each host with one of its counts, to compare with later.
     pub fn counts(&self, hosts: &[HostName], count: impl Fn(&HostState) -> u64) -> Vec<(HostName, u64)> {
         hosts.iter().filter_map(|host| Some((Arc::clone(host), count(self.batch.hosts.get(host)?)))).collect()

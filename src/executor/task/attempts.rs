@@ -121,6 +121,9 @@ fn context_after(result: &TaskResult, item: &ItemContext<'_>) -> Context {
             values.entry(field.into()).or_insert_with(|| Vec::new().into());
         }
     }
-    let variables = register::with_result(item.executor.task(), item.variables.clone(), values.into(), None);
+    values.update(&item.loop_variables);
+    let progress = register::Progress::of_unfinished(result, item.executor);
+    let variables =
+        register::with_result(item.executor.task(), item.variables.clone(), values.into(), progress);
     item.executor.context(register::with_effects(variables, &result.effects))
 }

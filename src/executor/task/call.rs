@@ -13,7 +13,7 @@ use crate::modules::{Ends, ModuleContext, TaskResult};
 use crate::names::FREE_FORM;
 use crate::playbook::Keyword;
 use crate::plugins::Action;
-use crate::project::bypasses;
+use crate::project::{Keywords, bypasses, to_number};
 use crate::value::Map;
 
 #[derive(Clone)]
@@ -44,7 +44,7 @@ impl Call {
             let message = format!("`{}` does not support raw params, only `key=value` words", action.written);
             return Err(Diagnostic::new(message).hint("put a value that has spaces in quotes"));
         }
-        let timeout = keywords.count(Keyword::Timeout)?.unwrap_or(project.settings.task_timeout);
+        let timeout = timeout(keywords)?.unwrap_or(project.settings.task_timeout);
         let mut arguments = arguments::render(raw.clone(), context, |name| action.spec.is_expression(name))?;
         let environment = arguments::environment(&executor.prepared, context)?;
         let shows_invocation = !action.spec.controller && shows_invocation(item)?;
@@ -123,6 +123,13 @@ impl Call {
             result.fields.set("invocation", invocation);
         }
     }
+}
+
+fn timeout(keywords: Keywords<'_>) -> Result<Option<u64>> {
+    let is_valid = |seconds: &f64| (0.0..=100_000_000.0).contains(seconds) && seconds.fract() == 0.0;
+    keywords.typed(Keyword::Timeout, "int from 0 to 100000000", |value| {
+        to_number(value).filter(is_valid).map(|seconds| seconds as u64)
+    })
 }
 
 /// A templated action may differ from host to host and from item to item.

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::executor::TaskExecutor;
 use super::target::{ADDRESS, KEY, PORT, USER};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::modules::DelegatedTo;
 use crate::names::PluginName;
-use crate::playbook::Keyword;
+use crate::playbook::{Keyword, Task};
 use crate::plugins::Provided;
+use crate::project::Keywords;
 use crate::template::Context;
 use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Precedence, Variables};
@@ -26,7 +27,7 @@ pub fn delegate(executor: &TaskExecutor, own: &Variables, item: &Arc<Map>) -> Re
         return Ok(None);
     }
     let context = executor.context(with_connection_defaults(executor, own.clone(), None));
-    let Some(written) = executor.keywords(&context).text(Keyword::DelegateTo)? else { return Ok(None) };
+    let Some(written) = delegate_name(task, &context)? else { return Ok(None) };
     let name = executor.project().variables.known_name(&written).unwrap_or_else(|| written.as_str().into());
     if name == executor.host {
         return Ok(None);
@@ -39,6 +40,35 @@ pub fn delegate(executor: &TaskExecutor, own: &Variables, item: &Arc<Map>) -> Re
     let address = context.variable("ansible_host").ok().flatten().map(|address| address.to_string());
     let address = address.filter(|address| **address != *name && shows_address(executor, &context));
     Ok(Some(Delegate { shown: DelegatedTo { name, written, address }, context }))
+}
+
+/// A template that names no host must not quietly leave the task on its own.
+fn delegate_name(task: &Task, context: &Context) -> Result<Option<String>> {
+    let keywords = Keywords { level: &task.level, context };
+    for setting in task.level.settings(Keyword::DelegateTo) {
+        let origin = setting.origin.as_ref();
+        match keywords.render(setting)? {
+            Value::Omit => {}
+            name @ (Value::List(_) | Value::Map(_)) if name.is_truthy() => {
+                let message = format!("`delegate_to` must name one host, but is a {}", name.type_name());
+                return Err(Diagnostic::new(message).at(origin).hint("for several hosts, loop over them"));
+            }
+            name if name.is_truthy() => return Ok(Some(name.to_string())),
+            _ if setting.value.is_truthy() => {
+                let what = "`delegate_to` gives an empty name, which leaves the task on its own host";
+                context.task_scope().old_usage(origin, what, "give `omit` instead")?;
+                break;
+            }
+            _ => break,
+        }
+    }
+    Ok(None)
+}
+
+/// What a failure's line shows in place of a delegate that could not be worked out.
+pub fn as_written(executor: &TaskExecutor) -> Option<DelegatedTo> {
+    let written = executor.task().level.settings(Keyword::DelegateTo).next()?.value.to_string();
+    Some(DelegatedTo { name: Arc::clone(&executor.host), written, address: None })
 }
 
 /// Ansible's label has no address if the connection is a collection's plugin.

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
+use super::loop_summary::SharedSummary;
 use super::prepared::PreparedTask;
 use super::target;
 use crate::diagnostic::{Diagnostic, Result};
@@ -25,6 +26,8 @@ pub struct TaskExecutor {
     pub host: HostName,
     pub scope: TaskScope,
     pub is_repeating: bool,
+    /// `None` outside a loop.
+    pub finished_items: Option<SharedSummary>,
     /// Reaching a host renders its connection's variables, which may themselves read files.
     is_reaching: Arc<AtomicBool>,
 }
@@ -37,6 +40,7 @@ impl TaskExecutor {
             host: Arc::clone(host),
             scope,
             is_repeating: false,
+            finished_items: None,
             is_reaching: Arc::default(),
         }
     }
@@ -50,6 +54,10 @@ impl TaskExecutor {
     /// For a task that an earlier run has reported already.
     pub fn repeating(&self) -> Self {
         Self { is_repeating: true, ..self.clone() }
+    }
+
+    pub fn in_loop(&self, finished_items: &SharedSummary) -> Self {
+        Self { finished_items: Some(Arc::clone(finished_items)), ..self.clone() }
     }
 
     pub fn task(&self) -> &Task {

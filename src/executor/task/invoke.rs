@@ -40,8 +40,10 @@ pub async fn run(call: &Call, item: &ItemContext<'_>) -> Result<TaskResult> {
     };
     // Hosts and groups are added at once, because the task's `changed` is whether the inventory changed.
     result.changed = executor.change_inventory(&result.effects, item.scope())?.unwrap_or(result.changed);
-    if let (Some(delegate), true) = (&item.delegate, call.delegate_facts) {
-        let on_delegate = |effect| Effect::OnDelegate(Arc::clone(&delegate.shown.name), Box::new(effect));
+    if call.delegate_facts && call.keywords.delegate_to.is_some() {
+        // Under `run_once` it matters even that the delegate is the task's own host: the others get nothing.
+        let owner = item.delegate.as_ref().map_or(&executor.host, |delegate| &delegate.shown.name);
+        let on_delegate = |effect| Effect::OnDelegate(Arc::clone(owner), Box::new(effect));
         result.effects = result.effects.into_iter().map(on_delegate).collect();
     }
     if !call.task.diff {
@@ -120,9 +122,8 @@ async fn await_job(job: &Value, limit: u64, call: &Call, executor: &TaskExecutor
             break result;
         }
         if started.elapsed().as_secs() > limit {
-            break TaskResult::failed(format!(
-                "async task did not complete within the requested time - {limit}s"
-            ));
+            let message = format!("async task did not complete within the requested time - {limit}s");
+            break TaskResult::failed(message).with("async_result", fields::completed(result).to_values());
         }
         if pause == interval && !task.scope.no_log() {
             task.scope.emit(Event::AsyncPolled { job: job.to_string(), result: report(&result) });

@@ -31,7 +31,8 @@ pub async fn run_by(
         Ok(delegate) => (delegate, None),
         Err(error) => (None, Some(error)),
     };
-    let mut item = ItemContext { route, ..ItemContext::new(executor, variables, delegate) };
+    let mut item =
+        ItemContext { route, ..ItemContext::new(executor, variables, Arc::clone(&loop_variables), delegate) };
     let no_log = executor.no_log(&item.context);
     let value = loop_variables
         .get("ansible_loop_var")
@@ -41,6 +42,7 @@ pub async fn run_by(
     if no_log == Ok(false) && item.scope().no_log() {
         item.set_scope(item.scope().with_rules(TaskRules { no_log: false, ..item.scope().rules() }));
     }
+    let is_undelegated = undelegated.is_some();
     let skipped = skipped_before_start(&item, undelegated);
     let never_started = skipped.is_err();
     let result = match skipped {
@@ -64,7 +66,11 @@ pub async fn run_by(
     }
     result.fields.update(&item.scope().notices());
     result.no_log |= item.scope().no_log();
-    result.delegate = item.delegate.map(|delegate| delegate.shown);
+    result.delegate = match item.delegate {
+        Some(delegate) => Some(delegate.shown),
+        None if is_undelegated && result.is_failed() => delegation::as_written(executor),
+        None => None,
+    };
     result
 }
 

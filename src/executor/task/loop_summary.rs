@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::fields::skipped;
 use crate::event::Status;
 use crate::modules::TaskResult;
@@ -9,6 +11,8 @@ use crate::scope::Notice;
 use crate::value::{Earlier, Value};
 
 const FACTS: &str = "ansible_facts";
+
+pub type SharedSummary = Arc<Mutex<LoopSummary>>;
 
 /// What the finished items of a loop have come to.
 #[derive(Default)]
@@ -29,7 +33,7 @@ impl LoopSummary {
         Self { is_unread: !is_read, ..Self::default() }
     }
 
-    pub fn add(&mut self, result: &TaskResult, values: Value) {
+    pub fn add(&mut self, status: Status, changed: bool, values: Value) {
         if self.is_unread
             && let Some(facts) = values.get(FACTS)
             && let Some((index, earlier)) = self.latest_facts.replace((self.results.len(), facts.clone()))
@@ -38,8 +42,8 @@ impl LoopSummary {
             set_facts(&mut self.results[index], Value::Null);
         }
         self.results.push(values);
-        self.statuses.push(result.status);
-        self.changed |= result.changed;
+        self.statuses.push(status);
+        self.changed |= changed;
     }
 
     fn has_failed(&self) -> bool {
@@ -48,6 +52,14 @@ impl LoopSummary {
 
     pub fn result(&self) -> TaskResult {
         self.verdict().with("results", self.whole_results())
+    }
+
+    /// As `result`, if one more item had finished so.
+    pub fn result_after(&self, status: Status, changed: bool, values: Value) -> TaskResult {
+        let (results, statuses) = (self.whole_results(), self.statuses.clone());
+        let mut summary = Self { results, statuses, changed: self.changed, ..Self::default() };
+        summary.add(status, changed, values);
+        summary.result()
     }
 
     /// As `result`, for a loop that has ended.

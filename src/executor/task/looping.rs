@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
 
 use super::executor::TaskExecutor;
-use super::loop_summary::LoopSummary;
+use super::loop_summary::{LoopSummary, SharedSummary};
+use super::register::Progress;
 use super::reporting::CENSORED_LABEL;
 use super::{delegation, fields, item, journaling, register, reporting, retrace};
 use crate::diagnostic::{Diagnostic, Kind, Result};
@@ -41,7 +41,7 @@ struct RunningLoop<'a> {
     control: LoopControl,
     /// With what the finished items have set.
     variables: Variables,
-    summary: Arc<Mutex<LoopSummary>>,
+    summary: SharedSummary,
     /// The effects and the delegate of the finished items.
     whole: TaskResult,
     last_result: Option<Value>,
@@ -81,11 +81,13 @@ pub async fn run(executor: &TaskExecutor, loop_: &Loop, variables: Variables) ->
     // `no_log` may depend on the item, and then it cannot be rendered here.
     let no_log = executor.scope.no_log() && executor.no_log(&context).unwrap_or(control.items.is_truthy());
     drop(context);
+    let summary = SharedSummary::new(LoopSummary::new(is_read(executor)).into());
+    let executor = &executor.in_loop(&summary);
     let mut running = RunningLoop {
         executor,
         control,
         variables,
-        summary: Arc::new(Mutex::new(LoopSummary::new(is_read(executor)))),
+        summary,
         whole: TaskResult { no_log, ..TaskResult::default() },
         last_result: None,
         finished: 0,
@@ -194,7 +196,7 @@ impl LoopItems for RunningLoop<'_> {
             self.executor.project().templar.withhold_invocation(&values, invocation);
         }
         self.note_ignoring(&result, &item);
-        self.summary.lock().add(&result, Arc::clone(&values).into());
+        self.summary.lock().add(result.status, result.changed, Arc::clone(&values).into());
         self.last_result = Some(values.into());
         self.finished += 1;
         self.whole.no_log |= result.no_log;
@@ -224,17 +226,21 @@ impl RunningLoop<'_> {
 
     /// An item sees the result of the one before it, under the registered name.
     fn variables_of(&self, item: &Arc<Map>) -> Variables {
-        self.variables_after(self.last_result.clone(), item)
+        let (task, variables) = (self.executor.task(), self.variables.clone());
+        let variables = match self.last_result.clone() {
+            Some(last) => {
+                register::with_result(task, variables, last, Progress::Between(Arc::clone(&self.summary)))
+            }
+            None => register::before_any_result(variables),
+        };
+        variables.with(Layer::new(Precedence::Item, Arc::clone(item)))
     }
 
-    fn variables_after(&self, result: Option<Value>, item: &Arc<Map>) -> Variables {
-        let mut variables = self.variables.clone();
-        if let Some(result) = result {
-            let summary = Arc::clone(&self.summary);
-            let so_far = Arc::new(move || summary.lock().result().to_values().into());
-            variables = register::with_result(self.executor.task(), variables, result, Some(so_far));
-        }
-        variables.with(Layer::new(Precedence::Item, Arc::clone(item)))
+    /// The item's variables once it has a result of its own.
+    fn variables_after(&self, result: &TaskResult, item: &Arc<Map>) -> Variables {
+        let (values, progress) = (result.to_values().into(), Progress::of_unfinished(result, self.executor));
+        register::with_result(self.executor.task(), self.variables.clone(), values, progress)
+            .with(Layer::new(Precedence::Item, Arc::clone(item)))
     }
 
     /// The items of a `set_fact` set nothing unless all succeed, so they can run again unless one ran a program.
@@ -278,7 +284,7 @@ impl RunningLoop<'_> {
             return CENSORED_LABEL.into();
         }
         if let Some(label) = self.control.label.as_ref().filter(|label| label.is_truthy()) {
-            let variables = self.variables_after(Some(result.to_values().into()), item);
+            let variables = self.variables_after(result, item);
             match self.executor.context(variables).render(label) {
                 Ok(label) => return label,
                 Err(error) => {
@@ -295,7 +301,7 @@ impl RunningLoop<'_> {
 
     fn apply_break_when(&mut self, result: &mut TaskResult, item: &Arc<Map>) {
         let Some(conditions) = &self.control.break_when else { return };
-        let context = self.executor.context(self.variables_after(Some(result.to_values().into()), item));
+        let context = self.executor.context(self.variables_after(result, item));
         let verdict = self.executor.all_hold(conditions, &context);
         self.has_broken = verdict != Ok(false);
         match verdict {
@@ -347,8 +353,16 @@ impl RunningLoop<'_> {
         let is_ignored = register::excusing(status).is_some_and(|keyword| self.ignoring.contains(&keyword));
         let mut whole = TaskResult { status, changed, fields, is_ignored, ..self.whole };
         drop(summary);
+        // The expressions of `register` still see the last item.
+        let mut variables = self.variables;
+        if let Some(last) = self.finished.checked_sub(1) {
+            variables.push(Layer::new(
+                Precedence::Item,
+                self.control.variables.for_item(&self.control.items, last),
+            ));
+        }
         let last_item = self.last_result.unwrap_or_else(|| Map::new().into());
-        register::add_to(&mut whole, self.executor, &self.variables, Some(last_item));
+        register::add_to(&mut whole, self.executor, &variables, Some(last_item));
         whole
     }
 }

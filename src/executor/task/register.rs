@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::executor::TaskExecutor;
 use super::fields;
+use super::loop_summary::{LoopSummary, SharedSummary};
 use crate::event::Status;
 use crate::modules::{Effect, TaskResult};
 use crate::playbook::{Keyword, Task};
@@ -11,8 +12,38 @@ use crate::template::Context;
 use crate::value::{Map, Text, Value};
 use crate::vars::{Layer, Precedence, TASK_VARIABLE, Variables};
 
-/// Gives the result of the loop so far. Asked only if a template reads `_task`, as it grows with the loop.
-pub type LoopResult = Arc<dyn Fn() -> Value + Send + Sync>;
+/// Where a result stands in its task's loop, which decides what `_task` has beside it.
+pub enum Progress {
+    NoLoop,
+    /// The result is that of the last of the finished items.
+    Between(SharedSummary),
+    /// The result, which has this status and `changed`, is that of an item that has yet to finish.
+    Within(SharedSummary, Status, bool),
+    /// The loop has ended, and come to this.
+    Ended(Value),
+}
+
+impl Progress {
+    pub fn of_unfinished(result: &TaskResult, executor: &TaskExecutor) -> Self {
+        match &executor.finished_items {
+            Some(summary) => Self::Within(Arc::clone(summary), result.status, result.changed),
+            None => Self::NoLoop,
+        }
+    }
+
+    /// Asked only if a template reads `_task`, as it grows with the loop.
+    fn loop_result(&self, latest: &Value) -> Option<Value> {
+        let whole = match self {
+            Self::NoLoop => return None,
+            Self::Ended(whole) => return Some(whole.clone()),
+            Self::Between(summary) => summary.lock().result(),
+            Self::Within(summary, status, changed) => {
+                summary.lock().result_after(*status, *changed, latest.clone())
+            }
+        };
+        Some(whole.to_values().into())
+    }
+}
 
 /// The names under which a template can read the task's result.
 pub fn names(task: &Task) -> Arc<[Text]> {
@@ -24,29 +55,31 @@ pub fn names(task: &Task) -> Arc<[Text]> {
 }
 
 /// The variables with a result in them, under its registered name and as `_task`.
-pub fn with_result(
-    task: &Task,
-    variables: Variables,
-    result: Value,
-    of_loop: Option<LoopResult>,
-) -> Variables {
+pub fn with_result(task: &Task, variables: Variables, result: Value, progress: Progress) -> Variables {
     let mut layer = Map::new();
     match task.own(Keyword::Register).map(|register| &register.value) {
         Some(Value::Map(projections)) => {
             for (name, expression) in projections.iter() {
-                layer.set(name, expression.to_text().derive(format!("{{{{ {expression} }}}}")));
+                match expression.as_text() {
+                    Some(text) => layer.set(name, text.derive(format!("{{{{ {text} }}}}"))),
+                    None => layer.set(name, expression),
+                }
             }
         }
         Some(name) => layer.set(name, &result),
         None => {}
     }
     variables.with(Layer::new(Precedence::Item, layer)).with_task(move || {
-        let task = Map::new().with("result", &result);
-        match of_loop.as_ref().map(|of_loop| of_loop()) {
-            Some(whole) => task.with("polymorphic_result", &whole).with("loop_result", whole).into(),
-            None => task.with("polymorphic_result", &result).into(),
-        }
+        let polymorphic = if let Progress::Ended(whole) = &progress { whole } else { &result };
+        let mut task = Map::new().with("result", &result).with("polymorphic_result", polymorphic);
+        task.extend(progress.loop_result(&result).map(|whole| ("loop_result".into(), whole)));
+        task.into()
     })
+}
+
+/// The variables of a loop's first item, for which `_task` has no result yet.
+pub fn before_any_result(variables: Variables) -> Variables {
+    variables.with_task(|| Map::new().with("loop_result", LoopSummary::default().result().to_values()).into())
 }
 
 /// The variables once these effects are applied, for the task's own conditions and later items.
@@ -77,19 +110,21 @@ pub fn add_to(
         return result.effects.push(Effect::Register(registered));
     };
     let variables = match last_item {
-        Some(item) => {
-            with_result(executor.task(), variables.clone(), item, Some(Arc::new(move || whole.clone())))
-        }
-        None => with_result(executor.task(), variables.clone(), whole, None),
+        Some(item) => with_result(executor.task(), variables.clone(), item, Progress::Ended(whole)),
+        None => with_result(executor.task(), variables.clone(), whole, Progress::NoLoop),
     };
     let (context, had_failed) = (executor.context(variables), result.is_failed());
     for (name, expression) in projections.iter() {
         match expression.as_text().map_or_else(|| Ok(expression.clone()), |text| context.expression(text)) {
             Ok(value) => registered.set(name, value),
-            Err(error) => fields::fail(
-                result,
-                error.note(format!("in the registered variable `{name}`"), name.origin()),
-            ),
+            Err(error) => {
+                // What an earlier task left under this name must not pass for this one's.
+                registered.set(name, Text::trusted("{{ undef('its `register` expression failed') }}"));
+                fields::fail(
+                    result,
+                    error.note(format!("in the registered variable `{name}`"), name.origin()),
+                );
+            }
         }
     }
     if !had_failed {

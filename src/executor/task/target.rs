@@ -215,12 +215,12 @@ impl<'a> Options<'a> {
             .with("become_exe", self.keywords.text(Keyword::BecomeExe)?)
             .with("become_flags", self.keywords.text(Keyword::BecomeFlags)?);
         let variables = self.plugin_variables(PluginKind::Become, plugin)?;
-        self.bridge.become_with(self.plugin(plugin, variables, keywords))
+        self.bridge.become_with(self.plugin(plugin, variables, keywords), self.keywords.context.task_scope())
     }
 
     fn plugin_variables(&self, kind: PluginKind, plugin: &str) -> Result<Map> {
         let mut variables = Map::new();
-        for name in self.bridge.plugin_variable_names(kind, plugin)? {
+        for name in self.bridge.plugin_variable_names(kind, plugin, self.keywords.context.task_scope())? {
             // An option may name a program for the controller to run, and may have any name.
             let Some(Variable::Value(value)) = self.variables.scope().get_unless_fact(&name) else {
                 continue;

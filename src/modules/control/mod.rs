@@ -18,9 +18,6 @@ use crate::vars::check_variable_name;
 /// Renders the name of a variable that a task sets, and refuses one that no template could use.
 fn variable_name(key: &Value, task: &ModuleContext) -> Result<Value> {
     let name = task.template.render(key)?;
-    check_variable_name(&name).map_err(|mut error| {
-        error.message = format!("Invalid variable name {}.", name.repr());
-        error.at(key.origin())
-    })?;
+    check_variable_name(&name).map_err(|error| error.at(key.origin()))?;
     Ok(name.to_text().at(key.origin().cloned()).into())
 }

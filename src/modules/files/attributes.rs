@@ -176,6 +176,32 @@ impl ModuleContext {
         Ok(Difference::between(file, &after))
     }
 
+    /// Check mode makes no users or groups, so one that is missing now may well exist in a real run.
+    pub(super) async fn warn_of_unknown_accounts(
+        &self,
+        wanted: &FileAttributes,
+        file: Option<&FileInfo>,
+    ) -> Result<()> {
+        let asks = wanted.owner.is_some() || wanted.group.is_some();
+        if !self.check_mode || !asks || file.is_some_and(|file| wanted.plain(None).hold_for(file)) {
+            return Ok(());
+        }
+        let names = [&wanted.owner, &wanted.group].map(|name| name.clone().unwrap_or_default());
+        let output = self.host.run(Command::script(LOOK_UP).args(names.clone())).await?;
+        let text = output.stdout_text();
+        let mut found = text.lines();
+        for (name, (sort, number)) in names.iter().zip([("user", "uid"), ("group", "gid")]) {
+            if found.next().is_none_or(str::is_empty) && !name.is_empty() {
+                let name =
+                    if name.parse::<u32>().is_ok() { format!("with {number} {name}") } else { name.clone() };
+                self.warn(format!(
+                    "failed to look up {sort} {name}; a real run has to create it before this task"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// For `--diff`, notes how a file that was just made differs from one made with no attributes.
     pub(super) async fn note_new_attributes(&self, saved: &mut Saved, wanted: &FileAttributes) -> Result<()> {
         let (None, Some(after)) = (&saved.change.before, &saved.change.after) else { return Ok(()) };

@@ -64,8 +64,9 @@ impl Module for GetUrl {
             return Ok(outcome.with("checksum_dest", Value::Null).with("checksum_src", Value::Null));
         }
         let scratch = Scratch::new(task, self.tmp_dest.clone()).await?;
-        let outcome = self.download(task, &scratch.0.join("download"), existing, digest, fields).await;
-        scratch.close(task, outcome).await
+        let outcome =
+            self.download(task, &scratch.0.join("download"), existing, digest, fields.clone()).await;
+        scratch.close(task, outcome).await.map_err(|error| error.with_fields(&fields))
     }
 }
 
@@ -173,6 +174,10 @@ impl GetUrl {
         if let Some((ticket, wanted)) = verification {
             let found = checksum(ticket)?.unwrap_or_default();
             if found != wanted {
+                let downloaded = task.host.request(sum(temporary, Algorithm::Sha1)).await?;
+                let outcome = outcome
+                    .with("checksum_dest", Value::Null)
+                    .with("checksum_src", downloaded.and_then(|file| file.checksum));
                 return Ok(
                     outcome.fail(format!("The checksum for {dest} did not match {wanted}; it was {found}."))
                 );

@@ -52,7 +52,10 @@ impl Module for Group {
                 return Ok(outcome);
             }
             let look_again = (self.state == Presence::Present).then(query);
-            if let Some(found) = task.apply([command].into_iter().chain(look_again).collect()).await?.pop() {
+            let applied = task.apply([command].into_iter().chain(look_again).collect()).await;
+            if let Some(found) =
+                applied.map_err(|error| error.with_fields(&Map::new().with("name", &self.name)))?.pop()
+            {
                 gid = gid_in(found);
             }
         }

@@ -160,8 +160,8 @@ impl DefaultLayout {
             return console.line_on(stream, Tone::Error, &line);
         }
         let unreachable = result.status == Status::Unreachable;
-        // The items have said it all, except that `debug` repeats its message.
-        if unreachable || !result.sums_up_loop || result.task.builtin == Some("debug") {
+        // The items have said it all, except that `debug` repeats its message if it may show one.
+        if unreachable || !result.sums_up_loop || (result.task.builtin == Some("debug") && !result.no_log) {
             if display.task_path_on_failure && *verbosity < 2 && !unreachable {
                 task_path(&result.task, console);
             }

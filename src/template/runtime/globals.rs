@@ -41,7 +41,10 @@ impl Evaluator<'_> {
             }
             ("undef", _) => {
                 let ([], [hint]) = arguments.bind(name, [], ["hint"])?;
-                let hint = hint.filter(|hint| !hint.is_none()).map(|hint| self.string(&hint)).transpose()?;
+                let hint = hint
+                    .filter(|hint| !hint.is_none())
+                    .map(|hint| arguments::text(&hint, "`hint`"))
+                    .transpose()?;
                 let message = hint.as_deref().unwrap_or(UNEXPLAINED);
                 Ok(Missing::failed(self.place(span).locate(Diagnostic::of(Kind::Undefined, message))))
             }

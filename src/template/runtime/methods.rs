@@ -85,7 +85,7 @@ impl Evaluator<'_> {
         }
         let name = old.map_or(name, |(_, meaning, _)| meaning);
         match owner {
-            _ if name.starts_with("__") => self.special_method(owner, name, arguments),
+            _ if name.starts_with("__") && old.is_some() => self.special_method(owner, name, arguments),
             Item::Scalar(value) => match python::method(value, name) {
                 Some(method) => self.call_plain(method, owner, arguments),
                 None => Err(no_method(owner, name)),

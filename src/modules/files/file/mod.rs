@@ -84,15 +84,11 @@ impl Module for File {
             "hard" => State::Hard,
             _ => State::File,
         });
-        self.check_parameters(state)?;
-        match state {
-            State::Absent => Ok(self.remove(found.itself, task).await?),
-            State::Directory => Ok(self.folder(found, task).await?),
-            State::File => Ok(self.plain_file(found, task).await?),
-            State::Touch => Ok(self.touch(found, task).await?),
-            State::Link => Ok(self.symbolic_link(found, task).await?),
-            State::Hard => Ok(self.hard_link(found, task).await?),
-        }
+        task.warn_of_unknown_accounts(&self.attributes, found.target.as_ref()).await?;
+        let subject = file_fields(found.itself.as_ref()).with("path", self.path.as_str());
+        self.bring_to(state, found, task)
+            .await
+            .map_err(|error| ModuleError::from(error).with_fields(&subject))
     }
 
     fn foresee(self) -> Vec<Look> {
@@ -102,6 +98,18 @@ impl Module for File {
 }
 
 impl File {
+    async fn bring_to(&self, state: State, found: Found, task: &ModuleContext) -> Result<TaskResult> {
+        self.check_parameters(state)?;
+        match state {
+            State::Absent => self.remove(found.itself, task).await,
+            State::Directory => self.folder(found, task).await,
+            State::File => self.plain_file(found, task).await,
+            State::Touch => self.touch(found, task).await,
+            State::Link => self.symbolic_link(found, task).await,
+            State::Hard => self.hard_link(found, task).await,
+        }
+    }
+
     fn check_parameters(&self, state: State) -> Result<()> {
         if self.recurse && state != State::Directory {
             return Err(Diagnostic::new("recurse option requires state to be 'directory'"));
@@ -168,7 +176,7 @@ impl File {
         if error.kind != Kind::Denied || task.host.request(Inspect::new(&self.path)).await.is_ok() {
             return Err(error);
         }
-        task.warn(format!("{} is taken to be absent, because the user cannot access its folder", self.path));
+        task.warn(format!("Insufficient permissions to access {}. Treating as absent.", self.path));
         Ok(TaskResult::ok().with("path", self.path.as_str()).with("state", "absent"))
     }
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use body::BodyFormat;
 
-use super::http::{Body, Client, Redirects, Request, Response, Scratch, cookie_line};
+use super::http::{Body, Client, Redirects, Request, Response, Scratch, cookie_line, masked_url};
 use crate::host::{Content, FileKind, Inspect, Touch, Write};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
@@ -78,7 +78,7 @@ impl Module for Uri {
                 let outcome = self.save(task, request, &scratch.0.join("body"), dest).await;
                 scratch.close(task, outcome).await?
             }
-            None => self.describe(&request.send(task).await?),
+            None => self.describe(&self.send(request, task).await?),
         };
         Ok(outcome.with("elapsed", start.elapsed().as_secs()))
     }
@@ -113,6 +113,12 @@ impl Uri {
         Ok(request)
     }
 
+    /// Playbooks test `status` in `until` and after `ignore_errors`, even of a request that was never sent.
+    async fn send(&self, request: Request<'_>, task: &ModuleContext) -> ModuleResult<Response> {
+        let unanswered = Map::new().with("url", masked_url(&self.url)).with("status", -1);
+        request.send(task).await.map_err(|error| ModuleError::from(error).with_fields(&unanswered))
+    }
+
     fn status_of(&self, response: &Response) -> (i32, bool) {
         let status = response.status.map_or(if response.succeeded() { 200 } else { -1 }, i32::from);
         (status, self.status_code.contains(&status))
@@ -129,7 +135,7 @@ impl Uri {
         let into_folder = existing.as_ref().is_some_and(|file| file.kind == FileKind::Folder);
         request.refreshing(existing.as_ref().filter(|_| !into_folder), self.force);
         request.output = Some(temporary.clone());
-        let mut response = request.send(task).await?;
+        let mut response = self.send(request, task).await?;
         if self.return_content || is_json(&response) {
             response.body = task.host.read(temporary).await?.as_deref().unwrap_or_default().to_vec();
         }

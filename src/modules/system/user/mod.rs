@@ -114,7 +114,8 @@ impl Module for User {
         if task.check_mode && outcome.changed && is_absent {
             return Ok(outcome);
         }
-        let outputs = task.apply(commands).await?;
+        let applied = task.apply(commands).await;
+        let outputs = applied.map_err(|error| error.with_fields(&Map::new().with("name", &self.name)))?;
         let said = outputs.iter().map(|output| output.stderr_text()).collect::<String>();
         outcome = outcome.with("name", &self.name).with("state", self.state);
         outcome = outcome.with_some("stderr", Some(said).filter(|said| !said.is_empty()));
@@ -138,7 +139,7 @@ impl Module for User {
 impl User {
     fn check(&self, task: &ModuleContext) -> Result<()> {
         if self.append && self.groups.is_none() {
-            task.scope.old_syntax(task.origin.as_ref(), "`append` needs `groups`", "leave `append` out")?;
+            task.old_usage("`append` needs `groups`", "leave `append` out")?;
         }
         match self.password.as_deref() {
             // Either would let the text reach another field or account in `chpasswd`'s input.
