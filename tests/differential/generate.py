@@ -26,7 +26,7 @@ class Place:
     # A `rescue`, an `always` or forced handlers may follow a failure. Then no `run_once` task fails.
     guarded: bool = False
     once: bool = False
-    # A `rescue` may follow a failure. Then no failure is fatal to all.
+    # A `rescue` may follow a failure. Then no failure is fatal to all, and no handlers are flushed.
     rescued: bool = False
     fatal: bool = False
     # The play has `max_fail_percentage`. Then no failure is fatal to all, or ignored on only some hosts.
@@ -219,7 +219,7 @@ class Project:
             action = "noop"
         if self.may_have_failed_deep and place.guarded and action in ["end_host", "end_role"]:
             action = "noop"
-        if place.recovering and action == "flush_handlers":
+        if (place.rescued or place.recovering) and action == "flush_handlers":
             action = "noop"
         self.may_have_ended_role |= action == "end_role"
         task = {"name": self.name("meta"), "meta": action}
