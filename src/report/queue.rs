@@ -10,7 +10,7 @@ use crate::event::Event;
 const STACK_BYTES: usize = 256 << 20;
 
 enum Job {
-    Handle(Event),
+    Handle(Box<Event>),
     /// Dropped when the thread comes to it.
     Mark(Sender<()>),
 }
@@ -23,7 +23,7 @@ impl Queue {
         thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             for job in jobs {
                 match job {
-                    Job::Handle(event) => handle(event),
+                    Job::Handle(event) => handle(*event),
                     Job::Mark(waiter) => drop(waiter),
                 }
             }
@@ -33,7 +33,7 @@ impl Queue {
 
     pub fn push(&self, event: Event) {
         // The thread ends only by a panic, which has been shown.
-        _ = self.0.send(Job::Handle(event));
+        _ = self.0.send(Job::Handle(event.into()));
     }
 
     /// Waits for what has been pushed, and then for the warnings that handling it has pushed.

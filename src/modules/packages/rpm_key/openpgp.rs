@@ -54,7 +54,8 @@ pub fn keys(text: &str) -> Vec<Key> {
 fn first_block(text: &str) -> Option<Vec<u8>> {
     let (_, rest) = text.split_once("-----BEGIN PGP PUBLIC KEY BLOCK-----")?;
     let (block, _) = rest.split_once("-----END PGP PUBLIC KEY BLOCK-----")?;
-    let is_data = |line: &&str| !line.contains(':') && !(line.starts_with('=') && line.len() == 5);
+    let is_checksum = |line: &str| line.starts_with('=') && line.len() == 5;
+    let is_data = |line: &&str| !line.contains(':') && !is_checksum(line);
     STANDARD.decode(block.lines().map(str::trim).filter(is_data).collect::<String>()).ok()
 }
 
