@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::run::Run;
+use super::state::Stop;
 use super::{Flow, play};
 use crate::config::Settings;
 use crate::diagnostic::Diagnostic;
@@ -63,6 +64,7 @@ fn is_whole(settings: &Settings) -> bool {
 fn ending(run: &Run) -> Ending {
     let state = run.state.read();
     match (state.unreachable.is_empty(), state.failed.is_empty()) {
+        _ if state.batch.stop == Some(Stop::TooManyFailures) => Ending::HostsFailed,
         (false, _) => Ending::HostsUnreachable,
         (true, false) => Ending::HostsFailed,
         (true, true) => Ending::Succeeded,

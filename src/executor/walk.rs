@@ -114,8 +114,23 @@ impl<'a> Walk<'a> {
         })
     }
 
+    fn fits_tags(self, task: &Task) -> bool {
+        task.is_handler || self.batch.run.project.tags().selects(&task.level.tags)
+    }
+
+    /// A `rescue` of which the tags leave nothing rescues no host. An imported role always counts.
+    fn has_selected(self, steps: &[Step]) -> bool {
+        steps.iter().any(|step| match step {
+            Step::Task(task) => self.fits_tags(task),
+            Step::Block(block) => {
+                [&block.steps, &block.rescue, &block.always].into_iter().any(|it| self.has_selected(it))
+            }
+            Step::Role(..) => true,
+        })
+    }
+
     fn is_selected(self, task: &Task) -> bool {
-        if !task.is_handler && !self.batch.run.project.tags().selects(&task.level.tags) {
+        if !self.fits_tags(task) {
             return false;
         }
         let Some(start) = self.batch.run.state.read().start_at.clone() else { return true };
@@ -169,18 +184,18 @@ impl<'a> Walk<'a> {
 
     async fn block(self, block: &Block, hosts: &[HostName]) -> Flow {
         let (outer, upcoming) = (self.blocks, self.upcoming.after(&block.always));
-        let in_rescue = EnclosingBlocks { has_always: outer.has_always || !block.always.is_empty(), ..outer };
-        let in_block =
-            EnclosingBlocks { has_rescue: outer.has_rescue || !block.rescue.is_empty(), ..in_rescue };
+        let (has_rescue, has_always) = (self.has_selected(&block.rescue), self.has_selected(&block.always));
+        let in_rescue = EnclosingBlocks { has_always: outer.has_always || has_always, ..outer };
+        let in_block = EnclosingBlocks { has_rescue: outer.has_rescue || has_rescue, ..in_rescue };
         Walk { blocks: in_block, upcoming, ..self }.steps(&block.steps, hosts).await?;
-        if !block.rescue.is_empty() {
+        if has_rescue {
             let failed = self.batch.failing(hosts);
             self.batch.apply(StateChange::Rescued(&failed));
             self.batch.run.journal.rescue_started(&failed);
             Walk { blocks: in_rescue, upcoming, ..self }.steps(&block.rescue, &failed).await?;
             self.batch.run.journal.rescue_ended(&failed);
         }
-        if !block.always.is_empty() {
+        if has_always {
             let failed = self.suspend_failures(hosts);
             self.steps(&block.always, hosts).await?;
             self.batch.apply(StateChange::FailuresResumed(&failed));

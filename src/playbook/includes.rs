@@ -103,6 +103,10 @@ impl Reader<'_> {
             legacy: self.legacy.clone(),
             ..outside.child()
         };
+        // The parameters of a role outrank the `vars` of its `include_role`, but not of its `include_tasks`.
+        if let (TaskKind::IncludeRole, Some(role)) = (task.kind, &task.level.role) {
+            level.add_variables(Precedence::IncludeParameters, Arc::clone(&role.parameters));
+        }
         level.add_variables(Precedence::IncludeParameters, Arc::clone(item));
         // Only old syntax carries these, and it handed them down.
         level.keywords = task.level.keywords.only(|keyword| !keyword.fits(Place::Include));

@@ -307,7 +307,12 @@ impl RunningLoop<'_> {
         match verdict {
             Ok(holds) => result.fields.set("break_when_result", holds),
             Err(error) => {
+                // Ansible has finished the item's result by now, and adds no message to it.
+                let has_message = result.fields.contains_key("msg");
                 fields::fail_condition(result, "break_when", error);
+                if !has_message {
+                    result.fields.take("msg");
+                }
                 register::apply_ignore_errors(result, self.executor, &context);
             }
         }
