@@ -55,7 +55,7 @@ PROJECTS = {
         setup="useradd -r -U matrix",
     ),
     "openshift": Project(
-        "Lint of openshift-ansible, and Ansible 2.8's `--syntax-check`",
+        "Lint of openshift-ansible, and Ansible 2.4's `--syntax-check`",
         "openshift-ansible",
         ("playbooks/byo/config.yml", "-i", "host1,", "--syntax-check"),
         runners=("ansible", "rplay"),
@@ -79,7 +79,8 @@ def download(name: str, peers: Path) -> None:
 
 def set_up(name: str, peers: Path) -> None:
     # The lists count as fresh, so that no runner tries to fetch them.
-    script = f"touch /var/lib/apt/lists && {PROJECTS[name].setup}"
+    # Python modules would copy a file's attributes, which the lab's file system cannot set.
+    script = f"touch /var/lib/apt/lists && rm -f /usr/bin/chattr /usr/bin/lsattr && {PROJECTS[name].setup}"
     for archive in archives(peers, name).glob("*.deb"):
         Path("/run/lab/host1/root/srv", archive.name).write_bytes(archive.read_bytes())
     script += " && set -- /srv/*.deb && { [ ! -e $1 ] || DEBIAN_FRONTEND=noninteractive dpkg -i $@; }"
@@ -95,7 +96,7 @@ def lap(project: Project, projects: Path, peers: Path, name: str, program: Progr
         settings["ANSIBLE_ROLES_PATH"] = str(projects)
     command = [path, *project.arguments]
     if project.lint:
-        command = [path, *project.lint] if name == "rplay" else [f"{peers}/ansible-2.8/bin/ansible-playbook", *command[1:]]
+        command = [path, *project.lint] if name == "rplay" else [f"{peers}/ansible-2.4/bin/ansible-playbook", *command[1:]]
     # Lint exits with 2 when it has found a fault.
     statuses = (0, 2) if project.lint and name == "rplay" else (0,)
     timing = timed(command, settings, projects / project.folder, statuses)
