@@ -11,6 +11,7 @@ mod recorder;
 mod recording;
 mod replay;
 mod sealed;
+mod stages;
 mod store;
 mod values;
 

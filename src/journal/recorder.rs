@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use super::digests::{self, Digests};
 use super::format::{Digest, Entry, Finished, HostEntry, Progress, Use};
 use super::sealed::Writer;
+use super::stages::{Noted, Stages};
 use super::store::Slot;
 use super::values::{Outcome, StoredValue};
 use crate::diagnostic::Diagnostic;
@@ -25,6 +26,12 @@ pub enum Note {
     Halted(u32),
     Forgiven,
     Step(Box<(Arc<Task>, Step)>),
+}
+
+impl Noted for Note {
+    fn outcome(&mut self) -> Option<&mut Outcome> {
+        if let Self::Finished { outcome, .. } = self { Some(outcome) } else { None }
+    }
 }
 
 /// See `Progress`.
@@ -49,6 +56,7 @@ pub struct Position {
     /// The same for each `rescue` that it is in.
     pub rescues: Vec<u32>,
     notes: Vec<Note>,
+    stages: Stages,
 }
 
 enum Medium {
@@ -132,7 +140,9 @@ impl Recorder {
     pub fn add(&mut self, host: &Arc<str>, note: Note, digests: &Digests) {
         match &mut self.medium {
             Medium::Memory { weight } if *weight > LARGEST => {
-                self.hosts.values_mut().for_each(|position| position.notes = Vec::new());
+                self.hosts
+                    .values_mut()
+                    .for_each(|position| (position.notes, position.stages) = Default::default());
                 let problem = Diagnostic::new(format!(
                     "the run's results exceed {} MiB, so it kept no journal",
                     LARGEST >> 20
@@ -144,7 +154,9 @@ impl Recorder {
                 if let Note::Finished { outcome, .. } = &note {
                     *weight += size_of::<Note>() + outcome.weight();
                 }
-                self.position(host).notes.push(note);
+                let position = self.hosts.entry(Arc::clone(host)).or_default();
+                position.notes.push(note);
+                *weight = weight.saturating_sub(position.stages.pack(&mut position.notes));
             }
             Medium::Disk(_) => {
                 // Whatever else is lost in a power cut is safe to do again.
@@ -182,6 +194,9 @@ impl Recorder {
             Medium::Lost(problem) => return Err(problem.clone()),
             Medium::Disk(_) => {}
             Medium::Memory { .. } => {
+                for position in self.hosts.values_mut() {
+                    std::mem::take(&mut position.stages).unpack(&mut position.notes);
+                }
                 let mut known = HashMap::new();
                 let notes = self
                     .hosts

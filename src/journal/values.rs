@@ -179,6 +179,15 @@ impl Outcome {
         Self { status, changed, is_ignored, no_log, fields, effects: result.effects.as_slice().into() }
     }
 
+    /// The variables of its first `set_fact`. A loop's items have been joined into one.
+    pub fn facts(&mut self) -> impl Iterator<Item = (&Value, &mut Value)> {
+        let variables = self.effects.iter_mut().find_map(|effect| match effect {
+            Effect::SetFacts { variables, .. } => Some(variables),
+            _ => None,
+        });
+        variables.into_iter().flat_map(|variables| variables.iter_mut())
+    }
+
     /// About how many bytes it keeps alive.
     pub fn weight(&self) -> usize {
         let of_effect = |effect: &Effect| match effect {
@@ -194,7 +203,7 @@ impl Outcome {
     }
 }
 
-fn weight(value: &Value, depth: usize) -> usize {
+pub fn weight(value: &Value, depth: usize) -> usize {
     let inside = |value| depth.checked_sub(1).map_or(0, |depth| weight(value, depth));
     size_of::<Value>()
         + match value {
@@ -202,7 +211,8 @@ fn weight(value: &Value, depth: usize) -> usize {
             Value::Bytes(bytes) => bytes.len(),
             Value::List(items) if depth == 0 => items.len() * size_of::<Value>(),
             Value::List(items) => items.iter().map(inside).sum(),
-            Value::Map(map) if depth > 0 => map.values().map(inside).sum(),
+            Value::Map(map) if depth == 0 => map.len() * 2 * size_of::<Value>(),
+            Value::Map(map) => map.values().map(inside).sum(),
             _ => 0,
         }
 }

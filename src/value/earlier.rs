@@ -49,6 +49,19 @@ impl Earlier {
         }
     }
 
+    /// About how many bytes it holds, not counting what lies inside its elements.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Whole(Value::List(list)) => size_of_val(list.items.as_slice()),
+            Self::Whole(Value::Map(map)) => map.len() * 2 * size_of::<Value>(),
+            Self::Whole(Value::Text(text)) => text.len(),
+            Self::Same | Self::Whole(_) => 0,
+            Self::List { middle, .. } => size_of_val(middle.as_slice()),
+            Self::Text { middle, .. } => middle.len(),
+            Self::Map { changed, .. } => changed.iter().map(|(_, it)| size_of::<Self>() + it.size()).sum(),
+        }
+    }
+
     /// `later` has to be the value that this was made with.
     pub fn restore(&self, later: &Value) -> Value {
         match (self, later) {

@@ -7,6 +7,7 @@ use crate::support::{Project, Run, Test, on_host, test};
 
 pub const TESTS: &[Test] = &[
     test!(each_host_goes_on_with_what_it_had),
+    test!(a_fact_that_grows_has_the_stage_of_the_failure),
     test!(a_loop_repeats_only_the_items_that_failed),
     test!(finished_items_are_kept_with_a_warning_of_what_has_changed),
     test!(blocks_go_on_at_the_failure_that_was_not_dealt_with),
@@ -113,6 +114,20 @@ fn each_host_goes_on_with_what_it_had() {
     assert_eq!(logs(&project), ["one two three four", "one two three four"]);
     resume(&project, "").exits(5).complains("there is no journal");
     project.shell("find state keys -name '*.*' ! -name .keep").succeeds().never_says("rplay");
+}
+
+/// The journal keeps only the last stage whole, and that one is dropped with the `always`.
+fn a_fact_that_grows_has_the_stage_of_the_failure() {
+    let grow = |number: u32| {
+        format!("{{set_fact: {{ids: '{{{{ ids | default(range(100) | list) + [{number}] }}}}'}}}}")
+    };
+    let show = "{debug: {msg: 'has {{ ids[99:] }}'}}";
+    let (first, second, later) = (grow(1), grow(2), grow(3));
+    let project = play(&format!(
+        "tasks: [{first}, {second}, {{block: [FRAGILE, {show}], always: [{later}, {later}]}}]"
+    ));
+    fails(&project);
+    resume(&project, "").succeeds().prints("has [99, 1, 2]");
 }
 
 fn a_loop_repeats_only_the_items_that_failed() {
