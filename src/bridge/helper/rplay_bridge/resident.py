@@ -70,7 +70,7 @@ def run_and_exit(payload: bytes) -> None:
 
 
 def installed_packages() -> object:
-    """Installing a package changes a folder's time, or a `.pth` file, or makes a folder that `site` looks for."""
+    """Installing a package changes a folder or a `.pth` file, or makes a folder that `site` looks for."""
     import site
 
     folders = [*sys.path, *site.getsitepackages(), site.getusersitepackages()]
