@@ -144,14 +144,15 @@ impl Pool {
         }
         let platform = shell.session.platform().cloned();
         if verdict != Verdict::Current {
-            self.generation += 1;
             self.platforms_are_outdated = true;
             self.idle.iter_mut().chain([&mut shell]).for_each(|shell| shell.is_outdated = true);
         } else if !can_be_kept(&shell.become_) && (effects.ran_command || effects.changed_file) {
             // It has not looked at what it changed.
-            self.generation += 1;
+            shell.is_outdated = true;
             self.platforms_are_outdated |= platform.as_ref().is_some_and(|platform| platform.uid == 0);
         }
+        // Whatever such a shell sees, also later in the task, it sees with the old rights.
+        self.generation += u64::from(shell.is_outdated);
         self.platforms.extend(platform.map(|platform| (shell.become_.clone(), platform)));
         shell.last_used = SystemTime::now();
         // The items of a loop that shared the round trip have ended meanwhile.
