@@ -13,7 +13,7 @@ from timing import HERE, RunError, host_list, on_host, timed
 RECAP = re.compile(r"^\S+\s+: ok=.*$", re.MULTILINE)
 LOGIN = "login"
 # A run that takes longer than this is not repeated.
-LONG_SECONDS = 30
+LONG_SECONDS = 10
 
 Program = tuple[str, dict[str, str]]
 Lap = Callable[[str, Program], tuple[float, str]]
