@@ -20,18 +20,21 @@ folder=$(mktemp -d) && mkfifo "$folder/keys" && : >"$folder/screen" || exit 1
 # `script` starts $SHELL, so the program is handed the real one in another way.
 # shellcheck disable=SC2016
 { echo 'SHELL=$RPLAY_SHELL; unset RPLAY_SHELL RPLAY_RUN'; cat; } >"$folder/run" || exit 1
-{
+# The files are opened here and never by name later, since one made while the folder is removed would keep it there.
+exec 3>"$folder/status" 4>>"$folder/idle" || exit 1
+terminal=$({
   export RPLAY_SHELL="$SHELL" RPLAY_RUN="$folder/run"
   # shellcheck disable=SC2016
   SHELL=/bin/sh script -qefc '. "$RPLAY_RUN"' /dev/null \
-    0<>"$folder/keys" >>"$folder/screen" 2>&1 &
+    0<>"$folder/keys" >>"$folder/screen" 2>&1 3>&- 4>&- &
   terminal=$!
-  echo "$terminal" >"$folder/pid"
-  # Each visit of rplay's removes `idle`. A minute without one means that the task has been cut off.
+  echo "$terminal"
+  exec >/dev/null
+  # Each visit of rplay's empties `idle`. A minute without one means that the task has been cut off.
   (
     quiet=0
     while [ -d "$folder" ] && [ "$quiet" -lt 60 ]; do
-      if [ -e "$folder/idle" ]; then quiet=$((quiet + 1)); else quiet=0; true >"$folder/idle"; fi
+      if [ -s "$folder/idle" ]; then quiet=$((quiet + 1)); else quiet=0; echo >&4; fi
       sleep 1
     done
     [ -d "$folder" ] || exit
@@ -39,6 +42,7 @@ folder=$(mktemp -d) && mkfifo "$folder/keys" && : >"$folder/screen" || exit 1
     rm -rf "$folder"
   ) &
   wait "$terminal"
-  echo "$?" >"$folder/status"
-} </dev/null >/dev/null 2>&1 &
+  echo "$?" >&3
+} </dev/null 2>/dev/null &)
+echo "$terminal" >"$folder/pid"
 echo "$folder"

@@ -11,7 +11,7 @@ use crate::value::to_bytes;
 /// Types standard input, waits up to `$3` twentieths of a second for output past byte `$2`, and prints that.
 /// The exit status goes to standard error once the program has ended.
 const EXCHANGE: &str = r#"cd "$1" || exit
-rm -f idle
+: >idle
 if [ "$4" ]; then sleep 0.05; cat 1<>keys; fi
 turns=$3
 until [ -s status ] || [ "$(wc -c <screen)" -gt "$2" ] || [ "$turns" -le 0 ]; do
