@@ -9,7 +9,7 @@ use super::overlays::check_reach;
 use super::walk::{Visitor, Walk};
 use crate::diagnostic::{Diagnostic, MissingPlugin, Result};
 use crate::playbook::{Contents, Keyword, Loaded, Play, Playbook, Task, TaskKind};
-use crate::plugins::Plugin;
+use crate::plugins::{External, Plugin};
 use crate::project::Project;
 use crate::value::Value;
 
@@ -86,44 +86,41 @@ fn check_strategy(project: &Project, play: &Play) -> Result<()> {
 }
 
 /// A module that cannot run is an error, unless the run may never reach it.
-fn check_task(project: &Project, task: &Task, has_hosts: impl FnOnce() -> bool) -> Result<()> {
+fn check_task(project: &Project, task: &Task, has_hosts: impl Fn() -> bool) -> Result<()> {
     let defaults =
         task.level.settings(Keyword::ModuleDefaults).flat_map(|setting| setting.value.one_or_many());
     for key in defaults.filter_map(Value::as_map).flat_map(|map| map.keys()) {
         project.plugins.check_defaults_key(&key.to_text())?;
     }
     warn_of_missing_plugins(project, task);
-    let Err(problem) = check_module(project, task) else {
-        if let Some(Plugin::External(module)) = project.action_of(task).as_ref().map(|action| &action.plugin)
-            && task.conditions().is_empty()
-            && !task.is_handler
-            && project.tags().selects(&task.level.tags)
-            && has_hosts()
-        {
-            project.bridge.expect(module);
+    let is_selected = || (task.is_handler || project.tags().selects(&task.level.tags)) && has_hosts();
+    let problem = match external_module(project, task) {
+        Ok(Some(module)) if !task.is_handler && is_selected() => {
+            project.bridge.expect(&module);
+            return Ok(());
         }
-        return Ok(());
+        Ok(_) => return Ok(()),
+        Err(problem) => problem,
     };
     let problem = problem.at(task.action.origin().or(task.origin.as_ref()));
     let mut problem = problem.about(MissingPlugin::Module(task.action.to_string()));
     problem.task_origin.clone_from(&task.origin);
     // `when: false` switches a task off rather than guarding it, and Ansible refuses that too.
-    let is_guarded = task.conditions().iter().any(|condition| condition.as_bool().is_none())
-        || (!task.is_handler && !project.tags().selects(&task.level.tags))
-        || !has_hosts();
-    if !is_guarded {
+    let is_guarded = task.conditions().iter().any(|condition| condition.as_bool().is_none());
+    if !is_guarded && is_selected() {
         return Err(problem);
     }
     project.scope.tolerate(problem.note("the task will fail if it is reached", None))
 }
 
-fn check_module(project: &Project, task: &Task) -> Result<()> {
+/// The task's module, if it is not built in. An error if it cannot run.
+fn external_module(project: &Project, task: &Task) -> Result<Option<Arc<External>>> {
     if task.kind != TaskKind::Module || task.action.is_template() {
-        return Ok(());
+        return Ok(None);
     }
     match &project.plugins.action(&task.action, &task.level.collections())?.plugin {
-        Plugin::Builtin(_) => Ok(()),
-        Plugin::External(module) => project.bridge.missing(module).map_or(Ok(()), Err),
+        Plugin::Builtin(_) => Ok(None),
+        Plugin::External(module) => project.bridge.missing(module).map_or(Ok(Some(Arc::clone(module))), Err),
     }
 }
 

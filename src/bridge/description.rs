@@ -10,7 +10,7 @@ use crate::template::Context;
 use crate::value::{Map, Value};
 
 /// The variables that decide how a module is run, besides those that name an interpreter.
-const MODULE_SETTINGS: [&str; 12] = [
+const MODULE_SETTINGS: [&str; 13] = [
     "ansible_admin_users",
     "ansible_async_dir",
     "ansible_common_remote_group",
@@ -21,6 +21,7 @@ const MODULE_SETTINGS: [&str; 12] = [
     "ansible_remote_tmp",
     "ansible_shell_allow_world_readable_temp",
     "ansible_shell_executable",
+    "ansible_shell_type",
     "ansible_syslog_facility",
     "ansible_system_tmpdirs",
 ];
@@ -47,6 +48,7 @@ pub fn of_task(module: &External, arguments: Map, task: &ModuleContext, keywords
         .with("role_path", task.template.variable("role_path")?)
         .with("environment", keywords.environment.iter().cloned().collect::<Map>())
         .with("connection", connection(task.host.target()))
+        .with("has_connection_plugin", matches!(task.host.target().transport, Transport::Plugin(_)))
         .with("settings", module_settings(&keywords.machine, task)?))
 }
 

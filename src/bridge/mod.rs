@@ -64,7 +64,7 @@ pub struct Bridge {
     scope: TaskScope,
     version: OnceLock<String>,
     pool: pool::Pool,
-    /// The playbooks have a task that needs the helper, and that nothing guards.
+    /// A task that the run may reach needs the helper.
     is_expected: AtomicBool,
     names: Mutex<templating::Names>,
     plugin_variables: Mutex<Answers>,
@@ -115,7 +115,8 @@ impl Bridge {
 
     /// Lets the helper load Ansible while the hosts log in and run the tasks before the one that needs it.
     pub fn start_if_expected(&self) {
-        if self.is_expected.load(Ordering::Relaxed)
+        if !self.settings.no_optimize
+            && self.is_expected.swap(false, Ordering::Relaxed)
             && let Some(installation) = self.plugins.collections().installation()
         {
             self.pool.start_early(&installation.python, self.helper_settings());

@@ -105,8 +105,8 @@ impl Pool {
 
     /// Starts the helper without waiting for it. The first call reports any failure.
     pub fn start_early(&self, python: &Path, settings: Value) {
-        let mut server = self.server.lock();
-        if server.is_none() {
+        // Whoever holds the lock is starting it, or using it.
+        if let Some(mut server) = self.server.try_lock().filter(|server| server.is_none()) {
             *server = Server::start(python, &settings).ok().map(|started| (settings, Arc::new(started)));
         }
     }

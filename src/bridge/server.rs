@@ -7,7 +7,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::wire;
@@ -29,7 +31,9 @@ const SOURCES: &[(&str, &str)] = sources![
     "rplay_bridge/callback_run.py",
     "rplay_bridge/callbacks.py",
     "rplay_bridge/connection.py",
+    "rplay_bridge/deprecated_values.py",
     "rplay_bridge/failures.py",
+    "rplay_bridge/handover.py",
     "rplay_bridge/host_python.py",
     "rplay_bridge/inventory.py",
     "rplay_bridge/link.py",
@@ -60,6 +64,7 @@ const LONGEST_TEMPORARY_PATH: usize = 70;
 pub struct Server {
     process: Child,
     folder: TempDir,
+    is_used: AtomicBool,
 }
 
 impl Server {
@@ -79,10 +84,11 @@ impl Server {
             .spawn()?;
         // If it has died already, connecting fails, and its log says why.
         _ = process.stdin.as_mut().map(|stdin| wire::write(stdin, settings));
-        Ok(Self { process, folder })
+        Ok(Self { process, folder, is_used: AtomicBool::new(false) })
     }
 
     pub fn connect(&self) -> io::Result<UnixStream> {
+        self.is_used.store(true, Ordering::Relaxed);
         UnixStream::connect(self.folder.path().join("socket"))
     }
 
@@ -94,6 +100,10 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        if !*self.is_used.get_mut() {
+            // It may still be loading. After this signal, Python cleans up as it does at any exit.
+            _ = kill_process(Pid::from_child(&self.process), Signal::INT);
+        }
         // Waiting closes its standard input first.
         _ = self.process.wait();
     }

@@ -68,6 +68,7 @@ fn load_one(batch: &SerialBatch, task: &Task, request: &IncludeRequest) -> Flow<
     };
     let contents = contents.into_result()?;
     analysis::check_included(project, &contents)?;
+    project.bridge.start_if_expected();
     Ok((what, contents))
 }
 

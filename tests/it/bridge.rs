@@ -35,6 +35,8 @@ pub const TESTS: &[Test] = &[
     test!(no_log_hides_all_that_a_plugin_says).needs(NEWEST),
     test!(serves_hosts_at_the_same_time).needs(NEWEST),
     test!(discovers_the_interpreter).in_lab("--hosts 1").needs(NEWEST),
+    test!(a_module_crosses_to_the_host_once).in_lab("--hosts 1").needs(NEWEST),
+    test!(a_helper_that_was_not_needed_leaves_nothing).needs(NEWEST),
     test!(nothing_outlives_rplay).in_lab("--hosts 1").needs(NEWEST),
 ];
 
@@ -424,6 +426,36 @@ fn discovers_the_interpreter() {
     let project =
         project.file("library/which.py", module).env("RPLAY_PYTHON", peer("ansible-2.21").join("python"));
     project.rplay("site.yml -i hosts").succeeds();
+}
+
+const PLAIN_MODULE: &str =
+    "from ansible.module_utils.basic import AnsibleModule\nAnsibleModule({}).exit_json()\n";
+
+fn a_module_crosses_to_the_host_once() {
+    let project = unruly(&["{plain: {}, loop: '{{ range(times | int) | list }}'}"])
+        .file("library/plain.py", PLAIN_MODULE);
+    // The lab has a network of its own.
+    let carried = || {
+        let devices = fs::read_to_string("/proc/net/dev").expect("the network's counts");
+        let counts = devices.split_once("lo:").expect("the loopback").1;
+        counts.split_whitespace().next().and_then(|bytes| bytes.parse::<u64>().ok()).expect("a count")
+    };
+    let [once, often] = [1, 6].map(|times| {
+        let before = carried();
+        project.rplay(&format!("site.yml -i host1, -e times={times}")).succeeds();
+        carried() - before
+    });
+    assert!(once > 100_000 && often < 2 * once, "{once} bytes for one task, and {often} for six");
+}
+
+fn a_helper_that_was_not_needed_leaves_nothing() {
+    let project =
+        unruly(&["{plain: {}, when: 1 > 2}"]).file("library/plain.py", PLAIN_MODULE).file("scratch/kept", "");
+    let scratch = project.path("scratch");
+    let project = project.env("TMPDIR", &scratch).env("ANSIBLE_LOCAL_TEMP", &scratch);
+    let run = project.rplay("site.yml -i hosts").succeeds().recaps("local", "skipped=1");
+    run.never_says("KeyboardInterrupt");
+    assert_eq!(fs::read_dir(scratch).expect("a folder").count(), 1);
 }
 
 /// The lab's hosts share the test's list of processes.

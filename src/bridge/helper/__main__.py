@@ -1,5 +1,9 @@
 """rplay's helper: `python FOLDER`, with its settings and then its lifeline on standard input."""
 
-from rplay_bridge.server import main
+import gc
+
+gc.disable()
+
+from rplay_bridge.server import main  # noqa: E402
 
 main()

@@ -15,8 +15,8 @@ from ansible.plugins import loader as plugins
 from ansible.template import Templar
 from ansible.utils.display import Display
 
-from . import failures, runtime, trust, variables
-from .connection import open_connection
+from . import deprecated_values, failures, runtime, trust, variables
+from .connection import kept_connection, open_connection
 from .release import IS_OLDER
 from .task import build_play_context, build_task
 
@@ -80,7 +80,7 @@ def run(call: dict[str, Any]) -> dict[str, object]:
     action = plugins.action_loader.get(
         name,
         task=task,
-        connection=open_connection(call, play_context),
+        connection=(kept_connection if name == NORMAL else open_connection)(call, play_context),
         play_context=play_context,
         loader=loader,
         templar=Templar(loader, variables=task_vars),
@@ -103,7 +103,13 @@ def run(call: dict[str, Any]) -> dict[str, object]:
     if not HAS_PENDING_CHANGES:
         changes += changes_in(result)
     interpreter = target_vars["ansible_facts"].get(DISCOVERED)
-    return {"result": result, "raised": raised, "interpreter": interpreter, "changes": changes}
+    return {
+        "result": result,
+        "raised": raised,
+        "interpreter": interpreter,
+        "changes": changes,
+        "deprecated": list(deprecated_values.find(result)),
+    }
 
 
 def changes_in(result: dict[str, Any]) -> Iterator[Change]:

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 import os
-import secrets
 import shlex
-from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.playbook.play_context import PlayContext
 from ansible.plugins import loader as plugins
 from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
 
-from . import host_python, link
+from . import handover, host_python, link, trust
 from .release import IS_OLDER
 
-# A Python module's archive follows this, in the script that Ansible wraps it in. Older releases have
-# another script, which may have to run under Python 2, so their modules start cold.
-PAYLOAD_MARK = b"\nzip_data='"
-RESIDENT, CLIENT = (Path(__file__).with_name(it).read_text() for it in ("resident.py", "resident_client.py"))
-# As in resident_client.py, which cannot be imported here: it changes `sys.path`.
-NOT_TAKEN = 113
-# Keeps other users of a host from guessing, and taking, the resident's folder.
-TOKEN = secrets.token_hex(6)
+# How many connections a worker keeps for plain modules.
+KEPT = 256
+
+_kept: dict[str, ThroughRplay] = {}
 
 
 class ThroughRplay(ConnectionBase):
@@ -37,10 +32,15 @@ class ThroughRplay(ConnectionBase):
     is_async = False
     # The last module's interpreter, quoted for the shell.
     interpreter = ""
+    # As rplay has described the connection and the task.
+    options: object = None
+    environment: object = None
 
     def exec_command(
         self, cmd: str, in_data: bytes | None = None, sudoable: bool = True
     ) -> tuple[int, bytes, bytes]:
+        if is_windows(self._shell):
+            raise AnsibleError(f"the shell `{self._shell._load_name}` is not supported: it is for Windows")
         become, module_command = self.escalates and sudoable, self.module_command
         self.escalates, self.module_command = False, None
         stdin = os.fsencode(in_data) if in_data else None
@@ -48,13 +48,16 @@ class ThroughRplay(ConnectionBase):
         if background and self._shell.tmpdir:
             cmd = f"{cmd}; rm -rf {shlex.quote(self._shell.tmpdir)}"
             self._shell.tmpdir = None
-        elif module_command and not background and stdin and PAYLOAD_MARK in stdin:
-            cmd, stdin = through_resident(module_command, stdin, become)
-            cmd = as_task(cmd)
-        status, stdout, stderr = link.ask(
-            "run", script=cmd, stdin=stdin, become=become, background=background
-        )
-        return status, stdout, stderr
+
+        def run(script: str, data: bytes | None) -> handover.Printed:
+            status, stdout, stderr = link.ask("run", script=script, stdin=data, become=become, background=background)
+            return status, stdout, stderr
+
+        is_python = stdin and handover.ARCHIVE_MARK in stdin and b"\0" not in stdin
+        if module_command and stdin and is_python and not background and (shell := link.ask("shell", become=become)):
+            resident = handover.Resident(self.options, shell, lambda script, data: run(as_task(script), data))
+            return resident.run_module(module_command, self.environment, stdin)
+        return run(cmd, stdin)
 
     def put_file(self, in_path: str | bytes, out_path: str | bytes) -> None:
         link.ask("put", source=os.fsdecode(in_path), destination=os.fsdecode(out_path))
@@ -80,19 +83,6 @@ def as_task(command: str) -> str:
     return f"(PATH=${{RPLAY_TASK_PATH-$PATH}}; unset RPLAY_TASK_PATH; {command})"
 
 
-def through_resident(command: str, payload: bytes, become: bool) -> tuple[str, bytes]:
-    """The command and input that run a module by way of `resident.py`, unless that is switched off."""
-    shell = link.ask("shell", become=become)
-    if shell is None:
-        return command, payload
-    client = shlex.quote(f"{CLIENT}posix._exit(hand_over({shell}))")
-    arguments = f"client['folder_of']({TOKEN!r}, {shell}), client['fingerprint'](), {shell}"
-    program = f"{RESIDENT}client = {{}}\nexec({CLIENT!r}, client)\nmain({arguments})\n\0".encode()
-    first = f"{command} -c 'import sys; exec(sys.stdin.buffer.read({len(program)})[:-1])'"
-    script = f'{command} -S -c {client}; set -- $?; [ "$1" = {NOT_TAKEN} ] || exit "$1"; {first}'
-    return script, TOKEN.encode() + program + payload
-
-
 def load_connection(name: str, play_context: PlayContext) -> Any:
     """Ansible no longer uses `new_stdin`, but plugins still take it."""
     if IS_OLDER:
@@ -100,7 +90,19 @@ def load_connection(name: str, play_context: PlayContext) -> Any:
     return plugins.connection_loader.get(name, play_context, new_stdin=None)
 
 
-def open_connection(call: dict[str, Any], play_context: PlayContext) -> ConnectionBase:
+def kept_connection(call: dict[str, Any], play_context: PlayContext) -> ThroughRplay:
+    """For Ansible's `normal` action, which changes no option. Reading those takes as long as all its other work."""
+    key = ascii([call[field] for field in ("connection", "settings", "environment")])
+    if key not in _kept and len(_kept) >= KEPT:
+        _kept.clear()
+    connection = _kept[key] = _kept.get(key) or open_connection(call, play_context)
+    connection._play_context, connection._shell.tmpdir = play_context, None
+    connection.escalates, connection.module_command = False, None
+    connection.is_async = bool(call["keywords"]["async_val"])
+    return connection
+
+
+def open_connection(call: dict[str, Any], play_context: PlayContext) -> Any:
     options = call["connection"]
     plugin = "ssh" if options["ansible_connection"] == "ssh" else "local"
     connection = load_connection(plugin, play_context)
@@ -109,15 +111,34 @@ def open_connection(call: dict[str, Any], play_context: PlayContext) -> Connecti
         real.__name__, (ThroughRplay, real), {"transport": options["ansible_connection"]}
     )
     connection._connected = True
+    connection.options, connection.environment = options, call["environment"]
     connection.set_options(var_options=options)
     # Releases before 2.19 do not ask `is_pipelining_enabled`.
     connection.set_option("pipelining", True)
     connection.is_async = bool(call["keywords"]["async_val"])
+    connection._shell = chosen_shell(call, play_context) or connection._shell
     connection._shell.set_options(var_options=call["settings"])
     adapt_shell(connection, call["environment"])
     if options["ansible_become"]:
         connection.set_become_plugin(become_plugin(connection, options))
     return connection
+
+
+def chosen_shell(call: dict[str, Any], play_context: PlayContext) -> Any:
+    """The shell plugin that the host's variables or its connection plugin name, if actions are to see it."""
+    name = call["settings"].get("ansible_shell_type")
+    if not name and call["has_connection_plugin"]:
+        plugin = load_connection(trust.unmarked(call["connection"]["ansible_connection"]), play_context)
+        name = getattr(plugin, "_shell_type", None)
+    if not name:
+        return None
+    shell = plugins.get_shell_plugin(trust.unmarked(name), play_context.executable)
+    # rplay starts `sh` from a login shell such as csh, so commands are written for `sh`.
+    return shell if shell.SHELL_FAMILY == "sh" or is_windows(shell) else None
+
+
+def is_windows(shell: object) -> bool:
+    return bool(getattr(shell, "_IS_WINDOWS", False))
 
 
 def become_plugin(connection: ThroughRplay, options: dict[str, Any]) -> Any:

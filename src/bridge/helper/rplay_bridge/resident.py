@@ -2,6 +2,7 @@
 
 Most of a module's time goes on compiling and importing Ansible's library. So the first module leaves
 a copy of its process behind, with the library loaded, and later modules run in a fork of that copy.
+The copy's folder keeps each module's archive, and whatever has been compiled from one.
 The copy ends with rplay's shell, or as soon as a new interpreter would differ from it.
 """
 
@@ -15,6 +16,7 @@ sys.path[:] = [folder for folder in sys.path if folder]
 import _socket  # noqa: E402
 import os  # noqa: E402
 import struct  # noqa: E402
+from types import CodeType  # noqa: E402
 
 STREAMS = struct.Struct("3i")
 LIBRARY = "ansible.module_utils._internal._ansiballz._loader"
@@ -26,15 +28,72 @@ CHECK_SECONDS = 0.2
 
 def main(folder: str, fingerprint: bytes, shell: int) -> None:
     """Runs the module on standard input. `shell` is the process that the copy must not outlive."""
-    payload, packages = sys.stdin.buffer.read(), installed_packages()
-    if load_library(payload) and (listener := listen(folder)) is not None:
+    (name, head, archive, tail), packages = sys.stdin.buffer.read().split(b"\0"), installed_packages()
+    store = Store()
+    store.compile_each_source_once()
+    if load_library(archive) and (listener := listen(folder)) is not None:
+        store.folder = folder
+        store.put(name.decode(), archive)
         if os.fork() == 0:
             detach(listener)
             serve(listener, folder, (fingerprint, packages), shell)
             # This program comes first on standard input, and has no null byte.
-            run_and_exit(sys.stdin.buffer.read().partition(b"\0")[2])
+            _, name, head, archive, tail = sys.stdin.buffer.read().split(b"\0")
+            if archive:
+                store.put(name.decode(), archive)
+            run_and_exit(head + (archive or store.get(name.decode())) + tail)
         listener.close()
-    run(payload)
+    run_and_exit(head + archive + tail)
+
+
+class Store:
+    """Files that pass from one module's process to the next. Without one, its work is done again."""
+
+    folder = ""
+
+    def get(self, name: str) -> bytes:
+        try:
+            with open(f"{self.folder}/{name}", "rb") as file:
+                return file.read()
+        except OSError:
+            return b""
+
+    def put(self, name: str, content: bytes) -> None:
+        draft = f"{self.folder}/{name}.{os.getpid()}"
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.write(content)
+            os.rename(draft, f"{self.folder}/{name}")
+        except OSError:
+            pass
+
+    def compile_each_source_once(self) -> None:
+        """Python compiles a file from an archive twice for each import, and keeps nothing."""
+        import _imp
+        import hashlib
+        import marshal
+        import zipimport
+
+        if (compile_source := vars(zipimport).get("_compile_source")) is None:
+            return
+        last: dict[tuple[str, bytes], CodeType] = {}
+
+        def compiled(path: str, source: bytes, *more: object) -> CodeType:
+            if (path, source) in last:
+                return last[path, source]
+            name = f"{hashlib.sha256(source).hexdigest()}.code"
+            code: CodeType
+            if self.folder and (kept := self.get(name)):
+                code = marshal.loads(kept)
+                vars(_imp)["_fix_co_filename"](code, path)
+            else:
+                code = compile_source(path, source, *more)
+                if self.folder:
+                    self.put(name, marshal.dumps(code))
+            last.clear()
+            return last.setdefault((path, source), code)
+
+        vars(zipimport)["_compile_source"] = compiled
 
 
 def run(payload: bytes) -> None:
@@ -104,14 +163,13 @@ class InCurrentPayload:
         return 1
 
 
-def load_library(payload: bytes) -> bool:
+def load_library(encoded: bytes) -> bool:
     """Imports what every module needs from this one's archive. On failure, the module will say why."""
     import base64
     import tempfile
 
     for name in WRAPPER_IMPORTS:
         __import__(name)
-    encoded = payload.rpartition(b"\nzip_data='")[2].partition(b"'")[0]
     try:
         with tempfile.NamedTemporaryFile(suffix=".zip") as archive:
             archive.write(base64.b64decode(encoded))

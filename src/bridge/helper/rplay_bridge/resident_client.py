@@ -16,12 +16,13 @@ NOT_TAKEN = 113
 TOKEN_LENGTH = 12
 
 
-def hand_over(shell: int) -> int:
-    """The module's exit status. Standard input starts with the token, which `ps` must not show."""
+def hand_over(shell: int, archive: str) -> int:
+    """The module's exit status. `archive` names the one that the copy must have kept, if any."""
+    # It is not an argument, since `ps` must not show it.
     token = b"".join(posix.read(0, 1) for _ in range(TOKEN_LENGTH))
     folder, copy = folder_of(token.decode(), shell), _socket.socket(_socket.AF_UNIX)
     try:
-        if posix.lstat(folder).st_uid != posix.getuid():
+        if posix.lstat(folder).st_uid != posix.getuid() or not posix.access(f"{folder}/{archive}", posix.R_OK):
             return NOT_TAKEN
         parts = [fingerprint(), posix.getcwdb()]
         streams = b"".join(number.to_bytes(4, sys.byteorder) for number in range(3))

@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import gc
 import os
 import select
 import shutil
@@ -26,6 +27,9 @@ def main() -> None:
         with socket.socket(fileno=os.dup(1)) as listener:
             os.dup2(2, 1)
             runtime.start(wire.read(sys.stdin.buffer))
+            # `__main__.py` has put collecting off, since loading makes no garbage. A fork would copy these objects.
+            gc.freeze()
+            gc.enable()
             serve(listener, workers)
     finally:
         runtime.stop()
