@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::host::Transport;
 use crate::modules::{Effect, ModuleContext, TaskResult};
 use crate::scope::{Notice, TaskRules, TaskScope};
-use crate::value::{Map, Value};
+use crate::value::{Map, Text, Value};
 
 /// The blocking side of a task's call.
 struct Relay {
@@ -97,11 +97,28 @@ fn outcome_of(answer: &Value, task: &ModuleContext) -> Result<TaskResult> {
     if result.flag("unreachable") {
         return Err(Diagnostic::of(Kind::Unreachable, result.take("msg").unwrap_or_default().to_string()));
     }
+    for deprecated in answer.get("deprecated").map(Value::one_or_many).unwrap_or_default() {
+        if let [path, entry] = deprecated.one_or_many()
+            && let Some(key) = answer.get("result").and_then(|result| key_at(result, path.one_or_many()))
+        {
+            task.template.templar().deprecate(key, entry.clone());
+        }
+    }
     let mut outcome = TaskResult::from_reply(result, task);
     outcome.is_final = answer.get("raised").is_some_and(Value::is_truthy);
     let changes = answer.get("changes").map(Value::one_or_many).unwrap_or_default();
     outcome.effects.extend(changes.iter().filter_map(effect_of));
     Ok(outcome)
+}
+
+/// The last key of a path of keys and positions, as its map has it.
+fn key_at<'a>(value: &'a Value, path: &[Value]) -> Option<&'a Text> {
+    match (value, path) {
+        (Value::Map(map), [key]) => map.get_key_value(key)?.0.as_text(),
+        (Value::Map(map), [key, rest @ ..]) => key_at(map.get(key)?, rest),
+        (Value::List(list), [at, rest @ ..]) => key_at(list.get(usize::try_from(at.as_int()?).ok()?)?, rest),
+        _ => None,
+    }
 }
 
 /// A change that an action plugin asked for through its methods.

@@ -102,14 +102,14 @@ async fn perform(
         report::print(listing::describe(&project, &playbooks, &request)?)?;
         return Ok(ExitCode::SUCCESS);
     }
+    project.bridge.start_if_expected();
     let optimizer: Box<dyn Optimizer> = if project.settings.no_optimize {
         Box::new(Unoptimized)
     } else {
-        project.bridge.start_if_expected();
         Box::new(Optimizations::new(&project.scope))
     };
     let journal = resume::journal(&project, paths).await?;
-    report.start_callbacks(&project, paths);
+    report.start_callbacks(&project, paths)?;
     let run = Run::new(project, Connections::new(events), optimizer, journal);
     let code = run_until_interrupted(&run, playbooks).await;
     if let Some(line) = resume::close(&run, code.as_ref().is_ok_and(|code| *code == ExitCode::SUCCESS)) {

@@ -63,6 +63,7 @@ pub struct Display {
     pub colors: BTreeMap<String, String>,
     pub diff_context: usize,
     pub log_path: Option<PathBuf>,
+    pub log_verbosity: Option<u8>,
     /// Show what is running below the output, when that is a terminal.
     pub progress: bool,
     /// `--live`
@@ -100,6 +101,7 @@ impl Default for Display {
             colors: BTreeMap::new(),
             diff_context: 3,
             log_path: None,
+            log_verbosity: None,
             progress: true,
             live: false,
             profile: false,

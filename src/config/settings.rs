@@ -130,6 +130,8 @@ settings! {
         yaml_extensions: Vec<String> = ".yml, .yaml, .json", YAML_FILENAME_EXTENSIONS, ["defaults.yaml_valid_extensions"], [ANSIBLE_YAML_FILENAME_EXT];
         /// Matters only under `--compat 2.18`, where it is off unless it is given.
         jinja2_native: bool = "true", DEFAULT_JINJA2_NATIVE, ["defaults.jinja2_native"], [ANSIBLE_JINJA2_NATIVE];
+        /// Only if you set it: refuse text that is not UTF-8 in a module's result and in `from_json`.
+        module_strict_utf8_response: bool = "true", MODULE_STRICT_UTF8_RESPONSE, ["defaults.module_strict_utf8_response"], [ANSIBLE_MODULE_STRICT_UTF8_RESPONSE];
         /// `jinja2.ext.do` and `jinja2.ext.loopcontrols` turn on their statements.
         jinja2_extensions: Vec<String> = "", DEFAULT_JINJA2_EXTENSIONS, ["defaults.jinja2_extensions"], [ANSIBLE_JINJA2_EXTENSIONS];
         /// The text of `ansible_managed`.
@@ -427,6 +429,8 @@ settings! {
         diff_context = "3", DIFF_CONTEXT, ["diff.context"], [ANSIBLE_DIFF_CONTEXT];
         /// A file that the output is appended to.
         log_path = "", DEFAULT_LOG_PATH, ["defaults.log_path"], [ANSIBLE_LOG_PATH];
+        /// The log also gets the messages that this many `-v` flags would add. Results stay as on the screen.
+        log_verbosity = "", LOG_VERBOSITY, ["defaults.log_verbosity"], [ANSIBLE_LOG_VERBOSITY];
         /// Use colour even in a pipe.
         force_color = "false", ANSIBLE_FORCE_COLOR, ["defaults.force_color"], [ANSIBLE_FORCE_COLOR];
         /// Never use colour. `NO_COLOR` does the same.

@@ -48,6 +48,10 @@ fn first_range(text: &str) -> Option<(&str, &str, &str)> {
     Some((head, range, tail))
 }
 
+pub fn has_open_range(text: &str) -> bool {
+    first_range(text).is_some_and(|(_, range, _)| range.split(':').nth(1) == Some(""))
+}
+
 /// The hosts and the port that one entry stands for.
 pub fn expand(entry: &str) -> Result<(Vec<String>, Option<u16>)> {
     let (mut rest, port) = split_port(entry);

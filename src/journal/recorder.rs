@@ -59,6 +59,15 @@ pub struct Position {
     stages: Stages,
 }
 
+type Positions = IndexMap<Arc<str>, Position, foldhash::fast::RandomState>;
+
+fn position_in<'a>(hosts: &'a mut Positions, host: &Arc<str>) -> &'a mut Position {
+    let index = hosts
+        .get_index_of(host)
+        .unwrap_or_else(|| hosts.insert_full(Arc::clone(host), Position::default()).0);
+    &mut hosts[index]
+}
+
 enum Medium {
     Memory {
         weight: usize,
@@ -73,7 +82,7 @@ pub struct Recorder {
     medium: Medium,
     seed: u64,
     answers: Vec<Entry>,
-    hosts: IndexMap<Arc<str>, Position, foldhash::fast::RandomState>,
+    hosts: Positions,
     last_used: Arc<Used>,
 }
 
@@ -106,11 +115,7 @@ impl Recorder {
     }
 
     pub fn position(&mut self, host: &Arc<str>) -> &mut Position {
-        let index = self
-            .hosts
-            .get_index_of(host)
-            .unwrap_or_else(|| self.hosts.insert_full(Arc::clone(host), Position::default()).0);
-        &mut self.hosts[index]
+        position_in(&mut self.hosts, host)
     }
 
     pub fn shared(&mut self, used: Used) -> Arc<Used> {
@@ -154,7 +159,7 @@ impl Recorder {
                 if let Note::Finished { outcome, .. } = &note {
                     *weight += size_of::<Note>() + outcome.weight();
                 }
-                let position = self.hosts.entry(Arc::clone(host)).or_default();
+                let position = position_in(&mut self.hosts, host);
                 position.notes.push(note);
                 *weight = weight.saturating_sub(position.stages.pack(&mut position.notes));
             }

@@ -134,7 +134,7 @@ impl TaskResult {
 
     /// The result as `register`, the reports and Python see it.
     pub fn to_values(&self) -> Map {
-        let mut values = Map::new().with("changed", self.changed);
+        let mut values = Map::with_capacity(self.fields.len() + 3).with("changed", self.changed);
         match self.status {
             Status::Ok => values.set("failed", false),
             Status::Skipped => values = values.with("failed", false).with("skipped", true),

@@ -17,7 +17,8 @@ pub struct PluginName<'a> {
 
 impl<'a> PluginName<'a> {
     pub fn parse(written: &'a str) -> Self {
-        let Some((second_dot, _)) = written.match_indices('.').nth(1) else {
+        let Some((second_dot, _)) = written.bytes().enumerate().filter(|(_, byte)| *byte == b'.').nth(1)
+        else {
             return Self { collection: None, name: written };
         };
         let (collection, rest) = written.split_at(second_dot);

@@ -160,6 +160,11 @@ impl Console {
         self.raw(stream, shown);
     }
 
+    /// Writes to the log alone.
+    pub fn log(&mut self, tone: Tone, text: &str) {
+        self.log.iter_mut().for_each(|log| log.record(tone, text));
+    }
+
     pub fn diagnostic(&mut self, severity: Severity, diagnostic: &Diagnostic) {
         if let Some(log) = &mut self.log {
             let tone = if severity == Severity::Error { Tone::Error } else { Tone::Warn };

@@ -140,11 +140,11 @@ impl Reporting {
     }
 
     /// Adds the callbacks other than a built-in layout. `playbooks` is empty for an ad-hoc command.
-    pub fn start_callbacks(&self, project: &Project, playbooks: &[PathBuf]) {
+    pub fn start_callbacks(&self, project: &Project, playbooks: &[PathBuf]) -> Result<()> {
         let (reporter, chosen) =
             (&self.0, project.plugins.callbacks(&project.settings, playbooks.is_empty()));
         let terminal = callbacks::Terminal::of(&reporter.output.lock().console);
-        let started = callbacks::start(chosen, project, playbooks, terminal);
+        let started = callbacks::start(chosen, project, playbooks, terminal)?;
         reporter.wants_detail.fetch_or(started.wants_detail, Ordering::Relaxed);
         if started.has_python {
             let handler = Arc::clone(reporter);
@@ -152,7 +152,8 @@ impl Reporting {
                 Ok(queue) => _ = reporter.queue.set(queue),
                 Err(error) => {
                     let message = format!("cannot start a thread, so no callback runs: {error}");
-                    return project.events.warn(Diagnostic::new(message));
+                    project.events.warn(Diagnostic::new(message));
+                    return Ok(());
                 }
             }
         }
@@ -161,6 +162,7 @@ impl Reporting {
         if let Some(layout) = started.layout {
             output.layout = layout;
         }
+        Ok(())
     }
 }
 

@@ -48,6 +48,7 @@ struct RunScope {
     has_native_types: bool,
     omit_text: Option<String>,
     shows_deprecations: bool,
+    requires_utf8: bool,
     /// See `TaskScope::changes`.
     changes: AtomicU64,
 }
@@ -87,6 +88,9 @@ impl TaskScope {
                 && settings.given.contains_key("DEFAULT_JINJA2_NATIVE"),
             omit_text: is_older.then(old_syntax::new_omit_text),
             shows_deprecations: settings.deprecation_warnings,
+            // Older releases passed such text on, and playbooks count on that.
+            requires_utf8: settings.module_strict_utf8_response
+                && settings.given.contains_key("MODULE_STRICT_UTF8_RESPONSE"),
             changes: AtomicU64::new(0),
         };
         Self(Arc::new(Scope { run: Arc::new(run), compat: settings.compat, ..Scope::default() }))
@@ -94,9 +98,17 @@ impl TaskScope {
 
     /// The scope of the same run, for a look ahead whose warnings go to `events`.
     pub fn reporting_to(&self, events: Events) -> Self {
-        let RunScope { strict, has_native_types, shows_deprecations, .. } = *self.0.run;
+        let RunScope { strict, has_native_types, shows_deprecations, requires_utf8, .. } = *self.0.run;
         let (omit_text, changes) = (self.0.run.omit_text.clone(), AtomicU64::new(0));
-        let run = RunScope { events, strict, has_native_types, omit_text, shows_deprecations, changes };
+        let run = RunScope {
+            events,
+            strict,
+            has_native_types,
+            omit_text,
+            shows_deprecations,
+            requires_utf8,
+            changes,
+        };
         self.derive(|scope| scope.run = Arc::new(run))
     }
 
@@ -200,6 +212,15 @@ impl TaskScope {
 
     pub fn is_strict(&self) -> bool {
         self.0.run.strict
+    }
+
+    /// Applies `module_strict_utf8_response` to what Ansible would have read as JSON.
+    pub fn check_utf8<'a>(&self, values: impl IntoIterator<Item = &'a Value>) -> Result<()> {
+        if self.0.run.requires_utf8 && !values.into_iter().all(Value::is_utf8) {
+            let problem = Diagnostic::new("Refusing to deserialize an invalid UTF8 string value");
+            return Err(problem.hint("turn `module_strict_utf8_response` off to keep such text"));
+        }
+        Ok(())
     }
 
     pub fn compat(&self) -> Compat {

@@ -207,7 +207,7 @@ impl Context {
             error.at(vaulted.origin())
         })?;
         let plain = Text::from(to_text(&plain).as_ref());
-        self.templar().memory().note_decrypted(&plain);
+        self.templar().memory().note_decrypted(&plain, vaulted);
         Ok(plain.into())
     }
 

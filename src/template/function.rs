@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 
 use super::Context;
+use super::signature::{self, Parameter};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::names::{CORE, PluginName};
 use crate::pycompat::markup;
 use crate::scope::TaskScope;
 use crate::value::{List, Map, Origin, Text, Undefined, Value};
-use crate::yaml::literal;
 
 /// Declared once; the binding of arguments and the book's reference both follow from it.
 #[derive(Clone, Copy)]
@@ -130,26 +130,28 @@ impl Function {
         let misuse = |problem: String| {
             Diagnostic::new(problem).hint(format!("it is used as `{}({})`", self.name, self.parameters))
         };
-        for parameter in self.parameters.split(", ").filter(|parameter| !parameter.is_empty()) {
-            if parameter.starts_with('*') {
-                if parameter != "*" && !parameter.starts_with("**") {
+        let parameters = signature::parameters(self.parameters);
+        call.named.reserve_exact(parameters.len());
+        for parameter in parameters {
+            let (name, default) = match parameter {
+                Parameter::Named { name, default } => (*name, default),
+                Parameter::Others => {
                     call.others.extend(arguments.by_ref());
-                } else if arguments.len() > 0 {
-                    break;
+                    continue;
                 }
-                continue;
-            }
-            let (name, default) = parameter.split_once('=').unwrap_or((parameter, ""));
+                _ if arguments.len() > 0 => break,
+                _ => continue,
+            };
             let value = match (arguments.next(), call.options.take(name)) {
                 (Some(_), Some(_)) => return Err(misuse(format!("`{name}` is given twice"))),
-                (by_place, by_name) => by_place.or(by_name).or_else(|| literal::parse(default)),
+                (by_place, by_name) => by_place.or(by_name).or_else(|| default.clone()),
             };
             call.named.push((name, value.ok_or_else(|| misuse(format!("`{name}` is missing")))?));
         }
         if arguments.len() > 0 {
             return Err(misuse("too many arguments".into()));
         }
-        match call.options.keys().next().filter(|_| !self.parameters.contains("**")) {
+        match call.options.keys().next().filter(|_| !matches!(parameters.last(), Some(Parameter::Options))) {
             Some(unknown) => Err(misuse(format!("there is no parameter `{unknown}`"))),
             None => Ok(call),
         }

@@ -1,7 +1,7 @@
 //! What a run remembers from one template to the next.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use parking_lot::Mutex;
 
@@ -17,7 +17,10 @@ pub struct Memory {
     omitted: Mutex<Notes<Map, Vec<Value>>>,
     invocations: Mutex<Notes<Map, Value>>,
     explicit_text: Mutex<Notes<str, ()>>,
-    decrypted: Mutex<Notes<str, ()>>,
+    /// With the vault that it came from.
+    decrypted: Mutex<Notes<str, Text>>,
+    /// By the key that the value has in a module's result. Most runs have none, and take no lock.
+    deprecations: OnceLock<Mutex<Notes<str, Value>>>,
 }
 
 impl Memory {
@@ -52,12 +55,23 @@ impl Memory {
         self.explicit_text.lock().insert(text.shared(), ());
     }
 
-    pub fn note_decrypted(&self, text: &Text) {
-        self.decrypted.lock().insert(text.shared(), ());
+    pub fn note_decrypted(&self, text: &Text, vault: &Text) {
+        self.decrypted.lock().insert(text.shared(), vault.clone());
     }
 
-    pub fn is_decrypted(&self, text: &Text) -> bool {
-        self.decrypted.lock().get(text.shared()).is_some()
+    pub fn vault_of(&self, text: &Text) -> Option<Text> {
+        self.decrypted.lock().get(text.shared()).cloned()
+    }
+
+    pub fn note_deprecation(&self, key: &Text, entry: Value) {
+        self.deprecations.get_or_init(Mutex::default).lock().insert(key.shared(), entry);
+    }
+
+    /// `key` gives the key itself, as its map has it.
+    pub fn deprecation_of(&self, key: impl FnOnce() -> Option<Text>) -> Option<Value> {
+        let known = self.deprecations.get()?;
+        let key = key()?;
+        known.lock().get(key.shared()).cloned()
     }
 
     pub fn is_explicit_text(&self, text: &Text) -> bool {

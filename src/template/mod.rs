@@ -17,6 +17,7 @@ pub mod predicates;
 mod python;
 mod runtime;
 mod scope;
+mod signature;
 pub mod syntax;
 mod templar;
 #[cfg(test)]

@@ -101,6 +101,11 @@ impl Templar {
         self.memory.note_invocation(result, invocation);
     }
 
+    /// A template that reads the value under this very key gets `entry` as a deprecation.
+    pub fn deprecate(&self, key: &Text, entry: Value) {
+        self.memory.note_deprecation(key, entry);
+    }
+
     pub(super) fn machine(&self) -> &Machine {
         &self.machine
     }

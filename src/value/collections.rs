@@ -35,6 +35,10 @@ impl Map {
         Self::default()
     }
 
+    pub fn with_capacity(entries: usize) -> Self {
+        Self { entries: IndexMap::with_capacity_and_hasher(entries, RandomState::default()), origin: None }
+    }
+
     pub fn at(self, origin: impl Into<Option<Origin>>) -> Self {
         Self { origin: origin.into(), ..self }
     }

@@ -137,6 +137,16 @@ impl Value {
         }
     }
 
+    /// Whether no text in it, at any depth, has a stray byte.
+    pub fn is_utf8(&self) -> bool {
+        match self {
+            Self::Text(text) => !has_stray_bytes(text),
+            Self::List(list) => list.iter().all(Self::is_utf8),
+            Self::Map(map) => map.keys().chain(map.values()).all(Self::is_utf8),
+            _ => true,
+        }
+    }
+
     /// Python's truth.
     pub fn is_truthy(&self) -> bool {
         match self {

@@ -6,15 +6,7 @@ use crate::value::{List, Map, Value};
 
 /// The value that `text` spells in Python, as data. Sets become lists; `...` and `1j` become text.
 pub fn parse(text: &str) -> Option<Value> {
-    // The defaults of filters' parameters are read at each call, and most are one of these.
-    match text {
-        "" => None,
-        "None" => Some(Value::Null),
-        "True" | "False" => Some((text == "True").into()),
-        "''" => Some("".into()),
-        "0" => Some(0.into()),
-        _ => read(Reader { rest: text, takes_json_words: false }),
-    }
+    read(Reader { rest: text, takes_json_words: false })
 }
 
 /// As `parse`, where `true`, `false` and `null` count too.

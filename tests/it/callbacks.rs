@@ -19,6 +19,7 @@ pub const TESTS: &[Test] = &[
     test!(plugins_are_found_and_enabled_as_in_ansible).needs(ANSIBLE),
     test!(no_plugin_sees_what_no_log_hides).needs(ANSIBLE),
     test!(a_plugin_that_raises_or_dies_gets_a_warning).needs(ANSIBLE),
+    test!(a_layout_that_is_not_a_callback_stops_the_run).needs(ANSIBLE),
     test!(a_plugin_that_hangs_is_ended_alone).needs(ANSIBLE),
     test!(a_signal_reaches_a_plugin_in_place_of_the_recap).needs(ANSIBLE),
     test!(without_ansible_a_plugin_gets_a_warning),
@@ -220,6 +221,15 @@ fn a_plugin_that_raises_or_dies_gets_a_warning() {
         .prints("\"msg\": \"hello\"")
         .prints("still here")
         .recaps("local", "ok=1");
+}
+
+fn a_layout_that_is_not_a_callback_stops_the_run() {
+    let project = Project::playbook(HELLO)
+        .file("callback_plugins/bare.py", "class CallbackModule: pass\n")
+        .env("ANSIBLE_STDOUT_CALLBACK", "bare")
+        .with_peers(&["ansible-2.21"]);
+    let run = project.rplay("site.yml -i hosts").exits(1).complains("`bare`, which is not a callback");
+    assert!(!run.stdout.contains("hello"));
 }
 
 fn a_plugin_that_hangs_is_ended_alone() {

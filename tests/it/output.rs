@@ -15,6 +15,7 @@ pub const TESTS: &[Test] = &[
     test!(a_warning_is_shown_once),
     test!(a_failed_command_is_readable),
     test!(the_log_has_the_output_without_colours),
+    test!(the_log_can_be_more_verbose_than_the_screen),
     test!(steps_can_be_answered_from_a_pipe),
     test!(a_closed_pipe_does_not_stop_the_run),
     #[cfg(target_os = "linux")]
@@ -187,6 +188,16 @@ fn the_log_has_the_output_without_colours() {
     {
         assert!(log.contains(expected) && !log.contains('\x1b'), "no {expected:?} in:\n{log}");
     }
+}
+
+fn the_log_can_be_more_verbose_than_the_screen() {
+    let project = Project::playbook("- {hosts: all, gather_facts: false, tasks: [meta: noop]}")
+        .env("ANSIBLE_LOG_PATH", "run.log");
+    project.rplay("site.yml -i hosts").succeeds();
+    assert!(!project.read("run.log").contains("META:"));
+    let project = project.env("ANSIBLE_LOG_VERBOSITY", "2");
+    assert!(!project.rplay("site.yml -i hosts").succeeds().stdout.contains("META:"));
+    assert!(project.read("run.log").contains(" INFO| META: noop"));
 }
 
 fn steps_can_be_answered_from_a_pipe() {

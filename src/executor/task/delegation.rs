@@ -96,7 +96,7 @@ pub fn with_connection_defaults(
         Some(delegate) => delegate.context.variable(name).ok().flatten(),
         None => variables.raw(name),
     };
-    let mut defaults = Map::new()
+    let mut defaults = Map::with_capacity(7)
         .with("ansible_timeout", settings.timeout)
         .with("ansible_shell_executable", &settings.executable);
     if let Some(Delegate { shown, .. }) = delegate {

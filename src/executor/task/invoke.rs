@@ -38,6 +38,13 @@ pub async fn run(call: &Call, item: &ItemContext<'_>) -> Result<TaskResult> {
         Err(error) if call.action.builtin().is_none() => return Err(error),
         Err(error) => return Ok(fields::failure(error)),
     };
+    if call
+        .action
+        .builtin()
+        .is_some_and(|builtin| !call.action.spec.controller && !is_unparsed(builtin.name()))
+    {
+        item.scope().check_utf8(result.fields.values())?;
+    }
     // Hosts and groups are added at once, because the task's `changed` is whether the inventory changed.
     result.changed = executor.change_inventory(&result.effects, item.scope())?.unwrap_or(result.changed);
     if call.delegate_facts && call.keywords.delegate_to.is_some() {
@@ -50,6 +57,11 @@ pub async fn run(call: &Call, item: &ItemContext<'_>) -> Result<TaskResult> {
         result.diff.clear();
     }
     Ok(result)
+}
+
+/// Whether Ansible takes the output as it comes, and not as a module's JSON.
+fn is_unparsed(builtin: &str) -> bool {
+    matches!(builtin, "raw" | "script")
 }
 
 /// `None` if the time ran out. As in Ansible, rendering the arguments does not count towards it.

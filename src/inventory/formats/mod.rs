@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use super::graph::UNGROUPED;
 use super::{Graph, Shared, address};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::event::Events;
 use crate::names::PluginKind;
 use crate::value::{PathText, Source, Trust, Value, to_path};
 
@@ -34,8 +35,8 @@ pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Gra
         return shared.plugins.parse(format, source, graph);
     };
     match builtin {
-        "host_list" if is_host_list(source) => host_list(source, false, graph)?,
-        "advanced_host_list" if is_host_list(source) => host_list(source, true, graph)?,
+        "host_list" if is_host_list(source) => host_list(source, None, graph)?,
+        "advanced_host_list" if is_host_list(source) => host_list(source, Some(&shared.events), graph)?,
         "script" if script::is_program(path) => script::parse(path, shared, graph)?,
         "auto" if is_file && matches!(extension, Some(".yml" | ".yaml")) => {
             let document = document(path, shared)?;
@@ -59,10 +60,20 @@ pub(super) fn parse(format: &str, source: &str, shared: &Shared, graph: &mut Gra
     Ok(true)
 }
 
-fn host_list(list: &str, ranges: bool, graph: &mut Graph) -> Result<()> {
+/// With `ranges`, which takes the warnings, those are expanded.
+fn host_list(list: &str, ranges: Option<&Events>, graph: &mut Graph) -> Result<()> {
     for entry in list.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
         let (name, port) = address::split_port(entry);
-        let (names, port) = if ranges { address::expand(entry)? } else { (vec![name.to_owned()], port) };
+        let (names, port) = match ranges {
+            Some(events) if address::has_open_range(entry) => {
+                events.warn(Diagnostic::new(format!(
+                    "the range in `{entry}` has no end, so that is a host's name"
+                )));
+                (vec![entry.to_owned()], None)
+            }
+            Some(_) => address::expand(entry)?,
+            None => (vec![name.to_owned()], port),
+        };
         names.iter().try_for_each(|name| graph.add_host(name, Some(UNGROUPED), port))?;
     }
     Ok(())

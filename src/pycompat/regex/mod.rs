@@ -3,12 +3,12 @@
 mod replacement;
 mod translate;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use fancy_regex::{Regex, RegexBuilder, RegexInput};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use self::replacement::Replacement;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::messages::Messages;
 use crate::bridge::{CallbackProcess, Printed};
+use crate::diagnostic::Result;
 use crate::event::{Event, Events};
 use crate::plugins::PythonCallback;
 use crate::project::Project;
@@ -21,15 +22,16 @@ pub struct Plugin {
 }
 
 impl Plugin {
-    /// `None` if it cannot be loaded, which gets a warning, or if it turns out not to be enabled.
-    pub fn load(callback: &PythonCallback, request: Map, project: &Project) -> Option<Self> {
+    /// `None` if it turns out not to be enabled, or not to be a callback.
+    pub fn load(callback: &PythonCallback, request: Map, project: &Project) -> Result<Option<Self>> {
         let (messages, events) = (Messages::new(Arc::clone(&project.variables)), project.events.clone());
-        let loaded = project.bridge.load_callback(&callback.name, request, &|it| messages.answer(it));
-        let (process, greeting) = loaded.unwrap_or_else(|error| {
-            events.warn(error.note("the run goes on without it", None));
-            None
-        })?;
-        Some(Self { process: Some((process, messages)), greeting, events, is_interrupted: false })
+        let loaded = project.bridge.load_callback(&callback.name, request, &|it| messages.answer(it))?;
+        Ok(loaded.map(|(process, greeting)| Self {
+            process: Some((process, messages)),
+            greeting,
+            events,
+            is_interrupted: false,
+        }))
     }
 
     /// `builtin` shows rplay's own messages, and everything if the plugin breaks down.

@@ -231,5 +231,7 @@ pub fn message(text: &str, verbosity: u8, options: &Options, console: &mut Conso
         let stream =
             if verbosity > 0 && options.display.verbose_to_stderr { Stream::Error } else { Stream::Out };
         console.line_on(stream, if verbosity == 0 { Tone::Plain } else { Tone::Verbose }, text);
+    } else if Some(verbosity) <= options.display.log_verbosity {
+        console.log(Tone::Verbose, text);
     }
 }

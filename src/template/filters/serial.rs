@@ -48,6 +48,7 @@ fn from_json(call: &Call) -> Result<Value> {
         _ => call.input_str()?.into(),
     };
     let value = json::parse(&text)?;
+    call.caller.scope.check_utf8([&value])?;
     match call.optional_str("profile")? {
         Some("legacy" | "inventory_legacy") => json::unmarked(&value, Trust::Data),
         None | Some("tagless") => {
@@ -154,6 +155,7 @@ fn to_yaml(call: &Call) -> Result<Value> {
     let flow_style = call.given("default_flow_style").map(Value::is_truthy);
     let indent = call.given("indent").map_or(Ok(2), whole)?;
     let mut options = DumpOptions { indent, flow_style, anchors: true, ..DumpOptions::default() };
+    let mut input = call.input.clone();
     for (name, value) in call.options.iter().filter(|(_, value)| !value.is_null()) {
         match name.as_str().unwrap_or_default() {
             "width" => options.width = whole(value)?,
@@ -163,13 +165,36 @@ fn to_yaml(call: &Call) -> Result<Value> {
             "canonical" => options.canonical = value.is_truthy(),
             "default_style" => options.scalar_style = value.as_str().and_then(|style| style.chars().next()),
             "line_break" => options.line_break = value.to_string(),
-            "vault_behavior" if value.as_str() == Some("decrypt") => {}
+            "vault_behavior" => input = with_vaults(&input, &value.to_string(), call)?,
             "encoding" if value.to_string().eq_ignore_ascii_case("utf-8") => {}
-            "vault_behavior" | "encoding" | "version" | "tags" => {
+            "encoding" | "version" | "tags" => {
                 return Err(Diagnostic::new(format!("`{name}={value:?}` is not supported")));
             }
             _ => return Err(unknown_option(name)),
         }
     }
-    yaml::dump(&call.input, &options).map(Value::from)
+    yaml::dump(&input, &options).map(Value::from)
+}
+
+/// Applies `vault_behavior` to the inline vault values, which have been decrypted on their way here.
+fn with_vaults(value: &Value, behavior: &str, call: &Call) -> Result<Value> {
+    let vault = || call.caller.context?.templar().memory().vault_of(value.as_text()?);
+    let inner = |value| with_vaults(value, behavior, call);
+    Ok(match (value, behavior) {
+        (_, "decrypt") => value.clone(),
+        (_, other) if !["keep_encrypted", "redact", "fail"].contains(&other) => {
+            let problem = Diagnostic::new(format!("`{other}` is not a `vault_behavior`"));
+            return Err(problem.hint("use `decrypt`, `keep_encrypted`, `redact` or `fail`"));
+        }
+        (Value::List(list), _) => list.iter().map(inner).collect::<Result<Vec<_>>>()?.into(),
+        (Value::Map(map), _) => {
+            map.iter().map(|(key, item)| Ok((key, inner(item)?))).collect::<Result<Map>>()?.into()
+        }
+        _ => match (vault(), behavior) {
+            (None, _) => value.clone(),
+            (Some(vault), "keep_encrypted") => Value::Encrypted(vault),
+            (Some(_), "redact") => "<redacted>".into(),
+            (Some(_), _) => return Err(Diagnostic::new("`vault_behavior='fail'` has met a vault value")),
+        },
+    })
 }

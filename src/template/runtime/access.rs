@@ -5,6 +5,7 @@ use super::item::{Cause, Item, Object, Sequence, element};
 use super::{arguments, methods};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pycompat::property;
+use crate::scope::Notice;
 use crate::template::syntax::{Expr, Span};
 use crate::value::{Text, Value};
 
@@ -19,11 +20,24 @@ impl Evaluator<'_> {
             Item::Dict(dict) if name.starts_with('_') || methods::is_old(name) => dict.get(&key)?,
             _ => None,
         };
+        self.report_deprecation(&owner, &key, span);
         let found = match (found, self.own_attribute(&owner, name, span)?, &owner) {
             (None, None, Item::Dict(dict)) => dict.get(&key)?,
             (found, own, _) => found.or(own),
         };
         Ok(found.unwrap_or_else(|| self.missing_member(owner, key, span)))
+    }
+
+    fn report_deprecation(&self, owner: &Item, key: &Value, span: Span) {
+        let Item::Dict(dict) = owner else { return };
+        let own_key = || dict.stored_map()?.0.get_key_value(key)?.0.as_text().cloned();
+        if let Some(entry) = self.context().templar().memory().deprecation_of(own_key) {
+            self.context().task_scope().announce(
+                Notice::Deprecation,
+                &entry,
+                self.place(span).origin().as_ref(),
+            );
+        }
     }
 
     fn missing_member(&self, owner: Item, key: Value, span: Span) -> Item {
@@ -81,6 +95,7 @@ impl Evaluator<'_> {
             return self.within_undefined(owner, |it| self.index(it, key, span), span);
         }
         let key = self.value(&key)?;
+        self.report_deprecation(&owner, &key, span);
         let found = match (element(&owner, &key)?, key.as_text()) {
             (None, Some(name)) if !methods::is_old(name) => self.own_attribute(&owner, name, span)?,
             (found, _) => found,

@@ -1,9 +1,9 @@
 //! Evaluates expressions.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::arguments::Arguments;
@@ -310,7 +310,7 @@ impl Evaluator<'_> {
     }
 
     fn dict(&mut self, written: &[(Expr, Expr)]) -> Result<Item> {
-        let mut entries = Entries::new();
+        let mut entries = Entries::default();
         for (key, value) in written {
             let key = self.evaluate(key)?;
             entries.insert(self.key(&key)?, self.evaluate(value)?);

@@ -130,7 +130,7 @@ pub static TESTS: &[LazyFunction] = &[
     }),
     strict("vault_encrypted", "", "Is an inline vault value.", |on, input, _, _| {
         let is_decrypted =
-            input.as_text().is_some_and(|text| on.context().templar().memory().is_decrypted(text));
+            input.as_text().is_some_and(|text| on.context().templar().memory().vault_of(text).is_some());
         Ok(Item::data(is_decrypted || matches!(input, Item::Scalar(Value::Encrypted(_)))))
     }),
 ];

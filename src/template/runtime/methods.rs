@@ -220,7 +220,7 @@ impl Evaluator<'_> {
     /// What `dict(...)` makes of its arguments.
     pub fn entries_of(&self, function: &str, mut arguments: Arguments) -> Result<Entries> {
         let mut entries = match arguments.shift() {
-            None => Entries::new(),
+            None => Entries::default(),
             Some(Item::Dict(dict)) => dict.entries()?,
             Some(pairs) => {
                 let entry = |pair: &Item| match pair.elements()?.as_slice() {

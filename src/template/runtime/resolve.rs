@@ -1,7 +1,8 @@
 //! Turns items back into values, rendering whatever they still hold.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::item::{Item, Mapping, Missing, Object, Sequence};
 use crate::diagnostic::{Diagnostic, Result};
@@ -89,7 +90,7 @@ struct Resolver<'a> {
 
 impl<'a> Resolver<'a> {
     fn new(resolution: Resolution, context: &'a Context) -> Self {
-        Self { resolution, context, reads_every_part: false, depth: 0, built: 0, done: HashMap::new() }
+        Self { resolution, context, reads_every_part: false, depth: 0, built: 0, done: HashMap::default() }
     }
 
     fn is_final(&self) -> bool {

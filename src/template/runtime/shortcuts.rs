@@ -5,7 +5,7 @@
 
 use super::arguments::Arguments;
 use super::evaluate::Evaluator;
-use super::item::{Item, Mapping, Sequence, element};
+use super::item::{Entries, Item, Mapping, Sequence, element};
 use super::methods::whole_dict_method;
 use crate::diagnostic::Result;
 use crate::template::PluginKind;
@@ -52,7 +52,7 @@ impl Evaluator<'_> {
                 let entry = |(key, value): (Value, Item)| match value {
                     Item::Undefined(_) => Ok(value),
                     _ => Mapping::build(
-                        [("key".into(), Item::data(key)), ("value".into(), value)].into(),
+                        Entries::from_iter([("key".into(), Item::data(key)), ("value".into(), value)]),
                         false,
                     ),
                 };

@@ -110,6 +110,8 @@ def become_the_controller(call: dict[str, Any]) -> None:
 def load(call: dict[str, Any], objects: Run) -> Any:
     """The plugin, or `None` if it is not to run."""
     kind = callback_loader.get(call["name"], class_only=True)
+    if kind is None and call["is_stdout"]:
+        return None
     if kind is None:
         raise AnsibleError("Ansible cannot load it")
     needs_enabling = getattr(kind, "CALLBACK_NEEDS_ENABLED", getattr(kind, "CALLBACK_NEEDS_WHITELIST", False))

@@ -10,7 +10,7 @@ use crate::diagnostic::Result;
 use crate::template::{Context, HostScopes, Templar, limits};
 use crate::value::{Map, Value};
 
-pub type Entries = IndexMap<Value, Item>;
+pub type Entries = IndexMap<Value, Item, foldhash::fast::RandomState>;
 
 pub struct Mapping {
     state: Mutex<State>,
@@ -34,7 +34,7 @@ enum Source {
 
 impl Mapping {
     fn view(source: Source, type_name: &'static str) -> Item {
-        let state = Mutex::new(State { source: Some(source), entries: Entries::new() });
+        let state = Mutex::new(State { source: Some(source), entries: Entries::default() });
         Item::Dict(Arc::new(Self { state, type_name, is_literal: false, depth: 0 }))
     }
 
