@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ModuleContext;
 use super::footprint::Traces;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::event::{Diff, Status};
@@ -173,6 +174,19 @@ impl TaskResult {
     pub fn with_all(mut self, fields: &Map) -> Self {
         self.fields.update(fields);
         self
+    }
+
+    /// For a module that has `diff` in its result even without `--diff`, or a change.
+    pub fn with_comparison(
+        self,
+        task: &ModuleContext,
+        before: impl Into<Value>,
+        after: impl Into<Value>,
+    ) -> Self {
+        let (before, after) = (before.into(), after.into());
+        let diff = Diff::Compared { before, after, before_header: None, after_header: None };
+        let is_shown = task.diff && self.changed;
+        self.with("diff", diff_field(&diff)).with_diff(is_shown.then_some(diff))
     }
 
     pub fn with_diff(mut self, diff: impl Into<Option<Diff>>) -> Self {

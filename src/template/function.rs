@@ -130,9 +130,12 @@ impl Function {
         let misuse = |problem: String| {
             Diagnostic::new(problem).hint(format!("it is used as `{}({})`", self.name, self.parameters))
         };
-        let parameters = signature::parameters(self.parameters);
+        let parameters = match call.caller.context {
+            Some(context) => context.templar().memory().signature(self.parameters),
+            None => signature::read(self.parameters),
+        };
         call.named.reserve_exact(parameters.len());
-        for parameter in parameters {
+        for parameter in parameters.iter() {
             let (name, default) = match parameter {
                 Parameter::Named { name, default } => (*name, default),
                 Parameter::Others => {

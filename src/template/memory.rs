@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock, Weak};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
+use super::signature::{self, Parameter};
 use super::syntax::{Place, Span};
 use crate::value::{Map, Text, Value};
 
@@ -13,6 +14,7 @@ type Spot = (usize, Option<(usize, u32)>, Span);
 
 #[derive(Default)]
 pub struct Memory {
+    signatures: RwLock<foldhash::HashMap<&'static str, Arc<[Parameter]>>>,
     warned: Mutex<HashSet<Spot>>,
     omitted: Mutex<Notes<Map, Vec<Value>>>,
     invocations: Mutex<Notes<Map, Value>>,
@@ -24,6 +26,12 @@ pub struct Memory {
 }
 
 impl Memory {
+    pub fn signature(&self, declaration: &'static str) -> Arc<[Parameter]> {
+        let known = self.signatures.read().get(declaration).cloned();
+        let read = || signature::read(declaration);
+        known.unwrap_or_else(|| Arc::clone(self.signatures.write().entry(declaration).or_insert_with(read)))
+    }
+
     /// Whether nothing has been said about this place yet. Placing a warning takes too long to repeat for every host.
     pub fn is_unremarked(&self, place: &Place) -> bool {
         !self.warned.lock().contains(&spot(place))

@@ -1,9 +1,6 @@
 //! A function's parameters, read from their declaration in Python's spelling.
 
-use std::sync::LazyLock;
-
-use foldhash::HashMap;
-use parking_lot::RwLock;
+use std::sync::Arc;
 
 use crate::value::Value;
 use crate::yaml::literal;
@@ -21,16 +18,8 @@ pub enum Parameter {
     Options,
 }
 
-/// Each declaration is read once. They are all in the binary, so what is kept cannot grow.
-pub fn parameters(declaration: &'static str) -> &'static [Parameter] {
-    static KNOWN: LazyLock<RwLock<HashMap<&str, &[Parameter]>>> = LazyLock::new(RwLock::default);
-    if let Some(known) = KNOWN.read().get(declaration) {
-        return known;
-    }
-    let read = || {
-        &*declaration.split(", ").filter(|part| !part.is_empty()).map(parameter).collect::<Vec<_>>().leak()
-    };
-    KNOWN.write().entry(declaration).or_insert_with(read)
+pub fn read(declaration: &'static str) -> Arc<[Parameter]> {
+    declaration.split(", ").filter(|part| !part.is_empty()).map(parameter).collect()
 }
 
 fn parameter(written: &'static str) -> Parameter {

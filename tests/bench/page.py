@@ -8,7 +8,7 @@ from pathlib import Path
 
 from race import LOGIN, WORKLOADS, Race
 from real import PROJECTS
-from scale import TRIALS, Figures, Trial
+from scale import NO_JOURNAL, TRIALS, Figures, Trial
 from timing import HERE
 
 BOOK = HERE.parent.parent / "book" / "src"
@@ -52,7 +52,9 @@ def headline(races: dict[str, Race]) -> str:
 def scale_row(trial: Trial, small: Figures, large: Figures) -> list[str]:
     growth = max(large.seconds / small.seconds, large.megabytes / small.megabytes)
     costs = [f"{seconds(it.seconds)} s, {it.megabytes:.0f} MB" for it in (small, large)]
-    beside = f"{large.seconds / large.baseline:.2f}× {trial.baseline}" if large.baseline else ""
+    beside = f"{large.ratio:.2f}× {trial.baseline}" if large.ratio else ""
+    if trial.baseline == NO_JOURNAL:
+        beside = f"{large.ratio:.3f}× {trial.baseline}, which takes {large.baseline_megabytes:.0f} MB"
     return [trial.summary.format(f"{large.size:,}"), *costs, f"{growth:.1f}×", beside]
 
 

@@ -87,14 +87,16 @@ class Trial:
     size: int
     hosts: int = 1
     baseline: str = ""
+    # The least number of runs. A difference of a percent or two shows only over many.
+    runs: int = 1
 
 
 NO_JOURNAL = "the same without a journal"
 TRIALS = {
-    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, 0, NO_JOURNAL),
+    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, 0, NO_JOURNAL, 61),
     "logins": Trial("`ping` on {} SSH hosts, soft limit of 256 files", many_logins, 200, 200, "bare logins"),
-    "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000, 1, NO_JOURNAL),
-    "items": Trial("A `file` loop of {} items", many_items, 10_000, 1, NO_JOURNAL),
+    "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000, 1, NO_JOURNAL, 7),
+    "items": Trial("A `file` loop of {} items", many_items, 10_000, 1, NO_JOURNAL, 11),
     "files": Trial("`copy` of a folder of {} small files", many_files, 2000, 1, "`tar` through `ssh`"),
     "upload": Trial("`copy` of {} MB", upload, 1000, 1, "`sha1sum` and `ssh cat`"),
     "download": Trial("`fetch` of {} MB", download, 1000, 1, "`ssh cat` and `sha1sum`"),
@@ -106,7 +108,9 @@ class Figures:
     size: int
     seconds: float
     megabytes: float
-    baseline: float | None
+    # The median of the ratios of runs that followed each other, on which the machine's moods have least effect.
+    ratio: float | None
+    baseline_megabytes: float | None
 
 
 def run(job: Job, line: str, folder: Path, rplay: Path) -> tuple[float, float]:
@@ -130,11 +134,12 @@ def measure(trial: Trial, size: int, rplay: Path, runs: int) -> Figures:
         job = trial.build(folder, size)
         own, baseline = [], []
         sides = [(own, job.rplay), (baseline, job.baseline)] if job.baseline else [(own, job.rplay)]
-        for _ in range(runs):
+        for _ in range(max(runs, trial.runs) if size == trial.size else runs):
             for figures, line in sides:
                 figures.append(run(job, line, folder, rplay))
             # Neither side always has the advantage of going second.
             sides.reverse()
     seconds, megabytes = zip(*own)
-    other = statistics.median(taken for taken, _ in baseline) if baseline else None
-    return Figures(size, statistics.median(seconds), max(megabytes), other)
+    ratio = statistics.median(ours / theirs for ours, (theirs, _) in zip(seconds, baseline)) if baseline else None
+    theirs = max((taken for _, taken in baseline), default=None)
+    return Figures(size, statistics.median(seconds), max(megabytes), ratio, theirs)

@@ -49,6 +49,7 @@ fn tasks_keep_to_their_budget() {
             - {name: 1 1 edits, lineinfile: 'path=/srv/list line={{ item }}', loop: [6, 7, 8]}
             - {name: 3 3 commands, command: 'echo {{ item }}', loop: [1, 2, 3], register: said}
             - {name: 1 1 slurp, slurp: src=/srv/list}
+            - {name: 2 1 installed packages, package: {name: [dash, sudo]}}
         "#,
     );
     for run in 0..2 {
@@ -56,7 +57,7 @@ fn tasks_keep_to_their_budget() {
         costs(&project, "site.yml")
             .into_iter()
             .for_each(|(name, cost)| *spent.entry(name).or_default() += cost);
-        assert_eq!(spent.len(), 15);
+        assert_eq!(spent.len(), 16);
         spent.retain(|name, cost| name.split(' ').nth(run).and_then(|it| it.parse().ok()) < Some(*cost));
         assert!(spent.is_empty(), "run {run} is over its budget: {spent:?}");
     }

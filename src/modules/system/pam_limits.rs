@@ -1,8 +1,6 @@
-use crate::event::Diff;
 use crate::host::Inspect;
 use crate::modules::files::{FileAttributes, SaveOptions};
 use crate::modules::prelude::*;
-use crate::modules::result::diff_field;
 use crate::modules::tools::refuse;
 
 choices! {
@@ -103,17 +101,10 @@ impl Module for PamLimits {
             .save(&file, &after, &SaveOptions { backup: self.backup, ..FileAttributes::none().into() })
             .await?;
         let changed = after != before;
-        let diff = Diff::Compared {
-            before: before.into(),
-            after: after.into(),
-            before_header: None,
-            after_header: None,
-        };
         Ok(TaskResult::changed(changed)
             .with("msg", line)
-            .with("diff", diff_field(&diff))
             .with_some("backup_file", saved.backup.as_deref())
-            .with_diff((task.diff && changed).then_some(diff)))
+            .with_comparison(task, before, after))
     }
 
     fn foresee(self) -> Vec<Look> {

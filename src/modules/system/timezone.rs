@@ -1,9 +1,7 @@
 use super::programs::run_in_turn;
-use crate::event::Diff;
 use crate::host::{Command, FileKind, Inspect};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
-use crate::modules::result::diff_field;
 use crate::modules::tools::{not_built_in, refuse, script, spelled, tool};
 
 choices! {
@@ -50,16 +48,9 @@ impl Module for Timezone {
             };
         let after = self.wanted();
         let changed = before != after;
-        let diff = Diff::Compared {
-            before: before.into(),
-            after: after.into(),
-            before_header: None,
-            after_header: None,
-        };
         Ok(TaskResult::changed(changed)
             .with_some("msg", (changed && !task.check_mode).then(|| messages.join("\n")))
-            .with("diff", diff_field(&diff))
-            .with_diff((task.diff && changed).then_some(diff)))
+            .with_comparison(task, before, after))
     }
 }
 

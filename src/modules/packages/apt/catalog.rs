@@ -36,12 +36,16 @@ dpkg-query -W -f '${Status}\t${Package}\t${Version}\t${Architecture}\t${Section}
 
 impl Database {
     pub async fn read(task: &ModuleContext) -> ModuleResult<Self> {
-        let [list, marks] =
-            task.run_all([script(LIST), Command::probe("exec cat /var/lib/apt/extended_states")]).await?;
+        let [list, marks] = task.run_all(Self::questions()).await?;
         Ok(Self::parse(&checked(list)?.stdout_text(), &marks.stdout_text()))
     }
 
-    fn parse(list: &str, marks: &str) -> Self {
+    /// What they print is for `parse`.
+    pub fn questions() -> [Command; 2] {
+        [script(LIST), Command::probe("exec cat /var/lib/apt/extended_states")]
+    }
+
+    pub fn parse(list: &str, marks: &str) -> Self {
         let mut lines = list.lines();
         let mut database = Self { native: lines.next().unwrap_or_default().into(), ..Self::default() };
         for line in lines {

@@ -8,6 +8,8 @@ mod update;
 pub use catalog::installed_packages;
 pub use update::Refresh;
 
+use self::catalog::Database;
+use self::update::Age;
 use super::lock;
 use crate::event::Diff;
 use crate::host::{Command, Output};
@@ -116,10 +118,14 @@ impl Module for Apt {
             task.apply(vec![tool(["apt-get", "clean"])]).await?;
         }
         let wants_lists = self.update_cache == Some(true) || self.cache_valid_time > 0;
-        let lists = self
-            .refresh
-            .if_stale(task, wants_lists.then_some(self.cache_valid_time), self.lock_timeout)
-            .await?;
+        let (age, database) = look(task).await?;
+        let is_stale = wants_lists && age.is_over(self.cache_valid_time);
+        let lists = self.refresh.if_stale(task, age, is_stale, self.lock_timeout).await?;
+        // The update may have waited for a program that installs packages.
+        let database = async || match database.filter(|_| !is_stale) {
+            Some(database) => Ok(database),
+            None => Database::read(task).await,
+        };
         let wants_tidying = self.autoclean || self.autoremove;
         if !has_work && wants_lists && wants_tidying {
             task.warn("as in Ansible, `autoremove` and `autoclean` do nothing in a task that only updates the lists");
@@ -128,9 +134,8 @@ impl Module for Apt {
             _ if self.upgrade != Upgrade::No => return self.upgrade_all(task).await,
             _ if self.deb.is_some() => return self.install_files(task).await,
             _ if !has_work && !wants_lists && wants_tidying => return self.tidy(task).await,
-            State::Absent if has_work => return self.remove(task).await,
-            State::Fixed => self.install(task).await?,
-            _ if has_work => self.install(task).await?,
+            State::Absent if has_work => return self.remove(task, &database().await?).await,
+            state if has_work || state == State::Fixed => self.install(task, &database().await?).await?,
             _ => TaskResult::changed(self.clean || lists.flag("cache_updated")),
         };
         Ok(outcome.with_all(&lists))
@@ -193,8 +198,8 @@ impl Apt {
             .flag("--allow-change-held-packages", self.allow_change_held_packages)
     }
 
-    async fn install(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
-        let choice = self.choose_to_install(task).await?;
+    async fn install(&self, task: &ModuleContext, database: &Database) -> ModuleResult<TaskResult> {
+        let choice = self.choose_to_install(task, database).await?;
         let mut outcome = TaskResult::ok();
         if !choice.packages.is_empty() || self.state == State::Fixed {
             let verb = if self.state == State::BuildDep { "build-dep" } else { "install" };
@@ -216,8 +221,8 @@ impl Apt {
         Ok(outcome)
     }
 
-    async fn remove(&self, task: &ModuleContext) -> ModuleResult<TaskResult> {
-        let packages = self.choose_to_remove(task).await?;
+    async fn remove(&self, task: &ModuleContext, database: &Database) -> ModuleResult<TaskResult> {
+        let packages = self.choose_to_remove(task, database).await?;
         if packages.is_empty() {
             return Ok(TaskResult::ok());
         }
@@ -255,6 +260,14 @@ impl Apt {
             Err(failure(format!("'{shown}' failed: {}", complaint(&output)), &output))
         }
     }
+}
+
+/// One round trip tells whether there is anything to do. What fails here is asked again, for its complaint.
+async fn look(task: &ModuleContext) -> ModuleResult<(Age, Option<Database>)> {
+    let [list, marks] = Database::questions();
+    let [age, list, marks] = task.probe_all([script(update::AGE), list, marks]).await?;
+    let age = if age.succeeded() { Age::parse(&age.stdout_text()) } else { Age::read(task).await? };
+    Ok((age, list.succeeded().then(|| Database::parse(&list.stdout_text(), &marks.stdout_text()))))
 }
 
 fn did_something(output: &Output) -> bool {

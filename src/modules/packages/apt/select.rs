@@ -69,8 +69,11 @@ impl Apt {
         Ok(wishes)
     }
 
-    pub(super) async fn choose_to_remove(&self, task: &ModuleContext) -> ModuleResult<Vec<String>> {
-        let database = Database::read(task).await?;
+    pub(super) async fn choose_to_remove(
+        &self,
+        task: &ModuleContext,
+        database: &Database,
+    ) -> ModuleResult<Vec<String>> {
         let is_there = |wish: &Wish| {
             let local = database.packages.get(database.key(&wish.name));
             local.is_some_and(|local| local.is_unpacked && wish.accepts(&local.version) || self.purge)
@@ -78,11 +81,15 @@ impl Apt {
         Ok(self.wishes(task).await?.into_iter().filter(is_there).map(|wish| wish.name).collect())
     }
 
-    pub(super) async fn choose_to_install(&self, task: &ModuleContext) -> ModuleResult<Choice> {
+    pub(super) async fn choose_to_install(
+        &self,
+        task: &ModuleContext,
+        database: &Database,
+    ) -> ModuleResult<Choice> {
         if self.state == State::BuildDep {
             return Ok(Choice { packages: self.name.clone(), ..Choice::default() });
         }
-        let (database, mut wishes) = (Database::read(task).await?, self.wishes(task).await?);
+        let mut wishes = self.wishes(task).await?;
         let is_automatic =
             |wish: &&Wish| database.installed(&wish.name).is_some_and(|local| local.is_automatic);
         let mut choice = Choice::default();

@@ -17,37 +17,43 @@ parameters! {
 }
 
 /// Prints the present time, and when the lists last changed: in seconds, and exactly.
-const AGE: &str = r#"need apt-get; date +%s
+pub const AGE: &str = r#"need apt-get; date +%s
 stamp=/var/lib/apt/periodic/update-success-stamp
 [ -e $stamp ] || stamp=/var/lib/apt/lists
 stat -c '%Y %y' $stamp 2>/dev/null || echo 0"#;
 
-struct Age {
+pub struct Age {
     now: i64,
     updated: i64,
     exactly: String,
 }
 
 impl Age {
-    async fn read(task: &ModuleContext) -> ModuleResult<Self> {
-        let text = task.query(script(AGE)).await?;
+    pub async fn read(task: &ModuleContext) -> ModuleResult<Self> {
+        Ok(Self::parse(&task.query(script(AGE)).await?))
+    }
+
+    pub fn parse(text: &str) -> Self {
         let mut words = text.splitn(3, ['\n', ' ']);
         let mut number = || words.next().and_then(|word| word.parse().ok()).unwrap_or_default();
-        Ok(Self { now: number(), updated: number(), exactly: words.collect() })
+        Self { now: number(), updated: number(), exactly: words.collect() }
+    }
+
+    pub fn is_over(&self, seconds: u32) -> bool {
+        seconds == 0 || self.now.saturating_sub(self.updated) >= seconds.into()
     }
 }
 
 impl Refresh {
-    /// Updates lists that are at least `lifetime` seconds old, and gives the result's fields about them.
+    /// Updates the lists if they are stale, and gives the result's fields about them.
     pub(super) async fn if_stale(
         &self,
         task: &ModuleContext,
-        lifetime: Option<u32>,
+        mut age: Age,
+        is_stale: bool,
         lock_timeout: u32,
     ) -> ModuleResult<Map> {
-        let mut age = Age::read(task).await?;
-        let mut updated = lifetime
-            .is_some_and(|seconds| seconds == 0 || age.now.saturating_sub(age.updated) >= seconds.into());
+        let mut updated = is_stale;
         if updated && !task.check_mode {
             self.update(task, lock_timeout).await?;
             let before = std::mem::replace(&mut age, Age::read(task).await?);
