@@ -110,7 +110,9 @@ impl Drop for Server {
 }
 
 fn private_folder() -> io::Result<TempDir> {
-    let usual = Some(std::env::temp_dir()).filter(|path| path.as_os_str().len() <= LONGEST_TEMPORARY_PATH);
+    let usual = std::path::absolute(tempfile::env::temp_dir())
+        .ok()
+        .filter(|path| path.as_os_str().len() <= LONGEST_TEMPORARY_PATH);
     tempfile::Builder::new()
         .prefix("rplay-python-")
         .permissions(fs::Permissions::from_mode(0o700))

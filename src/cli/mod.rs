@@ -86,6 +86,10 @@ pub fn main() -> ExitCode {
     if let Some(code) = crate::host::answer_ssh_prompt() {
         return code;
     }
+    // An empty TMPDIR would otherwise mean the current folder, which is the user's project.
+    if std::env::temp_dir().as_os_str().is_empty() {
+        _ = tempfile::env::override_temp_dir("/tmp".as_ref());
+    }
     let outcome = run_command_line(std::env::args_os().collect());
     let code = outcome.unwrap_or_else(|error| {
         report::diagnostic(&error);

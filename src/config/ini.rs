@@ -7,11 +7,14 @@ use indexmap::IndexMap;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::value::{Origin, Source};
 
+#[derive(Clone)]
 pub struct Entry {
     /// `section.key`, with the key in lower case.
     pub key: String,
     pub value: String,
     pub origin: Origin,
+    /// It is written under `[DEFAULT]`, for whichever section can use it.
+    pub is_inherited: bool,
     section_length: usize,
 }
 
@@ -20,7 +23,7 @@ pub type Section = IndexMap<String, String>;
 /// Reads a file other than `ansible.cfg`. There a comment has to be on a line of its own.
 pub fn sections(path: &str, text: &str) -> Result<IndexMap<String, Section>> {
     let mut sections = IndexMap::<String, Section>::new();
-    for entry in entries(&Source::new(path, text), |line| line)? {
+    for entry in entries(&Source::new(path, text), |line| line)?.0 {
         let (section, key) = entry.key.split_at(entry.section_length);
         sections.entry(section.into()).or_default().insert(key.replacen('.', "", 1), entry.value);
     }
@@ -28,10 +31,20 @@ pub fn sections(path: &str, text: &str) -> Result<IndexMap<String, Section>> {
 }
 
 pub fn parse(source: &Arc<Source>) -> Result<Vec<Entry>> {
-    entries(source, without_comment)
+    let (mut entries, sections) = entries(source, without_comment)?;
+    let defaults: Vec<_> = entries.extract_if(.., |entry| entry.key.starts_with("DEFAULT.")).collect();
+    for (section, default) in sections.iter().flat_map(|section| defaults.iter().map(move |it| (section, it)))
+    {
+        let key = default.key.replacen("DEFAULT", section, 1);
+        if entries.iter().all(|entry| entry.key != key) {
+            entries.push(Entry { key, is_inherited: true, section_length: section.len(), ..default.clone() });
+        }
+    }
+    Ok(entries)
 }
 
-fn entries(source: &Arc<Source>, uncommented: fn(&str) -> &str) -> Result<Vec<Entry>> {
+/// With the names of the sections.
+fn entries(source: &Arc<Source>, uncommented: fn(&str) -> &str) -> Result<(Vec<Entry>, Vec<&str>)> {
     let mut entries: Vec<Entry> = Vec::new();
     let mut sections: Vec<&str> = Vec::new();
     // The indentation of the last key, while deeper lines would continue its value.
@@ -69,12 +82,13 @@ fn entries(source: &Arc<Source>, uncommented: fn(&str) -> &str) -> Result<Vec<En
                 key,
                 value: value.trim().to_owned(),
                 origin,
+                is_inherited: false,
                 section_length: section.len(),
             });
             open_indent = Some(indent);
         }
     }
-    Ok(entries)
+    Ok((entries, sections))
 }
 
 /// `#` starts a comment only at the start of a line, `;` after any space too.

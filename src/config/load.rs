@@ -86,6 +86,10 @@ impl Settings {
         let Some((given, entry)) = find_given(definition.keys, definition.variables, entries, env) else {
             return Ok(());
         };
+        // Wrappers export these empty, and Ansible then takes the default.
+        if entry.is_none() && given.text.is_empty() && (definition.get)(self).type_name() == "int" {
+            return Ok(());
+        }
         let base = entry.and_then(|entry| entry.origin.source.path.parent()).unwrap_or(cwd);
         (definition.set)(self, &given.text, base).map_err(|expected| {
             let name = entry.map_or(given.place.trim_start_matches("env: "), |entry| &entry.key);

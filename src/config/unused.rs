@@ -132,7 +132,7 @@ fn unknown_key(entry: &Entry) -> Option<Diagnostic> {
         let unused = rows().map(|row| row.1);
         DEFINITIONS.iter().flat_map(|definition| definition.keys.iter().copied()).chain(unused)
     };
-    if known().any(|key| key == entry.key) {
+    if entry.is_inherited || known().any(|key| key == entry.key) {
         return None;
     }
     let warning =

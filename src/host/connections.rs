@@ -49,9 +49,10 @@ impl Connections {
             let shells =
                 Shells::new(target.transport.clone(), observer.clone(), processes.clone(), ssh.clone());
             match target.transport.clone() {
-                Transport::Local { folder } => {
-                    Arc::new(Controller { local: Local { folder, observer, processes }, shells })
-                }
+                Transport::Local { folder } => Arc::new(Controller {
+                    local: Local { folder, observer, processes, locales: Arc::default() },
+                    shells,
+                }),
                 Transport::Plugin(plugin) => {
                     Arc::new(Bridged::new(*plugin, observer, plugins_closing.clone()))
                 }

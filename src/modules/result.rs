@@ -140,7 +140,7 @@ impl TaskResult {
             Status::Ok => values.set("failed", false),
             Status::Skipped => values = values.with("failed", false).with("skipped", true),
             Status::Failed => values.set("failed", true),
-            Status::Unreachable => values.set("unreachable", true),
+            Status::Unreachable => values = values.with("failed", false).with("unreachable", true),
         }
         values.update(&self.fields);
         values

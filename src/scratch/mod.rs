@@ -22,7 +22,7 @@ pub struct Scratch {
 impl Scratch {
     /// A folder named `rplay-PURPOSE-*` among the system's temporary files.
     pub fn new(purpose: &str) -> io::Result<Self> {
-        Self::make(&std::env::temp_dir(), &format!("rplay-{purpose}-"))
+        Self::make(&tempfile::env::temp_dir(), &format!("rplay-{purpose}-"))
     }
 
     /// A hidden folder in `parent`, from which a rename can put a file in place.

@@ -63,7 +63,8 @@ pub fn run(settings: &Settings, vault: &Vault, access: Access, request: &Request
     let listed = read_all(&files, &synced.root)?;
     // A dry run leaves no trace in the project.
     let _turn = if request.dry_run { None } else { Some(take_turn(synced, &fetcher)?) };
-    let staging = Staging::inside(&if request.dry_run { std::env::temp_dir() } else { synced.folder() })?;
+    let staging =
+        Staging::inside(&if request.dry_run { tempfile::env::temp_dir() } else { synced.folder() })?;
     let mut pins = old.clone();
     if request.upgrade {
         pins.forget_versions();

@@ -7,7 +7,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::signature::{self, Parameter};
 use super::syntax::{Place, Span};
-use crate::value::{Map, Text, Value};
+use crate::value::{List, Map, Text, Value};
 
 /// The addresses of a template and of its file, its line, and a part of it.
 type Spot = (usize, Option<(usize, u32)>, Span);
@@ -18,6 +18,7 @@ pub struct Memory {
     warned: Mutex<HashSet<Spot>>,
     omitted: Mutex<Notes<Map, Vec<Value>>>,
     invocations: Mutex<Notes<Map, Value>>,
+    field_names: Mutex<Notes<List, &'static [&'static str]>>,
     explicit_text: Mutex<Notes<str, ()>>,
     /// With the vault that it came from.
     decrypted: Mutex<Notes<str, Text>>,
@@ -56,6 +57,16 @@ impl Memory {
 
     pub fn invocation_of(&self, result: &Arc<Map>) -> Option<Value> {
         self.invocations.lock().get(result).cloned()
+    }
+
+    /// Records that a tuple is one of Python's named ones.
+    pub fn note_field_names(&self, tuple: &Arc<List>, names: &'static [&'static str]) {
+        self.field_names.lock().insert(tuple, names);
+    }
+
+    pub fn field(&self, tuple: &Arc<List>, name: &str) -> Option<Value> {
+        let position = self.field_names.lock().get(tuple)?.iter().position(|known| *known == name)?;
+        tuple.get(position).cloned()
     }
 
     /// Records text that a filter such as `to_json` made on purpose.

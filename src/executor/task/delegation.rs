@@ -114,7 +114,7 @@ pub fn with_connection_defaults(
         &["ansible_connection"],
         keyword(Keyword::Connection).or_else(|| Some((&settings.connection).into())),
     );
-    offer(ADDRESS, Some(delegate.map_or(&executor.host, |delegate| &delegate.shown.name).into()));
+    offer(ADDRESS, Some(delegate.map_or(&*executor.host, |delegate| &delegate.shown.written).into()));
     offer(USER, keyword(Keyword::RemoteUser).or_else(|| settings.remote_user.as_ref().map(Value::from)));
     offer(PORT, keyword(Keyword::Port).or_else(|| settings.remote_port.map(Value::from)));
     offer(KEY, settings.private_key_file.as_deref().map(Value::from));

@@ -117,7 +117,7 @@ async fn run_as_job(call: &Call, limit: u64, executor: &TaskExecutor) -> Result<
 }
 
 async fn await_job(job: &Value, limit: u64, call: &Call, executor: &TaskExecutor) -> Result<TaskResult> {
-    let task = ModuleContext { async_limit: None, ..call.task.clone() };
+    let task = ModuleContext { async_limit: None, check_mode: false, ..call.task.clone() };
     let status = modules::find("async_status").ok_or_else(|| Diagnostic::new("`async_status` is missing"))?;
     let ask = |mode: &str| status.run(Map::new().with("jid", job).with("mode", mode), &task);
     let report = |result: &TaskResult| {

@@ -97,7 +97,7 @@ impl LoopSummary {
         if self.statuses.contains(&Status::Unreachable) {
             whole = match status {
                 Status::Failed => whole.with("unreachable", true),
-                _ => TaskResult { status: Status::Unreachable, ..whole.with("failed", false) },
+                _ => TaskResult { status: Status::Unreachable, ..whole },
             };
         }
         for field in Notice::ALL.map(Notice::field) {

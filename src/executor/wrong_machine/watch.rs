@@ -132,7 +132,7 @@ async fn borrow(read: &Read<'_>, holder: &Holder) -> Result<Option<(Scratch, Con
     let path = holder.host.expand_path(&read.path).await?;
     let file = holder.host.request(Inspect::new(path.clone()).following()).await?;
     let Some(file) = file.filter(|file| file.kind == FileKind::File) else { return Ok(None) };
-    let failed = |error| Diagnostic::io("make a file in", &std::env::temp_dir(), &error);
+    let failed = |error| Diagnostic::io("make a file in", &tempfile::env::temp_dir(), &error);
     let folder = Scratch::new("borrowed").map_err(failed)?;
     let copy = ControllerPath::new(folder.path().join(to_path(paths::base_name(&read.path))));
     holder

@@ -145,7 +145,7 @@ pub fn is_writable(folder: &Path) -> bool {
 
 impl Local {
     pub(super) fn make_temporary(&self, request: &MakeTemporary) -> io::Result<HostPath> {
-        let usual = [std::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
+        let usual = [tempfile::env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
         let folder: PathBuf = match &request.within {
             Some(folder) => self.path(folder),
             None => {

@@ -3,6 +3,7 @@
 mod change;
 mod command;
 mod inspect;
+mod locale;
 mod write;
 
 use std::io;
@@ -24,6 +25,7 @@ pub struct Local {
     pub folder: Option<PathBuf>,
     pub observer: Observer,
     pub processes: Arc<Processes>,
+    pub locales: Arc<locale::Locales>,
 }
 
 pub fn platform() -> &'static Arc<Platform> {

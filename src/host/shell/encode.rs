@@ -23,6 +23,7 @@ static FUNCTIONS: LazyLock<String> = LazyLock::new(|| {
     let files = [
         include_str!("session.sh"),
         include_str!("command.sh"),
+        include_str!("../locale.sh"),
         include_str!("inspect.sh"),
         include_str!("login.sh"),
         include_str!("change.sh"),
@@ -242,6 +243,9 @@ fn command(command: &Command, serial: u64, spell: impl Fn(&str) -> String) -> St
     if command.path_to_widen().is_some() {
         setup += "_widen_path;";
     }
+    if command.prefers_utf8 {
+        setup += "_prefer_utf8;";
+    }
     if let (true, [_, _, script, _, arguments @ ..]) = (command.is_probe, &command.words[..]) {
         return arguments
             .iter()
@@ -255,8 +259,9 @@ fn command(command: &Command, serial: u64, spell: impl Fn(&str) -> String) -> St
     let (format, input) = command.stdin.as_deref().map(printable).unwrap_or_default();
     let (creates, removes, dry_run) = (glob(&command.creates), glob(&command.removes), flag(command.dry_run));
     let (serial, spared) = (serial.to_string(), flag(command.is_transaction));
-    let start =
-        call("_run", &[&serial, &folder, &creates, &removes, dry_run, spared, &setup, format, &input]);
+    // The session's own shell can remember the answer, which a command's cannot.
+    let run = if command.prefers_utf8 { "_find_ctype; _run" } else { "_run" };
+    let start = call(run, &[&serial, &folder, &creates, &removes, dry_run, spared, &setup, format, &input]);
     let words = odd_variables.into_iter().chain(command.full_words().map(spell));
     words.fold(start, |code, word| code + " " + &word)
 }

@@ -296,7 +296,7 @@ enum Role {
 /// ssh makes the socket private and removes it when it ends, so a killed run leaves nothing behind.
 fn socket_path() -> Result<Option<PathBuf>> {
     let folders =
-        [Some(std::env::temp_dir()), Some("/tmp".into()), Some("/dev/shm".into()), std::env::home_dir()];
+        [Some(tempfile::env::temp_dir()), Some("/tmp".into()), Some("/dev/shm".into()), std::env::home_dir()];
     let name = format!("rplay-{}", random_name()?);
     let is_fit = |folder: &PathBuf| {
         folder.join(&name).as_os_str().len() <= sharing::LONGEST_SOCKET

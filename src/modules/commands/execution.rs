@@ -65,10 +65,11 @@ impl Execution {
             dry_run: task.check_mode,
             live: task.is_live(),
             keeps_path: true,
+            prefers_utf8: true,
             ..Command::default()
         };
         let plan = Plan::new(&command, shown, self.strip_empty_ends);
-        if let Some(limit) = task.async_limit.filter(|_| !task.check_mode) {
+        if let Some(limit) = task.async_limit {
             let job = self.start_job(command, &plan, Duration::from_secs(limit), task).await?;
             return Ok(job_outcome(TaskResult::changed(true), &job, false));
         }
@@ -165,7 +166,7 @@ impl Plan {
         }
     }
 
-    fn not_run(&self, outcome: TaskResult, reason: NotRun, check_mode: bool) -> TaskResult {
+    fn not_run(&self, mut outcome: TaskResult, reason: NotRun, check_mode: bool) -> TaskResult {
         let guarded = |outcome: TaskResult, glob: Value, fact: &str| {
             let verb = if check_mode { "Would" } else { "Did" };
             outcome
@@ -181,7 +182,8 @@ impl Plan {
                 outcome.with("msg", "Command would have run if not in check mode")
             }
             NotRun::NoFolder => {
-                outcome.with("rc", Value::Null).fail("Unable to change directory before execution.")
+                outcome.fields.take("rc");
+                outcome.fail("Unable to change directory before execution.")
             }
             NotRun::NoProgram => self.unstartable(2),
             NotRun::NotExecutable => self.unstartable(13),

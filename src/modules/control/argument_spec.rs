@@ -210,7 +210,12 @@ impl Level<'_> {
     }
 
     fn descend(&self, name: &Value, option: &Value, findings: &mut Findings) {
-        let Some(options) = option.get("options").and_then(Value::as_map) else { return };
+        let word = |key| option.get(key).and_then(Value::as_str);
+        let holds_maps =
+            matches!((word("type"), word("elements")), (Some("dict"), _) | (Some("list"), Some("dict")));
+        let Some(options) = option.get("options").and_then(Value::as_map).filter(|_| holds_maps) else {
+            return;
+        };
         let path = [self.path, &[name.to_string()]].concat();
         let mut values: Vec<Map> = (self.arguments.get(name).map_or(&[][..], Value::one_or_many).iter())
             .filter_map(|value| value.as_map().cloned())

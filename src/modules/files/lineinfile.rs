@@ -1,5 +1,7 @@
 use super::SaveOptions;
 use super::edit::{Decision, Subject, missing};
+use crate::diagnostic::Kind;
+use crate::host::Inspect;
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
 use crate::pycompat::{Encoding, PythonRegex, universal_newlines};
@@ -46,7 +48,19 @@ impl Module for Lineinfile {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {
         self.check(task)?;
         let subject = Subject { path: &self.path, encoding: self.encoding, follow: true };
-        let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await?;
+        let edited = task.edit(&subject, &self.options, &|text| self.decide(text)).await;
+        if edited.is_err()
+            && self.state == Presence::Absent
+            && let Err(error) = task.host.request(Inspect::new(&self.path).following()).await
+            && error.kind == Kind::Denied
+        {
+            task.warn(format!(
+                "as in Ansible, a file that is out of reach counts as absent: {}",
+                error.message
+            ));
+            return Ok(TaskResult::ok().with("msg", "file not present"));
+        }
+        let edited = edited?;
         Ok(edited.outcome_with_diffs(task, "backup"))
     }
 

@@ -2,15 +2,17 @@
 
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
+use jiff::fmt::temporal::Pieces;
 use jiff::tz::{Offset, TimeZone};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::pycompat::{civil_time, strftime};
+use crate::pycompat::{civil_time, strftime, strptime};
 use crate::template::function::{Call, Function, Table, tuple};
 use crate::value::Value;
 
 const CALENDAR: &[Function] = &[
     Function::new("ctime", "", "", |call| formatted(call, "%a %b %e %H:%M:%S %Y")),
+    Function::new("fromisoformat", "date_string", "", from_iso_format),
     Function::new("isocalendar", "", "", iso_calendar),
     Function::new("isoformat", "sep='T', timespec='auto'", "", iso_format),
     Function::new("isoweekday", "", "", |call| {
@@ -18,6 +20,8 @@ const CALENDAR: &[Function] = &[
     }),
     Function::new("replace", "**fields", "", replace),
     Function::new("strftime", "format", "", |call| formatted(call, call.str("format")?)),
+    Function::new("timetuple", "", "", |call| Ok(time_tuple(call, moment(call).0, -1))),
+    Function::new("today", "", "", |call| Ok(like_input(call, present(call, false)?, None))),
     Function::new("toordinal", "", "", |call| {
         Ok((moment(call).0.date().duration_since(Date::constant(1, 1, 1)).as_hours() / 24 + 1).into())
     }),
@@ -27,14 +31,27 @@ const CALENDAR: &[Function] = &[
 ];
 
 const CLOCK: &[Function] = &[
-    Function::new("astimezone", "", "", in_local_zone),
+    Function::new("astimezone", "tz=None", "", in_local_zone),
     Function::new("date", "", "", |call| Ok(Value::Date(moment(call).0.date()))),
+    Function::new("dst", "", "", |_| Ok(Value::Null)),
     Function::new("fromtimestamp", "timestamp", "", |call| from_timestamp(call, false)),
+    Function::new("now", "", "", |call| Ok(Value::DateTime(present(call, false)?, None))),
+    Function::new("strptime", "string, format", "", |call| {
+        strptime(call.str("string")?, call.str("format")?)
+    }),
     Function::new("time", "", "", |call| {
         Ok(call.input.to_string().split_once(' ').map_or("", |(_, time)| time).into())
     }),
     Function::new("timestamp", "", "", |call| Ok((instant(call)?.as_microsecond() as f64 / 1e6).into())),
+    Function::new("tzname", "", "", |call| {
+        if moment(call).1.is_some() { formatted(call, "%Z") } else { Ok(Value::Null) }
+    }),
     Function::new("utcfromtimestamp", "timestamp", "", |call| from_timestamp(call, true)),
+    Function::new("utcnow", "", "", |call| Ok(Value::DateTime(present(call, true)?, None))),
+    Function::new("utctimetuple", "", "", |call| match moment(call) {
+        (time, None) => Ok(time_tuple(call, time, 0)),
+        _ => Ok(time_tuple(call, civil_time(instant(call)?, true), 0)),
+    }),
     Function::new("utcoffset", "", "", |call| {
         Ok(moment(call).1.map(|zone| Value::Duration(zone.duration_since(Offset::UTC))).into())
     }),
@@ -72,7 +89,52 @@ fn formatted(call: &Call, format: &str) -> Result<Value> {
     strftime(time, zone, format).map(Value::from)
 }
 
+fn present(call: &Call, in_utc: bool) -> Result<DateTime> {
+    Ok(civil_time(call.caller.scope.permit()?.now(), in_utc))
+}
+
+/// A date if the input is one, and otherwise a time.
+fn like_input(call: &Call, time: DateTime, zone: Option<Offset>) -> Value {
+    if matches!(call.input, Value::Date(_)) { Value::Date(time.date()) } else { Value::DateTime(time, zone) }
+}
+
+fn from_iso_format(call: &Call) -> Result<Value> {
+    let pieces = Pieces::parse(call.str("date_string")?).map_err(out_of_range)?;
+    let time = pieces.date().to_datetime(pieces.time().unwrap_or(Time::MIN));
+    Ok(like_input(call, time, pieces.to_numeric_offset()))
+}
+
+/// A tuple whose elements also have names.
+fn named(call: &Call, names: &'static [&'static str], parts: impl IntoIterator<Item = i32>) -> Value {
+    let whole = tuple(parts);
+    if let (Value::List(list), Some(context)) = (&whole, call.caller.context) {
+        context.templar().memory().note_field_names(list, names);
+    }
+    whole
+}
+
+fn time_tuple(call: &Call, time: DateTime, daylight_saving: i8) -> Value {
+    let names =
+        &["tm_year", "tm_mon", "tm_mday", "tm_hour", "tm_min", "tm_sec", "tm_wday", "tm_yday", "tm_isdst"];
+    let small = [
+        time.month(),
+        time.day(),
+        time.hour(),
+        time.minute(),
+        time.second(),
+        time.weekday().to_monday_zero_offset(),
+    ];
+    let parts = [time.year()]
+        .into_iter()
+        .chain(small.map(i16::from))
+        .chain([time.day_of_year(), daylight_saving.into()]);
+    named(call, names, parts.map(i32::from))
+}
+
 fn in_local_zone(call: &Call) -> Result<Value> {
+    if call.given("tz").is_some() {
+        return Err(Diagnostic::new("`tz` can only be `None`"));
+    }
     let instant = instant(call)?;
     Ok(Value::DateTime(civil_time(instant, false), Some(TimeZone::system().to_offset(instant))))
 }
@@ -88,7 +150,7 @@ fn iso_calendar(call: &Call) -> Result<Value> {
     let date = moment(call).0.date().iso_week_date();
     let parts: [i32; 3] =
         [date.year().into(), date.week().into(), date.weekday().to_monday_one_offset().into()];
-    Ok(tuple(parts))
+    Ok(named(call, &["year", "week", "weekday"], parts))
 }
 
 fn iso_format(call: &Call) -> Result<Value> {
@@ -131,10 +193,5 @@ fn replace(call: &Call) -> Result<Value> {
             _ => return Err(invalid()),
         };
     }
-    let time = changed.build().map_err(out_of_range)?;
-    Ok(if matches!(call.input, Value::Date(_)) {
-        Value::Date(time.date())
-    } else {
-        Value::DateTime(time, zone)
-    })
+    Ok(like_input(call, changed.build().map_err(out_of_range)?, zone))
 }

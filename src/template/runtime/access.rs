@@ -85,6 +85,10 @@ impl Evaluator<'_> {
                 "list" => pair.get(1)?,
                 _ => None,
             },
+            Item::List(tuple) if tuple.is_tuple => {
+                let memory = self.context().templar().memory();
+                tuple.untouched().and_then(|(tuple, _)| memory.field(&tuple, name)).map(Item::data)
+            }
             _ => None,
         })
     }

@@ -2,7 +2,7 @@
 
 mod filters;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 pub use filters::name_glob;
 use filters::{FileType, Filters, FindFilter};
@@ -104,18 +104,23 @@ impl Find {
         task: &ModuleContext,
     ) -> Result<()> {
         let (tree, now) = self.walk(root, filter.needs_clock(), task).await?;
+        let tree = match tree {
+            Ok(tree) => tree,
+            Err(closed) => return Ok(findings.skipped.set(root.as_str(), &closed.message)),
+        };
         let Some(mut tree) = tree else {
             findings.skipped.set(root.as_str(), format!("'{root}' is not a directory"));
             return Ok(());
         };
         for problem in &tree.problems {
-            let named = tree
-                .entries
-                .iter()
-                .map(|(name, _)| name)
-                .filter(|name| problem.contains(&format!("./{name}")));
-            let place = named.max_by_key(|name| name.len()).map_or(root.clone(), |name| root.join(name));
-            findings.skipped.set(place.as_str(), problem);
+            let named = tree.entries.iter().filter(|(name, _)| problem.contains(&format!("./{name}")));
+            match named.max_by_key(|(name, _)| name.len()) {
+                // A link that cannot be followed is an entry like any other.
+                Some((_, file)) if file.kind == FileKind::Link => {}
+                named => findings
+                    .skipped
+                    .set(named.map_or(root.clone(), |(name, _)| root.join(name)).as_str(), problem),
+            }
         }
         findings.examined += tree.entries.len();
         tree.entries.sort_by_cached_key(|(name, file)| {
@@ -145,24 +150,30 @@ impl Find {
         Ok(())
     }
 
-    /// The entries as they are themselves, and the host's time if it is needed.
+    /// The entries as they are themselves, or why the folder cannot be listed, and the host's time if it is needed.
     async fn walk(
         &self,
         root: &HostPath,
         with_clock: bool,
         task: &ModuleContext,
-    ) -> Result<(Option<Tree>, f64)> {
+    ) -> Result<(Result<Option<Tree>>, f64)> {
         // Ansible lists, and counts as examined, one level more than it takes.
         let depth = self.deepest().map(|depth| depth.saturating_add(self.recurse.into()));
         let walk = |follow| Walk { path: root.clone(), depth, follow, ..Walk::default() };
         let mut batch = task.host.batch();
-        let tree = batch.attempt(walk(self.follow && self.recurse));
+        let follows = self.follow && self.recurse;
+        let tree = batch.attempt(walk(follows));
+        // Following leaves out a link that leads in a circle, or into a closed folder.
+        let unfollowed = follows.then(|| batch.attempt(walk(false)));
         let clock = with_clock.then(|| batch.attempt(Command::new(["date", "+%s"])));
         let mut answers = batch.send().await?;
-        let mut tree = answers.take(tree)?;
+        let mut tree = answers.take(tree);
         let clock = clock.map(|ticket| answers.take(ticket)).transpose()?.unwrap_or_default();
-        if let Some(tree) = tree.as_mut().filter(|_| self.follow && self.recurse) {
-            let only = Some(tree.entries.iter().map(|(name, _)| name.clone()).collect());
+        if let (Ok(Some(tree)), Some(unfollowed)) = (&mut tree, unfollowed) {
+            let unfollowed = answers.take(unfollowed)?.unwrap_or_default().entries;
+            let names: BTreeSet<_> =
+                tree.entries.iter().chain(&unfollowed).map(|(name, _)| name.clone()).collect();
+            let only = Some(names.into_iter().collect());
             tree.entries = task.host.request(Walk { only, ..walk(false) }).await?.unwrap_or_default().entries;
         }
         Ok((tree, clock.stdout_text().trim().parse().unwrap_or_default()))

@@ -89,6 +89,8 @@ fn settings(request: &Request<'_>, cookies: &Map, decompress: bool) -> Result<St
     let mut file =
         Settings("silent\nshow-error\ngloboff\nspeed-limit = 1\nproto = \"=http,https,ftp,file\"\n".into());
     file.set("url", Some(&request.url));
+    // Only where it matters, since the curl of RHEL 7 lacks it.
+    file.switch("path-as-is", request.url.contains("/."));
     file.set("connect-timeout", Some(&timeout));
     file.set("speed-time", Some(&timeout));
     file.set("user-agent", Some(&client.http_agent));

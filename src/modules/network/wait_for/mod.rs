@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use port::{Answer, Port};
 use search::{FileSearch, Groups, search_bytes};
 
+use crate::diagnostic::Kind;
 use crate::host::Inspect;
 use crate::modules::files::file_fields;
 use crate::modules::prelude::*;
@@ -131,7 +132,19 @@ impl WaitFor {
         let mut search = FileSearch::default();
         loop {
             let content_up_to = pattern.map(|_| search::CHUNK as u64);
-            let file = task.host.request(Inspect { content_up_to, ..Inspect::new(path).following() }).await?;
+            let look = || Inspect::new(path).following();
+            let file = match task.host.request(Inspect { content_up_to, ..look() }).await {
+                Err(error) if error.kind == Kind::Denied && self.wants_it_gone() => {
+                    task.warn(format!(
+                        "as in Ansible, a path that is out of reach counts as gone: {}",
+                        error.message
+                    ));
+                    None
+                }
+                // It may yet become readable.
+                Err(error) if error.kind == Kind::Denied => task.host.request(look()).await?,
+                file => file?,
+            };
             let found = match (&file, pattern) {
                 (None, _) => None,
                 (Some(_), None) => Some(Groups::default()),

@@ -106,5 +106,6 @@ impl Service {
 
 /// The daemon inherits this environment, so its locale is left as it is.
 fn init_script(name: &str, verb: &str) -> Command {
-    Command { environment: Vec::new(), ..tool([&format!("/etc/init.d/{name}"), verb]) }.in_folder("/")
+    Command { environment: Vec::new(), prefers_utf8: true, ..tool([&format!("/etc/init.d/{name}"), verb]) }
+        .in_folder("/")
 }
