@@ -23,6 +23,9 @@ pub struct ResumeFlags {
     /// Go on where an earlier run of the same command stopped
     #[arg(long, value_name = "ID", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with = "check")]
     resume: Option<String>,
+    /// Have the hosts that failed go on from this earlier task
+    #[arg(long, value_name = "TASK", requires = "resume")]
+    resume_at: Option<String>,
     /// If something that a finished task used has changed: keep its result, or go on from that task again
     #[arg(long, value_name = "CHOICE", requires = "resume", value_parser = PossibleValuesParser::new(["keep", "again"]))]
     resume_changed: Option<String>,
@@ -38,7 +41,7 @@ impl From<ResumeFlags> for Resume {
     fn from(flags: ResumeFlags) -> Self {
         let choice = |word: String| if word == "again" { Choice::Again } else { Choice::Keep };
         let (on_change, on_command) = (flags.resume_changed.map(choice), flags.resume_command.map(choice));
-        Self { token: flags.resume, streams: flags.journal, on_change, on_command }
+        Self { token: flags.resume, streams: flags.journal, at: flags.resume_at, on_change, on_command }
     }
 }
 
@@ -84,10 +87,16 @@ pub async fn journal(project: &Arc<Project>, paths: &[PathBuf]) -> Result<Journa
     Ok(Journal::resume(project, &run.journal, stopped)?)
 }
 
+const GO_ON: &str = "To go on where this run stopped, repeat its command with";
+
 /// Gives the line that says how to resume the run.
 pub fn close(run: &Run, has_succeeded: bool) -> Option<String> {
+    run.journal.unreached().filter(|_| has_succeeded).into_iter().for_each(|it| run.project.events.warn(it));
     match run.journal.close(has_succeeded)? {
-        Ok(flag) => Some(format!("To go on where this run stopped, repeat its command with {flag}")),
+        Ok(flag) if run.journal.is_resumed() => Some(format!(
+            "If a check has failed over an old result, `--resume-at TASK` repeats the task that gave it.\n{GO_ON} {flag}"
+        )),
+        Ok(flag) => Some(format!("{GO_ON} {flag}")),
         Err(problem) => {
             run.project.events.warn(problem.note("the run cannot be resumed", None));
             None

@@ -144,7 +144,12 @@ async fn run_until_interrupted(run: &Arc<Run>, playbooks: Vec<Playbook>) -> Fall
     // In a task of its own, so that a signal is seen while a lookup blocks the run.
     let mut running = tokio::spawn(run_playbooks(Arc::clone(run), playbooks));
     let ending = tokio::select! {
-        ending = &mut running => Some(ending.map_err(|error| Diagnostic::new(format!("rplay failed: {error}")))??),
+        ending = &mut running => {
+            let ending = ending.unwrap_or_else(|error| Err(Diagnostic::new(format!("rplay failed: {error}")).into()));
+            // The other hosts must start nothing that the journal would miss.
+            Some(ending.inspect_err(|_| run.project.scope.cancellation().cancel())?)
+        }
+        () = hangup(), if run.journal.is_recording() => None,
         _ = interrupt.recv() => None,
         _ = terminate.recv() => None,
     };
@@ -163,4 +168,16 @@ async fn run_until_interrupted(run: &Arc<Run>, playbooks: Vec<Playbook>) -> Fall
             INTERRUPTED
         }
     }))
+}
+
+/// Ends when the terminal goes, unless rplay is to outlive that, as under `nohup`.
+async fn hangup() {
+    // A program inherits that a signal is ignored, and so can tell.
+    let mut shell = tokio::process::Command::new("/bin/sh");
+    let has_survived =
+        shell.args(["-c", "kill -s HUP $$"]).status().await.map_or(true, |status| status.success());
+    match (!has_survived).then(|| signal(SignalKind::hangup())) {
+        Some(Ok(mut hangups)) => _ = hangups.recv().await,
+        _ => std::future::pending().await,
+    }
 }

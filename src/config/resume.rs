@@ -6,6 +6,8 @@ pub struct Resume {
     pub token: Option<String>,
     /// Write the journal as the run goes.
     pub streams: bool,
+    /// The name of a finished task to go on from.
+    pub at: Option<String>,
     /// For a finished task that used something which has changed.
     pub on_change: Option<Choice>,
     /// For a command that was under way.

@@ -37,8 +37,8 @@ pub struct Command {
     /// The user's own program, which gets the task's `PATH` as it is. Any other command gets the host's
     /// folders after the task's, and a script hands the task's on with `Command::RESTORE_PATH`.
     pub keeps_path: bool,
-    /// In the C locale it gets a UTF-8 `LC_CTYPE`, as from the Python of one of Ansible's modules.
-    pub prefers_utf8: bool,
+    /// It gets the locale that one of Ansible's modules would give it. See `locale.sh`.
+    pub chooses_locale: bool,
 }
 
 impl Command {

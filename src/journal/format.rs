@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::values::{StoredResult, StoredValue};
+use crate::vars::HOST_LISTS;
 
 /// Stands for something that only has to be compared.
 pub type Digest = [u8; 16];
@@ -52,14 +53,21 @@ pub enum Progress {
     /// The loop's list, with what had been read by then.
     Listed(StoredValue, Vec<(Use, Digest)>),
     /// A command for this item is about to be sent.
-    Started(Digest),
+    Started(ItemMark),
     /// It failed, and is known to be over.
-    Settled(Digest),
-    ItemFinished(Digest, StoredResult),
+    Settled(ItemMark),
+    ItemFinished(ItemMark, StoredResult),
     /// Whether the task may have changed something without the run's hearing of it.
     InDoubt(bool),
     /// What the items had used by the time that the task failed.
     Used(Vec<(Use, Digest)>),
+}
+
+/// What identifies an item. Its place tells equal ones apart.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ItemMark {
+    pub value: Digest,
+    pub index: usize,
 }
 
 /// What identifies a task.
@@ -88,6 +96,14 @@ pub enum Use {
 }
 
 impl Use {
+    pub fn is_groups(&self) -> bool {
+        matches!(self, Self::Variable { name, .. } if name == "groups")
+    }
+
+    pub fn lists_hosts(&self) -> bool {
+        matches!(self, Self::Variable { name, .. } if HOST_LISTS.contains(&name.as_str()))
+    }
+
     pub fn describe(&self) -> String {
         match self {
             Self::Keywords => "a keyword of its play, role or block".into(),

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::format::{Digest, Entry, Finished, HostEntry, Mark, Progress, Use};
+use super::format::{Digest, Entry, Finished, HostEntry, ItemMark, Mark, Progress, Use};
+use super::listing;
 use super::values::{StoredResult, StoredValue};
+use crate::diagnostic::{Diagnostic, Kind, Result};
 
 #[derive(Default)]
 pub struct History {
@@ -21,6 +23,9 @@ pub struct History {
 pub struct HostHistory {
     pub finished: Vec<Finished>,
     pub begun: Vec<Begun>,
+    has_failed: bool,
+    /// The tasks that made a change after the failure.
+    cleanups: Vec<Mark>,
 }
 
 /// A task that a host did not finish.
@@ -28,9 +33,9 @@ pub struct HostHistory {
 pub struct Begun {
     pub mark: Mark,
     pub list: Option<(StoredValue, Vec<(Use, Digest)>)>,
-    pub items: Vec<(Digest, StoredResult)>,
+    pub items: Vec<(ItemMark, StoredResult)>,
     /// The items whose command may or may not have run.
-    pub under_way: Vec<Digest>,
+    pub under_way: Vec<ItemMark>,
     pub is_in_doubt: bool,
     pub uses: Vec<(Use, Digest)>,
 }
@@ -52,6 +57,48 @@ impl History {
         }
         history
     }
+
+    /// Drops the results from the last task of this name on, for the hosts that failed, or for all if none did.
+    pub fn go_back_to(&mut self, name: &str) -> Result<()> {
+        let has_any_failed = self.hosts.values().any(|past| past.has_failed);
+        let is_named =
+            |task: &Finished| task.mark.title == name || task.mark.title.ends_with(&format!(" : {name}"));
+        let mut is_found = false;
+        for past in self.hosts.values_mut().filter(|past| past.has_failed || !has_any_failed) {
+            let Some(start) = past.finished.iter().rposition(is_named) else { continue };
+            is_found = true;
+            past.cleanups.clear();
+            past.begun.iter_mut().for_each(|begun| begun.items.clear());
+            let doubts = past.finished.drain(start..).filter(|task| task.result.notifies());
+            past.begun.extend(doubts.map(|task| Begun::in_doubt(&task.mark)));
+        }
+        let message =
+            || format!("`--resume-at` names \"{name}\", but no host that stopped had finished such a task");
+        if is_found { Ok(()) } else { Err(Diagnostic::of(Kind::Usage, message())) }
+    }
+
+    /// The error for commands whose outcome nobody knows; `None` if there are none.
+    pub fn under_way(&self) -> Option<Diagnostic> {
+        let begun =
+            self.hosts.iter().flat_map(|(host, past)| past.begun.iter().map(move |begun| (begun, host)));
+        let commands =
+            begun.filter(|(begun, _)| !begun.under_way.is_empty()).map(|(begun, host)| (&begun.mark, host));
+        let error = Diagnostic::of(
+            Kind::Usage,
+            "a command was under way when the run stopped, and may or may not have finished",
+        );
+        let hint = "look at the host; then add `--resume-command again` to run it again, or `--resume-command done` to count it as done";
+        listing::of_tasks(error.hint(hint), commands)
+    }
+
+    pub fn cleanups(&self) -> Option<Diagnostic> {
+        let tasks =
+            self.hosts.iter().flat_map(|(host, past)| past.cleanups.iter().map(move |mark| (mark, host)));
+        let warning = Diagnostic::new(
+            "these tasks made changes after the failure, and may have undone what came before it",
+        );
+        listing::of_tasks(warning.hint("`--resume-at TASK` goes on from an earlier task"), tasks)
+    }
 }
 
 impl HostHistory {
@@ -62,42 +109,64 @@ impl HostHistory {
             _ => halt,
         });
         let (mut finished, mut begun) = (Vec::new(), IndexMap::<Digest, Begun>::new());
+        // What follows the failure, such as an `always`, was done because of it, and is done again.
+        let (mut after_failure, mut dropped) = (None::<IndexMap<Digest, Begun>>, Vec::<Finished>::new());
         for entry in entries {
-            match entry {
-                // What follows, such as an `always`, was done because of the failure.
-                HostEntry::Finished { task, .. } if Some(finished.len()) == halt => {
-                    stopped_at.insert(task.mark.own);
-                    begun.entry(task.mark.own).and_modify(|begun| begun.uses = task.uses);
-                    break;
+            match (entry, &mut after_failure) {
+                (HostEntry::Finished { task, .. }, Some(later)) => {
+                    later.shift_remove(&task.mark.own);
+                    dropped.push(task);
                 }
-                HostEntry::Finished { after, task } => {
+                (HostEntry::Finished { task, .. }, None) if Some(finished.len()) == halt => {
+                    stopped_at.insert(task.mark.own);
+                    begun.entry(task.mark.own).and_modify(|begun| begun.uses.clone_from(&task.uses));
+                    dropped.push(task);
+                    after_failure = Some(IndexMap::new());
+                }
+                (HostEntry::Finished { after, task }, None) => {
                     begun.shift_remove(&task.mark.own);
                     finished.push((after, task));
                 }
-                HostEntry::Progress(mark, progress) => {
-                    let new = || Begun {
-                        mark: mark.clone(),
-                        list: None,
-                        items: Vec::new(),
-                        under_way: Vec::new(),
-                        is_in_doubt: false,
-                        uses: Vec::new(),
-                    };
-                    begun.entry(mark.own).or_insert_with(new).add(progress);
+                (HostEntry::Progress(mark, progress), later) => {
+                    let all = later.as_mut().unwrap_or(&mut begun);
+                    all.entry(mark.own).or_insert_with(|| Begun::new(&mark)).add(progress);
                 }
-                HostEntry::Halted(_) | HostEntry::Forgiven => {}
+                (HostEntry::Halted(_) | HostEntry::Forgiven, _) => {}
             }
         }
         stopped_at.extend(begun.keys());
+        for (own, later) in after_failure.into_iter().flatten() {
+            begun.entry(own).or_insert(Begun { items: Vec::new(), ..later });
+        }
+        for task in dropped.iter().filter(|task| task.result.notifies()) {
+            begun.entry(task.mark.own).or_insert_with(|| Begun::new(&task.mark)).is_in_doubt = true;
+        }
+        let cleanups =
+            dropped.into_iter().skip(1).filter(|task| task.result.has_changed()).map(|task| task.mark);
         finished.sort_by_key(|(after, _)| *after);
         let begun = begun
             .into_values()
             .filter(|begun| !begun.items.is_empty() || !begun.under_way.is_empty() || begun.is_in_doubt);
-        Self { finished: finished.into_iter().map(|(_, task)| task).collect(), begun: begun.collect() }
+        Self {
+            finished: finished.into_iter().map(|(_, task)| task).collect(),
+            begun: begun.collect(),
+            has_failed: halt.is_some(),
+            cleanups: cleanups.collect(),
+        }
     }
 }
 
 impl Begun {
+    fn new(mark: &Mark) -> Self {
+        let (items, under_way, uses) = Default::default();
+        Self { mark: mark.clone(), list: None, items, under_way, is_in_doubt: false, uses }
+    }
+
+    /// For a task that runs again, and may then not find the change that its handlers are owed for.
+    pub fn in_doubt(mark: &Mark) -> Self {
+        Self { is_in_doubt: true, ..Self::new(mark) }
+    }
+
     fn add(&mut self, progress: Progress) {
         match progress {
             Progress::Listed(items, uses) => self.list = Some((items, uses)),

@@ -6,6 +6,8 @@
 mod digests;
 mod format;
 mod history;
+mod items;
+mod listing;
 mod pairing;
 mod recorder;
 mod recording;
@@ -25,6 +27,7 @@ use self::digests::Digests;
 pub use self::format::Use;
 use self::format::{Entry, HostEntry};
 use self::history::History;
+pub use self::items::Item;
 use self::pairing::{Kept, Pairing};
 use self::recorder::Recorder;
 pub use self::recording::Ending;
@@ -54,6 +57,8 @@ pub struct Journal {
 pub struct Stopped {
     slot: Slot,
     answers: Vec<(String, StoredValue)>,
+    /// The warning about what `always` and `rescue` did after a failure.
+    cleanups: Option<Diagnostic>,
 }
 
 impl Journal {
@@ -86,8 +91,12 @@ impl Journal {
     pub fn rehearsal(project: &Arc<Project>, store: Store, token: &str) -> Result<(Self, Stopped)> {
         let (slot, entries) = store.resume(token)?;
         let (mut history, choices) = (History::of(entries), &project.settings.resume);
+        if let Some(name) = &choices.at {
+            history.go_back_to(name)?;
+        }
+        let cleanups = history.cleanups();
         match choices.on_command {
-            None => pairing::under_way(&history).map_or(Ok(()), Err)?,
+            None => history.under_way().map_or(Ok(()), Err)?,
             Some(Choice::Again) => history
                 .hosts
                 .values_mut()
@@ -103,7 +112,7 @@ impl Journal {
             pairing: Some(Mutex::new(Pairing::new(history, choices.on_change))),
             ..Self::off(project)
         };
-        Ok((journal, Stopped { slot, answers }))
+        Ok((journal, Stopped { slot, answers, cleanups }))
     }
 
     /// For the run that follows a rehearsal. It writes as it goes, or the old journal would outlive its truth.
@@ -114,7 +123,7 @@ impl Journal {
             .as_ref()
             .map_or_else(over, |pairing| std::mem::replace(&mut pairing.lock(), over()));
         let (kept, warning) = pairing.finish()?;
-        warning.into_iter().for_each(|warning| project.events.warn(warning));
+        warning.into_iter().chain(stopped.cleanups).for_each(|warning| project.events.warn(warning));
         let mut entries: Vec<_> =
             stopped.answers.iter().cloned().map(|(name, value)| Entry::Answer { name, value }).collect();
         for (host, kept) in &kept {
@@ -148,6 +157,18 @@ impl Journal {
             return None;
         }
         Some(recorder.save(&self.digests))
+    }
+
+    /// The warning about results that a resumed run has not come to, although its rehearsal did.
+    pub fn unreached(&self) -> Option<Diagnostic> {
+        let earlier = self.earlier.as_ref()?.lock();
+        let tasks =
+            earlier.iter().flat_map(|(host, kept)| kept.finished.iter().map(move |(.., task)| (host, task)));
+        let problem = Diagnostic::new("an unbroken run would not have run these tasks on these hosts");
+        listing::of_tasks(
+            problem,
+            tasks.filter(|(_, task)| task.result.has_changed()).map(|(host, task)| (&task.mark, host)),
+        )
     }
 
     pub fn is_recording(&self) -> bool {

@@ -7,14 +7,12 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::format::{Digest, Finished, Mark};
+use super::format::{Digest, Finished, Mark, Use};
 use super::history::{Begun, History};
+use super::listing::{self, named};
 use crate::config::Choice;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::value::Origin;
-
-/// How many changes, and how many hosts of each, a message names.
-const LISTED: usize = 12;
 
 /// A task's place in one loading of the playbooks.
 #[derive(Clone, PartialEq)]
@@ -22,6 +20,17 @@ pub struct TaskKey {
     pub play: usize,
     pub own: Digest,
     pub place: Option<(u32, u32)>,
+}
+
+impl TaskKey {
+    /// For a task that the rehearsal has not met, and that is known only by how it is written.
+    fn anywhere(own: Digest) -> Self {
+        Self { play: 0, own, place: None }
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        self == other || *self == Self::anywhere(other.own)
+    }
 }
 
 /// What is kept of a host's earlier run.
@@ -52,10 +61,6 @@ pub struct Pairing {
     awaited: usize,
     /// Each change in words, with whether it stops the run, and its hosts.
     changes: IndexMap<(String, bool), IndexSet<Arc<str>>>,
-}
-
-fn named(mark: &Mark) -> String {
-    format!("\"{}\" at {}", mark.title, mark.place)
 }
 
 pub fn place_of(origin: Option<&Origin>) -> Option<(u32, u32)> {
@@ -136,7 +141,12 @@ impl Pairing {
         let left = &self.hosts.get(host)?.left;
         let gone = left.iter().take_while(|task| !self.loaded.contains_key(&task.mark.own)).count();
         let same = left.get(gone).filter(|task| task.mark.own == mark.own).map(|_| gone);
-        same.or_else(|| left.iter().take(gone).position(|task| task.mark.heading == mark.heading))
+        let mut alike =
+            left.iter().take(gone).enumerate().filter(|(_, task)| task.mark.heading == mark.heading);
+        // Tasks without a name share their heading, and nothing says which of several this one was.
+        let edited =
+            alike.next().filter(|(_, first)| alike.all(|(_, other)| other.mark.own == first.mark.own));
+        same.or(edited.map(|(index, _)| index))
     }
 
     fn take(&mut self, host: &Arc<str>, index: usize, mark: &Mark, has_moved: bool) -> Option<Finished> {
@@ -151,7 +161,7 @@ impl Pairing {
             return Some(task);
         }
         let what = if has_moved { "has moved" } else { "was edited" };
-        self.note_change(host, &task.mark, format!("{} {what}", named(mark))).then_some(task)
+        self.note_change(host, &task, mark, format!("{} {what}", named(mark))).then_some(task)
     }
 
     fn pair_begun(
@@ -191,9 +201,12 @@ impl Pairing {
     /// Keeps a result, with today's task and digests. False if the host has to run the task again.
     pub fn keep(&mut self, host: &Arc<str>, key: TaskKey, old: &Finished, new: Finished) -> bool {
         self.awaited = self.awaited.saturating_sub(1);
-        for ((used, _), _) in old.uses.iter().zip(&new.uses).filter(|(old, new)| old != new) {
+        // The hosts of a run change as it goes, so the run itself compares `groups`.
+        let counts = |used: &Use| !used.is_groups() && (!used.lists_hosts() || old.result.has_consequences());
+        for ((used, _), _) in old.uses.iter().zip(&new.uses).filter(|(old, new)| old != new && counts(&old.0))
+        {
             let what = format!("{} used {}, which has changed", named(&new.mark), used.describe());
-            if !self.note_change(host, &old.mark, what) {
+            if !self.note_change(host, old, &new.mark, what) {
                 return false;
             }
         }
@@ -203,13 +216,17 @@ impl Pairing {
     }
 
     /// False if the host goes on from this task.
-    fn note_change(&mut self, host: &Arc<str>, mark: &Mark, what: String) -> bool {
-        self.note(host, what, !self.stopped_at.contains(&mark.own));
+    fn note_change(&mut self, host: &Arc<str>, task: &Finished, today: &Mark, what: String) -> bool {
+        self.note(host, what, !self.stopped_at.contains(&task.mark.own));
         let Some(trail) = self.hosts.get_mut(host).filter(|_| self.on_change == Some(Choice::Again)) else {
             return true;
         };
-        trail.left.clear();
-        trail.begun.clear();
+        trail.begun.retain(|begun| begun.is_in_doubt);
+        trail.begun.iter_mut().for_each(|begun| *begun = Begun::in_doubt(&begun.mark));
+        let dropped = std::mem::take(&mut trail.left);
+        let dropped = [(task, today)].into_iter().chain(dropped.iter().map(|task| (task, &task.mark)));
+        let doubts = dropped.filter(|(task, _)| task.result.notifies());
+        trail.kept.begun.extend(doubts.map(|(_, mark)| (TaskKey::anywhere(mark.own), Begun::in_doubt(mark))));
         false
     }
 
@@ -228,17 +245,23 @@ impl Pairing {
     /// What is kept, with a warning of the changes. It is an error unless the user has said what to do about them.
     pub fn finish(mut self) -> Result<(KeptByHost, Option<Diagnostic>), Diagnostic> {
         let mut kept = IndexMap::new();
-        for (host, trail) in std::mem::take(&mut self.hosts) {
+        for (host, mut trail) in std::mem::take(&mut self.hosts) {
             trail.left.iter().for_each(|task| self.note_gone(&host, &task.mark));
             for begun in
                 trail.begun.iter().filter(|begun| !begun.items.is_empty() || !begun.under_way.is_empty())
             {
                 self.note(&host, format!("{} had begun, and is gone or renamed", named(&begun.mark)), true);
             }
+            let doubts = trail.begun.iter().filter(|begun| begun.is_in_doubt);
+            trail
+                .kept
+                .begun
+                .extend(doubts.map(|it| (TaskKey::anywhere(it.mark.own), Begun::in_doubt(&it.mark))));
             kept.insert(host, trail.kept);
         }
         let stops = self.on_change.is_none() && self.changes.keys().any(|(_, stops)| *stops);
-        let listed = |problem| listing(problem, self.changes.iter().map(|((what, _), hosts)| (what, hosts)));
+        let listed =
+            |problem| listing::of_lines(problem, self.changes.iter().map(|((what, _), hosts)| (what, hosts)));
         if stops {
             return Err(listed(Diagnostic::of(Kind::Usage, "what finished tasks used has changed since they ran")).hint(
                 "add `--resume-changed keep` to go on with their results, or `--resume-changed again` to have each host go on from its first changed task",
@@ -250,36 +273,4 @@ impl Pairing {
             .then(|| listed(Diagnostic::new(format!("what finished tasks used has changed; {consequence}"))));
         Ok((kept, warning))
     }
-}
-
-/// The error for commands whose outcome nobody knows; `None` if there are none.
-pub fn under_way(history: &History) -> Option<Diagnostic> {
-    let mut commands = IndexMap::<String, IndexSet<Arc<str>>>::new();
-    for (host, past) in &history.hosts {
-        for begun in past.begun.iter().filter(|begun| !begun.under_way.is_empty()) {
-            commands.entry(named(&begun.mark)).or_default().insert(Arc::clone(host));
-        }
-    }
-    let error = Diagnostic::of(
-        Kind::Usage,
-        "a command was under way when the run stopped, and may or may not have finished",
-    );
-    (!commands.is_empty()).then(|| {
-        listing(error, commands.iter()).hint("look at the host; then add `--resume-command again` to run it again, or `--resume-command done` to count it as done")
-    })
-}
-
-fn listing<'a>(
-    problem: Diagnostic,
-    lines: impl ExactSizeIterator<Item = (&'a String, &'a IndexSet<Arc<str>>)>,
-) -> Diagnostic {
-    let more = |count: usize| {
-        count.checked_sub(LISTED).filter(|more| *more > 0).map(|more| format!("and {more} more"))
-    };
-    let rest = more(lines.len());
-    let lines = lines.take(LISTED).map(|(what, hosts)| {
-        let names = hosts.iter().take(LISTED).map(|host| host.to_string()).chain(more(hosts.len()));
-        format!("{what} (on {})", names.collect::<Vec<_>>().join(", "))
-    });
-    lines.chain(rest).fold(problem, |problem, line| problem.note(line, None))
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::digests::{self, Digests};
+use super::digests::Digests;
 use super::format::{Digest, Entry, Finished, HostEntry, Progress, Use};
+use super::items::Item;
 use super::sealed::Writer;
 use super::stages::{Noted, Stages};
 use super::store::Slot;
@@ -37,9 +38,9 @@ impl Noted for Note {
 /// See `Progress`.
 pub enum Step {
     Listed(Value, Used),
-    Started(Value),
-    Settled(Value),
-    ItemFinished(Value, Outcome),
+    Started(Item),
+    Settled(Item),
+    ItemFinished(Item, Outcome),
     InDoubt(bool),
 }
 
@@ -247,12 +248,10 @@ fn entry_of(
                 Step::Listed(items, used) => {
                     Progress::Listed(StoredValue::from(items), digests.uses(task, used))
                 }
-                Step::Started(item) => Progress::Started(digests::of_value(item)),
+                Step::Started(item) => Progress::Started(item.mark()),
                 Step::InDoubt(is) => Progress::InDoubt(*is),
-                Step::Settled(item) => Progress::Settled(digests::of_value(item)),
-                Step::ItemFinished(item, outcome) => {
-                    Progress::ItemFinished(digests::of_value(item), outcome.into())
-                }
+                Step::Settled(item) => Progress::Settled(item.mark()),
+                Step::ItemFinished(item, outcome) => Progress::ItemFinished(item.mark(), outcome.into()),
             };
             HostEntry::Progress(digests.mark(task), progress)
         }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Journal;
 use super::recorder::{Note, Position, Recorder, Step};
 use super::values::Outcome;
+use super::{Item, Journal};
 use crate::event::Status;
 use crate::modules::TaskResult;
 use crate::playbook::Task;
@@ -105,12 +105,12 @@ impl Journal {
     }
 
     /// Something that is not safe to repeat is about to be sent.
-    pub fn command_started(&self, host: &Host, task: &Arc<Task>, item: &Value) {
+    pub fn command_started(&self, host: &Host, task: &Arc<Task>, item: &Item) {
         self.step(host, task, || Step::Started(item.clone()));
     }
 
     /// It failed in a way that leaves no doubt whether it is still to run.
-    pub fn command_failed(&self, host: &Host, task: &Arc<Task>, item: &Value) {
+    pub fn command_failed(&self, host: &Host, task: &Arc<Task>, item: &Item) {
         self.step(host, task, || Step::Settled(item.clone()));
     }
 
@@ -123,7 +123,7 @@ impl Journal {
         &self,
         host: &Host,
         task: &Arc<Task>,
-        item: &Value,
+        item: &Item,
         result: &TaskResult,
         values: &Arc<Map>,
     ) {

@@ -1,13 +1,13 @@
 //! What the executor asks the journal about an earlier run.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::format::{Digest, Finished, Use};
 use super::history::Begun;
 use super::pairing::{Kept, TaskKey, place_of};
-use super::{Journal, digests};
+use super::{Item, Journal, items};
 use crate::modules::TaskResult;
 use crate::playbook::Task;
 use crate::value::Value;
@@ -16,6 +16,13 @@ type Host = Arc<str>;
 
 /// Looks up a variable as a task would see it now.
 pub type Definitions<'a> = &'a dyn Fn(&Use) -> Option<Value>;
+
+pub struct Replayed {
+    pub result: TaskResult,
+    pub number: u32,
+    /// The task read `groups`, which now has other hosts.
+    pub has_other_groups: bool,
+}
 
 /// A loop as an earlier run left it.
 pub struct EarlierItems {
@@ -47,7 +54,7 @@ impl Journal {
     /// `None` unless the host had begun the task.
     fn with_begun<T>(&self, host: &Host, task: &Task, work: impl FnOnce(&mut Begun) -> T) -> Option<T> {
         self.with_kept(host, task, |kept, key| {
-            kept.begun.iter_mut().find(|(own, _)| *own == key).map(|(_, begun)| work(begun))
+            kept.begun.iter_mut().find(|(own, _)| own.covers(&key)).map(|(_, begun)| work(begun))
         })
     }
 
@@ -101,20 +108,27 @@ impl Journal {
             .or_else(|| hosts.iter().find(has_begun))
     }
 
-    /// The earlier run's result, and its number. A rehearsal also compares what the task used.
-    pub fn replay(
-        &self,
-        host: &Host,
-        task: &Task,
-        definitions: Definitions<'_>,
-    ) -> Option<(TaskResult, u32)> {
+    /// The earlier run's result. A rehearsal also compares what the task used.
+    pub fn replay(&self, host: &Host, task: &Task, definitions: Definitions<'_>) -> Option<Replayed> {
         let index = self.distance(host, task)?;
         let (key, number, finished) = self.with_kept(host, task, |kept, _| kept.finished.remove(index))?;
-        let Some(pairing) = &self.pairing else { return Some((finished.result.restore(), number)) };
-        let uses = self.uses_now(task, &finished.uses, definitions);
+        let Some(pairing) = &self.pairing else {
+            let has_changed = |(used, digest): &(Use, Digest)| {
+                used.is_groups() && self.digests.now(task, used, definitions) != *digest
+            };
+            let has_other_groups =
+                finished.result.has_consequences() && finished.uses.iter().any(has_changed);
+            return Some(Replayed { result: finished.result.restore(), number, has_other_groups });
+        };
+        let mut uses = self.uses_now(task, &finished.uses, definitions);
+        uses.iter_mut()
+            .zip(&finished.uses)
+            .filter(|(_, old)| old.0.is_groups())
+            .for_each(|(new, old)| new.1 = old.1);
         let today = Finished { mark: self.digests.mark(task), uses, ..finished.clone() };
         let is_kept = pairing.lock().keep(host, key, &finished, today);
-        Some((if is_kept { finished.result.restore() } else { TaskResult::ok().skip() }, number))
+        let result = if is_kept { finished.result.restore() } else { TaskResult::ok().skip() };
+        Some(Replayed { result, number, has_other_groups: false })
     }
 
     fn uses_now(
@@ -150,33 +164,34 @@ impl Journal {
             .filter(|(old, new)| old != new)
             .map(|((used, _), _)| used.describe())
             .collect();
-        let paired = |list: Value| {
-            let mut unpaired = HashMap::<_, VecDeque<_>>::new();
-            items.iter().for_each(|(item, result)| unpaired.entry(item).or_default().push_back(result));
-            let result = |(index, item)| {
-                Some((index, unpaired.get_mut(&digests::of_value(item))?.pop_front()?.restore()))
-            };
-            EarlierItems {
-                changes: changes.clone(),
-                results: list.one_or_many().iter().enumerate().filter_map(result).collect(),
-                list,
-            }
-        };
-        let today = paired(list.clone());
-        match earlier {
-            Some((list, uses))
-                if today.results.len() < items.len() && self.uses_now(task, &uses, definitions) == uses =>
-            {
-                Some(paired(list.restore()))
-            }
-            _ => Some(today),
+        let under_way = self.with_begun(host, task, |begun| begun.under_way.clone())?;
+        let marks: Vec<_> = items.iter().map(|(item, _)| *item).chain(under_way).collect();
+        let (mut list, mut places) = (list.clone(), items::places(&marks, list.one_or_many()));
+        if let Some((earlier, uses)) = earlier
+            && places.contains(&None)
+            && self.uses_now(task, &uses, definitions) == uses
+        {
+            list = earlier.restore();
+            places = items::places(&marks, list.one_or_many());
         }
+        let mut places = places.into_iter();
+        let results =
+            items.iter().zip(&mut places).filter_map(|((_, result), place)| Some((place?, result.restore())));
+        let results = results.collect();
+        self.with_begun(host, task, |begun| {
+            begun
+                .under_way
+                .iter_mut()
+                .zip(places)
+                .for_each(|(item, place)| item.index = place.unwrap_or(item.index));
+        });
+        Some(EarlierItems { list, results, changes })
     }
 
     /// Whether the user has said that the command which was under way for this item need not run again.
-    pub fn counts_as_done(&self, host: &Host, task: &Task, item: &Value) -> bool {
+    pub fn counts_as_done(&self, host: &Host, task: &Task, item: &Item) -> bool {
         let taken = self.with_begun(host, task, |begun| {
-            let index = begun.under_way.iter().position(|other| *other == digests::of_value(item))?;
+            let index = begun.under_way.iter().position(|other| *other == item.mark())?;
             Some(begun.under_way.remove(index))
         });
         taken.flatten().is_some()

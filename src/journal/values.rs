@@ -234,6 +234,21 @@ impl From<&Outcome> for StoredResult {
 }
 
 impl StoredResult {
+    pub fn has_changed(&self) -> bool {
+        self.changed
+    }
+
+    pub fn notifies(&self) -> bool {
+        self.changed && self.effects.iter().any(|effect| matches!(effect, StoredEffect::Notify(_)))
+    }
+
+    /// Whether the task did anything that outlasts it, on the host or in the run.
+    pub fn has_consequences(&self) -> bool {
+        let lasts =
+            |effect: &StoredEffect| !matches!(effect, StoredEffect::Notify(_) | StoredEffect::Traced(..));
+        self.changed || self.effects.iter().any(lasts)
+    }
+
     pub fn restore(&self) -> TaskResult {
         let Self { changed, is_ignored, no_log, .. } = *self;
         let status = STATUSES.get(usize::from(self.status)).copied().unwrap_or(Status::Failed);

@@ -10,7 +10,7 @@ pub use fact_cache::CachePlugins;
 pub use facts::facts_layer;
 pub use layer::{Layer, Precedence};
 pub use manager::VariableManager;
-pub use variables::{TASK_VARIABLE, Variables};
+pub use variables::{HOST_LISTS, TASK_VARIABLE, Variables};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Value;

@@ -10,6 +10,8 @@ use crate::template::{HostScopes, Scope, Site, Variable};
 use crate::value::{Map, Origin, Text, Value};
 
 pub const TASK_VARIABLE: &str = "_task";
+/// The variables that leave out a host once it has failed.
+pub const HOST_LISTS: [&str; 3] = ["ansible_play_hosts", "ansible_play_batch", "play_hosts"];
 
 /// A stack of shared layers, searched from the top when a name is read.
 #[derive(Clone)]
@@ -101,6 +103,9 @@ impl Variables {
     /// As `raw`, but only what a user has written: `None` where a task has set the variable. Facts are
     /// passed over, because the fact cache may have them earlier in one run than in another.
     pub fn definition(&self, name: &str) -> Option<Value> {
+        if name == "groups" {
+            return Some(self.store.inventory().groups());
+        }
         let (precedence, _, value) = self.top(name, |precedence| precedence != Precedence::Facts)?;
         (precedence != Precedence::SetFact).then(|| self.merged(name, value))
     }
@@ -122,14 +127,16 @@ impl Variables {
             matches!(precedence, Precedence::Magic | Precedence::Item | Precedence::ConnectionDefaults)
         };
         // How a host is reached may be mended, and those variables include its passwords.
-        if name.starts_with("ansible_") || top.is_some_and(|(precedence, ..)| is_the_runs(precedence)) {
+        let is_left_out =
+            name.starts_with("ansible_") || top.is_some_and(|(precedence, ..)| is_the_runs(precedence));
+        if is_left_out && !HOST_LISTS.contains(&name) {
             return;
         }
         reads.variable(host, !self.lists_hosts, name, || match top {
             Some((Precedence::Facts, key, _)) => (key.to_text(), self.definition(name)),
             Some((Precedence::SetFact, key, _)) => (key.to_text(), None),
             Some((_, key, value)) => (key.to_text(), Some(self.merged(name, value))),
-            None => (name.into(), None),
+            None => (name.into(), self.definition(name)),
         });
     }
 
@@ -168,7 +175,10 @@ impl Scope for Variables {
                 store: Arc::clone(&self.store),
                 site: self.site.clone(),
             })),
-            "groups" => Variable::Value(self.store.inventory().groups()),
+            "groups" => {
+                self.note_read(name, None);
+                Variable::Value(self.store.inventory().groups())
+            }
             "playbook_dir" => Variable::Value(self.site.search.playbook_dir.as_path().into()),
             _ => {
                 let top = self.top(name, |_| true);

@@ -22,6 +22,13 @@ pub const TESTS: &[Test] = &[
     test!(a_command_that_was_under_way_is_never_repeated_by_guess).in_lab("--hosts 1"),
     test!(a_command_that_never_reached_its_host_is_simply_run).in_lab("--hosts 1"),
     test!(a_change_that_went_unheard_notifies_its_handler),
+    test!(a_result_that_is_dropped_still_notifies),
+    test!(equal_items_are_told_apart),
+    test!(a_task_that_saw_fewer_hosts_is_named),
+    test!(a_run_can_go_on_from_an_earlier_task),
+    test!(a_result_that_fits_two_tasks_goes_to_neither),
+    test!(a_hangup_leaves_a_journal_unless_it_is_ignored),
+    test!(a_command_under_way_after_the_failure_is_named),
     test!(two_runs_at_once_do_not_mix),
     test!(an_answer_is_not_asked_for_again),
 ];
@@ -380,6 +387,122 @@ fn a_change_that_went_unheard_notifies_its_handler() {
     running.finish().exits(99);
     resume(&project, "").succeeds().complains("may have made this change").recaps("a", "ok=2 changed=2");
     assert_eq!(logs(&project)[0], "one");
+}
+
+fn on_a(keys: &str) -> Project {
+    project(&format!("- {{hosts: a, gather_facts: false, {keys}}}"))
+}
+
+fn a_result_that_is_dropped_still_notifies() {
+    let copy = "copy: {content: new, dest: conf}, notify: one";
+    let cases = [
+        (format!("{{block: [FRAGILE], always: [{{{copy}}}]}}"), ""),
+        ("{block: [FRAGILE], always: [include_tasks: inner.yml]}".into(), ""),
+        (format!("{{{copy}, failed_when: \"'a.broken' is exists\"}}"), ""),
+        (format!("{{debug: {{var: word}}}}, {{{copy}}}, FRAGILE"), "-e word=new --resume-changed again"),
+        ("{name: Make, command: touch made creates=made, notify: one}, FRAGILE".into(), "--resume-at Make"),
+    ];
+    for (tasks, flags) in cases {
+        let project =
+            on_a(&format!("tasks: [{tasks}], handlers: [ONE]")).file("inner.yml", &format!("[{{{copy}}}]"));
+        fails(&project);
+        resume(&project, flags).succeeds();
+        assert_eq!(logs(&project)[0], "one", "{tasks}");
+    }
+}
+
+fn equal_items_are_told_apart() {
+    let command = "test ! -e a.broken -o {{ at }} != 0 && echo {{ at }} >>a.log";
+    let project =
+        on_a(&format!("tasks: [{{shell: '{command}', loop: [x, x, x], loop_control: {{index_var: at}}}}]"));
+    fails(&project);
+    resume(&project, "").succeeds();
+    assert_eq!(logs(&project)[0], "1 2 0");
+}
+
+fn a_task_that_saw_fewer_hosts_is_named() {
+    let project = play("tasks: [FRAGILE, debug: {var: ansible_play_hosts}]");
+    fails(&project);
+    resume(&project, "").succeeds().never_says("warning");
+
+    let project = play(
+        "tasks: [FRAGILE, copy: {content: '{{ ansible_play_hosts | join }}', dest: '{{ inventory_hostname }}.log'}]",
+    );
+    fails(&project);
+    resume(&project, "")
+        .exits(5)
+        .complains("used the variable `ansible_play_hosts`, which has changed (on b)");
+    resume(&project, "--resume-changed again").succeeds();
+    assert_eq!(logs(&project), ["ab", "ab"]);
+
+    let project = self::project(
+        "
+        - {hosts: all, gather_facts: false, tasks: [FRAGILE, group_by: key=good]}
+        - {hosts: 'good[0]', gather_facts: false, tasks: [ONE]}
+        - {hosts: b, gather_facts: false, tasks: [set_fact: {all: '{{ groups.good }}'}]}",
+    );
+    fails(&project);
+    let run = resume(&project, "").succeeds().complains("although `groups` has changed");
+    run.complains("an unbroken run would not have run").complains("\"one\" at");
+}
+
+fn a_run_can_go_on_from_an_earlier_task() {
+    let project = play(
+        "tasks: [ONE, {name: Look, stat: 'path={{ inventory_hostname }}.broken', register: it}, assert: {that: not it.stat.exists}, TWO]",
+    );
+    fails(&project);
+    resume(&project, "").exits(2).complains("--resume-at TASK");
+    resume(&project, "--resume-at Nothing")
+        .exits(5)
+        .complains("no host that stopped had finished such a task");
+    resume(&project, "--resume-at Look").succeeds().never_says("[b]").recaps("a", "ok=4");
+    assert_eq!(logs(&project), ["one two", "one two"]);
+
+    for (flags, log) in [("", "one three two three"), ("--resume-at one", "one three one two three")] {
+        let project = on_a("tasks: [{block: [ONE, FRAGILE, TWO], always: [THREE]}]");
+        fails(&project);
+        assert_eq!(resume(&project, flags).succeeds().stderr.contains("may have undone"), flags.is_empty());
+        assert_eq!(logs(&project)[0], log);
+    }
+}
+
+fn a_result_that_fits_two_tasks_goes_to_neither() {
+    let first = "{command: echo first, register: it}, ";
+    let project = on_a(&format!(
+        "tasks: [{first}{{command: echo second, register: it}}, FRAGILE, debug: {{msg: '<{{{{ it.stdout }}}}>'}}]"
+    ));
+    fails(&project);
+    edit(&project, "site.yml", first, "");
+    edit(&project, "site.yml", "register: it", "register: it, changed_when: false");
+    resume(&project, "--resume-changed keep").succeeds().prints("<second>");
+}
+
+/// Makes the file `waiting`, and ends once the host is mended.
+const SLOW: &str = "{name: Slow, shell: 'touch waiting; until [ ! -e a.broken ]; do sleep 0.1; done'}";
+
+fn a_hangup_leaves_a_journal_unless_it_is_ignored() {
+    let hang_up = |start: &str, then: &str| {
+        let project = on_a(&format!("tasks: [ONE, {SLOW}, TWO]"));
+        let script = format!(
+            "{start} \"$RPLAY\" site.yml -i hosts & until [ -e waiting ]; do sleep 0.1; done; kill -s HUP $!; {then} wait $!"
+        );
+        (project.shell(&script), project)
+    };
+    let (run, project) = hang_up("env --default-signal=HUP", "");
+    run.exits(99);
+    resume(&project, "--resume-command done").succeeds();
+    assert_eq!(logs(&project)[0], "one two");
+    hang_up("nohup", "rm a.broken;").0.succeeds().recaps("a", "ok=3");
+}
+
+fn a_command_under_way_after_the_failure_is_named() {
+    let project = on_a(&format!("tasks: [{{block: [FRAGILE], always: [{SLOW}]}}]"));
+    let running = Running::start(&project, "site.yml -i hosts");
+    eventually("the command starts", || project.path("waiting").exists());
+    running.signal(Signal::INT);
+    running.finish().exits(99);
+    resume(&project, "").exits(5).complains("a command was under way").complains("\"Slow\" at");
+    resume(&project, "--resume-command again").succeeds();
 }
 
 fn two_runs_at_once_do_not_mix() {

@@ -7,17 +7,16 @@ use super::item_context::ItemContext;
 use super::{fields, invoke, journaling, register, reporting};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{Event, Status};
+use crate::journal::Item;
 use crate::modules::TaskResult;
 use crate::playbook::Keyword;
 use crate::scope::Notice;
 use crate::template::Context;
-use crate::value::Value;
 
 const DEFAULT_RETRIES: u64 = 3;
 const DEFAULT_DELAY_SECONDS: f64 = 5.0;
 
-/// `value` is the loop's item, or null.
-pub async fn run(item: &ItemContext<'_>, value: &Value) -> Result<TaskResult> {
+pub async fn run(item: &ItemContext<'_>, in_loop: &Item) -> Result<TaskResult> {
     let keywords = item.executor.keywords(&item.context);
     let until = item.executor.conditions(Keyword::Until);
     let retries =
@@ -29,11 +28,13 @@ pub async fn run(item: &ItemContext<'_>, value: &Value) -> Result<TaskResult> {
         && !journaling::is_safe_to_repeat(&call.action, call.task.async_limit.is_some())
     {
         item.scope().permit()?;
-        if journal.counts_as_done(&executor.host, executor.task(), value) {
+        if journal.counts_as_done(&executor.host, executor.task(), in_loop) {
             return Ok(TaskResult::changed(true)
                 .with("msg", "Counted as done. Its output was lost with the earlier run."));
         }
-        journal.command_started(&executor.host, &executor.prepared.task, value);
+        journal.command_started(&executor.host, &executor.prepared.task, in_loop);
+        // If the run has ended meanwhile, its journal may have been saved without that.
+        item.scope().cancellation().check()?;
     }
     let mut attempt = 0;
     loop {

@@ -8,16 +8,22 @@ use super::reporting::CENSORED_LABEL;
 use super::{arguments, attempts, delegation, fields, journaling, register};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::executor::optimizer::Route;
+use crate::journal;
 use crate::modules::{Effect, IncludeRequest, TaskResult};
 use crate::playbook::Keyword;
 use crate::scope::TaskRules;
 use crate::template::Context;
-use crate::value::{Map, Value};
+use crate::value::Map;
 use crate::vars::Variables;
 
 /// `loop_variables` are among `variables` already.
-pub async fn run(executor: &TaskExecutor, variables: Variables, loop_variables: Arc<Map>) -> TaskResult {
-    run_by(None, executor, variables.in_scope(executor.scope.for_item()), loop_variables).await
+pub async fn run(
+    executor: &TaskExecutor,
+    variables: Variables,
+    loop_variables: Arc<Map>,
+    index: usize,
+) -> TaskResult {
+    run_by(None, executor, variables.in_scope(executor.scope.for_item()), loop_variables, index).await
 }
 
 /// As `run`, in the scope that the variables have.
@@ -26,6 +32,7 @@ pub async fn run_by(
     executor: &TaskExecutor,
     variables: Variables,
     loop_variables: Arc<Map>,
+    index: usize,
 ) -> TaskResult {
     let (delegate, undelegated) = match delegation::delegate(executor, &variables, &loop_variables) {
         Ok(delegate) => (delegate, None),
@@ -39,6 +46,7 @@ pub async fn run_by(
         .and_then(|name| loop_variables.get(name))
         .cloned()
         .unwrap_or_default();
+    let in_loop = journal::Item { value, index };
     if no_log == Ok(false) && item.scope().no_log() {
         item.set_scope(item.scope().with_rules(TaskRules { no_log: false, ..item.scope().rules() }));
     }
@@ -49,7 +57,7 @@ pub async fn run_by(
         Ok(Some(skipped)) => Ok(skipped),
         Ok(None) => match no_log {
             Ok(_) if executor.task().is_include() => request_include(&item, loop_variables),
-            Ok(_) => run_module(&item, &value).await,
+            Ok(_) => run_module(&item, &in_loop).await,
             Err(error) => Err(error),
         },
         Err(error) => Err(error),
@@ -62,7 +70,7 @@ pub async fn run_by(
     }
     let is_live = !item.scope().is_early() && item.scope().cancellation().check().is_ok();
     if result.is_unignored_failure() && is_live && !journaling::may_have_run(executor, &result) {
-        executor.run().journal.command_failed(&executor.host, &executor.prepared.task, &value);
+        executor.run().journal.command_failed(&executor.host, &executor.prepared.task, &in_loop);
     }
     result.fields.update(&item.scope().notices());
     result.no_log |= item.scope().no_log();
@@ -96,9 +104,9 @@ pub fn skipped(executor: &TaskExecutor, context: &Context) -> Result<Option<Task
         .map(|condition| fields::skipped("Conditional result was False").with("false_condition", condition)))
 }
 
-async fn run_module(item: &ItemContext<'_>, value: &Value) -> Result<TaskResult> {
+async fn run_module(item: &ItemContext<'_>, in_loop: &journal::Item) -> Result<TaskResult> {
     let notify = item.executor.keywords(&item.context).value(Keyword::Notify)?.unwrap_or_default();
-    let result = attempts::run(item, value).await?;
+    let result = attempts::run(item, in_loop).await?;
     let written =
         item.executor.task().level.settings(Keyword::Notify).next().and_then(|it| it.origin.as_ref());
     let names = notify.one_or_many().iter().map(|name| name.to_text().at(name.origin().or(written).cloned()));

@@ -38,9 +38,15 @@ fn with_definitions<T>(executor: &TaskExecutor, work: impl FnOnce(&dyn Fn(&Use) 
 
 /// The result of an earlier run, and its number.
 pub fn earlier_result(executor: &TaskExecutor) -> Option<(TaskResult, u32)> {
-    with_definitions(executor, |definitions| {
+    let replayed = with_definitions(executor, |definitions| {
         executor.run().journal.replay(&executor.host, executor.task(), definitions)
-    })
+    })?;
+    if replayed.has_other_groups {
+        let warning =
+            Diagnostic::new("this task does not run again, although `groups` has changed since it read that");
+        executor.scope.warn(warning.at(executor.task().origin.as_ref()));
+    }
+    Some((replayed.result, replayed.number))
 }
 
 pub fn earlier_items(executor: &TaskExecutor, list: &Value) -> Option<EarlierItems> {
@@ -91,13 +97,13 @@ where
 {
     let (journal, host, task) = (&executor.run().journal, &executor.host, &executor.prepared.task);
     let compares = |action: &Arc<Action>| !action.spec.controller && is_safe_to_repeat(action, false);
-    if !journal.is_recording()
-        || task.level.settings(Keyword::Notify).next().is_none()
-        || !executor.prepared.action.as_ref().is_some_and(compares)
-    {
+    if !journal.is_recording() || task.level.settings(Keyword::Notify).next().is_none() {
         return work().await;
     }
     let was_in_doubt = journal.was_in_doubt(host, task);
+    if !was_in_doubt && !executor.prepared.action.as_ref().is_some_and(compares) {
+        return work().await;
+    }
     journal.in_doubt(host, task, true);
     let (mut result, sums_up_loop) = work().await;
     if was_in_doubt && result.status == Status::Ok && !result.changed {

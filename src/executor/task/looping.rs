@@ -15,7 +15,7 @@ use crate::diagnostic::{Diagnostic, Kind, Result};
 use crate::event::{Event, Item, Status};
 use crate::executor::HostName;
 use crate::executor::optimizer::{EarlyItem, LoopItems, Route};
-use crate::journal::EarlierItems;
+use crate::journal::{self, EarlierItems};
 use crate::modules::{Effect, TaskResult};
 use crate::playbook::{Keyword, Loop};
 use crate::project::{LoopVariables, loop_option, loop_value, to_number};
@@ -146,7 +146,7 @@ impl LoopItems for RunningLoop<'_> {
                 tokio::time::sleep(self.control.pause).await;
             }
             let item = self.loop_variables(0);
-            let result = item::run(self.executor, self.variables_of(&item), item).await;
+            let result = item::run(self.executor, self.variables_of(&item), item, self.finished).await;
             self.finish_next(result);
         })
     }
@@ -161,7 +161,9 @@ impl LoopItems for RunningLoop<'_> {
         let pending = known.clone().with_pending(register::names(executor.task()));
         self.try_verdicts(&executor.context(pending.clone()));
         let variables = if ahead == 0 { known } else { pending };
-        let work = Box::pin(async move { item::run_by(Some(route), &executor, variables, item).await });
+        let index = self.finished + ahead;
+        let work =
+            Box::pin(async move { item::run_by(Some(route), &executor, variables, item, index).await });
         Some(EarlyItem { scope, work })
     }
 
@@ -185,7 +187,7 @@ impl LoopItems for RunningLoop<'_> {
                 executor.run().journal.item_finished(
                     &executor.host,
                     &executor.prepared.task,
-                    value,
+                    &journal::Item { value: value.clone(), index: self.finished },
                     &result,
                     &values,
                 );

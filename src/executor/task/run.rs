@@ -63,7 +63,7 @@ pub async fn result_of(executor: &TaskExecutor) -> (TaskResult, bool) {
         (Err(error), _) => (TaskResult { no_log: executor.scope.no_log(), ..fields::failure(error) }, false),
         (Ok(variables), Some(loop_)) => looping::run(executor, loop_, variables).await,
         (Ok(variables), None) => {
-            let mut result = item::run(executor, variables.clone(), Arc::default()).await;
+            let mut result = item::run(executor, variables.clone(), Arc::default(), 0).await;
             fields::sort(&mut result.fields, &[]);
             register::add_to(&mut result, executor, &variables, None);
             (result, false)

@@ -24,7 +24,7 @@ impl Local {
             return Ok(reason.into());
         }
         let Some(mut program) = program(command, &folder) else { return Ok(NotRun::NoProgram.into()) };
-        program.envs(self.locales.ctype_for(command).await.map(|ctype| ("LC_CTYPE", ctype)));
+        program.envs(self.locales.choose(command).await.unwrap_or_default());
         let ending = if command.is_transaction { Ending::Leave } else { Ending::Terminate };
         let (process, pipes) = match self.processes.spawn(&mut program, ending) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(NotRun::NoProgram.into()),

@@ -1,36 +1,37 @@
-//! The `LC_CTYPE` that Python would give a program on the controller.
+//! The locale that a program on the controller gets from one of Ansible's modules.
 
 use std::collections::HashMap;
 
 use parking_lot::Mutex;
 
 use crate::host::Command;
-use crate::value::{PathText, to_os_string, to_text};
+use crate::value::{to_os_string, to_text};
 
-/// The answers so far, by the locale that was asked for.
+type Variables = Vec<(String, String)>;
+
+const SCRIPT: &str =
+    concat!(include_str!("../locale.sh"), r#"_learn_locale "${LC_ALL-}"; printf %s "$_ctype/$_whole""#);
+
+/// The answers so far, by the task's own variables about the locale.
 #[derive(Default)]
-pub struct Locales(Mutex<HashMap<String, Option<String>>>);
+pub struct Locales(Mutex<HashMap<Variables, Variables>>);
 
 impl Locales {
-    pub async fn ctype_for(&self, command: &Command) -> Option<String> {
-        let variable = |name: &str| {
-            let given =
-                command.environment.iter().rfind(|(key, _)| key == name).map(|(_, value)| value.clone());
-            let inherited = || std::env::var_os(name).map(|value| value.to_text().into_owned());
-            given.or_else(inherited).filter(|value| !value.is_empty())
-        };
-        if !command.prefers_utf8 || variable("LC_ALL").is_some() {
-            return None;
-        }
-        let wanted = variable("LC_CTYPE").or_else(|| variable("LANG")).unwrap_or_default();
-        if let Some(known) = self.0.lock().get(&wanted) {
-            return known.clone();
+    /// The variables to set on top of the command's.
+    pub async fn choose(&self, command: &Command) -> Option<Variables> {
+        let own = command.environment.iter().filter(|(name, _)| name == "LANG" || name.starts_with("LC_"));
+        let own: Variables = command.chooses_locale.then(|| own.cloned().collect())?;
+        if let Some(known) = self.0.lock().get(&own) {
+            return Some(known.clone());
         }
         let mut shell = tokio::process::Command::new("/bin/sh");
-        shell.args(["-c", concat!(include_str!("../locale.sh"), r#"_find_ctype; printf %s "$_ctype""#)]);
-        let output = shell.env("LANG", to_os_string(&wanted)).env_remove("LC_CTYPE").output().await.ok()?;
-        let found = Some(to_text(&output.stdout).into_owned()).filter(|found| !found.is_empty());
-        self.0.lock().insert(wanted, found.clone());
-        found
+        shell.args(["-c", SCRIPT]).envs(own.iter().map(|(name, value)| (name, to_os_string(value))));
+        let said = to_text(&shell.output().await.ok()?.stdout).into_owned();
+        let (ctype, whole) = said.split_once('/')?;
+        let all = [("LC_CTYPE", ctype), ("LANG", whole), ("LC_ALL", whole), ("LC_MESSAGES", whole)];
+        let set = all.into_iter().filter(|(_, value)| !value.is_empty());
+        let chosen: Variables = set.map(|(name, value)| (name.into(), value.into())).collect();
+        self.0.lock().insert(own, chosen.clone());
+        Some(chosen)
     }
 }

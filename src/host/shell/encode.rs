@@ -243,8 +243,8 @@ fn command(command: &Command, serial: u64, spell: impl Fn(&str) -> String) -> St
     if command.path_to_widen().is_some() {
         setup += "_widen_path;";
     }
-    if command.prefers_utf8 {
-        setup += "_prefer_utf8;";
+    if command.chooses_locale {
+        setup += "_choose_locale;";
     }
     if let (true, [_, _, script, _, arguments @ ..]) = (command.is_probe, &command.words[..]) {
         return arguments
@@ -260,7 +260,7 @@ fn command(command: &Command, serial: u64, spell: impl Fn(&str) -> String) -> St
     let (creates, removes, dry_run) = (glob(&command.creates), glob(&command.removes), flag(command.dry_run));
     let (serial, spared) = (serial.to_string(), flag(command.is_transaction));
     // The session's own shell can remember the answer, which a command's cannot.
-    let run = if command.prefers_utf8 { "_find_ctype; _run" } else { "_run" };
+    let run = if command.chooses_locale { r#"_learn_locale "${_login_locale#unset}"; _run"# } else { "_run" };
     let start = call(run, &[&serial, &folder, &creates, &removes, dry_run, spared, &setup, format, &input]);
     let words = odd_variables.into_iter().chain(command.full_words().map(spell));
     words.fold(start, |code, word| code + " " + &word)

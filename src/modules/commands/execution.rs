@@ -65,7 +65,7 @@ impl Execution {
             dry_run: task.check_mode,
             live: task.is_live(),
             keeps_path: true,
-            prefers_utf8: true,
+            chooses_locale: true,
             ..Command::default()
         };
         let plan = Plan::new(&command, shown, self.strip_empty_ends);

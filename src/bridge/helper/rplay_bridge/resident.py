@@ -151,13 +151,18 @@ def receive(peer: _socket.socket) -> bytes:
 
 
 class InCurrentPayload:
-    """A loaded package's `__path__`. Each module brings an archive, and puts it first on `sys.path`."""
+    """A loaded package's `__path__`. Each module brings an archive, and puts it on `sys.path`."""
+
+    archive = ""
 
     def __init__(self, package: str) -> None:
         self.parts = package.split(".")
 
     def __getitem__(self, index: int) -> str:
-        return [os.path.join(sys.path[0], *self.parts)][index]
+        # The module may put folders of its own in front, or take the archive off.
+        if not InCurrentPayload.archive:
+            InCurrentPayload.archive = next((it for it in sys.path if it.endswith("_payload.zip")), "")
+        return [os.path.join(self.archive, *self.parts)][index]
 
     def __len__(self) -> int:
         return 1

@@ -53,7 +53,7 @@ impl<'a> Terminal<'a> {
             .args([path(&given.chdir), path(&given.creates), path(&given.removes)])
             .args(words.first().cloned())
             .stdin(to_bytes(&run).into_owned());
-        let said = task.query(Command { prefers_utf8: true, ..command }).await?;
+        let said = task.query(Command { chooses_locale: true, ..command }).await?;
         Ok(match said.trim_end_matches('\n') {
             "created" => Started::Created,
             "removed" => Started::Removed,

@@ -126,7 +126,7 @@ impl Setup {
         let command = Command::script(&**SCRIPT)
             .args([&marker, &format!(" {} ", names.join(" ")), self.fact_path.as_str()])
             .args([self.gather_timeout.to_string(), named_interpreter(task).unwrap_or_default()]);
-        let output = task.host.run(Command { prefers_utf8: true, ..command }).await?;
+        let output = task.host.run(Command { chooses_locale: true, ..command }).await?;
         let text = output.stdout_text();
         let survey = Survey::parse(&text, &marker);
         if !survey.is_complete() {

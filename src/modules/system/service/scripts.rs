@@ -106,6 +106,6 @@ impl Service {
 
 /// The daemon inherits this environment, so its locale is left as it is.
 fn init_script(name: &str, verb: &str) -> Command {
-    Command { environment: Vec::new(), prefers_utf8: true, ..tool([&format!("/etc/init.d/{name}"), verb]) }
+    Command { environment: Vec::new(), chooses_locale: true, ..tool([&format!("/etc/init.d/{name}"), verb]) }
         .in_folder("/")
 }
