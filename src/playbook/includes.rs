@@ -88,7 +88,7 @@ impl PlaybookLoader {
         let steps = reader.level_inside(task, item).and_then(|level| read(&mut reader, &level));
         let steps = reader.keep(steps.map_err(|error| error.at(task.origin.as_ref()))).unwrap_or_default();
         let roles = reader.roles.split_off(roles.len());
-        let handlers = std::mem::take(&mut reader.handlers);
+        let handlers = reader.take_handlers();
         reader.finish(Contents { steps, handlers, roles })
     }
 }

@@ -48,6 +48,8 @@ pub(super) struct Reader<'a> {
     pub playbooks: &'a PlaybookLoader,
     pub errors: Vec<Diagnostic>,
     pub handlers: Vec<HandlerGroup>,
+    /// Those of roles that tasks bring in. They come last.
+    pub later_handlers: Vec<HandlerGroup>,
     /// The play's roles so far.
     pub roles: Vec<Arc<Role>>,
     pub reading_handlers: bool,
@@ -61,6 +63,7 @@ impl<'a> Reader<'a> {
             playbooks,
             errors: Vec::new(),
             handlers: Vec::new(),
+            later_handlers: Vec::new(),
             roles: Vec::new(),
             reading_handlers: false,
             legacy: Legacy::default(),

@@ -163,7 +163,7 @@ impl Reader<'_> {
 
     fn play(&mut self, entry: &Map, parent: &Arc<Level>, file: Option<&Path>) -> Result<Play> {
         self.roles.clear();
-        self.handlers.clear();
+        self.take_handlers();
         let level = self.play_level(entry, parent)?;
         let keywords = &level.keywords;
         let mut main = self.listed_roles(&level)?;
@@ -181,7 +181,7 @@ impl Reader<'_> {
             gather_facts: self.gathering_task(entry, &level),
             argument_check,
             sections: [before, main, after],
-            handlers: std::mem::take(&mut self.handlers),
+            handlers: self.take_handlers(),
             roles: std::mem::take(&mut self.roles),
             level,
         })

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::loader::Reader;
 use super::role_files::RoleRequest;
-use super::{Level, Role, Step, Task};
+use super::{HandlerGroup, Level, Role, Step, Task};
 use crate::diagnostic::Result;
 use crate::value::{Map, Value};
 use crate::vars::Precedence;
@@ -13,9 +13,15 @@ impl Reader<'_> {
     /// The steps of `import_role` and `include_role`.
     pub fn role_in_tasks(&mut self, request: RoleRequest, level: &Arc<Level>) -> Result<Vec<Step>> {
         let role = self.role(request, level, &[])?;
+        let before = self.handlers.len();
         let steps = self.role_steps(&role, level);
+        self.later_handlers.extend(self.handlers.drain(before..));
         self.roles.push(role);
         steps
+    }
+
+    pub fn take_handlers(&mut self) -> Vec<HandlerGroup> {
+        self.handlers.drain(..).chain(self.later_handlers.drain(..)).collect()
     }
 
     pub fn role_steps(&mut self, role: &Arc<Role>, parent: &Arc<Level>) -> Result<Vec<Step>> {

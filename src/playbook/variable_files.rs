@@ -17,7 +17,7 @@ impl PlaybookLoader {
         self.with_overlay_variables(level, self.with_play_files(level, variables)?)
     }
 
-    /// Each name sees the files before it.
+    /// Each name sees the files before it and what ranks below them, and of the rest only extra and magic variables.
     fn with_play_files(&self, level: &Level, mut variables: Variables) -> Result<Variables> {
         let Some(entries) = level.settings(Keyword::VarsFiles).next() else { return Ok(variables) };
         let search = SearchPath { playbook_dir: level.playbook_dir.to_path_buf(), ..SearchPath::default() };
@@ -51,10 +51,11 @@ impl PlaybookLoader {
         search: &SearchPath,
         known: &Variables,
     ) -> Result<Option<PathBuf>> {
+        let known = || known.clone().without(Precedence::OtherRoleVars..=Precedence::IncludeParameters);
         for name in entry.one_or_many() {
             let name = match name.as_text() {
                 Some(text) if !text.is_template() => name.clone(),
-                _ => match self.templar.context(Arc::new(known.clone())).render(name) {
+                _ => match self.templar.context(Arc::new(known())).render(name) {
                     // It may name a fact that has not been gathered yet.
                     Err(error) if error.kind == Kind::Undefined => return Ok(None),
                     rendered => rendered?,

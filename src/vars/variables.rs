@@ -1,5 +1,6 @@
 //! The variables that one template sees.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foldhash::{HashSet, HashSetExt};
@@ -70,6 +71,11 @@ impl Variables {
 
     pub fn with(mut self, layer: Layer) -> Self {
         self.push(layer);
+        self
+    }
+
+    pub fn without(mut self, ranks: RangeInclusive<Precedence>) -> Self {
+        self.layers.retain(|layer| !ranks.contains(&layer.precedence));
         self
     }
 

@@ -113,7 +113,7 @@ where
         executor.scope.warn(warning.at(task.origin.as_ref()));
     }
     if result.is_unignored_failure()
-        && !was_in_doubt
+        && !(was_in_doubt || result.changed)
         && !may_have_run(executor, &result)
         && executor.scope.cancellation().check().is_ok()
     {

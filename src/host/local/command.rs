@@ -49,7 +49,14 @@ impl Local {
         };
         let linger = async {
             process.exited().await;
-            tokio::time::sleep(LINGER).await;
+            let size = || {
+                let output = output.lock();
+                output.stdout.len() + output.stderr.len()
+            };
+            let mut heard = None;
+            while heard.replace(size()) != heard {
+                tokio::time::sleep(LINGER).await;
+            }
         };
         tokio::select! {
             talked = talk => talked.map(drop).map_err(io::Error::other)?,

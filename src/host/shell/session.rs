@@ -403,6 +403,7 @@ impl Session {
                 Some(Piece::Data(data)) => {
                     live.inspect(|observer| observer.output(is_error, &data));
                     capture.output.capture(is_error, &data).map_err(Fault::Fatal)?;
+                    capture.deadline = capture.deadline.map(|_| Instant::now() + LINGER);
                 }
                 Some(Piece::Frame(frame)) => match frame.strip_prefix("hex ") {
                     Some(hex) => {
