@@ -2,14 +2,10 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::path::HostPath;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::to_text;
-
-/// How long a finished command's pipes may stay open and silent, as in Ansible.
-pub(super) const LINGER: Duration = Duration::from_secs(1);
 
 /// A program and its arguments. Its environment and input appear in no argument list.
 ///

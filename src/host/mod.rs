@@ -17,6 +17,7 @@ mod expand;
 pub mod fake;
 mod file;
 mod job;
+mod linger;
 mod local;
 mod observer;
 mod operation;

@@ -7,10 +7,12 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use super::Local;
 use crate::diagnostic::Result;
-use crate::host::command::LINGER;
+use crate::host::linger::Linger;
 use crate::host::process::Ending;
 use crate::host::{Command, NotRun, Output};
 use crate::pycompat::glob;
@@ -34,7 +36,7 @@ impl Local {
             spawned => spawned?,
         };
         let transaction = command.is_transaction.then(|| self.observer.transaction());
-        let output = Mutex::new(Output::default());
+        let (output, heard) = (Mutex::new(Output::default()), Notify::new());
         let (mut input, bytes) = (pipes.input, command.stdin.as_deref().unwrap_or_default());
         let talk = async {
             tokio::try_join!(
@@ -43,20 +45,19 @@ impl Local {
                     _ = input.write_all(bytes).await;
                     Ok(())
                 },
-                self.collect(pipes.output, false, command.live, &output),
-                self.collect(pipes.errors, true, command.live, &output),
+                self.collect(pipes.output, false, command.live, &output, &heard),
+                self.collect(pipes.errors, true, command.live, &output, &heard),
             )
         };
         let linger = async {
             process.exited().await;
-            let size = || {
-                let output = output.lock();
-                output.stdout.len() + output.stderr.len()
-            };
-            let mut heard = None;
-            while heard.replace(size()) != heard {
-                tokio::time::sleep(LINGER).await;
+            let mut linger = Linger::from_now();
+            while tokio::time::timeout_at(linger.deadline(), heard.notified()).await.is_ok()
+                && Instant::now() < linger.deadline()
+            {
+                linger.hear();
             }
+            linger.end(&self.observer);
         };
         tokio::select! {
             talked = talk => talked.map(drop).map_err(io::Error::other)?,
@@ -76,6 +77,7 @@ impl Local {
         stderr: bool,
         live: bool,
         output: &Mutex<Output>,
+        heard: &Notify,
     ) -> Result<()> {
         let mut chunk = Vec::with_capacity(1 << 16);
         while stream.read_buf(&mut chunk).await.is_ok_and(|count| count > 0) {
@@ -83,6 +85,7 @@ impl Local {
                 self.observer.output(stderr, &chunk);
             }
             output.lock().capture(stderr, &chunk)?;
+            heard.notify_one();
             chunk.clear();
         }
         Ok(())

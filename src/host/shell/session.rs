@@ -15,8 +15,8 @@ use super::frames::{Piece, Stream};
 use super::handshake::{Move, Refusal, Startup};
 use super::writer::Writer;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::host::command::LINGER;
 use crate::host::download::Incoming;
+use crate::host::linger::Linger;
 use crate::host::observer::Observer;
 use crate::host::operation::{Deliver, Operation, Reply, Step};
 use crate::host::plugin::Printed;
@@ -362,7 +362,7 @@ impl Session {
                 ("end", _) => break,
                 ("run", _) if said.output.is_none() => {
                     let live = matches!(operation, Operation::Command(command) if command.live);
-                    said.output = Some(self.command(pending.serial, live.then_some(observer)).await?);
+                    said.output = Some(self.command(pending.serial, observer, live).await?);
                 }
                 ("send", Operation::Write(write)) => {
                     let payload = pending.payload.take().ok_or(Fault::Garbage)?;
@@ -392,7 +392,7 @@ impl Session {
     }
 
     /// Collects a command's output until both of its streams are done.
-    async fn command(&mut self, serial: u64, live: Option<&Observer>) -> Result<Output, Fault> {
+    async fn command(&mut self, serial: u64, observer: &Observer, is_live: bool) -> Result<Output, Fault> {
         let mut capture = Capture::default();
         while !(capture.errors_done && capture.output_done) {
             let from_errors = if capture.errors_done { None } else { self.errors.piece() };
@@ -401,9 +401,11 @@ impl Session {
                 // What precedes the relay is not the command's.
                 Some(Piece::Data(_)) if is_error && capture.relay.is_none() => {}
                 Some(Piece::Data(data)) => {
-                    live.inspect(|observer| observer.output(is_error, &data));
+                    if is_live {
+                        observer.output(is_error, &data);
+                    }
                     capture.output.capture(is_error, &data).map_err(Fault::Fatal)?;
-                    capture.deadline = capture.deadline.map(|_| Instant::now() + LINGER);
+                    capture.linger.iter_mut().for_each(Linger::hear);
                 }
                 Some(Piece::Frame(frame)) => match frame.strip_prefix("hex ") {
                     Some(hex) => {
@@ -413,12 +415,13 @@ impl Session {
                 },
                 Some(Piece::Garbage) => return Err(Fault::Garbage),
                 None if self.output.unread().len() > CHATTER_LIMIT * 8 => self.await_errors().await?,
-                None => match capture.deadline {
-                    Some(deadline) if Instant::now() >= deadline => {
+                None => match capture.linger {
+                    Some(linger) if Instant::now() >= linger.deadline() => {
                         self.writer.send(format!("{} {serial}\n", capture.relay.unwrap_or(u32::MAX)));
-                        capture.deadline = None;
+                        linger.end(observer);
+                        capture.linger = None;
                     }
-                    Some(deadline) => timeout_at(deadline, self.fill()).await.unwrap_or(Ok(()))?,
+                    Some(linger) => timeout_at(linger.deadline(), self.fill()).await.unwrap_or(Ok(()))?,
                     None => self.fill().await?,
                 },
             }
@@ -446,8 +449,7 @@ struct Capture {
     relay: Option<u32>,
     exited: bool,
     drained: bool,
-    /// When to cut off whatever still holds the pipes.
-    deadline: Option<Instant>,
+    linger: Option<Linger>,
     errors_done: bool,
     output_done: bool,
 }
@@ -466,7 +468,7 @@ impl Capture {
         }
         // These two frames follow all that the command itself wrote.
         if self.exited && self.drained && matches!(tag.as_str(), "exit" | "drained") {
-            self.deadline = Some(Instant::now() + LINGER);
+            self.linger = Some(Linger::from_now());
         }
         Some(())
     }

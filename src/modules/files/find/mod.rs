@@ -106,7 +106,10 @@ impl Find {
         let (tree, now) = self.walk(root, filter.needs_clock(), task).await?;
         let tree = match tree {
             Ok(tree) => tree,
-            Err(closed) => return Ok(findings.skipped.set(root.as_str(), &closed.message)),
+            Err(closed) => {
+                findings.skipped.set(root.as_str(), &closed.message);
+                return Ok(());
+            }
         };
         let Some(mut tree) = tree else {
             findings.skipped.set(root.as_str(), format!("'{root}' is not a directory"));
