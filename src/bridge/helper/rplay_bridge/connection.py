@@ -50,11 +50,19 @@ class ThroughRplay(ConnectionBase):
             self._shell.tmpdir = None
 
         def run(script: str, data: bytes | None) -> handover.Printed:
-            status, stdout, stderr = link.ask("run", script=script, stdin=data, become=become, background=background)
+            status, stdout, stderr = link.ask(
+                "run", script=script, stdin=data, become=become, background=background
+            )
             return status, stdout, stderr
 
         is_python = stdin and handover.ARCHIVE_MARK in stdin and b"\0" not in stdin
-        if module_command and stdin and is_python and not background and (shell := link.ask("shell", become=become)):
+        if (
+            module_command
+            and stdin
+            and is_python
+            and not background
+            and (shell := link.ask("shell", become=become))
+        ):
             resident = handover.Resident(self.options, shell, lambda script, data: run(as_task(script), data))
             return resident.run_module(module_command, self.environment, stdin)
         return run(cmd, stdin)
@@ -91,7 +99,7 @@ def load_connection(name: str, play_context: PlayContext) -> Any:
 
 
 def kept_connection(call: dict[str, Any], play_context: PlayContext) -> ThroughRplay:
-    """For Ansible's `normal` action, which changes no option. Reading those takes as long as all its other work."""
+    """For Ansible's `normal` action, which changes no option. Reading them is half of its work."""
     key = ascii([call[field] for field in ("connection", "settings", "environment")])
     if key not in _kept and len(_kept) >= KEPT:
         _kept.clear()

@@ -19,7 +19,10 @@ def find(value: object, path: Path = ()) -> Iterator[tuple[Path, object]]:
         return
     if tag := Deprecated.get_tag(value):
         event = Event(msg=tag.msg, help_text=tag.help_text)
-        yield path, DeprecationSummary(event=event, version=tag.version, date=tag.date, deprecator=tag.deprecator)
+        yield (
+            path,
+            DeprecationSummary(event=event, version=tag.version, date=tag.date, deprecator=tag.deprecator),
+        )
     if isinstance(value, (dict, list)):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from find(item, (*path, key))

@@ -32,7 +32,7 @@ class Resident:
         self.notes = HERE.parent / f"{digest(ascii((machine, shell)).encode())}.sent"
 
     def run_module(self, command: str, environment: object, payload: bytes) -> Printed:
-        """`command` starts the interpreter. With another one, or another environment, the resident is a new one."""
+        """`command` starts the interpreter. Another one, or another environment, means a new resident."""
         head, mark, rest = payload.rpartition(ARCHIVE_MARK)
         archive, quote, tail = rest.partition(b"'")
         state, name = digest(ascii((command, environment)).encode()), digest(archive)

@@ -22,7 +22,9 @@ def hand_over(shell: int, archive: str) -> int:
     token = b"".join(posix.read(0, 1) for _ in range(TOKEN_LENGTH))
     folder, copy = folder_of(token.decode(), shell), _socket.socket(_socket.AF_UNIX)
     try:
-        if posix.lstat(folder).st_uid != posix.getuid() or not posix.access(f"{folder}/{archive}", posix.R_OK):
+        if posix.lstat(folder).st_uid != posix.getuid() or not posix.access(
+            f"{folder}/{archive}", posix.R_OK
+        ):
             return NOT_TAKEN
         parts = [fingerprint(), posix.getcwdb()]
         streams = b"".join(number.to_bytes(4, sys.byteorder) for number in range(3))

@@ -27,7 +27,7 @@ def main() -> None:
         with socket.socket(fileno=os.dup(1)) as listener:
             os.dup2(2, 1)
             runtime.start(wire.read(sys.stdin.buffer))
-            # `__main__.py` has put collecting off, since loading makes no garbage. A fork would copy these objects.
+            # Collecting was off while Ansible loaded. Visiting those objects would copy pages in each fork.
             gc.freeze()
             gc.enable()
             serve(listener, workers)
