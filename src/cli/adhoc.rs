@@ -65,7 +65,7 @@ impl Flags {
         replace(&mut settings.poll_interval, self.poll);
         replace(&mut settings.task_timeout, self.task_timeout);
         replace(&mut settings.playbook_dir, self.playbook_dir.map(|folder| Some(absolute(folder))));
-        settings.display.tree = self.tree;
+        settings.display.tree = self.tree.map(absolute);
         super::run::choose_layout(&mut settings, &[]);
         let display = &mut settings.display;
         let has_callback = display.layout != Layout::Default || display.runner_events;

@@ -142,6 +142,8 @@ struct ListRoles {
     /// A folder to look in, before those of `roles_path`
     #[arg(short = 'p', long, value_name = "FOLDER", value_delimiter = ':')]
     roles_path: Vec<PathBuf>,
+    #[command(flatten)]
+    _unused: ServerFlags,
 }
 
 #[derive(Args)]
@@ -154,6 +156,8 @@ struct ListCollections {
     /// How to print them
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
+    #[command(flatten)]
+    _unused: ServerFlags,
 }
 
 impl Flags {

@@ -14,7 +14,7 @@ use clap::{Args, ValueEnum};
 use super::flags::{ConnectionFlags, InventoryFlags, Verbosity, module_folders};
 use super::secrets::VaultFlags;
 use super::{absolute, own_binary, usage};
-use crate::config::Settings;
+use crate::config::{Settings, resolve};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::report;
 use crate::scratch::Scratch;
@@ -127,7 +127,7 @@ impl Flags {
         let url = self.repository.url.as_deref().ok_or_else(|| usage("name the repository with --url"))?;
         let names = Names::of_this_machine();
         let folder = match &self.repository.directory {
-            Some(folder) => absolute(folder),
+            Some(folder) => resolve(&folder.to_text(), Path::new(".")),
             None => settings.home.join("pull").join(&names.full),
         };
         if folder.exists() && !folder.is_dir() {

@@ -34,3 +34,4 @@ pub use resume::{Choice, Resume};
 pub use search::{ControllerPath, SearchPath};
 pub use settings::{Gathering, GroupNames, HashBehaviour, Reaction, Settings, VarsRoot};
 pub use synced::{Synced, Uses};
+pub use table::resolve;

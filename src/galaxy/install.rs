@@ -7,6 +7,7 @@ use super::changes::Changes;
 use super::collection::{
     self, Direct, Index, Location, Manifest, Name, Package, Place, Preference, Resolver,
 };
+use super::entry::local_path;
 use super::fetcher::{Fetcher, Staging};
 use super::requirements::Requirements;
 use super::role::{self, Decision, Gather, Outcome, Reason};
@@ -115,6 +116,14 @@ impl Install {
         reason: Reason,
         place: &Path,
     ) -> Result<Decision> {
+        if let role::Source::Local(source) = &role.source
+            && let (Ok(source), Ok(place)) =
+                (local_path(source, &fetcher.base).canonicalize(), place.canonicalize())
+            && source.starts_with(place)
+        {
+            fetcher.progress.say(format!("- {} is its own source, skipping.", role.name));
+            return Ok(Decision::Skip);
+        }
         let is_forced =
             self.force == Force::Dependencies || (self.force == Force::Listed && reason == Reason::Listed);
         if place.symlink_metadata().is_err() || (is_forced && role::meta_file(place).is_some()) {

@@ -65,10 +65,18 @@ impl<'a> Collections<'a> {
     /// Fetches those that are asked for by their place.
     pub fn require(&mut self, listed: &[Requirement]) -> Result<()> {
         let sources = Direct { fetcher: self.workspace.fetcher, staging: self.workspace.staging };
-        let (mut direct, wanted) = sources.gather(listed, true, |location| match self.kept(location) {
-            Some(packages) => Ok(packages),
-            None => sources.fetch(location, self.pins_from(location).find_map(|pin| pin.commit.as_deref())),
-        })?;
+        let fetch = |location: &Location| {
+            sources.fetch(location, self.pins_from(location).find_map(|pin| pin.commit.as_deref()))
+        };
+        let (mut direct, mut wanted) = sources
+            .gather(listed, true, |location| self.kept(location).map_or_else(|| fetch(location), Ok))?;
+        // A collection is locked with one source, and another may hold it too.
+        let is_lost = |pin: &Pin| {
+            pin.source != GALAXY && direct.iter().all(|it| it.manifest.name.to_string() != pin.name)
+        };
+        if self.workspace.lock.collections.iter().any(is_lost) {
+            (direct, wanted) = sources.gather(listed, true, fetch)?;
+        }
         direct.retain(|package| !self.is_own(&package.manifest.name));
         direct.extend(self.own.iter().map(|(manifest, _)| Package::installed(manifest.clone())));
         (self.direct, self.wanted) = (direct, wanted);
@@ -134,7 +142,7 @@ impl<'a> Collections<'a> {
         };
         let pin = Pin {
             name: manifest.name.to_string(),
-            source: location.as_ref().map_or(GALAXY.into(), Location::to_string),
+            source: location.as_ref().map_or(GALAXY.into(), Location::identity),
             version: manifest.version_text(),
             commit: commit.clone(),
             sha256: if matches!(location, Some(Location::Local(_))) { None } else { Some(seal(&folder)?) },
@@ -160,7 +168,7 @@ impl<'a> Collections<'a> {
     }
 
     fn pins_from(&self, location: &Location) -> impl Iterator<Item = &'a Pin> + use<'a> {
-        let source = location.to_string();
+        let source = location.identity();
         self.workspace.lock.collections.iter().filter(move |pin| pin.source == source)
     }
 

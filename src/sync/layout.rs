@@ -64,11 +64,20 @@ impl Layout {
 
 /// The current folder if it is the top of a project that has the playbook, or else the playbook's own.
 fn new_root(here: &Path, playbook_dir: Option<&PathBuf>) -> PathBuf {
-    let Some(playbook_dir) = playbook_dir else { return here.to_owned() };
-    let is_top = |folder: &Path| {
-        ["ansible.cfg", ".git"].iter().any(|name| folder.join(name).exists())
-            || !requirements_in(folder).is_empty()
+    let is_project =
+        |folder: &Path| folder.join("ansible.cfg").exists() || !requirements_in(folder).is_empty();
+    // A subfolder belongs to the project around it, within one repository.
+    let or_around = |folder: &Path| {
+        let top = folder.ancestors().find(|top| top.join(".git").exists()).unwrap_or(folder);
+        folder
+            .ancestors()
+            .take_while(|it| it.starts_with(top))
+            .find(|it| is_project(it))
+            .unwrap_or(folder)
+            .to_owned()
     };
+    let Some(playbook_dir) = playbook_dir else { return or_around(here) };
+    let is_top = |folder: &Path| folder.join(".git").exists() || is_project(folder);
     for folder in playbook_dir.ancestors() {
         if (folder == here && is_top(here)) || (folder.join(".git").exists() && !here.starts_with(folder)) {
             return folder.to_owned();
@@ -77,7 +86,7 @@ fn new_root(here: &Path, playbook_dir: Option<&PathBuf>) -> PathBuf {
             break;
         }
     }
-    playbook_dir.clone()
+    or_around(playbook_dir)
 }
 
 fn requirements_in(folder: &Path) -> Vec<PathBuf> {
@@ -108,8 +117,12 @@ fn is_playbook(path: &Path) -> bool {
 pub fn is_own(folder: &Path, marker: &str) -> bool {
     let is_tracked = || {
         let mut git = Command::new("git");
-        git.args(["ls-files", "--error-unmatch", "."]).current_dir(folder).stdin(Stdio::null());
+        // From outside, since the folder may be a repository of its own.
+        git.args(["--literal-pathspecs", "ls-files", "--error-unmatch", "--"]).args(folder.file_name());
+        git.current_dir(folder.parent().unwrap_or(folder)).stdin(Stdio::null());
         git.output().is_ok_and(|output| output.status.success())
     };
-    folder.is_dir() && (!folder.join(marker).exists() || is_tracked())
+    // A submodule that has not been fetched leaves an empty folder.
+    folder.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        && (!folder.join(marker).exists() || is_tracked())
 }

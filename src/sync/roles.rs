@@ -9,13 +9,30 @@ use crate::galaxy::role::{Decision, Gather, INSTALL_INFO, Outcome, Requirement, 
 
 /// The lock's entry for the role, unless the requirement has changed since.
 pub fn pin_of<'a>(role: &Requirement, lock: &'a Lock) -> Option<&'a Pin> {
-    let pin = lock.roles.iter().find(|pin| pin.name == role.name && pin.source == role.source.to_string())?;
+    let pin = lock.roles.iter().find(|pin| pin.name == role.name && pin.source == role.source.identity())?;
     let fits = match (&role.source, &role.version) {
         (Source::Local(_), _) => false,
         (Source::Galaxy(_), None) => true,
         (_, version) => pin.version == version.as_deref().unwrap_or_default(),
     };
     fits.then_some(pin)
+}
+
+/// Within a file the first entry counts, as in Ansible. Each of several files may be for other playbooks.
+fn check_agreement(listed: &[Requirement]) -> Result<()> {
+    let file = |role: &Requirement| role.origin.as_ref().map(|origin| origin.source.path.clone());
+    for role in listed {
+        let first = listed.iter().find(|first| first.name == role.name).unwrap_or(role);
+        if first.source != role.source && file(first) != file(role) {
+            let problem = Diagnostic::new(format!(
+                "two requirements files take the role {} from different sources",
+                role.name
+            ));
+            let problem = problem.at(role.origin.as_ref()).note("this is the other", first.origin.as_ref());
+            return Err(problem.hint("give one of them another `name`"));
+        }
+    }
+    Ok(())
 }
 
 impl Workspace<'_> {
@@ -35,6 +52,7 @@ impl Workspace<'_> {
     }
 
     pub fn roles(&self, listed: &[Requirement]) -> Result<Vec<Item>, Vec<Diagnostic>> {
+        check_agreement(listed)?;
         let gather = Gather {
             fetcher: self.fetcher,
             staging: self.staging,
@@ -67,7 +85,7 @@ impl Workspace<'_> {
                 let is_local = matches!(role.source, Source::Local(_));
                 let pin = Pin {
                     name: role.name.clone(),
-                    source: role.source.to_string(),
+                    source: role.source.identity(),
                     version: fetched.version,
                     commit: fetched.commit,
                     sha256: if is_local { None } else { Some(seal(&fetched.folder)?) },

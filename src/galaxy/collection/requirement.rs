@@ -7,7 +7,7 @@ use super::manifest::Name;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::galaxy::entry::{field, local_path};
 use crate::galaxy::range::Range;
-use crate::galaxy::redact::redact;
+use crate::galaxy::redact::{identity, redact};
 use crate::value::{Origin, Value};
 
 #[derive(Clone)]
@@ -119,6 +119,13 @@ impl Location {
             subfolder: subfolder.trim_matches('/').to_owned(),
             revision: revision.filter(|revision| !["", "*", "HEAD"].contains(revision)).map(str::to_owned),
         }
+    }
+}
+
+impl Location {
+    /// As the lock file has it.
+    pub fn identity(&self) -> String {
+        if let Self::Url(url) = self { identity(url) } else { self.to_string() }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::galaxy::entry::{field, local_path};
-use crate::galaxy::redact::redact;
+use crate::galaxy::redact::{identity, redact};
 use crate::galaxy::tree::inside;
 use crate::value::{Origin, Value};
 
@@ -73,12 +73,20 @@ impl Requirement {
 }
 
 impl Source {
+    /// As the lock file has it.
+    pub fn identity(&self) -> String {
+        if let Self::Url(url) = self { identity(url) } else { self.to_string() }
+    }
+
     fn of(written: String, base: &Path) -> Self {
         let url = url::Url::parse(&written).ok().filter(|_| written.contains("://"));
         let path = local_path(&written, base);
         match url {
             // Ansible takes a page of GitHub's for the repository.
-            Some(url) if url.host_str() == Some("github.com") && !url.path().ends_with(".tar.gz") => {
+            Some(url)
+                if url.host_str().is_some_and(|host| host.starts_with("github.com"))
+                    && !url.path().ends_with(".tar.gz") =>
+            {
                 Self::Git(written)
             }
             Some(url) if ["ssh", "git"].contains(&url.scheme()) => Self::Git(written),
@@ -130,6 +138,7 @@ mod tests {
             ("git+https://me:secret@host/a/web.git,v1", "web git+https://host/a/web.git v1"),
             ("{src: 'git@host:web.git', scm: git}", "web git+git@host:web.git -"),
             ("{src: 'https://github.com/a/web', name: x/web}", "x/web git+https://github.com/a/web -"),
+            ("https://github.company.com/a/web", "web git+https://github.company.com/a/web -"),
             ("{name: 'https://host/a+b.tar.gz?key=1'}", "a+b https://host/a+b.tar.gz -"),
         ];
         for (entry, expected) in entries {

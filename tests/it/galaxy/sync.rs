@@ -15,6 +15,12 @@ pub const TESTS: &[Test] = &[
     test!(follows_no_link_out_of_its_folder).needs(TOOLS),
     test!(says_what_needs_python).needs(TOOLS),
     test!(leaves_the_projects_own_roles_and_collections_alone).needs(TOOLS),
+    test!(sees_a_version_in_a_query).needs(TOOLS),
+    test!(takes_no_leftover_for_the_projects_own_role).needs(TOOLS),
+    test!(refuses_one_role_from_two_sources).needs(TOOLS),
+    test!(keeps_a_collection_that_another_source_still_has).needs(TOOLS),
+    test!(finds_the_project_around_a_subfolder).needs(TOOLS),
+    test!(a_role_that_is_its_own_source_is_not_replaced).needs(TOOLS),
 ];
 
 const MODULE: &str = "from ansible.module_utils.basic import AnsibleModule
@@ -334,4 +340,83 @@ fn leaves_the_projects_own_roles_and_collections_alone() {
             .prints("own-name")
             .prints("own-collection");
     }
+}
+
+const WITH_WEB: &str = "- {hosts: localhost, gather_facts: false, roles: [web]}";
+
+/// The requirements of a role `web` in a new repository.
+fn web_from_git(galaxy: &Galaxy, folder: &str) -> String {
+    galaxy
+        .file(&format!("{folder}/meta/main.yml"), "")
+        .file(&format!("{folder}/tasks/main.yml"), "- debug: msg=fetched");
+    format!("- {{name: web, src: 'git+{}'}}", galaxy.commit(folder, "v1"))
+}
+
+fn sees_a_version_in_a_query() {
+    let galaxy = Galaxy::start("");
+    let mut project = galaxy.project().file("site.yml", WITH_WEB);
+    for version in ["one", "two"] {
+        galaxy
+            .file("roles/acme.web/1/meta/main.yml", "")
+            .file("roles/acme.web/1/tasks/main.yml", &format!("- debug: msg={version}"));
+        let server = galaxy.url.trim_end_matches('/');
+        let source = format!("{server}/files/roles/acme.web/1.tar.gz?sha={version}&token=hunter2");
+        project = project.file("requirements.yml", &format!("- {{name: web, src: '{source}'}}"));
+        project.rplay("sync").succeeds();
+        project.rplay("site.yml").succeeds().prints(&format!("\"{version}\""));
+        assert!(!project.read("rplay.lock").contains("hunter2"));
+    }
+}
+
+fn takes_no_leftover_for_the_projects_own_role() {
+    let galaxy = Galaxy::start("");
+    let requirements = web_from_git(&galaxy, "web");
+    for leftover in ["mkdir -p roles/web", "\"$RPLAY\" galaxy install -g -p roles -r requirements.yml"] {
+        let project = galaxy.project().file("site.yml", WITH_WEB).file("requirements.yml", &requirements);
+        project.shell(&format!("git init -q && {leftover}")).succeeds();
+        project.rplay("sync").succeeds().prints("has 1 role").complains("a run takes roles/web in place of");
+    }
+}
+
+fn refuses_one_role_from_two_sources() {
+    let galaxy = Galaxy::start("");
+    let project = ["x", "y"].iter().fold(galaxy.project(), |project, name| {
+        let requirements = web_from_git(&galaxy, name);
+        project
+            .file(&format!("playbooks/{name}/site.yml"), WITH_WEB)
+            .file(&format!("playbooks/{name}/requirements.yml"), &requirements)
+    });
+    project.rplay("sync").exits(1).complains("from different sources").complains("x/requirements.yml");
+}
+
+fn keeps_a_collection_that_another_source_still_has() {
+    let galaxy = Galaxy::start("");
+    for name in ["a", "b"] {
+        let manifest =
+            format!("{{namespace: acme, name: {name}, version: 1.0.0, readme: README.md, authors: [Acme]}}");
+        galaxy
+            .file(&format!("both/{name}/galaxy.yml"), &manifest)
+            .file(&format!("both/{name}/README.md"), "");
+    }
+    let (url, mut project) = (galaxy.commit("both", "v1"), galaxy.project());
+    for listed in [format!("'git+{url}#a', 'git+{url}'"), format!("'git+{url}'")] {
+        project = project.file("requirements.yml", &format!("collections: [{listed}]"));
+        project.rplay("sync").succeeds().prints("2 collections");
+    }
+}
+
+fn finds_the_project_around_a_subfolder() {
+    let galaxy = Galaxy::start("");
+    let requirements = web_from_git(&galaxy, "web");
+    let project =
+        galaxy.project().file("playbooks/site.yml", WITH_WEB).file("roles/requirements.yml", &requirements);
+    project.shell("git init -q && cd playbooks && \"$RPLAY\" sync site.yml").succeeds();
+    project.rplay("playbooks/site.yml").succeeds().prints("fetched");
+}
+
+fn a_role_that_is_its_own_source_is_not_replaced() {
+    let project = Project::new().file("roles/mine/meta/main.yml", "").file("roles/mine/.git/HEAD", "kept");
+    let project = project.file("requirements.yml", "- src: ./roles/mine");
+    project.rplay("galaxy install --force -p roles -r requirements.yml -s http://127.0.0.1:9").succeeds();
+    assert_eq!(project.read("roles/mine/.git/HEAD"), "kept");
 }
