@@ -10,7 +10,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use super::flags::Verbosity;
 use super::inventory::encode;
 use super::{absolute, handover, plain_events, usage};
-use crate::config::{Described, Settings};
+use crate::config::{Described, GalaxySettings, Settings};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::plugins::INSTALL_ANSIBLE;
 use crate::report;
@@ -145,7 +145,7 @@ impl Selection {
         if is_wanted("base") {
             groups.general.push(config_file(&settings));
         }
-        for setting in settings.catalog() {
+        for setting in settings.catalog().into_iter().chain(GalaxySettings::catalog(&settings)?) {
             match setting.plugin.clone() {
                 _ if only_changed && setting.origin == "default" => {}
                 None if is_wanted("base") => groups.general.push(setting),

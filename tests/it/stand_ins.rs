@@ -87,6 +87,11 @@ const CONFIGURATION: &str = "
     ssh_args = -o Compression=no
     [colors]
     ok = blue
+    [galaxy]
+    server = http://127.0.0.1:9
+    token_path = token
+    ignore_certs = yes
+    server_timeout = 3
 ";
 
 fn config_agrees_with_ansible() {
@@ -98,7 +103,7 @@ fn config_agrees_with_ansible() {
         rows.map(|(name, rest)| (name.into(), rest.into())).collect()
     };
     let [theirs, ours] = both(&project, "ansible-config dump --only-changed").map(lines);
-    assert_eq!((ours.len(), &ours), (9, &theirs));
+    assert_eq!((ours.len(), &ours), (13, &theirs));
 
     let [theirs, ours] = both(&project, "ansible-config dump").map(lines);
     for needed in
