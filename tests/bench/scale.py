@@ -96,7 +96,7 @@ TRIALS = {
     "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, 0, NO_JOURNAL, 61),
     "logins": Trial("`ping` on {} SSH hosts, soft limit of 256 files", many_logins, 200, 200, "bare logins"),
     "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000, 1, NO_JOURNAL, 7),
-    "items": Trial("A `file` loop of {} items", many_items, 10_000, 1, NO_JOURNAL, 11),
+    "items": Trial("A `file` loop of {} items", many_items, 10_000, 1, NO_JOURNAL, 61),
     "files": Trial("`copy` of a folder of {} small files", many_files, 2000, 1, "`tar` through `ssh`"),
     "upload": Trial("`copy` of {} MB", upload, 1000, 1, "`sha1sum` and `ssh cat`"),
     "download": Trial("`fetch` of {} MB", download, 1000, 1, "`ssh cat` and `sha1sum`"),

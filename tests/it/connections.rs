@@ -190,6 +190,10 @@ fn a_kept_shell_sees_what_a_new_one_would() {
               copy: {dest: "{{ item.0 }}", content: "{{ item.1 }}\n"}
               loop: [[/srv/before, ""], [/opt/rules/b, Defaults umask=0077], [/srv/after, ""]]
             - shell: test "$(stat -c %a /srv/before /srv/after | xargs)" = '644 600'
+            - name: Between items, after one that only looked
+              file: {path: "{{ item.0 }}", state: "{{ item.1 }}"}
+              loop: [[/srv/shut, directory], [/srv/none, absent], [/opt/rules/b, absent], [/srv/open, directory]]
+            - shell: test "$(stat -c %a /srv/shut /srv/open | xargs)" = '700 755'
             - name: Between attempts
               shell: echo STAGE=5 >/opt/variables; test $STAGE = 5
               retries: 1

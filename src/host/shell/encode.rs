@@ -106,7 +106,7 @@ pub async fn batch(steps: &[Step], first_serial: u64, check: Check, is_kept: boo
         };
         if step.is_last && later_items > 0 {
             later_items -= 1;
-            code += "_may_go_on || break\n";
+            code += "_may_take_next || break\n";
         }
         all_pending.push(pending);
     }

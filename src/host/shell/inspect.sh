@@ -31,7 +31,7 @@ _is_absent() {
 _look() {
   _info='' _kind='' _looked_at=$1
   { [ -z "$2" ] && [ -L "$1" ]; } || ! _is_absent "$1" || return 0
-  _try stat ${2:+"$2"} "$_stat_flag" "$_stat_format" "$1" || return
+  _ask stat ${2:+"$2"} "$_stat_flag" "$_stat_format" "$1" || return
   _info=$_said
   IFS=/
   # shellcheck disable=SC2086
@@ -78,7 +78,7 @@ _hash_file() { $_hasher <"$1"; }
 # Sets $_sum to the checksum of the kind $1 of the file $2.
 _checksum() {
   _choose_hasher "$1"
-  _try _hash_file "$2" && _sum=${_said%% *}
+  _ask _hash_file "$2" && _sum=${_said%% *}
 }
 
 # Sets $_seen to the text of $1, less any null bytes. For a short file, builtins are cheaper than a process.

@@ -5,7 +5,7 @@
 # the times of those files and their folders with that of descriptor 9, which is made anew at each `stat`.
 
 _accounts='/etc/passwd /etc/group /etc/shadow /etc/master.passwd'
-_login_files='' _is_watchable=1 _must_stat='' _is_outdated=''
+_login_files='' _is_watchable=1 _must_stat='' _has_acted='' _is_outdated=''
 
 # Adds patterns to $_login_files, which has one on each line. The first argument goes before each.
 _watch_under() {
@@ -150,10 +150,14 @@ _is_like_new() {
 
 # Comes before a task's first step.
 _may_go_on() {
+  _has_acted=''
   _is_like_new "$_present" && return
   _is_outdated=1
   return 1
 }
+
+# Comes between the items of a batch. One that only looked has left the login as it was.
+_may_take_next() { { [ -n "$_is_watchable" ] && [ -z "$_has_acted$_must_stat" ]; } || _may_go_on; }
 
 # Ends a batch. $1 is set if the controller wants to know whether the next task needs a new shell.
 # Requests replace files by rename, so their folders tell.

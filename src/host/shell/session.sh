@@ -25,8 +25,14 @@ _decline() {
   return 1
 }
 
-# Runs a program, leaving its output in $_said.
-_try() { _said=$("$@" 2>&1) || _fail "${_said:-$1 failed}"; }
+# Runs a program that changes nothing, leaving its output in $_said.
+_ask() { _said=$("$@" 2>&1) || _fail "${_said:-$1 failed}"; }
+
+# The same for any other program.
+_try() {
+  _has_acted=1
+  _ask "$@"
+}
 
 # Runs a program whose output belongs to the current frame.
 _show() { _said=$("$@" 2>&1 >&3) || _fail "${_said:-$1 failed}"; }

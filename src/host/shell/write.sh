@@ -145,6 +145,7 @@ _put_in_place() {
 }
 
 _replace() {
+  _has_acted=1
   _parent_of "$_path"
   [ -d "$_parent" ] || _decline parent || return
   _in_place='' _private=''
