@@ -239,6 +239,8 @@ fn blames_the_side_that_is_wrong() {
             - shell: id > {{ app }}/made
             - copy: src={{ app }}/made dest=/srv/made  # BUG
             - unarchive: src=/srv/tools-1.2.tgz dest=/tmp remote_src=yes
+            - openssh_keypair: path=/srv/deploy_key
+            - authorized_key: user=app key="{{ lookup('file', '/srv/deploy_key.pub') }}"  # BUG
             - copy: src=/tmp/licence.key dest=/srv/licence.key
             - copy: src=/tmp/tools-1.2/tool dest=/usr/bin/tool  # BUG"#;
     check("", &[("site.yml", site)]);

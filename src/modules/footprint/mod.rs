@@ -142,6 +142,10 @@ impl Footprint {
                 self.touch(Touch::Inspects, paths.map(Value::to_string));
             }
             FileUse::Writes(parameter) => self.touch(Touch::Writes, arguments.text(parameter)),
+            FileUse::WritesKeyPair(parameter) => {
+                let paths = arguments.text(parameter).map(|path| [format!("{path}.pub"), path]);
+                self.touch(Touch::Writes, paths.into_iter().flatten());
+            }
             FileUse::Fills(parameter) => self.touch(Touch::Fills, arguments.text(parameter)),
             FileUse::WritesFrom(dest, source) => {
                 if let Some(dest) = arguments.text(dest) {

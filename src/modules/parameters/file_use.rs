@@ -14,6 +14,8 @@ pub enum FileUse {
     /// Looks at these paths on the host.
     Inspects(&'static str),
     Writes(&'static str),
+    /// Writes it on the host, and beside it a file of that name with `.pub`.
+    WritesKeyPair(&'static str),
     /// Puts files whose names are unknown into this folder on the host.
     Fills(&'static str),
     /// Writes it on the host. If it is a folder, the file there is named as the second parameter's is.
