@@ -58,8 +58,11 @@ def scale_row(trial: Trial, small: Figures, large: Figures) -> list[str]:
     return [trial.summary.format(f"{large.size:,}"), *costs, f"{growth:.1f}×", beside]
 
 
-def scale_table(figures: dict[str, list[Figures]]) -> str:
-    rows = [scale_row(TRIALS[name], *pair) for name, pair in figures.items()]
+def scale_table(figures: dict[str, list[Figures]], page: str = "") -> str:
+    """A job that was not measured keeps the row that it has on `page`."""
+    known = {cells[0]: cells for line in page.splitlines() if (cells := line.strip("| ").split(" | "))}
+    known |= {row[0]: row for name, pair in figures.items() if (row := scale_row(TRIALS[name], *pair))}
+    rows = [known[job] for it in TRIALS.values() if (job := it.summary.format(f"{it.size:,}")) in known]
     return table(["Job", "At a tenth", "In full", "Growth", "Time, as a ratio"], rows)
 
 
@@ -97,9 +100,9 @@ def write(races: dict[str, Race], figures: dict[str, list[Figures]]) -> None:
             image = f"![Seconds for each runner on each workload]({file})"
             sections[section] = f"{headline(some)}{race_table(some)}\n{image}\n"
             (BOOK / file).write_text(chart(some))
-    if figures:
-        sections["scale"] = scale_table(figures)
     text = (BOOK / "performance.md").read_text()
+    if figures:
+        sections["scale"] = scale_table(figures, text)
     for name, section in sections.items():
         before, start, rest = text.partition(f"<!-- {name}: written by tests/bench/run -->\n")
         text = f"{before}{start}\n{section}\n{rest[rest.index('<!-- end -->') :]}"

@@ -44,7 +44,9 @@ def many_logins(_: Path, size: int) -> Job:
 
 
 def many_tasks(folder: Path, size: int) -> Job:
-    pair = "    - set_fact: {{fact{0}: '{{{{ {0} + 1 }}}}'}}\n    - {{stat: path=/, when: fact{0} > 0, register: seen{0}}}\n"
+    # This module starts no program on the host, whose uneven cost would hide the journal's.
+    pair = "    - set_fact: {{fact{0}: '{{{{ {0} + 1 }}}}'}}\n"
+    pair += "    - {{file: path=/srv/none state=absent, when: fact{0} > 0, register: seen{0}}}\n"
     return beside_no_journal(play(folder, "".join(pair.format(n) for n in range(size // 2))))
 
 
@@ -93,9 +95,9 @@ class Trial:
 
 NO_JOURNAL = "the same without a journal"
 TRIALS = {
-    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, 0, NO_JOURNAL, 61),
+    "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, 0, NO_JOURNAL, 151),
     "logins": Trial("`ping` on {} SSH hosts, soft limit of 256 files", many_logins, 200, 200, "bare logins"),
-    "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000, 1, NO_JOURNAL, 7),
+    "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000, 1, NO_JOURNAL, 41),
     "items": Trial("A `file` loop of {} items", many_items, 10_000, 1, NO_JOURNAL, 61),
     "files": Trial("`copy` of a folder of {} small files", many_files, 2000, 1, "`tar` through `ssh`"),
     "upload": Trial("`copy` of {} MB", upload, 1000, 1, "`sha1sum` and `ssh cat`"),
