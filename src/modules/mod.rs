@@ -15,6 +15,7 @@ mod presence;
 mod reference;
 mod reply;
 mod result;
+mod scratch;
 mod secrets;
 mod system;
 mod table;

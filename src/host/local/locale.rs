@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use parking_lot::Mutex;
+use tokio::sync::Mutex;
 
 use crate::host::Command;
 use crate::value::{to_os_string, to_text};
@@ -21,7 +21,9 @@ impl Locales {
     pub async fn choose(&self, command: &Command) -> Option<Variables> {
         let own = command.environment.iter().filter(|(name, _)| name == "LANG" || name.starts_with("LC_"));
         let own: Variables = command.chooses_locale.then(|| own.cloned().collect())?;
-        if let Some(known) = self.0.lock().get(&own) {
+        // Held while the shell answers, so that hosts which start together ask once.
+        let mut answers = self.0.lock().await;
+        if let Some(known) = answers.get(&own) {
             return Some(known.clone());
         }
         let mut shell = tokio::process::Command::new("/bin/sh");
@@ -31,7 +33,7 @@ impl Locales {
         let all = [("LC_CTYPE", ctype), ("LANG", whole), ("LC_ALL", whole), ("LC_MESSAGES", whole)];
         let set = all.into_iter().filter(|(_, value)| !value.is_empty());
         let chosen: Variables = set.map(|(name, value)| (name.into(), value.into())).collect();
-        self.0.lock().insert(own, chosen.clone());
+        answers.insert(own, chosen.clone());
         Some(chosen)
     }
 }

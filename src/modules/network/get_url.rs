@@ -1,9 +1,10 @@
 use std::time::Instant;
 
-use super::http::{Client, Request, Scratch, masked_url};
+use super::http::{Client, Request, masked_url};
 use crate::host::{Algorithm, Content, FileInfo, FileKind, Inspect, Touch, Write};
 use crate::modules::files::{FileAttributes, SaveOptions};
 use crate::modules::prelude::*;
+use crate::modules::scratch::Scratch;
 use crate::modules::tools::{not_built_in, refuse};
 use crate::value::to_text;
 

@@ -13,8 +13,8 @@ use unpacker::Unpacker;
 use super::bulk_attributes::settle_all;
 use super::{Saved, file_fields};
 use crate::host::{FileKind, Inspect, Write};
-use crate::modules::network::http::Scratch;
 use crate::modules::prelude::*;
+use crate::modules::scratch::Scratch;
 
 impl Module for Unarchive {
     async fn run(self, task: &ModuleContext) -> ModuleResult<TaskResult> {

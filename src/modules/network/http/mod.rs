@@ -10,8 +10,8 @@ use url::Url;
 pub use request::{Body, Client, Redirects, Request};
 pub use response::{Response, cookie_line, masked_url};
 
-use crate::host::{MakeTemporary, Remove};
 use crate::modules::prelude::*;
+use crate::modules::scratch::Scratch;
 use crate::modules::tools::refuse;
 
 const MOST_REDIRECTS: usize = 10;
@@ -78,20 +78,7 @@ pub async fn bytes(task: &ModuleContext, url: &str, validate_certs: bool) -> Mod
     Ok(Client::plain(validate_certs).get(url).fetch(task).await?.body)
 }
 
-/// A private folder on the host, for downloads.
-pub struct Scratch(pub HostPath);
-
 impl Scratch {
-    pub async fn new(task: &ModuleContext, within: Option<HostPath>) -> Result<Self> {
-        let folder = MakeTemporary {
-            within,
-            prefix: "rplay-download.".into(),
-            folder: true,
-            ..MakeTemporary::default()
-        };
-        task.host.request(folder).await.map(Self)
-    }
-
     /// Saves what a URL holds under this name.
     pub async fn download(
         &self,
@@ -103,11 +90,5 @@ impl Scratch {
         let (client, path) = (Client::plain(validate_certs), self.0.join(name));
         Request { output: Some(path.clone()), ..client.get(url) }.fetch(task).await?;
         Ok(path)
-    }
-
-    /// Removes the folder, and passes on the result of the work that was done in it.
-    pub async fn close<T>(self, task: &ModuleContext, result: ModuleResult<T>) -> ModuleResult<T> {
-        let removed = task.host.request(Remove { path: self.0 }).await;
-        result.and_then(|value| Ok(removed.map(|_| value)?))
     }
 }

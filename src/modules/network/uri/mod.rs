@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use body::BodyFormat;
 
-use super::http::{Body, Client, Redirects, Request, Response, Scratch, cookie_line, masked_url};
+use super::http::{Body, Client, Redirects, Request, Response, cookie_line, masked_url};
 use crate::host::{Content, FileKind, Inspect, Touch, Write};
 use crate::modules::files::FileAttributes;
 use crate::modules::prelude::*;
+use crate::modules::scratch::Scratch;
 use crate::modules::tools::refuse;
 use crate::pycompat::Encoding;
 use crate::value::to_text;

@@ -2,9 +2,9 @@
 
 use super::catalog::{Database, field};
 use super::{Apt, State, report};
-use crate::modules::network::http::Scratch;
 use crate::modules::packages::versions;
 use crate::modules::prelude::*;
+use crate::modules::scratch::Scratch;
 use crate::modules::tools::{Options, refuse, script, tool};
 
 /// `apt-get` knows a file by its path and its ending.

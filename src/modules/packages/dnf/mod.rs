@@ -11,8 +11,8 @@ use plan::{Goal, Plan, State, Step};
 use program::Program;
 
 use super::rpm::{self, Package};
-use crate::modules::network::http::Scratch;
 use crate::modules::prelude::*;
+use crate::modules::scratch::Scratch;
 use crate::modules::tools::{Options, checked, complaint, failure, refuse};
 
 parameters! {

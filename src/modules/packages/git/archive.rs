@@ -3,8 +3,8 @@
 use super::Checkout;
 use crate::host::{Content, Write};
 use crate::modules::files::FileAttributes;
-use crate::modules::network::http::Scratch;
 use crate::modules::prelude::*;
+use crate::modules::scratch::Scratch;
 use crate::modules::tools::{Options, refuse};
 
 impl Checkout<'_> {

@@ -2,8 +2,8 @@
 
 use super::Checkout;
 use super::remote::{Refs, VersionKind};
-use crate::modules::network::http::Scratch;
 use crate::modules::prelude::*;
+use crate::modules::scratch::Scratch;
 use crate::modules::tools::{complaint, failure};
 
 impl Checkout<'_> {

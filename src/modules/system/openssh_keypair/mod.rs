@@ -3,10 +3,11 @@ mod pair;
 use pair::{Pair, public_path};
 
 use crate::event::Diff;
-use crate::host::{Attributes, Content, FileInfo, FileKind, MakeTemporary, Remove, Write};
+use crate::host::{Attributes, Content, FileInfo, FileKind, Remove, Write};
 use crate::modules::files::{FileAttributes, Saved};
 use crate::modules::prelude::*;
 use crate::modules::presence::Presence;
+use crate::modules::scratch::Scratch;
 use crate::modules::tools::{refuse, tool};
 
 choices! {
@@ -55,7 +56,8 @@ parameters! {
         /// The same as `regenerate: always`.
         force: bool = false,
         /// What makes the key. Only `ssh-keygen` is built in.
-        backend: Backend = "auto",
+        #[name = "backend"]
+        _backend: Backend = "auto",
         /// Only `auto` goes with `ssh-keygen`.
         private_key_format: Format = "auto",
         attributes: FileAttributes,
@@ -91,7 +93,9 @@ impl Module for OpensshKeypair {
                     }
                 }
             }
-            renewed = Some(Pair::observe(task, &self.path).await?);
+            if self.state == Presence::Present {
+                renewed = Some(Pair::observe(task, &self.path).await?);
+            }
         }
         let after = renewed.as_ref().unwrap_or(&before);
         for (path, file) in paths.iter().zip([&after.private_file, &after.public_file]) {
@@ -131,7 +135,7 @@ impl OpensshKeypair {
     }
 
     fn decide(&self, pair: &Pair, size: i64) -> ModuleResult<Work> {
-        if self.private_key_format != Format::Auto && self.backend != Backend::Library {
+        if self.private_key_format != Format::Auto {
             return refuse("`private_key_format` needs `backend: cryptography`");
         }
         if !pair.has_folder {
@@ -183,10 +187,9 @@ impl OpensshKeypair {
 
     /// The old keys stay until the new ones are whole. They pass on their owner and mode.
     async fn generate(&self, task: &ModuleContext, old: &Pair, size: i64) -> ModuleResult<()> {
-        let (within, prefix) = (Some(self.path.parent()), ".rplay-key.".into());
-        let aside =
-            task.host.request(MakeTemporary { within, prefix, folder: true, suffix: String::new() }).await?;
-        let (key, umask) = (aside.join("key"), task.umask().await?);
+        let umask = task.umask().await?;
+        let aside = Scratch::named(task, Some(self.path.parent()), ".rplay-key.").await?;
+        let key = aside.0.join("key");
         let install = async |from: HostPath, to: HostPath, old: &Option<FileInfo>, mode: u32| {
             let wanted = self.attributes.fixed(false).unwrap_or_default();
             let attributes =
@@ -214,9 +217,7 @@ impl OpensshKeypair {
             install(key.clone(), self.path.clone(), &old.private_file, 0o600).await?;
             install(public_path(&key), public_path(&self.path), &old.public_file, 0o644).await
         };
-        let outcome = outcome.await;
-        let removed = task.host.request(Remove { path: aside }).await;
-        outcome.and_then(|()| Ok(removed.map(drop)?))
+        aside.close(task, outcome.await).await
     }
 
     async fn publish(&self, task: &ModuleContext, text: String) -> ModuleResult<()> {
