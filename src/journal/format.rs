@@ -114,3 +114,83 @@ impl Use {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::super::outcome::Outcome;
+    use super::*;
+    use crate::modules::footprint::{Trace, Traces};
+    use crate::modules::{Effect, IncludeRequest, TaskResult};
+    use crate::value::{Map, Text, Value};
+
+    fn every_value() -> Value {
+        let date = jiff::civil::date(2020, 1, 2);
+        Value::list([
+            Value::Null,
+            true.into(),
+            (-1).into(),
+            Value::Float(0.5),
+            Value::Text(Text::trusted("t")),
+            Value::Bytes([7].into()),
+            Value::Date(date),
+            Value::DateTime(date.into(), Some(jiff::tz::offset(1))),
+            Value::Duration(jiff::SignedDuration::new(1, 2)),
+            Map::new().with("k", 1).into(),
+            Value::Encrypted("e".into()),
+            Value::Omit,
+        ])
+    }
+
+    fn every_effect() -> Vec<Effect> {
+        let (map, names) = (|| Map::new().with("k", 1), || vec!["g".to_owned()]);
+        let paths = vec![(Trace::NamedByHost, "p".into())];
+        vec![
+            Effect::Facts(map()),
+            Effect::SetFacts { variables: map(), cacheable: true },
+            Effect::IncludeVars(map()),
+            Effect::AddHost { name: "h".into(), groups: names(), variables: map() },
+            Effect::GroupBy { group: "c".into(), parents: names() },
+            Effect::Stats { data: map(), per_host: true, aggregate: false },
+            Effect::OnDelegate("d".into(), Box::new(Effect::Notify("n".into()))),
+            Effect::Register(map()),
+            Effect::Include(IncludeRequest { arguments: map(), item_variables: Arc::default(), label: None }),
+            Effect::Traced(Arc::new(Traces { host: "h".into(), become_user: None, paths })),
+        ]
+    }
+
+    fn every_entry() -> Vec<Entry> {
+        let stored = |effects| {
+            StoredResult::from(&Outcome::of(&TaskResult { effects, ..TaskResult::changed(true) }, None))
+        };
+        let mark = Mark { own: [1; 16], heading: [2; 16], title: "t".into(), place: "f:1".into() };
+        let variable = Use::Variable { host: Some("h".into()), in_hostvars: true, name: "v".into() };
+        let uses =
+            [Use::Keywords, variable, Use::File("f".into()), Use::ObjectPatches].map(|it| (it, [3; 16]));
+        let item = ItemMark { value: [4; 16], index: 5 };
+        let steps = [
+            Progress::Listed(StoredValue::Null, Vec::new()),
+            Progress::Started(item),
+            Progress::Settled(item),
+            Progress::ItemFinished(item, stored(Vec::new())),
+            Progress::InDoubt(true),
+            Progress::Used(Vec::new()),
+        ];
+        let task =
+            Finished { mark: mark.clone(), is_once: true, uses: uses.into(), result: stored(every_effect()) };
+        let of_host = [HostEntry::Finished { after: 1, task }, HostEntry::Halted(2), HostEntry::Forgiven];
+        let of_host = of_host.into_iter().chain(steps.map(|step| HostEntry::Progress(mark.clone(), step)));
+        let answer = Entry::Answer { name: "a".into(), value: (&every_value()).into() };
+        let of_run = [Entry::Start { seed: 9, is_streamed: true }, answer, Entry::End];
+        of_run.into_iter().chain(of_host.map(|entry| Entry::OfHost("h".into(), entry))).collect()
+    }
+
+    /// If this fails, journals that users have would be misread: give the format a new version.
+    #[test]
+    fn version_1_is_written_as_it_always_was() {
+        let written =
+            every_entry().into_iter().map(|entry| hex::encode(postcard::to_stdvec(&entry).expect("bytes")));
+        assert_eq!(written.collect::<Vec<_>>().join("\n"), include_str!("version-1.hex").trim_end());
+    }
+}

@@ -10,6 +10,8 @@ use super::listing;
 use super::values::{StoredResult, StoredValue};
 use crate::diagnostic::{Diagnostic, Kind, Result};
 
+const GO_BACK: &str = "`--resume-at TASK` goes on from an earlier task";
+
 #[derive(Default)]
 pub struct History {
     pub seed: u64,
@@ -91,13 +93,26 @@ impl History {
         listing::of_tasks(error.hint(hint), commands)
     }
 
+    /// What stopped a host may have failed the tasks just before too, as when a server was down.
+    pub fn ignored_failures(&self) -> Option<Diagnostic> {
+        let tasks = self.hosts.iter().filter(|(_, past)| past.has_failed).flat_map(|(host, past)| {
+            let has_worked = |task: &Finished| task.result.has_changed() && !task.result.is_ignored_failure();
+            let latest = past.finished.rsplit(has_worked).next().unwrap_or_default();
+            latest.iter().filter(|task| task.result.is_ignored_failure()).map(move |task| (&task.mark, host))
+        });
+        let warning = Diagnostic::new(
+            "these tasks failed just before the run stopped, perhaps for the same reason; that was ignored, and their results are kept",
+        );
+        listing::of_tasks(warning.hint(GO_BACK), tasks)
+    }
+
     pub fn cleanups(&self) -> Option<Diagnostic> {
         let tasks =
             self.hosts.iter().flat_map(|(host, past)| past.cleanups.iter().map(move |mark| (mark, host)));
         let warning = Diagnostic::new(
             "these tasks made changes after the failure, and may have undone what came before it",
         );
-        listing::of_tasks(warning.hint("`--resume-at TASK` goes on from an earlier task"), tasks)
+        listing::of_tasks(warning.hint(GO_BACK), tasks)
     }
 }
 

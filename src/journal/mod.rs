@@ -8,7 +8,11 @@ mod format;
 mod history;
 mod items;
 mod listing;
+mod log;
+mod note;
+mod outcome;
 mod pairing;
+mod positions;
 mod recorder;
 mod recording;
 mod replay;
@@ -57,8 +61,8 @@ pub struct Journal {
 pub struct Stopped {
     slot: Slot,
     answers: Vec<(String, StoredValue)>,
-    /// The warning about what `always` and `rescue` did after a failure.
-    cleanups: Option<Diagnostic>,
+    /// About what may make its results untrue.
+    warnings: Vec<Diagnostic>,
 }
 
 impl Journal {
@@ -94,7 +98,8 @@ impl Journal {
         if let Some(name) = &choices.at {
             history.go_back_to(name)?;
         }
-        let cleanups = history.cleanups();
+        let warnings = [slot.overtaken(), history.ignored_failures(), history.cleanups()];
+        let warnings = warnings.into_iter().flatten().collect();
         match choices.on_command {
             None => history.under_way().map_or(Ok(()), Err)?,
             Some(Choice::Again) => history
@@ -112,7 +117,7 @@ impl Journal {
             pairing: Some(Mutex::new(Pairing::new(history, choices.on_change))),
             ..Self::off(project)
         };
-        Ok((journal, Stopped { slot, answers, cleanups }))
+        Ok((journal, Stopped { slot, answers, warnings }))
     }
 
     /// For the run that follows a rehearsal. It writes as it goes, or the old journal would outlive its truth.
@@ -123,7 +128,7 @@ impl Journal {
             .as_ref()
             .map_or_else(over, |pairing| std::mem::replace(&mut pairing.lock(), over()));
         let (kept, warning) = pairing.finish()?;
-        warning.into_iter().chain(stopped.cleanups).for_each(|warning| project.events.warn(warning));
+        warning.into_iter().chain(stopped.warnings).for_each(|warning| project.events.warn(warning));
         let mut entries: Vec<_> =
             stopped.answers.iter().cloned().map(|(name, value)| Entry::Answer { name, value }).collect();
         for (host, kept) in &kept {

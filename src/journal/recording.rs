@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::recorder::{Note, Position, Recorder, Step};
-use super::values::Outcome;
+use super::note::{Note, Step};
+use super::outcome::Outcome;
+use super::positions::Position;
+use super::recorder::Recorder;
 use super::{Item, Journal};
 use crate::event::Status;
 use crate::modules::TaskResult;
@@ -41,9 +43,9 @@ impl Journal {
         position.finished += 1;
         let after = position.replayed;
         if !has_failed {
-            recorder.drop_steps(host);
+            position.steps.clear();
         }
-        let used = recorder.shared(ending.reads.map(Reads::take).unwrap_or_default());
+        let used = recorder.shared(&ending.reads.map(Reads::take).unwrap_or_default());
         let outcome = Outcome::of(result, has_failed.then(|| Arc::new(result.fields.clone())));
         recorder.add(
             host,

@@ -1,49 +1,44 @@
 //! Keeps the earlier stages of a fact that tasks build up as differences, since whole copies take quadratic room.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::values::{Outcome, weight};
-use crate::value::{Earlier, Text, Value};
+use super::log::Log;
+use super::outcome::{Outcome, weight_of_fact};
+use crate::value::{Earlier, Value};
 
 /// A fact below this many bytes is cheaper to keep whole.
 const SMALL: usize = 1024;
 
-/// For one host. An index is that of an outcome among the host's notes.
+/// An index is that of a note in the log.
 #[derive(Default)]
 pub struct Stages {
-    /// Where each large fact was last set.
-    latest: HashMap<Text, usize>,
+    /// Where each large fact was last set, by the number of its host and its name.
+    latest: HashMap<(usize, Arc<str>), usize>,
     /// The fact, where it was set, where it was set next, and the difference.
-    taken: Vec<(Text, usize, usize, Earlier)>,
-}
-
-/// What a note has of an outcome.
-pub trait Noted {
-    fn outcome(&mut self) -> Option<&mut Outcome>;
+    taken: Vec<(Arc<str>, usize, usize, Earlier)>,
 }
 
 impl Stages {
-    /// Takes what the last note replaces out of the earlier ones. Gives about how many bytes that frees.
-    pub fn pack(&mut self, notes: &mut [impl Noted]) -> usize {
-        let Some((last, before)) = notes.split_last_mut() else { return 0 };
-        let mut freed = 0;
-        for (name, later) in last.outcome().into_iter().flat_map(Outcome::facts) {
-            let (Value::Text(name), true) = (name, weight(later, 0) >= SMALL) else { continue };
-            if let Some(index) = self.latest.insert(name.clone(), before.len())
-                && let Some(fact) = fact(before, index, name)
+    /// Takes what the log's next outcome replaces out of the earlier ones. Gives about how many bytes that frees.
+    pub fn pack(&mut self, log: &mut Log, host: usize, next: &mut Outcome) -> usize {
+        let (mut freed, end) = (0, log.len());
+        for (name, later) in next.facts().filter(|(_, value)| weight_of_fact(value) >= SMALL) {
+            if let Some(index) = self.latest.insert((host, Arc::clone(name)), end)
+                && let Some(fact) = fact(log, index, name)
             {
                 let earlier = Earlier::of(fact, later);
-                freed += weight(&std::mem::take(fact), 0).saturating_sub(earlier.size());
-                self.taken.push((name.clone(), index, before.len(), earlier));
+                freed += weight_of_fact(&std::mem::take(fact)).saturating_sub(earlier.size());
+                self.taken.push((Arc::clone(name), index, end, earlier));
             }
         }
         freed
     }
 
-    pub fn unpack(self, notes: &mut [impl Noted]) {
+    pub fn unpack(self, log: &mut Log) {
         for (name, index, next, earlier) in self.taken.into_iter().rev() {
-            if let Some(restored) = fact(notes, next, &name).map(|later| earlier.restore(later))
-                && let Some(fact) = fact(notes, index, &name)
+            if let Some(restored) = fact(log, next, &name).map(|later| earlier.restore(later))
+                && let Some(fact) = fact(log, index, &name)
             {
                 *fact = restored;
             }
@@ -51,7 +46,7 @@ impl Stages {
     }
 }
 
-fn fact<'a>(notes: &'a mut [impl Noted], index: usize, name: &str) -> Option<&'a mut Value> {
-    let mut facts = notes.get_mut(index)?.outcome()?.facts();
-    facts.find(|(known, _)| known.as_str() == Some(name)).map(|(_, value)| value)
+fn fact<'a>(log: &'a mut Log, index: usize, name: &str) -> Option<&'a mut Value> {
+    let mut facts = log.get_mut(index)?.outcome()?.facts();
+    facts.find(|(known, _)| ***known == *name).map(|(_, value)| value)
 }

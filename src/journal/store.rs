@@ -21,6 +21,13 @@ const SCOPE: [&str; 3] = [
     "a run with another `--limit`, `--start-at-task` or choice of tags",
 ];
 
+/// Ends the name of a journal whose run had `-e`. The values may be secret, so not even a digest of them is in it.
+const WITH_EXTRA_VARS: &str = ".extra";
+/// Ends the name of a journal that is not yet in its place.
+const DRAFT: &str = ".new";
+/// Ends the name of an empty file, which says that a run from the start has come after the journal's.
+const OVERTAKEN: &str = ".overtaken";
+
 /// The journals of one user, as one command line sees them.
 #[derive(Clone)]
 pub struct Store {
@@ -28,12 +35,13 @@ pub struct Store {
     /// A folder in memory, which does not outlive the login.
     keys: Option<PathBuf>,
     scope: [String; 3],
+    has_extra_vars: bool,
 }
 
 /// One journal's place and key.
 pub struct Slot {
     store: Store,
-    id: String,
+    name: String,
     key: Key,
     /// Held while a run has the journal, so that no other takes it.
     lock: Option<File>,
@@ -58,8 +66,13 @@ fn names_in(folder: &Path) -> Vec<(String, Duration)> {
             ))
         })
         .collect();
+    names.retain(|(name, _)| !name.ends_with(OVERTAKEN));
     names.sort_by_key(|(_, age)| *age);
     names
+}
+
+fn id_of(name: &str) -> &str {
+    name.split('.').next().unwrap_or_default()
 }
 
 fn create(folder: &Path, name: &str) -> io::Result<File> {
@@ -98,11 +111,8 @@ impl Store {
             Value::list(selection),
         ];
         let scope = scope.map(|part| hex::encode(digests::of_value(&part).split_at(6).0));
-        Some(Self { folder: state.join("rplay/journals"), keys, scope })
-    }
-
-    fn name_of(&self, id: &str) -> String {
-        format!("{id}.{}", self.scope.join("."))
+        let has_extra_vars = !settings.extra_vars.is_empty();
+        Some(Self { folder: state.join("rplay/journals"), keys, scope, has_extra_vars })
     }
 
     /// What a journal belongs to, unless it is this command line.
@@ -111,37 +121,51 @@ impl Store {
         self.scope.iter().zip(SCOPE).find_map(|(own, other)| (parts.next() != Some(own)).then_some(other))
     }
 
-    /// Removes the journals that no run holds and that are too old, or that `is_stale` picks.
-    fn sweep(&self, is_stale: impl Fn(&str) -> bool) {
-        for (name, _) in names_in(&self.folder).iter().filter(|(name, age)| *age > LIFETIME || is_stale(name))
-        {
-            if File::open(self.folder.join(name)).is_ok_and(|file| file.try_lock().is_ok()) {
-                self.remove(name);
-            }
-        }
+    fn is_free(&self, name: &str) -> bool {
+        File::open(self.folder.join(name)).is_ok_and(|file| file.try_lock().is_ok())
+    }
+
+    /// Removes the journals that are too old, unless a run holds them. Gives the names of the younger ones.
+    fn sweep(&self) -> Vec<String> {
+        let (old, young): (Vec<_>, _) =
+            names_in(&self.folder).into_iter().partition(|(_, age)| *age > LIFETIME);
+        old.iter().filter(|(name, _)| self.is_free(name)).for_each(|(name, _)| self.remove(name));
+        young.into_iter().map(|(name, _)| name).collect()
     }
 
     fn remove(&self, name: &str) {
         self.keys.iter().chain([&self.folder]).for_each(|folder| _ = std::fs::remove_file(folder.join(name)));
+        _ = std::fs::remove_file(self.overtaken_mark(name));
     }
 
-    /// For a run from the start, after which the journals of earlier ones no longer describe the hosts.
+    fn overtaken_mark(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}{OVERTAKEN}"))
+    }
+
+    /// For a run from the start, after which the journals of the same command no longer describe the hosts.
     pub fn begin(self) -> Result<Slot> {
-        self.sweep(|name| self.mismatch(name).is_none());
+        for name in self.sweep().iter().filter(|name| self.mismatch(name).is_none() && self.is_free(name)) {
+            // With other `-e`, the same playbook may have been another job altogether.
+            if (self.has_extra_vars || name.ends_with(WITH_EXTRA_VARS)) && !name.ends_with(DRAFT) {
+                _ = create(&self.folder, &format!("{name}{OVERTAKEN}"));
+            } else {
+                self.remove(name);
+            }
+        }
         let (mut id, mut key) = ([0; 4], Key::default());
         getrandom::fill(&mut id)
             .and(getrandom::fill(&mut key))
             .map_err(|error| Diagnostic::new(format!("cannot get random bytes: {error}")))?;
-        Ok(Slot { store: self, id: hex::encode(id), key, lock: None })
+        let ending = if self.has_extra_vars { WITH_EXTRA_VARS } else { "" };
+        let name = format!("{}.{}{ending}", hex::encode(id), self.scope.join("."));
+        Ok(Slot { store: self, name, key, lock: None })
     }
 
     /// `token` is `ID`, `ID:KEY`, or empty for the only journal of this command line.
     pub fn resume(self, token: &str) -> Result<(Slot, Vec<Entry>)> {
-        self.sweep(|_| false);
         let (id, key) = token.split_once(':').map_or((token, None), |(id, key)| (id, Some(key)));
-        let id = self.find(id)?;
-        let (name, problem) =
-            (self.name_of(&id), |problem: &str| refusal(format!("the journal {id} {problem}")));
+        let name = self.find(id)?;
+        let problem = |problem: &str| refusal(format!("the journal {} {problem}", id_of(&name)));
         let path = self.folder.join(&name);
         let mut file = File::open(&path).map_err(|error| Diagnostic::io("read", &path, &error))?;
         // Another run may have put its own in that place meanwhile.
@@ -161,22 +185,30 @@ impl Store {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(|error| Diagnostic::io("read", &path, &error))?;
         let entries = sealed::open(&bytes, &name, &key).map_err(|reason| problem(&reason))?;
-        Ok((Slot { store: self, id, key, lock: Some(file) }, entries))
+        Ok((Slot { store: self, name, key, lock: Some(file) }, entries))
     }
 
+    /// The name of the journal with this id, or without one, of the only journal that is this command line's.
     fn find(&self, wanted: &str) -> Result<String> {
-        let id_of = |name: &str| name.split('.').next().unwrap_or_default().to_owned();
-        let mut names: Vec<_> = names_in(&self.folder).into_iter().map(|(name, _)| name).collect();
-        names.retain(|name| !name.ends_with(".new") && (wanted.is_empty() || id_of(name) == wanted));
-        let own: Vec<_> =
-            names.iter().filter(|name| self.mismatch(name).is_none()).map(|name| id_of(name)).collect();
+        let mut names = self.sweep();
+        names.retain(|name| !name.ends_with(DRAFT) && (wanted.is_empty() || id_of(name) == wanted));
+        let (overtaken, own): (Vec<_>, _) = names
+            .iter()
+            .filter(|name| self.mismatch(name).is_none())
+            .partition(|name| wanted.is_empty() && self.overtaken_mark(name).exists());
+        let ids = |names: &[&String]| names.iter().map(|name| id_of(name)).collect::<Vec<_>>().join(", ");
         // The one that agrees in most is the likeliest to have been meant.
         let nearest = names
             .iter()
             .rev()
             .max_by_key(|name| SCOPE.iter().position(|other| self.mismatch(name) == Some(other)));
         match (&own[..], nearest) {
-            ([id], _) => Ok(id.clone()),
+            ([name], _) => Ok((*name).clone()),
+            ([], _) if !overtaken.is_empty() => Err(refusal(format!(
+                "a run from the start has come after those that stopped: {}",
+                ids(&overtaken)
+            ))
+            .hint("if that was another job, choose one with `--resume=ID`")),
             ([], Some(name)) => Err(refusal(format!(
                 "the journal {} belongs to {}",
                 id_of(name),
@@ -185,7 +217,7 @@ impl Store {
             .hint("repeat the command of the run that stopped")),
             ([], None) => Err(refusal("there is no journal to resume".into())
                 .hint("a journal goes after a week, or when the same playbook and inventory are run again")),
-            (several, _) => Err(refusal(format!("several runs have stopped: {}", several.join(", ")))
+            (several, _) => Err(refusal(format!("several runs have stopped: {}", ids(several)))
                 .hint("choose one with `--resume=ID`")),
         }
     }
@@ -194,33 +226,40 @@ impl Store {
 impl Slot {
     /// Puts a journal that starts with `entries` in place, whole or not at all.
     pub fn write(&mut self, entries: impl Iterator<Item = Entry>) -> io::Result<Writer> {
-        let (name, folder) = (self.store.name_of(&self.id), &self.store.folder);
+        let (name, folder) = (&self.name, &self.store.folder);
         let kept = self
             .store
             .keys
             .as_ref()
-            .map(|keys| create(keys, &name)?.write_all(hex::encode(self.key).as_bytes()));
+            .map(|keys| create(keys, name)?.write_all(hex::encode(self.key).as_bytes()));
         if kept.is_some_and(|kept| kept.is_err()) {
             self.store.keys = None;
         }
-        let draft = format!("{name}.new");
+        let draft = format!("{name}{DRAFT}");
         let file = create(folder, &draft)?;
         // Some file systems have no locks.
         _ = file.try_lock();
         let lock = file.try_clone()?;
-        let mut writer = Writer::new(file, &name, &self.key)?;
+        let mut writer = Writer::new(file, name, &self.key)?;
         let written =
             entries.into_iter().try_for_each(|entry| writer.add(&entry)).and_then(|()| writer.sync());
         written
-            .and_then(|()| std::fs::rename(folder.join(&draft), folder.join(&name)))
+            .and_then(|()| std::fs::rename(folder.join(&draft), folder.join(name)))
             .inspect_err(|_| self.store.remove(&draft))?;
         self.lock = Some(lock);
+        _ = std::fs::remove_file(self.store.overtaken_mark(name));
         _ = File::open(folder).and_then(|folder| folder.sync_all());
         Ok(writer)
     }
 
     pub fn remove(&self) {
-        self.lock.iter().for_each(|_| self.store.remove(&self.store.name_of(&self.id)));
+        self.lock.iter().for_each(|_| self.store.remove(&self.name));
+    }
+
+    /// The warning for a journal whose playbooks have been run from the start since.
+    pub fn overtaken(&self) -> Option<Diagnostic> {
+        let message = "the same playbooks have been run from the start since this run stopped, and may have changed its hosts";
+        self.store.overtaken_mark(&self.name).exists().then(|| Diagnostic::new(message))
     }
 
     pub fn folder(&self) -> &Path {
@@ -230,6 +269,6 @@ impl Slot {
     /// The flag that resumes the run. It has the key if that is kept nowhere, or if `with_key` says so.
     pub fn flag(&self, with_key: bool) -> String {
         let key = (with_key || self.store.keys.is_none()).then(|| format!(":{}", hex::encode(self.key)));
-        format!("--resume={}{}", self.id, key.unwrap_or_default())
+        format!("--resume={}{}", id_of(&self.name), key.unwrap_or_default())
     }
 }

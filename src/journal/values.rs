@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::outcome::Outcome;
 use crate::event::Status;
 use crate::modules::footprint::{Touch, Trace, Traces};
 use crate::modules::{Effect, IncludeRequest, TaskResult};
@@ -161,62 +162,6 @@ impl StoredMap {
     }
 }
 
-/// What a later task can tell of a result. It takes less room than the whole.
-#[derive(Clone)]
-pub struct Outcome {
-    status: Status,
-    changed: bool,
-    is_ignored: bool,
-    no_log: bool,
-    fields: Option<Arc<Map>>,
-    effects: Box<[Effect]>,
-}
-
-impl Outcome {
-    /// `fields` are needed for a failure, which a `rescue` reads, and for an item.
-    pub fn of(result: &TaskResult, fields: Option<Arc<Map>>) -> Self {
-        let TaskResult { status, changed, is_ignored, no_log, .. } = *result;
-        Self { status, changed, is_ignored, no_log, fields, effects: result.effects.as_slice().into() }
-    }
-
-    /// The variables of its first `set_fact`. A loop's items have been joined into one.
-    pub fn facts(&mut self) -> impl Iterator<Item = (&Value, &mut Value)> {
-        let variables = self.effects.iter_mut().find_map(|effect| match effect {
-            Effect::SetFacts { variables, .. } => Some(variables),
-            _ => None,
-        });
-        variables.into_iter().flat_map(|variables| variables.iter_mut())
-    }
-
-    /// About how many bytes it keeps alive.
-    pub fn weight(&self) -> usize {
-        let of_effect = |effect: &Effect| match effect {
-            Effect::Register(variables) => variables.values().map(|value| weight(value, 5)).sum(),
-            // These often share their parts with other variables, and walking those would take too long.
-            Effect::Facts(variables) | Effect::SetFacts { variables, .. } => {
-                variables.values().map(|value| weight(value, 0)).sum()
-            }
-            Effect::Traced(traces) => traces.paths.iter().map(|(_, path)| path.len()).sum(),
-            _ => 0,
-        };
-        self.effects.iter().map(|effect| size_of::<Effect>() + of_effect(effect)).sum()
-    }
-}
-
-pub fn weight(value: &Value, depth: usize) -> usize {
-    let inside = |value| depth.checked_sub(1).map_or(0, |depth| weight(value, depth));
-    size_of::<Value>()
-        + match value {
-            Value::Text(text) => text.len(),
-            Value::Bytes(bytes) => bytes.len(),
-            Value::List(items) if depth == 0 => items.len() * size_of::<Value>(),
-            Value::List(items) => items.iter().map(inside).sum(),
-            Value::Map(map) if depth == 0 => map.len() * 2 * size_of::<Value>(),
-            Value::Map(map) => map.values().map(inside).sum(),
-            _ => 0,
-        }
-}
-
 impl From<&Outcome> for StoredResult {
     fn from(outcome: &Outcome) -> Self {
         let Outcome { status, changed, is_ignored, no_log, .. } = *outcome;
@@ -228,7 +173,7 @@ impl From<&Outcome> for StoredResult {
             is_ignored,
             no_log,
             fields,
-            effects: outcome.effects.iter().map(Into::into).collect(),
+            effects: outcome.effects().iter().map(Into::into).collect(),
         }
     }
 }
@@ -236,6 +181,14 @@ impl From<&Outcome> for StoredResult {
 impl StoredResult {
     pub fn has_changed(&self) -> bool {
         self.changed
+    }
+
+    pub fn is_ignored_failure(&self) -> bool {
+        self.is_ignored && matches!(self.status(), Status::Failed | Status::Unreachable)
+    }
+
+    fn status(&self) -> Status {
+        STATUSES.get(usize::from(self.status)).copied().unwrap_or(Status::Failed)
     }
 
     pub fn notifies(&self) -> bool {
@@ -251,7 +204,7 @@ impl StoredResult {
 
     pub fn restore(&self) -> TaskResult {
         let Self { changed, is_ignored, no_log, .. } = *self;
-        let status = STATUSES.get(usize::from(self.status)).copied().unwrap_or(Status::Failed);
+        let status = self.status();
         let mut fields = self.fields.restore();
         // `to_values` adds these again.
         fields

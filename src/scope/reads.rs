@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::value::{Text, Value};
+use crate::value::Value;
 
 /// A read is compared with this many before it. One that repeats an earlier one only wastes room.
 const RECENT: usize = 32;
@@ -16,7 +16,7 @@ pub struct VariableRead {
     /// `None` for the task's own host.
     pub host: Option<Arc<str>>,
     pub in_hostvars: bool,
-    pub name: Text,
+    pub name: Arc<str>,
     /// As it is written. `None` if it is undefined, or if a task set it.
     pub definition: Option<Value>,
 }
@@ -44,12 +44,12 @@ impl Reads {
         host: &Arc<str>,
         in_hostvars: bool,
         name: &str,
-        definition: impl FnOnce() -> (Text, Option<Value>),
+        definition: impl FnOnce() -> (Arc<str>, Option<Value>),
     ) {
         let host = (*host != self.host).then_some(host);
         let variables = &mut self.used.lock().variables;
         let is_same = |read: &VariableRead| {
-            read.name.as_str() == name && read.host.as_ref() == host && read.in_hostvars == in_hostvars
+            *read.name == *name && read.host.as_ref() == host && read.in_hostvars == in_hostvars
         };
         if !self.is_muted.load(Ordering::Relaxed) && !variables.iter().rev().take(RECENT).any(is_same) {
             let (name, definition) = definition();

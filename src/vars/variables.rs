@@ -138,11 +138,14 @@ impl Variables {
         if is_left_out && !HOST_LISTS.contains(&name) {
             return;
         }
-        reads.variable(host, !self.lists_hosts, name, || match top {
-            Some((Precedence::Facts, key, _)) => (key.to_text(), self.definition(name)),
-            Some((Precedence::SetFact, key, _)) => (key.to_text(), None),
-            Some((_, key, value)) => (key.to_text(), Some(self.merged(name, value))),
-            None => (name.into(), self.definition(name)),
+        reads.variable(host, !self.lists_hosts, name, || {
+            let key = top.and_then(|(_, key, _)| key.as_text());
+            let definition = match top {
+                Some((Precedence::Facts, ..)) | None => self.definition(name),
+                Some((Precedence::SetFact, ..)) => None,
+                Some((.., value)) => Some(self.merged(name, value)),
+            };
+            (key.map_or_else(|| name.into(), |key| Arc::clone(key.shared())), definition)
         });
     }
 

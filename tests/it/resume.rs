@@ -8,6 +8,7 @@ use crate::support::{Project, Run, Test, on_host, test};
 pub const TESTS: &[Test] = &[
     test!(each_host_goes_on_with_what_it_had),
     test!(a_fact_that_grows_has_the_stage_of_the_failure),
+    test!(each_of_many_hosts_gets_its_own_stage_back),
     test!(a_loop_repeats_only_the_items_that_failed),
     test!(finished_items_are_kept_with_a_warning_of_what_has_changed),
     test!(blocks_go_on_at_the_failure_that_was_not_dealt_with),
@@ -30,6 +31,8 @@ pub const TESTS: &[Test] = &[
     test!(a_hangup_leaves_a_journal_unless_it_is_ignored),
     test!(a_command_under_way_after_the_failure_is_named),
     test!(two_runs_at_once_do_not_mix),
+    test!(a_run_from_the_start_removes_only_the_journal_of_the_same_command),
+    test!(ignored_failures_just_before_the_stop_are_named),
     test!(an_answer_is_not_asked_for_again),
 ];
 
@@ -126,7 +129,9 @@ fn each_host_goes_on_with_what_it_had() {
 /// The journal keeps only the last stage whole, and that one is dropped with the `always`.
 fn a_fact_that_grows_has_the_stage_of_the_failure() {
     let grow = |number: u32| {
-        format!("{{set_fact: {{ids: '{{{{ ids | default(range(100) | list) + [{number}] }}}}'}}}}")
+        // A task that sets several facts is kept in another way.
+        let other = if number == 2 { "other: 1, " } else { "" };
+        format!("{{set_fact: {{{other}ids: '{{{{ ids | default(range(100) | list) + [{number}] }}}}'}}}}")
     };
     let show = "{debug: {msg: 'has {{ ids[99:] }}'}}";
     let (first, second, later) = (grow(1), grow(2), grow(3));
@@ -135,6 +140,17 @@ fn a_fact_that_grows_has_the_stage_of_the_failure() {
     ));
     fails(&project);
     resume(&project, "").succeeds().prints("has [99, 1, 2]");
+}
+
+/// Their notes fill several blocks of the log.
+fn each_of_many_hosts_gets_its_own_stage_back() {
+    let grow = "{set_fact: {ids: '{{ ids | default(range(30) | list) + [inventory_hostname] }}'}}";
+    let stop = "{fail: , when: \"'a.broken' is exists and inventory_hostname is search('7')\"}";
+    let check = "{assert: {that: 'ids[30:] == [inventory_hostname] * 2', quiet: true}}";
+    let project = play(&format!("tasks: [{grow}, {grow}, {{block: [{stop}, {check}], always: [{grow}]}}]"))
+        .file("hosts", "h[1:150]");
+    fails(&project);
+    resume(&project, "").succeeds().recaps("h147", "ok=4").never_says("[h150]");
 }
 
 fn a_loop_repeats_only_the_items_that_failed() {
@@ -516,6 +532,37 @@ fn two_runs_at_once_do_not_mix() {
     for (word, flag) in flags {
         resume(&project, &format!("{flag} -e word={word}")).succeeds().prints(&format!("<{word}>"));
     }
+}
+
+fn a_run_from_the_start_removes_only_the_journal_of_the_same_command() {
+    let project =
+        on_a("tasks: [set_fact: {mine: '{{ job | default(0) }}'}, FRAGILE, debug: {msg: '<{{ mine }}>'}]");
+    let first = flag_of(&fails(&project));
+    let plain = flag_of(&fails(&project));
+    project.rplay(&format!("site.yml -i hosts {first}")).exits(5).complains("there is no journal");
+    let [older, _] = ["-e job=x", "-e job=y"]
+        .map(|job| flag_of(&project.rplay(&format!("site.yml -i hosts {job}")).exits(2)));
+    resume(&project, "-e job=y").succeeds().prints("<y>").never_says("warning");
+    resume(&project, "-e job=x").exits(5).complains("a run from the start has come after");
+    for (flags, word) in [(format!("-e job=x {older}"), "<x>"), (plain, "<0>")] {
+        resume(&project, &flags).succeeds().prints(word).complains("have been run from the start since");
+    }
+    assert_eq!(project.shell("find state keys -type f ! -name .keep").succeeds().stdout, "");
+}
+
+fn ignored_failures_just_before_the_stop_are_named() {
+    let probe = |name: &str| {
+        format!("{{name: {name}, command: test ! -e a.broken, register: it, ignore_errors: true}}")
+    };
+    let project = on_a(&format!(
+        "tasks: [{}, ONE, {}, set_fact: {{rc: '{{{{ it.rc }}}}'}}, FRAGILE, debug: {{msg: '<{{{{ rc }}}}>'}}]",
+        probe("Early"),
+        probe("Late")
+    ));
+    fails(&project);
+    let again = project.rplay("site.yml -i hosts --resume").exits(2);
+    again.complains("failed just before the run stopped").complains("\"Late\" at").never_says("Early");
+    resume(&project, "--resume-at Late").succeeds().prints("<0>").never_says("warning");
 }
 
 fn an_answer_is_not_asked_for_again() {

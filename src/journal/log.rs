@@ -1,0 +1,37 @@
+//! The notes of all hosts, in the order in which they came.
+//!
+//! A list for each host would cost a run with thousands of them more, in scattered memory, than all else that
+//! the journal does.
+
+use super::note::Note;
+
+/// Notes are kept in blocks of so many, so that none is moved as the log grows.
+const BLOCK: usize = 256;
+
+/// Each note has the number of its host.
+#[derive(Default)]
+pub struct Log(Vec<Vec<(usize, Note)>>);
+
+impl Log {
+    /// The index of the next note.
+    pub fn len(&self) -> usize {
+        self.0.split_last().map_or(0, |(last, full)| full.len() * BLOCK + last.len())
+    }
+
+    pub fn push(&mut self, host: usize, note: Note) {
+        if self.len().is_multiple_of(BLOCK) {
+            self.0.push(Vec::with_capacity(BLOCK));
+        }
+        if let Some(block) = self.0.last_mut() {
+            block.push((host, note));
+        }
+    }
+
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut Note> {
+        self.0.get_mut(index / BLOCK)?.get_mut(index % BLOCK).map(|(_, note)| note)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(usize, Note)> {
+        self.0.iter().flatten()
+    }
+}

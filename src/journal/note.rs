@@ -1,0 +1,76 @@
+//! What the recorder is told, and the entry that it becomes if it is ever written.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::digests::Digests;
+use super::format::{Digest, Finished, HostEntry, Progress, Use};
+use super::items::Item;
+use super::outcome::Outcome;
+use super::values::StoredValue;
+use crate::playbook::Task;
+use crate::scope::Used;
+use crate::value::Value;
+
+/// An entry before the work of making digests, which a run that succeeds never needs.
+pub enum Note {
+    Finished { after: u32, is_once: bool, task: Arc<Task>, used: Arc<Used>, outcome: Outcome },
+    Halted(u32),
+    Forgiven,
+    Step(Box<(Arc<Task>, Step)>),
+}
+
+/// See `Progress`.
+pub enum Step {
+    Listed(Value, Used),
+    Started(Item),
+    Settled(Item),
+    ItemFinished(Item, Outcome),
+    InDoubt(bool),
+}
+
+impl Note {
+    pub fn outcome(&mut self) -> Option<&mut Outcome> {
+        if let Self::Finished { outcome, .. } = self { Some(outcome) } else { None }
+    }
+
+    /// `known` has the uses that are worked out already, by task and by the address of what was read.
+    pub fn entry(
+        &self,
+        digests: &Digests,
+        known: &mut HashMap<(u64, usize), Vec<(Use, Digest)>>,
+    ) -> HostEntry {
+        match self {
+            Self::Finished { after, is_once, task, used, outcome } => {
+                let uses = known
+                    .entry((task.id, Arc::as_ptr(used).addr()))
+                    .or_insert_with(|| digests.uses(task, used))
+                    .clone();
+                HostEntry::Finished {
+                    after: *after,
+                    task: Finished {
+                        mark: digests.mark(task),
+                        is_once: *is_once,
+                        uses,
+                        result: outcome.into(),
+                    },
+                }
+            }
+            Self::Halted(kept) => HostEntry::Halted(*kept),
+            Self::Forgiven => HostEntry::Forgiven,
+            Self::Step(step) => {
+                let (task, step) = &**step;
+                let progress = match step {
+                    Step::Listed(items, used) => {
+                        Progress::Listed(StoredValue::from(items), digests.uses(task, used))
+                    }
+                    Step::Started(item) => Progress::Started(item.mark()),
+                    Step::InDoubt(is) => Progress::InDoubt(*is),
+                    Step::Settled(item) => Progress::Settled(item.mark()),
+                    Step::ItemFinished(item, outcome) => Progress::ItemFinished(item.mark(), outcome.into()),
+                };
+                HostEntry::Progress(digests.mark(task), progress)
+            }
+        }
+    }
+}
