@@ -54,7 +54,8 @@ def scale_row(trial: Trial, small: Figures, large: Figures) -> list[str]:
     costs = [f"{seconds(it.seconds)} s, {it.megabytes:.0f} MB" for it in (small, large)]
     beside = f"{large.ratio:.2f}× {trial.baseline}" if large.ratio else ""
     if trial.baseline == NO_JOURNAL:
-        beside = f"{large.ratio:.3f}× {trial.baseline}, which takes {large.baseline_megabytes:.0f} MB"
+        ratio = "{:.3f}× ({:.3f} to {:.3f})".format(large.ratio, *large.interval)
+        beside = f"{ratio} {trial.baseline}, which takes {large.baseline_megabytes:.0f} MB"
     return [trial.summary.format(f"{large.size:,}"), *costs, f"{growth:.1f}×", beside]
 
 

@@ -112,6 +112,7 @@ class Figures:
     megabytes: float
     # The median of the ratios of runs that followed each other, on which the machine's moods have least effect.
     ratio: float | None
+    interval: tuple[float, float] | None
     baseline_megabytes: float | None
 
 
@@ -130,6 +131,12 @@ def run(job: Job, line: str, folder: Path, rplay: Path) -> tuple[float, float]:
     return timing.seconds, timing.megabytes
 
 
+def median_interval(ordered: list[float]) -> tuple[float, float]:
+    """With 95% confidence, by the sign test: of n samples, n/2 ± 0.98 √n lie below the true median."""
+    outside = max(0, int(len(ordered) / 2 - 0.98 * len(ordered) ** 0.5) - 1)
+    return ordered[outside], ordered[-1 - outside]
+
+
 def measure(trial: Trial, size: int, rplay: Path, runs: int) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -142,6 +149,7 @@ def measure(trial: Trial, size: int, rplay: Path, runs: int) -> Figures:
             # Neither side always has the advantage of going second.
             sides.reverse()
     seconds, megabytes = zip(*own)
-    ratio = statistics.median(ours / theirs for ours, (theirs, _) in zip(seconds, baseline)) if baseline else None
+    ratios = sorted(ours / theirs for ours, (theirs, _) in zip(seconds, baseline))
+    ratio, interval = (statistics.median(ratios), median_interval(ratios)) if ratios else (None, None)
     theirs = max((taken for _, taken in baseline), default=None)
-    return Figures(size, statistics.median(seconds), max(megabytes), ratio, theirs)
+    return Figures(size, statistics.median(seconds), max(megabytes), ratio, interval, theirs)
