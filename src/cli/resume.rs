@@ -13,7 +13,7 @@ use crate::diagnostic::Diagnostic;
 use crate::event::Events;
 use crate::executor::{Run, Unoptimized, run_playbooks};
 use crate::host::Connections;
-use crate::journal::{Journal, Store};
+use crate::journal::{Journal, Saved, Store};
 use crate::project::Project;
 use crate::report;
 
@@ -41,25 +41,46 @@ impl From<ResumeFlags> for Resume {
     fn from(flags: ResumeFlags) -> Self {
         let choice = |word: String| if word == "again" { Choice::Again } else { Choice::Keep };
         let (on_change, on_command) = (flags.resume_changed.map(choice), flags.resume_command.map(choice));
-        Self { token: flags.resume, streams: flags.journal, at: flags.resume_at, on_change, on_command }
+        Self {
+            token: flags.resume,
+            streams: flags.journal,
+            at: flags.resume_at,
+            on_change,
+            on_command,
+            seed: None,
+        }
     }
 }
 
-pub async fn journal(project: &Arc<Project>, paths: &[PathBuf]) -> Result<Journal, Vec<Diagnostic>> {
-    let settings = &project.settings;
+/// `None` for a run without a journal.
+fn store(settings: &Settings, paths: &[PathBuf]) -> Result<Option<Store>, Diagnostic> {
     let is_asked_for = settings.resume.streams || settings.resume.token.is_some();
     // Check mode changes nothing, and an ad-hoc command has one task.
     if settings.check || paths.is_empty() || !(settings.journal || is_asked_for) {
-        return Ok(Journal::off(project));
+        return Ok(None);
     }
-    let store = match Store::new(settings, paths) {
-        Some(store) => store,
-        None if is_asked_for => {
-            return Err(usage("there is no folder for journals").hint("set `XDG_STATE_HOME`").into());
-        }
-        None => return Ok(Journal::off(project)),
-    };
-    let Some(token) = &settings.resume.token else {
+    match Store::new(settings, paths) {
+        None if is_asked_for => Err(usage("there is no folder for journals").hint("set `XDG_STATE_HOME`")),
+        store => Ok(store),
+    }
+}
+
+/// Reads the journal that `--resume` names. That comes before the project is opened, which takes its seed.
+pub fn read(settings: &mut Settings, paths: &[PathBuf]) -> Result<Option<Saved>, Diagnostic> {
+    let Some(token) = &settings.resume.token else { return Ok(None) };
+    let saved = store(settings, paths)?.map(|store| Saved::read(store, token)).transpose()?;
+    settings.resume.seed = saved.as_ref().map(Saved::seed);
+    Ok(saved)
+}
+
+pub async fn journal(
+    project: &Arc<Project>,
+    paths: &[PathBuf],
+    saved: Option<Saved>,
+) -> Result<Journal, Vec<Diagnostic>> {
+    let settings = &project.settings;
+    let Some(saved) = saved else {
+        let Some(store) = store(settings, paths)? else { return Ok(Journal::off(project)) };
         let (journal, flag) = Journal::begin(project, store)?;
         flag.into_iter().for_each(|flag| {
             report::remark(format!("If this run is killed, repeat its command with {flag}"))
@@ -75,7 +96,7 @@ pub async fn journal(project: &Arc<Project>, paths: &[PathBuf]) -> Result<Journa
         &settings.extra_vars,
         paths,
     )?);
-    let (rehearsal, stopped) = Journal::rehearsal(&rehearsed, store, token)?;
+    let (rehearsal, stopped) = Journal::rehearsal(&rehearsed, saved)?;
     let playbooks = analysis::load(&rehearsed, paths)?;
     let run = Run::new(rehearsed, Connections::new(Events::default()), Box::new(Unoptimized), rehearsal);
     let ending = run_playbooks(Arc::clone(&run), playbooks).await;

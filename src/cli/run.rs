@@ -81,7 +81,7 @@ pub fn on_runtime<T: Send + 'static>(
 }
 
 async fn perform(
-    settings: Settings,
+    mut settings: Settings,
     vault: Vault,
     request: Request,
     report: Reporting,
@@ -92,6 +92,7 @@ async fn perform(
         Work::Playbooks(paths) => paths,
         Work::AdHoc { .. } => &[],
     };
+    let saved = if request.is_listing() { None } else { resume::read(&mut settings, paths)? };
     let project = Arc::new(Project::open(settings, vault, &events, &request.extra_vars, paths)?);
     let playbooks = load(&project, &request).inspect_err(|errors| {
         if request.syntax_check && names::is_standing_in() {
@@ -108,7 +109,7 @@ async fn perform(
     } else {
         Box::new(Optimizations::new(&project.scope))
     };
-    let journal = resume::journal(&project, paths).await?;
+    let journal = resume::journal(&project, paths, saved).await?;
     report.start_callbacks(&project, paths)?;
     let run = Run::new(project, Connections::new(events), optimizer, journal);
     let code = run_until_interrupted(&run, playbooks).await;

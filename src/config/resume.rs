@@ -12,6 +12,8 @@ pub struct Resume {
     pub on_change: Option<Choice>,
     /// For a command that was under way.
     pub on_command: Option<Choice>,
+    /// The stopped run's, once its journal is read. See `TaskScope::seed`.
+    pub seed: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

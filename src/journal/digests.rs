@@ -17,6 +17,7 @@ use crate::overlay::Patch;
 use crate::playbook::{Keyword, Level, Task};
 use crate::project::Project;
 use crate::scope::Used;
+use crate::template::Templar;
 use crate::value::{PathText, Value, to_path};
 
 /// A larger file goes by its size and time, since reading it would hold up the end of the run.
@@ -36,7 +37,7 @@ pub fn of_bytes(bytes: &[u8]) -> Digest {
 }
 
 pub fn of_value(value: &Value) -> Digest {
-    of_bytes(&postcard::to_stdvec(&StoredValue::from(value)).unwrap_or_default())
+    of_bytes(&postcard::to_stdvec(&StoredValue::of(value, None)).unwrap_or_default())
 }
 
 /// The keywords that hold tasks or variables, choose hosts and tasks, or say how a host is reached, are left out.
@@ -63,6 +64,10 @@ impl Digests {
             contents: Mutex::default(),
             containers: Mutex::default(),
         }
+    }
+
+    pub fn templar(&self) -> &Templar {
+        &self.project.templar
     }
 
     pub fn mark(&self, task: &Task) -> Mark {

@@ -1,9 +1,10 @@
-//! Version 1 of what a journal holds. These types are the format: `postcard` writes their fields and
+//! Version 2 of what a journal holds. These types are the format: `postcard` writes their fields and
 //! variants in order, so changing one needs a new version.
 
 use serde::{Deserialize, Serialize};
 
-use super::values::{StoredResult, StoredValue};
+use super::results::StoredResult;
+use super::values::StoredValue;
 use crate::vars::HOST_LISTS;
 
 /// Stands for something that only has to be compared.
@@ -162,7 +163,7 @@ mod tests {
 
     fn every_entry() -> Vec<Entry> {
         let stored = |effects| {
-            StoredResult::from(&Outcome::of(&TaskResult { effects, ..TaskResult::changed(true) }, None))
+            StoredResult::of(&Outcome::of(&TaskResult { effects, ..TaskResult::changed(true) }, None), None)
         };
         let mark = Mark { own: [1; 16], heading: [2; 16], title: "t".into(), place: "f:1".into() };
         let variable = Use::Variable { host: Some("h".into()), in_hostvars: true, name: "v".into() };
@@ -181,16 +182,20 @@ mod tests {
             Finished { mark: mark.clone(), is_once: true, uses: uses.into(), result: stored(every_effect()) };
         let of_host = [HostEntry::Finished { after: 1, task }, HostEntry::Halted(2), HostEntry::Forgiven];
         let of_host = of_host.into_iter().chain(steps.map(|step| HostEntry::Progress(mark.clone(), step)));
-        let answer = Entry::Answer { name: "a".into(), value: (&every_value()).into() };
+        let value = Box::new(StoredValue::of(&every_value(), None));
+        let answer = Entry::Answer {
+            name: "a".into(),
+            value: StoredValue::Annotated(value, vec![(3, StoredValue::Null)]),
+        };
         let of_run = [Entry::Start { seed: 9, is_streamed: true }, answer, Entry::End];
         of_run.into_iter().chain(of_host.map(|entry| Entry::OfHost("h".into(), entry))).collect()
     }
 
     /// If this fails, journals that users have would be misread: give the format a new version.
     #[test]
-    fn version_1_is_written_as_it_always_was() {
+    fn version_2_is_written_as_it_always_was() {
         let written =
             every_entry().into_iter().map(|entry| hex::encode(postcard::to_stdvec(&entry).expect("bytes")));
-        assert_eq!(written.collect::<Vec<_>>().join("\n"), include_str!("version-1.hex").trim_end());
+        assert_eq!(written.collect::<Vec<_>>().join("\n"), include_str!("version-2.hex").trim_end());
     }
 }

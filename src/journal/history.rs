@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 
 use super::format::{Digest, Entry, Finished, HostEntry, ItemMark, Mark, Progress, Use};
 use super::listing;
-use super::values::{StoredResult, StoredValue};
+use super::results::StoredResult;
+use super::values::StoredValue;
 use crate::diagnostic::{Diagnostic, Kind, Result};
 
 const GO_BACK: &str = "`--resume-at TASK` goes on from an earlier task";

@@ -16,6 +16,7 @@ mod positions;
 mod recorder;
 mod recording;
 mod replay;
+mod results;
 mod sealed;
 mod stages;
 mod store;
@@ -58,6 +59,22 @@ pub struct Journal {
 }
 
 /// A journal that has been read, and is held against other runs.
+pub struct Saved {
+    slot: Slot,
+    history: History,
+}
+
+impl Saved {
+    pub fn read(store: Store, token: &str) -> Result<Self> {
+        store.resume(token).map(|(slot, entries)| Self { slot, history: History::of(entries) })
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.history.seed
+    }
+}
+
+/// What a rehearsal does not take of a `Saved`.
 pub struct Stopped {
     slot: Slot,
     answers: Vec<(String, StoredValue)>,
@@ -70,7 +87,7 @@ impl Journal {
     pub fn off(project: &Arc<Project>) -> Self {
         Self {
             digests: Digests::new(project),
-            seed: uuid::Uuid::new_v4().as_u64_pair().0,
+            seed: project.scope.seed(),
             play: AtomicUsize::new(0),
             recorder: None,
             pairing: None,
@@ -91,10 +108,9 @@ impl Journal {
         Ok((Self { recorder: Some(Mutex::new(recorder)), ..journal }, flag.transpose()?))
     }
 
-    /// Reads a journal, for a run that only pairs its results with the tasks.
-    pub fn rehearsal(project: &Arc<Project>, store: Store, token: &str) -> Result<(Self, Stopped)> {
-        let (slot, entries) = store.resume(token)?;
-        let (mut history, choices) = (History::of(entries), &project.settings.resume);
+    /// For a run that only pairs the saved results with the tasks.
+    pub fn rehearsal(project: &Arc<Project>, saved: Saved) -> Result<(Self, Stopped)> {
+        let (Saved { slot, mut history }, choices) = (saved, &project.settings.resume);
         if let Some(name) = &choices.at {
             history.go_back_to(name)?;
         }
@@ -111,7 +127,6 @@ impl Journal {
         }
         let answers = std::mem::take(&mut history.answers);
         let journal = Self {
-            seed: history.seed,
             earlier: Some(Mutex::default()),
             answers: Mutex::new(answers.clone().into()),
             pairing: Some(Mutex::new(Pairing::new(history, choices.on_change))),
@@ -146,7 +161,6 @@ impl Journal {
             .events
             .say(0, format!("Resuming after {count} finished task{}", if count == 1 { "" } else { "s" }));
         Ok(Self {
-            seed: rehearsal.seed,
             recorder: Some(Mutex::new(recorder)),
             earlier: Some(Mutex::new(kept.into_iter().collect())),
             answers: Mutex::new(stopped.answers.into()),

@@ -7,6 +7,7 @@ use super::digests::Digests;
 use super::format::{Digest, Finished, HostEntry, Progress, Use};
 use super::items::Item;
 use super::outcome::Outcome;
+use super::results::StoredResult;
 use super::values::StoredValue;
 use crate::playbook::Task;
 use crate::scope::Used;
@@ -40,6 +41,7 @@ impl Note {
         digests: &Digests,
         known: &mut HashMap<(u64, usize), Vec<(Use, Digest)>>,
     ) -> HostEntry {
+        let templar = Some(digests.templar());
         match self {
             Self::Finished { after, is_once, task, used, outcome } => {
                 let uses = known
@@ -52,7 +54,7 @@ impl Note {
                         mark: digests.mark(task),
                         is_once: *is_once,
                         uses,
-                        result: outcome.into(),
+                        result: StoredResult::of(outcome, templar),
                     },
                 }
             }
@@ -62,12 +64,14 @@ impl Note {
                 let (task, step) = &**step;
                 let progress = match step {
                     Step::Listed(items, used) => {
-                        Progress::Listed(StoredValue::from(items), digests.uses(task, used))
+                        Progress::Listed(StoredValue::of(items, templar), digests.uses(task, used))
                     }
                     Step::Started(item) => Progress::Started(item.mark()),
                     Step::InDoubt(is) => Progress::InDoubt(*is),
                     Step::Settled(item) => Progress::Settled(item.mark()),
-                    Step::ItemFinished(item, outcome) => Progress::ItemFinished(item.mark(), outcome.into()),
+                    Step::ItemFinished(item, outcome) => {
+                        Progress::ItemFinished(item.mark(), StoredResult::of(outcome, templar))
+                    }
                 };
                 HostEntry::Progress(digests.mark(task), progress)
             }

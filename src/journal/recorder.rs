@@ -12,9 +12,9 @@ use super::positions::{Position, Positions};
 use super::sealed::Writer;
 use super::stages::Stages;
 use super::store::Slot;
+use super::values::StoredValue;
 use crate::diagnostic::Diagnostic;
 use crate::scope::Used;
-use crate::value::Value;
 
 /// How much a journal in memory may hold, in bytes.
 const LARGEST: usize = 256 << 20;
@@ -92,8 +92,8 @@ impl Recorder {
         Arc::clone(&self.last_used)
     }
 
-    pub fn answer(&mut self, name: &str, value: &Value) {
-        let entry = Entry::Answer { name: name.into(), value: value.into() };
+    pub fn answer(&mut self, name: &str, value: StoredValue) {
+        let entry = Entry::Answer { name: name.into(), value };
         match self.medium {
             Medium::Disk(_) => self.write(&entry, false),
             _ => self.answers.push(entry),
@@ -118,7 +118,7 @@ impl Recorder {
                 position.steps.drain(..).for_each(|step| log.push(number, step));
                 if let Some(outcome) = note.outcome() {
                     *weight += size_of::<Note>() + outcome.weight();
-                    *weight = weight.saturating_sub(stages.pack(log, number, outcome));
+                    *weight = weight.saturating_sub(stages.pack(log, number, outcome, digests.templar()));
                 }
                 log.push(number, note);
             }
@@ -160,7 +160,7 @@ impl Recorder {
             Medium::Lost(problem) => return Err(problem.clone()),
             Medium::Disk(_) => {}
             Medium::Memory(Memory { log, stages, .. }) => {
-                std::mem::take(stages).unpack(log);
+                std::mem::take(stages).unpack(log, digests.templar());
                 let mut known = HashMap::new();
                 let logged = log.iter().filter_map(|(number, note)| Some((self.hosts.name(*number)?, note)));
                 let entries = logged

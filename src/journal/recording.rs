@@ -6,6 +6,7 @@ use super::note::{Note, Step};
 use super::outcome::Outcome;
 use super::positions::Position;
 use super::recorder::Recorder;
+use super::values::StoredValue;
 use super::{Item, Journal};
 use crate::event::Status;
 use crate::modules::TaskResult;
@@ -89,7 +90,9 @@ impl Journal {
     /// The password for a login or for become is asked for again.
     pub fn answered(&self, name: &str, value: &Value) {
         if !(name.starts_with("ansible_") && name.contains("pass")) {
-            self.record(|recorder| recorder.answer(name, value));
+            self.record(|recorder| {
+                recorder.answer(name, StoredValue::of(value, Some(self.digests.templar())))
+            });
         }
     }
 

@@ -118,7 +118,11 @@ impl Journal {
             };
             let has_other_groups =
                 finished.result.has_consequences() && finished.uses.iter().any(has_changed);
-            return Some(Replayed { result: finished.result.restore(), number, has_other_groups });
+            return Some(Replayed {
+                result: finished.result.restore(self.digests.templar()),
+                number,
+                has_other_groups,
+            });
         };
         let mut uses = self.uses_now(task, &finished.uses, definitions);
         uses.iter_mut()
@@ -127,7 +131,8 @@ impl Journal {
             .for_each(|(new, old)| new.1 = old.1);
         let today = Finished { mark: self.digests.mark(task), uses, ..finished.clone() };
         let is_kept = pairing.lock().keep(host, key, &finished, today);
-        let result = if is_kept { finished.result.restore() } else { TaskResult::ok().skip() };
+        let result =
+            if is_kept { finished.result.restore(self.digests.templar()) } else { TaskResult::ok().skip() };
         Some(Replayed { result, number, has_other_groups: false })
     }
 
@@ -171,12 +176,14 @@ impl Journal {
             && places.contains(&None)
             && self.uses_now(task, &uses, definitions) == uses
         {
-            list = earlier.restore();
+            list = earlier.restore(self.digests.templar());
             places = items::places(&marks, list.one_or_many());
         }
         let mut places = places.into_iter();
-        let results =
-            items.iter().zip(&mut places).filter_map(|((_, result), place)| Some((place?, result.restore())));
+        let results = items
+            .iter()
+            .zip(&mut places)
+            .filter_map(|((_, result), place)| Some((place?, result.restore(self.digests.templar()))));
         let results = results.collect();
         self.with_begun(host, task, |begun| {
             begun
@@ -206,6 +213,6 @@ impl Journal {
     pub fn earlier_answer(&self, name: &str) -> Option<Value> {
         let mut answers = self.answers.lock();
         let index = answers.iter().position(|(own, _)| own == name)?;
-        answers.remove(index).map(|(_, value)| value.restore())
+        answers.remove(index).map(|(_, value)| value.restore(self.digests.templar()))
     }
 }

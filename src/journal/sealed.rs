@@ -12,7 +12,7 @@ use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use super::format::Entry;
 
 const SIGNATURE: &str = "rplay journal ";
-const VERSION: &str = "1";
+const VERSION: &str = "2";
 const NONCE: usize = 24;
 
 pub type Key = [u8; 32];

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::log::Log;
 use super::outcome::{Outcome, weight_of_fact};
+use crate::template::{Annotation, Templar};
 use crate::value::{Earlier, Value};
 
 /// A fact below this many bytes is cheaper to keep whole.
@@ -15,31 +16,44 @@ const SMALL: usize = 1024;
 pub struct Stages {
     /// Where each large fact was last set, by the number of its host and its name.
     latest: HashMap<(usize, Arc<str>), usize>,
-    /// The fact, where it was set, where it was set next, and the difference.
-    taken: Vec<(Arc<str>, usize, usize, Earlier)>,
+    taken: Vec<Stage>,
+}
+
+struct Stage {
+    name: Arc<str>,
+    /// Where the fact was set, and where it was set next.
+    places: (usize, usize),
+    difference: Earlier,
+    annotations: Vec<(Annotation, Value)>,
 }
 
 impl Stages {
     /// Takes what the log's next outcome replaces out of the earlier ones. Gives about how many bytes that frees.
-    pub fn pack(&mut self, log: &mut Log, host: usize, next: &mut Outcome) -> usize {
+    pub fn pack(&mut self, log: &mut Log, host: usize, next: &mut Outcome, templar: &Templar) -> usize {
         let (mut freed, end) = (0, log.len());
         for (name, later) in next.facts().filter(|(_, value)| weight_of_fact(value) >= SMALL) {
             if let Some(index) = self.latest.insert((host, Arc::clone(name)), end)
                 && let Some(fact) = fact(log, index, name)
             {
-                let earlier = Earlier::of(fact, later);
-                freed += weight_of_fact(&std::mem::take(fact)).saturating_sub(earlier.size());
-                self.taken.push((Arc::clone(name), index, end, earlier));
+                let (difference, annotations) = (Earlier::of(fact, later), templar.annotations(fact));
+                freed += weight_of_fact(&std::mem::take(fact)).saturating_sub(difference.size());
+                self.taken.push(Stage {
+                    name: Arc::clone(name),
+                    places: (index, end),
+                    difference,
+                    annotations,
+                });
             }
         }
         freed
     }
 
-    pub fn unpack(self, log: &mut Log) {
-        for (name, index, next, earlier) in self.taken.into_iter().rev() {
-            if let Some(restored) = fact(log, next, &name).map(|later| earlier.restore(later))
+    pub fn unpack(self, log: &mut Log, templar: &Templar) {
+        for Stage { name, places: (index, next), difference, annotations } in self.taken.into_iter().rev() {
+            if let Some(restored) = fact(log, next, &name).map(|later| difference.restore(later))
                 && let Some(fact) = fact(log, index, &name)
             {
+                templar.annotate(&restored, annotations);
                 *fact = restored;
             }
         }

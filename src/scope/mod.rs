@@ -8,6 +8,7 @@ mod reads;
 #[cfg(test)]
 mod tests;
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -46,6 +47,7 @@ struct RunScope {
     events: Events,
     strict: bool,
     has_native_types: bool,
+    seed: u64,
     omit_text: Option<String>,
     shows_deprecations: bool,
     requires_utf8: bool,
@@ -79,14 +81,16 @@ pub trait Waiter: Send + Sync {
 impl TaskScope {
     pub fn of_run(settings: &Settings, events: Events) -> Self {
         let is_older = settings.compat == Compat::V2_18;
+        let seed = settings.resume.seed.unwrap_or_else(|| RandomState::new().hash_one(()));
         let run = RunScope {
             events,
+            seed,
             strict: settings.strict,
             // The setting was off by default in 2.18.
             has_native_types: is_older
                 && settings.jinja2_native
                 && settings.given.contains_key("DEFAULT_JINJA2_NATIVE"),
-            omit_text: is_older.then(old_syntax::new_omit_text),
+            omit_text: is_older.then(|| old_syntax::omit_text(seed)),
             shows_deprecations: settings.deprecation_warnings,
             // Older releases passed such text on, and playbooks count on that.
             requires_utf8: settings.module_strict_utf8_response
@@ -98,12 +102,13 @@ impl TaskScope {
 
     /// The scope of the same run, for a look ahead whose warnings go to `events`.
     pub fn reporting_to(&self, events: Events) -> Self {
-        let RunScope { strict, has_native_types, shows_deprecations, requires_utf8, .. } = *self.0.run;
+        let RunScope { strict, seed, has_native_types, shows_deprecations, requires_utf8, .. } = *self.0.run;
         let (omit_text, changes) = (self.0.run.omit_text.clone(), AtomicU64::new(0));
         let run = RunScope {
             events,
             strict,
             has_native_types,
+            seed,
             omit_text,
             shows_deprecations,
             requires_utf8,
@@ -200,6 +205,11 @@ impl TaskScope {
 
     pub fn note_change(&self) {
         self.0.run.changes.fetch_add(1, Ordering::SeqCst);
+    }
+
+    /// For what is random in each run, and has to stay the same when the run is resumed.
+    pub fn seed(&self) -> u64 {
+        self.0.run.seed
     }
 
     pub fn rules(&self) -> TaskRules {

@@ -1,6 +1,5 @@
 //! What to do with playbooks written for an older Ansible: the one place that applies `--strict` and `--compat`.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::Ordering;
 
 use super::TaskScope;
@@ -9,8 +8,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Origin;
 
 /// It differs in each run, so that no host can make an argument drop out by printing it.
-pub(super) fn new_omit_text() -> String {
-    format!("__omit_place_holder__{:016x}", RandomState::new().hash_one(()))
+pub(super) fn omit_text(seed: u64) -> String {
+    format!("__omit_place_holder__{seed:016x}")
 }
 
 impl TaskScope {

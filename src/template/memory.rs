@@ -12,6 +12,17 @@ use crate::value::{List, Map, Text, Value};
 /// The addresses of a template and of its file, its line, and a part of it.
 type Spot = (usize, Option<(usize, u32)>, Span);
 
+/// What is known of a value beside the value itself, and so would be missing from a copy. A tuple's field
+/// names are not among these, since no tuple outlasts its template.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Annotation {
+    Omitted,
+    Invocation,
+    ExplicitText,
+    Vault,
+    Deprecation,
+}
+
 #[derive(Default)]
 pub struct Memory {
     signatures: RwLock<foldhash::HashMap<&'static str, Arc<[Parameter]>>>,
@@ -95,6 +106,33 @@ impl Memory {
 
     pub fn is_explicit_text(&self, text: &Text) -> bool {
         self.explicit_text.lock().get(text.shared()).is_some()
+    }
+
+    pub fn annotations(&self, value: &Value) -> Vec<(Annotation, Value)> {
+        let all: &[_] = match value {
+            Value::Map(map) => &[
+                (Annotation::Omitted, self.omitted.lock().get(map).map(Value::list)),
+                (Annotation::Invocation, self.invocation_of(map)),
+            ],
+            Value::Text(text) => &[
+                (Annotation::ExplicitText, self.is_explicit_text(text).then_some(Value::Null)),
+                (Annotation::Vault, self.vault_of(text).map(Value::Text)),
+                (Annotation::Deprecation, self.deprecation_of(|| Some(text.clone()))),
+            ],
+            _ => &[],
+        };
+        all.iter().filter_map(|(kind, detail)| Some((*kind, detail.clone()?))).collect()
+    }
+
+    pub fn annotate(&self, value: &Value, kind: Annotation, detail: Value) {
+        match (value, kind) {
+            (Value::Map(map), Annotation::Omitted) => self.note_omitted(map, detail.one_or_many().into()),
+            (Value::Map(map), Annotation::Invocation) => self.note_invocation(map, detail),
+            (Value::Text(text), Annotation::ExplicitText) => self.note_explicit_text(text),
+            (Value::Text(text), Annotation::Vault) => self.note_decrypted(text, &detail.to_text()),
+            (Value::Text(text), Annotation::Deprecation) => self.note_deprecation(text, detail),
+            _ => {}
+        }
     }
 }
 

@@ -27,6 +27,7 @@ pub use context::Context;
 pub use files::{
     FileContents, FileHook, FileOptions, FileRead, NextLookup, PathAnswer, PathKind, PathQuestion, Reading,
 };
+pub use memory::Annotation;
 pub use older::read_back;
 #[cfg(test)]
 pub use plugins::NoPlugins;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::RwLock;
 
-use super::memory::Memory;
+use super::memory::{Annotation, Memory};
 use super::runtime::Machine;
 use super::syntax::{Dialect, Extensions, Form, Template, Unit};
 use super::{Context, Plugins, Scope};
@@ -104,6 +104,16 @@ impl Templar {
     /// A template that reads the value under this very key gets `entry` as a deprecation.
     pub fn deprecate(&self, key: &Text, entry: Value) {
         self.memory.note_deprecation(key, entry);
+    }
+
+    /// Each comes with its detail. They concern the value itself, and not what lies inside it.
+    pub fn annotations(&self, value: &Value) -> Vec<(Annotation, Value)> {
+        self.memory.annotations(value)
+    }
+
+    /// Gives a copy what `annotations` said of the original.
+    pub fn annotate(&self, copy: &Value, annotations: impl IntoIterator<Item = (Annotation, Value)>) {
+        annotations.into_iter().for_each(|(kind, detail)| self.memory.annotate(copy, kind, detail));
     }
 
     pub(super) fn machine(&self) -> &Machine {

@@ -56,14 +56,16 @@ def run_stage(command: list[str], folder: Path, tasks: int, way: str) -> tuple[s
     return subprocess.CompletedProcess(command, run.returncode, *texts), is_held
 
 
-def run_in_stages(command: list[str], folder: Path, first: int, way: str) -> tuple[subprocess.CompletedProcess, bool]:
-    """Stops the run after `first` tasks, and then after each further one. Also says whether it was ever resumed."""
+def run_in_stages(command: list[str], folder: Path, first: int, way: str) -> list[subprocess.CompletedProcess]:
+    """Stops the run after `first` tasks, and then after each further one."""
     flags, tasks, furthest = ["--journal"] if way == "sigkill" else [], first, -1
+    stages = []
     while True:
         done, was_stopped = run_stage([*command, "--step", *flags], folder, tasks, way)
+        stages.append(done)
         # After a cut, the rest of the run may need no host.
         if not was_stopped or done.returncode == 0:
-            return done, furthest >= 0
+            return stages
         flags = re.findall(r"--resume=\S+", done.stderr)[-1:] or flags[:1]
         assert flags and flags != ["--journal"], "the run did not say how to resume"
         # rplay cannot know that the hosts were gone before it sent the command.

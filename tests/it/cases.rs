@@ -47,6 +47,7 @@ const ALSO_RESUMED: &[&str] = &[
     "language::serial-batches",
     "language::strategy-free",
     "language::vars-files-and-include-vars",
+    "legacy::invocation-in-loops",
 ];
 
 /// These work on their hosts, and also lose them after each task.

@@ -33,6 +33,8 @@ pub const TESTS: &[Test] = &[
     test!(two_runs_at_once_do_not_mix),
     test!(a_run_from_the_start_removes_only_the_journal_of_the_same_command),
     test!(ignored_failures_just_before_the_stop_are_named),
+    test!(a_value_keeps_what_is_known_of_it),
+    test!(omit_as_text_is_the_same_after_a_resume),
     test!(an_answer_is_not_asked_for_again),
 ];
 
@@ -315,12 +317,12 @@ fn a_journal_that_does_not_fit_is_refused() {
     let whole = std::fs::read(&path).expect("the journal");
     let mut flipped = whole.clone();
     flipped[whole.len() / 2] ^= 1;
-    let later = [b"rplay journal 2", &whole[15..]].concat();
+    let later = [b"rplay journal 9", &whole[15..]].concat();
     for (bytes, cause) in [
         (&flipped[..], "is damaged"),
         (&whole[..whole.len() - 1], "its end is missing"),
         (b"", "is damaged"),
-        (&later, "has version 2"),
+        (&later, "has version 9"),
     ] {
         std::fs::write(&path, bytes).expect("a damaged journal");
         resume(&project, "").exits(5).complains(cause);
@@ -563,6 +565,64 @@ fn ignored_failures_just_before_the_stop_are_named() {
     let again = project.rplay("site.yml -i hosts --resume").exits(2);
     again.complains("failed just before the run stopped").complains("\"Late\" at").never_says("Early");
     resume(&project, "--resume-at Late").succeeds().prints("<0>").never_says("warning");
+}
+
+/// Runs it unbroken, and then stopped and resumed. Both have to print each of `lines`.
+fn resumes_as_unbroken(project: &Project, flags: &str, lines: &[&str]) {
+    let command = format!("site.yml -i hosts {flags}");
+    project.shell("rm a.broken").succeeds();
+    let unbroken = project.rplay(&command).succeeds();
+    project.shell("rm -f a.log; touch a.broken").succeeds();
+    let flag = flag_of(&project.rplay(&command).exits(2));
+    for run in [unbroken, resume(project, &format!("{flags} {flag}")).succeeds()] {
+        lines.iter().fold(run, |run, line| run.prints(line));
+    }
+}
+
+fn a_value_keeps_what_is_known_of_it() {
+    let project = project(
+        r#"
+        - hosts: a
+          gather_facts: false
+          vars_files: [secret.yml]
+          tasks:
+            - set_fact: {plain: '{{ secret }}'}
+            - {stat: 'path={{ item }}', loop: [/], register: whole}
+            - {command: 'test ! -e {{ item }}', loop: [none, a.broken], register: partial}
+            - debug: {msg: 'vault {{ plain is vault_encrypted }}'}
+            - debug: {msg: 'path {{ whole.results[0].invocation.module_args.path }}'}
+            - debug: {msg: 'ran {{ partial.results[0].invocation.module_args._raw_params }}'}
+        "#,
+    )
+    .file("password", "word");
+    project
+        .shell("\"$RPLAY\" vault encrypt_string --vault-password-file password -n secret it >secret.yml")
+        .succeeds();
+    let lines = ["vault True", "path /", "ran test ! -e none"];
+    for flags in ["", "--journal"] {
+        resumes_as_unbroken(&project, &format!("--vault-password-file password {flags}"), &lines);
+        project.shell("touch a.broken").succeeds();
+    }
+}
+
+fn omit_as_text_is_the_same_after_a_resume() {
+    let project = project(
+        r#"
+        - hosts: a
+          gather_facts: false
+          tasks:
+            - set_fact: {json: '{{ range(400) | list | to_json }}'}
+            - set_fact: {held: 'x{{ omit }}'}
+            - block:
+                - shell: test ! -e {{ item[0] }} && echo {{ item[0] }} >>a.log
+                  loop: [[none, '{{ omit }}'], [a.broken, '{{ omit }}']]
+                - debug: {msg: 'omitted {{ held[1:] == omit }}, {{ copy | type_debug }}, {{ lookup("file", "a.log").split() }}'}
+                  vars: {copy: '{{ json }}'}
+              always:
+                - set_fact: {json: '{{ range(401) | list | to_json }}'}
+        "#,
+    );
+    resumes_as_unbroken(&project, "--compat 2.18", &["omitted True, str, ['none', 'a.broken']"]);
 }
 
 fn an_answer_is_not_asked_for_again() {

@@ -179,6 +179,9 @@ impl LoopItems for RunningLoop<'_> {
             &[&names.item, names.index.as_deref().unwrap_or_default(), "ansible_loop"],
         );
         let values = Arc::new(result.to_values());
+        if let Some(invocation) = result.invocation.take() {
+            self.executor.project().templar.withhold_invocation(&values, invocation);
+        }
         if self.earlier.remove(&self.finished).is_none() && !self.executor.is_repeating {
             let (executor, value) =
                 (self.executor, item.get(self.control.variables.item.as_str()).unwrap_or(&Value::Null));
@@ -193,9 +196,6 @@ impl LoopItems for RunningLoop<'_> {
                 );
             }
             self.report(&result, &label);
-        }
-        if let Some(invocation) = result.invocation.take() {
-            self.executor.project().templar.withhold_invocation(&values, invocation);
         }
         self.note_ignoring(&result, &item);
         self.summary.lock().add(result.status, result.changed, Arc::clone(&values).into());
