@@ -1,6 +1,5 @@
 //! Runs one task on a set of hosts, and accounts for the results.
 
-use std::slice;
 use std::sync::Arc;
 
 use super::batch::SerialBatch;
@@ -42,7 +41,8 @@ pub async fn run(
     drop(context);
     let journal = &batch.run.journal;
     let is_once = options.run_once || options.bypass_host_loop;
-    let hosts = if is_once { slice::from_ref(journal.runner(task, hosts).unwrap_or(first)) } else { hosts };
+    let runners = is_once.then(|| journal.runners(task, hosts));
+    let hosts = runners.as_deref().unwrap_or(hosts);
     let to_run = hosts.iter().filter(|host| !journal.has_result(host, task)).count();
     if to_run > 0 {
         if !prompts::confirm_step(&batch.run, &prepared.info.title).await? {

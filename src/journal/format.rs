@@ -48,6 +48,12 @@ pub struct Finished {
     pub result: StoredResult,
 }
 
+impl Finished {
+    pub fn is_skipped_for_all(&self) -> bool {
+        self.is_once && self.result.is_skipped()
+    }
+}
+
 /// A step within a task that has not finished. A task without a loop has one item, which is null.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Progress {

@@ -20,6 +20,8 @@ pub struct History {
     pub hosts: IndexMap<Arc<str>, HostHistory>,
     /// The tasks at which some host stopped, which are the ones that users mend.
     pub stopped_at: HashSet<Digest>,
+    /// The tasks that one host ran for all, and whose result is dropped. The others lack them without their being new.
+    pub dropped_once: HashSet<Digest>,
 }
 
 #[derive(Default)]
@@ -55,7 +57,7 @@ impl History {
             }
         }
         for (host, entries) in of_hosts {
-            let of_host = HostHistory::of(entries, &mut history.stopped_at);
+            let of_host = HostHistory::of(entries, &mut history);
             history.hosts.insert(host.into(), of_host);
         }
         history
@@ -72,7 +74,9 @@ impl History {
             is_found = true;
             past.cleanups.clear();
             past.begun.iter_mut().for_each(|begun| begun.items.clear());
-            let doubts = past.finished.drain(start..).filter(|task| task.result.notifies());
+            let dropped = past.finished.split_off(start);
+            self.dropped_once.extend(dropped.iter().filter(|task| task.is_once).map(|task| task.mark.own));
+            let doubts = dropped.iter().filter(|task| task.result.notifies());
             past.begun.extend(doubts.map(|task| Begun::in_doubt(&task.mark)));
         }
         let message =
@@ -118,7 +122,7 @@ impl History {
 }
 
 impl HostHistory {
-    fn of(entries: Vec<HostEntry>, stopped_at: &mut HashSet<Digest>) -> Self {
+    fn of(entries: Vec<HostEntry>, History { stopped_at, dropped_once, .. }: &mut History) -> Self {
         let halt = entries.iter().fold(None, |halt, entry| match entry {
             HostEntry::Halted(kept) => halt.or(Some(*kept as usize)),
             HostEntry::Forgiven => None,
@@ -157,6 +161,7 @@ impl HostHistory {
         for task in dropped.iter().filter(|task| task.result.notifies()) {
             begun.entry(task.mark.own).or_insert_with(|| Begun::new(&task.mark)).is_in_doubt = true;
         }
+        dropped_once.extend(dropped.iter().filter(|task| task.is_once).map(|task| task.mark.own));
         let cleanups =
             dropped.into_iter().skip(1).filter(|task| task.result.has_changed()).map(|task| task.mark);
         finished.sort_by_key(|(after, _)| *after);

@@ -54,6 +54,7 @@ struct Trail {
 pub struct Pairing {
     hosts: IndexMap<Arc<str>, Trail>,
     stopped_at: HashSet<Digest>,
+    dropped_once: HashSet<Digest>,
     /// Where each definition stands in the files loaded so far.
     loaded: HashMap<Digest, HashSet<Option<(u32, u32)>>>,
     on_change: Option<Choice>,
@@ -75,6 +76,7 @@ impl Pairing {
         Self {
             hosts: trails.collect(),
             stopped_at: history.stopped_at,
+            dropped_once: history.dropped_once,
             loaded: HashMap::new(),
             on_change,
             awaited: 0,
@@ -113,15 +115,14 @@ impl Pairing {
                 |host| self.hosts.get(host)?.left.iter().position(|task| task.mark.own == mark.own);
             found = hosts.iter().filter_map(|host| Some((host, position(host)?))).collect();
         }
-        // What the other hosts have next is then from a later task that is written alike.
-        let is_once = |(host, index): &(&Arc<str>, usize)| {
-            self.hosts.get(*host).and_then(|it| it.left.get(*index)).is_some_and(|it| it.is_once)
-        };
-        if found.first().is_some_and(is_once) {
-            found.truncate(1);
+        let result = |(host, index): &(&Arc<str>, usize)| self.hosts.get(*host)?.left.get(*index);
+        // What the other hosts have next is then from a later task that is written alike, unless they stood in.
+        if found.first().and_then(result).is_some_and(|task| task.is_once) {
+            let others = found.split_off(1).into_iter();
+            found.extend(others.filter(|it| result(it).is_some_and(Finished::is_skipped_for_all)));
         }
         let begun = hosts.iter().filter(|host| self.pair_begun(host, key, mark, &found)).count();
-        if found.is_empty() && begun == 0 && !is_implicit {
+        if found.is_empty() && begun == 0 && !is_implicit && !self.dropped_once.contains(&mark.own) {
             for host in hosts {
                 if let Some(trail) = self.hosts.get_mut(host).filter(|trail| !trail.left.is_empty()) {
                     trail.passed.push(named(mark));

@@ -97,7 +97,27 @@ impl Journal {
         self.distance(host, task).is_some()
     }
 
-    /// For a task that runs once: the host that ran it, which may no longer be the first.
+    /// For a task that runs once: the host that ran it, which may no longer be the first. A host that stood in for a
+    /// failed one and skipped the task has settled nothing. It comes before the host that decides.
+    pub fn runners(&self, task: &Task, hosts: &[Host]) -> Vec<Host> {
+        let Some((first, others)) = hosts.split_first().filter(|_| self.is_resumed()) else {
+            return hosts.iter().take(1).cloned().collect();
+        };
+        let has_skipped = |host: &&Host| {
+            let is_next = |kept: &mut Kept, key| {
+                kept.finished.front().map(|(own, _, it)| *own == key && it.is_skipped_for_all())
+            };
+            self.with_kept(host, task, is_next) == Some(true)
+        };
+        let (mut stand_ins, rest): (Vec<_>, Vec<_>) = others.iter().partition(has_skipped);
+        let is_due =
+            |host: &&Host| stand_ins.is_empty() || self.distance(host, task).is_none_or(|it| it == 0);
+        let candidates: Vec<_> = [first].into_iter().chain(rest).filter(is_due).cloned().collect();
+        stand_ins.push(self.runner(task, &candidates).unwrap_or(first));
+        stand_ins.into_iter().cloned().collect()
+    }
+
+    /// The host that has a result for the task next, or else one that had begun it.
     pub fn runner<'a>(&self, task: &Task, hosts: &'a [Host]) -> Option<&'a Host> {
         self.earlier.as_ref()?;
         let with_result = hosts.iter().filter_map(|host| Some((self.distance(host, task)?, host)));

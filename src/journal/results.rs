@@ -70,6 +70,10 @@ impl StoredResult {
         self.changed
     }
 
+    pub fn is_skipped(&self) -> bool {
+        self.status() == Status::Skipped
+    }
+
     pub fn is_ignored_failure(&self) -> bool {
         self.is_ignored && matches!(self.status(), Status::Failed | Status::Unreachable)
     }

@@ -14,6 +14,8 @@ pub const TESTS: &[Test] = &[
     test!(blocks_go_on_at_the_failure_that_was_not_dealt_with),
     test!(other_hosts_go_on_as_their_play_has_it),
     test!(a_task_that_ran_once_does_not_run_again),
+    test!(a_host_that_stood_in_and_skipped_has_settled_nothing),
+    test!(an_always_that_ran_once_is_not_taken_for_new),
     test!(what_has_yet_to_run_can_be_mended),
     test!(a_change_to_what_has_run_stops_the_resume),
     test!(an_edit_of_the_failed_task_is_a_warning_where_it_had_finished),
@@ -217,6 +219,30 @@ fn a_task_that_ran_once_does_not_run_again() {
     fails(&project);
     resume(&project, "").succeeds().prints("<once>");
     assert_eq!(logs(&project), ["", "once"]);
+}
+
+fn a_host_that_stood_in_and_skipped_has_settled_nothing() {
+    let once =
+        "{shell: echo once | tee -a a.log, run_once: true, when: inventory_hostname == 'a', register: it}";
+    let later = "{command: test ! -e stop-again}, debug: {msg: '<{{ it.stdout | default(0) }}>'}";
+    for task in [once, "include_tasks: inner.yml"] {
+        let project =
+            play(&format!("tasks: [FRAGILE, {task}, ONE, {later}]")).file("inner.yml", &format!("[{once}]"));
+        fails(&project);
+        let project = project.file("stop-again", "");
+        resume(&project, "").exits(2).never_says("warning");
+        project.shell("rm stop-again").succeeds();
+        resume(&project, "").succeeds().prints("<once>").never_says("warning").never_says("[b]");
+        assert_eq!(logs(&project), ["once one", "one"]);
+    }
+}
+
+fn an_always_that_ran_once_is_not_taken_for_new() {
+    let project =
+        play("tasks: [{block: [FRAGILE], always: [{shell: echo once >>a.log, run_once: true}]}, ONE]");
+    fails(&project);
+    resume(&project, "").succeeds().never_says("is new");
+    assert_eq!(logs(&project), ["once once one", "one"]);
 }
 
 const MENDABLE: &str = "
