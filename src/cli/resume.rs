@@ -108,6 +108,18 @@ pub async fn journal(
     Ok(Journal::resume(project, &run.journal, stopped)?)
 }
 
+/// A run whose hosts all succeeded has not, if results that it kept have turned out to be untrue.
+pub fn require_true_results(run: &Run) -> Result<(), Diagnostic> {
+    let Some(problem) = run.journal.outdated() else { return Ok(()) };
+    if run.project.settings.resume.on_change == Some(Choice::Keep) {
+        run.project.events.warn(problem.note("their results are kept", None));
+        return Ok(());
+    }
+    Err(problem.hint(
+        "resume once more: with `--resume-changed again` to have each host go on from its first such task, or with `--resume-changed keep` to keep the results",
+    ))
+}
+
 const GO_ON: &str = "To go on where this run stopped, repeat its command with";
 
 /// Gives the line that says how to resume the run.

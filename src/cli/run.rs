@@ -112,7 +112,12 @@ async fn perform(
     let journal = resume::journal(&project, paths, saved).await?;
     report.start_callbacks(&project, paths)?;
     let run = Run::new(project, Connections::new(events), optimizer, journal);
-    let code = run_until_interrupted(&run, playbooks).await;
+    let code = match run_until_interrupted(&run, playbooks).await {
+        Ok(code) if code == ExitCode::SUCCESS => {
+            resume::require_true_results(&run).map(|()| code).map_err(Into::into)
+        }
+        other => other,
+    };
     if let Some(line) = resume::close(&run, code.as_ref().is_ok_and(|code| *code == ExitCode::SUCCESS)) {
         last_line.get_or_init(|| line);
     }

@@ -16,7 +16,7 @@ use crate::modules::Sets;
 use crate::overlay::Patch;
 use crate::playbook::{Keyword, Level, Task};
 use crate::project::Project;
-use crate::scope::Used;
+use crate::scope::{Through, Used};
 use crate::template::Templar;
 use crate::value::{PathText, Value, to_path};
 
@@ -111,11 +111,20 @@ impl Digests {
         self.project.action_of(task).is_some_and(|action| action.spec.sets == Some(Sets::FileContents))
     }
 
+    /// Whether the task can do no more than print or fail.
+    pub fn only_shows(&self, task: &Task) -> bool {
+        let builtin = self.project.action_of(task).and_then(|action| action.builtin());
+        builtin.is_some_and(|builtin| matches!(builtin.name(), "debug" | "assert" | "fail"))
+    }
+
     pub fn uses(&self, task: &Task, used: &Used) -> Vec<(Use, Digest)> {
         let mut uses = IndexMap::new();
         for read in &used.variables {
             let (host, name) = (read.host.as_deref().map(Into::into), read.name.to_string());
-            let key = Use::Variable { host, in_hostvars: read.in_hostvars, name };
+            let key = match (read.through, host) {
+                (Through::FailedHost, Some(host)) => Use::OfFailedHost { host, name },
+                (through, host) => Use::Variable { host, in_hostvars: through == Through::Hostvars, name },
+            };
             uses.entry(key).or_insert_with(|| self.of_definition(read.definition.as_ref()));
         }
         let files =
@@ -132,7 +141,7 @@ impl Digests {
     pub fn now(&self, task: &Task, used: &Use, definition: &dyn Fn(&Use) -> Option<Value>) -> Digest {
         match used {
             Use::Keywords => self.of_task(task).1,
-            Use::Variable { .. } => self.of_definition(definition(used).as_ref()),
+            Use::Variable { .. } | Use::OfFailedHost { .. } => self.of_definition(definition(used).as_ref()),
             Use::File(path) => self.of_path(&to_path(path)),
             Use::ObjectPatches => self.of_patches(Patch::patches_objects),
         }

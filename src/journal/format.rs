@@ -100,11 +100,17 @@ pub enum Use {
     File(String),
     /// The overlays' patches that name no file.
     ObjectPatches,
+    /// What tasks had set for a host that had failed by then.
+    OfFailedHost { host: String, name: String },
 }
 
 impl Use {
     pub fn is_groups(&self) -> bool {
         matches!(self, Self::Variable { name, .. } if name == "groups")
+    }
+
+    pub fn is_of_failed_host(&self) -> bool {
+        matches!(self, Self::OfFailedHost { .. })
     }
 
     pub fn lists_hosts(&self) -> bool {
@@ -115,6 +121,7 @@ impl Use {
         match self {
             Self::Keywords => "a keyword of its play, role or block".into(),
             Self::Variable { host: Some(host), name, .. } => format!("the variable `{name}` of {host}"),
+            Self::OfFailedHost { host, name } => format!("the variable `{name}` of {host}"),
             Self::Variable { name, .. } => format!("the variable `{name}`"),
             Self::File(path) => path.clone(),
             Self::ObjectPatches => "a patch of its objects".into(),
@@ -173,8 +180,9 @@ mod tests {
         };
         let mark = Mark { own: [1; 16], heading: [2; 16], title: "t".into(), place: "f:1".into() };
         let variable = Use::Variable { host: Some("h".into()), in_hostvars: true, name: "v".into() };
-        let uses =
-            [Use::Keywords, variable, Use::File("f".into()), Use::ObjectPatches].map(|it| (it, [3; 16]));
+        let of_failed = Use::OfFailedHost { host: "h".into(), name: "v".into() };
+        let uses = [Use::Keywords, variable, Use::File("f".into()), Use::ObjectPatches, of_failed]
+            .map(|it| (it, [3; 16]));
         let item = ItemMark { value: [4; 16], index: 5 };
         let steps = [
             Progress::Listed(StoredValue::Null, Vec::new()),

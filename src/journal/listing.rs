@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::format::Mark;
+use super::format::{Mark, Use};
 use crate::diagnostic::Diagnostic;
 
 /// How many lines, and how many hosts in each, a message has.
@@ -12,6 +12,10 @@ const LISTED: usize = 12;
 
 pub fn named(mark: &Mark) -> String {
     format!("\"{}\" at {}", mark.title, mark.place)
+}
+
+pub fn change(mark: &Mark, used: &Use) -> String {
+    format!("{} used {}, which has changed", named(mark), used.describe())
 }
 
 /// `None` if there are no tasks.

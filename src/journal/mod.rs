@@ -23,9 +23,10 @@ mod store;
 mod values;
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use indexmap::{IndexMap, IndexSet};
 use parking_lot::Mutex;
 
 use self::digests::Digests;
@@ -43,6 +44,7 @@ use self::values::StoredValue;
 use crate::config::Choice;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Project;
+use crate::scope::FailedHosts;
 
 /// One run's journal. Every method does nothing where it does not apply, so the executor need not ask.
 pub struct Journal {
@@ -56,6 +58,10 @@ pub struct Journal {
     /// What an earlier run did, and this one has yet to come to.
     earlier: Option<Mutex<HashMap<Arc<str>, Kept>>>,
     answers: Mutex<VecDeque<(String, StoredValue)>>,
+    /// Made at the first failure, so that a run which succeeds pays nothing for it.
+    failed: OnceLock<FailedHosts>,
+    /// The lines of `outdated`, with their hosts.
+    outdated: Mutex<IndexMap<String, IndexSet<Arc<str>>>>,
 }
 
 /// A journal that has been read, and is held against other runs.
@@ -93,6 +99,8 @@ impl Journal {
             pairing: None,
             earlier: None,
             answers: Mutex::default(),
+            failed: OnceLock::new(),
+            outdated: Mutex::default(),
         }
     }
 

@@ -200,14 +200,22 @@ impl Pairing {
     }
 
     /// Keeps a result, with today's task and digests. False if the host has to run the task again.
-    pub fn keep(&mut self, host: &Arc<str>, key: TaskKey, old: &Finished, new: Finished) -> bool {
+    /// Unless the task `matters`, it may have seen fewer hosts, or less of them.
+    pub fn keep(
+        &mut self,
+        host: &Arc<str>,
+        key: TaskKey,
+        old: &Finished,
+        new: Finished,
+        matters: bool,
+    ) -> bool {
         self.awaited = self.awaited.saturating_sub(1);
         // The hosts of a run change as it goes, so the run itself compares `groups`.
-        let counts = |used: &Use| !used.is_groups() && (!used.lists_hosts() || old.result.has_consequences());
+        let counts =
+            |used: &Use| !used.is_groups() && (matters || !(used.lists_hosts() || used.is_of_failed_host()));
         for ((used, _), _) in old.uses.iter().zip(&new.uses).filter(|(old, new)| old != new && counts(&old.0))
         {
-            let what = format!("{} used {}, which has changed", named(&new.mark), used.describe());
-            if !self.note_change(host, old, &new.mark, what) {
+            if !self.note_change(host, old, &new.mark, listing::change(&new.mark, used)) {
                 return false;
             }
         }

@@ -23,6 +23,16 @@ impl Journal {
         }
     }
 
+    /// For one host's turn at a task. `None` unless the run keeps a journal.
+    pub fn reads(&self, host: &Host) -> Option<Reads> {
+        self.is_recording().then(|| Reads::new(host, self.failed.get().cloned()))
+    }
+
+    fn halt(&self, recorder: &mut Recorder, host: &Host, kept: u32) {
+        self.failed.get_or_init(Arc::default).write().insert(Arc::clone(host));
+        recorder.add(host, Note::Halted(kept), &self.digests);
+    }
+
     pub fn finished(&self, host: &Host, task: &Arc<Task>, result: &TaskResult, ending: Ending<'_>) {
         let Some(recorder) = &self.recorder else { return };
         let (recorder, has_failed) = (&mut *recorder.lock(), result.is_unignored_failure());
@@ -33,7 +43,7 @@ impl Journal {
             let kept = cause.unwrap_or(position.before_last);
             position.before_failure = kept;
             if !ending.has_rescue || result.status == Status::Unreachable {
-                recorder.add(host, Note::Halted(kept), &self.digests);
+                self.halt(recorder, host, kept);
             }
         }
         let position = recorder.position(host);
@@ -63,13 +73,16 @@ impl Journal {
                 position.before_failure = if redo { position.before_last } else { position.finished };
                 let kept = position.before_failure;
                 if !has_rescue {
-                    recorder.add(host, Note::Halted(kept), &self.digests);
+                    self.halt(recorder, host, kept);
                 }
             }
         });
     }
 
     pub fn errors_cleared(&self, hosts: &[Host]) {
+        if let Some(failed) = self.failed.get() {
+            hosts.iter().for_each(|host| _ = failed.write().remove(host));
+        }
         self.record(|recorder| {
             hosts.iter().for_each(|host| recorder.add(host, Note::Forgiven, &self.digests))
         });

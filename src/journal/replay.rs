@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering;
 use super::format::{Digest, Finished, Use};
 use super::history::Begun;
 use super::pairing::{Kept, TaskKey, place_of};
-use super::{Item, Journal, items};
+use super::{Item, Journal, items, listing};
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::modules::TaskResult;
 use crate::playbook::Task;
 use crate::value::Value;
@@ -132,12 +133,22 @@ impl Journal {
     pub fn replay(&self, host: &Host, task: &Task, definitions: Definitions<'_>) -> Option<Replayed> {
         let index = self.distance(host, task)?;
         let (key, number, finished) = self.with_kept(host, task, |kept, _| kept.finished.remove(index))?;
+        let matters = finished.result.has_consequences() || !self.digests.only_shows(task);
         let Some(pairing) = &self.pairing else {
-            let has_changed = |(used, digest): &(Use, Digest)| {
-                used.is_groups() && self.digests.now(task, used, definitions) != *digest
-            };
-            let has_other_groups =
-                finished.result.has_consequences() && finished.uses.iter().any(has_changed);
+            // These change as the hosts that had failed catch up, which no rehearsal shows.
+            let of_the_run = finished
+                .uses
+                .iter()
+                .filter(|(used, _)| matters && (used.is_groups() || used.is_of_failed_host()));
+            let changed =
+                of_the_run.filter(|(used, digest)| self.digests.now(task, used, definitions) != *digest);
+            let (groups, others): (Vec<_>, Vec<_>) =
+                changed.map(|(used, _)| used).partition(|used| used.is_groups());
+            for used in others {
+                let line = listing::change(&finished.mark, used);
+                self.outdated.lock().entry(line).or_default().insert(Arc::clone(host));
+            }
+            let has_other_groups = !groups.is_empty();
             return Some(Replayed {
                 result: finished.result.restore(self.digests.templar()),
                 number,
@@ -150,10 +161,18 @@ impl Journal {
             .filter(|(_, old)| old.0.is_groups())
             .for_each(|(new, old)| new.1 = old.1);
         let today = Finished { mark: self.digests.mark(task), uses, ..finished.clone() };
-        let is_kept = pairing.lock().keep(host, key, &finished, today);
+        let is_kept = pairing.lock().keep(host, key, &finished, today, matters);
         let result =
             if is_kept { finished.result.restore(self.digests.templar()) } else { TaskResult::ok().skip() };
         Some(Replayed { result, number, has_other_groups: false })
+    }
+
+    /// About the finished tasks whose results turned out, as this run went, to rest on what has changed.
+    pub fn outdated(&self) -> Option<Diagnostic> {
+        let lines = self.outdated.lock();
+        let message =
+            "these tasks had finished while another host was out of the run, which has since caught up";
+        (!lines.is_empty()).then(|| listing::of_lines(Diagnostic::of(Kind::Usage, message), lines.iter()))
     }
 
     fn uses_now(

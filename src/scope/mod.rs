@@ -17,7 +17,7 @@ pub use notices::Notice;
 use notices::Notices;
 use parking_lot::Mutex;
 pub use permit::Permit;
-pub use reads::{Reads, Used};
+pub use reads::{FailedHosts, Reads, Through, Used};
 
 use crate::config::{Compat, Settings};
 use crate::diagnostic::{Diagnostic, Kind, Result};

@@ -1,23 +1,36 @@
 //! The variables and files that a task reads on one host, so that a resumed run can tell what has changed.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
 use crate::value::Value;
 
 /// A read is compared with this many before it. One that repeats an earlier one only wastes room.
 const RECENT: usize = 32;
 
+/// The hosts that have dropped out of a run.
+pub type FailedHosts = Arc<RwLock<HashSet<Arc<str>>>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Through {
+    /// The task's variables, as its own host or its delegate has them.
+    Task,
+    Hostvars,
+    /// The `hostvars` of a host that has failed, which lack what its remaining tasks would set.
+    FailedHost,
+}
+
 #[derive(Clone)]
 pub struct VariableRead {
-    /// `None` for the task's own host.
+    /// `None` for the task's own host, unless through `hostvars`: hosts that all read the same there share one copy.
     pub host: Option<Arc<str>>,
-    pub in_hostvars: bool,
+    pub through: Through,
     pub name: Arc<str>,
-    /// As it is written. `None` if it is undefined, or if a task set it.
+    /// As it is written. `None` if it is undefined, or if a task set it. Of a failed host, it is whatever it has.
     pub definition: Option<Value>,
 }
 
@@ -31,29 +44,34 @@ pub struct Reads {
     host: Arc<str>,
     used: Mutex<Used>,
     is_muted: AtomicBool,
+    failed: Option<FailedHosts>,
 }
 
 impl Reads {
-    pub fn new(host: &Arc<str>) -> Self {
-        Self { host: Arc::clone(host), used: Mutex::default(), is_muted: AtomicBool::new(false) }
+    pub fn new(host: &Arc<str>, failed: Option<FailedHosts>) -> Self {
+        Self { host: Arc::clone(host), used: Mutex::default(), is_muted: AtomicBool::new(false), failed }
+    }
+
+    pub fn has_failed(&self, host: &str) -> bool {
+        self.failed.as_ref().is_some_and(|failed| *self.host != *host && failed.read().contains(host))
     }
 
     /// `definition` gives the name and the value, and is called only for a new read.
     pub fn variable(
         &self,
         host: &Arc<str>,
-        in_hostvars: bool,
+        through: Through,
         name: &str,
         definition: impl FnOnce() -> (Arc<str>, Option<Value>),
     ) {
-        let host = (*host != self.host).then_some(host);
+        let host = (through != Through::Task || *host != self.host).then_some(host);
         let variables = &mut self.used.lock().variables;
         let is_same = |read: &VariableRead| {
-            *read.name == *name && read.host.as_ref() == host && read.in_hostvars == in_hostvars
+            *read.name == *name && read.host.as_ref() == host && read.through == through
         };
         if !self.is_muted.load(Ordering::Relaxed) && !variables.iter().rev().take(RECENT).any(is_same) {
             let (name, definition) = definition();
-            variables.push(VariableRead { host: host.cloned(), in_hostvars, name, definition });
+            variables.push(VariableRead { host: host.cloned(), through, name, definition });
         }
     }
 
@@ -91,7 +109,7 @@ impl Used {
                 (Some(a), Some(b)) => std::mem::discriminant(a) == std::mem::discriminant(b) && a == b,
                 (a, b) => a.is_none() && b.is_none(),
             };
-            is_defined_alike && a.name == b.name && a.host == b.host && a.in_hostvars == b.in_hostvars
+            is_defined_alike && a.name == b.name && a.host == b.host && a.through == b.through
         };
         self.files == other.files
             && self.variables.len() == other.variables.len()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashSet, HashSetExt};
 
 use super::{Layer, Precedence, VariableManager};
-use crate::scope::TaskScope;
+use crate::scope::{TaskScope, Through};
 use crate::template::{HostScopes, Scope, Site, Variable};
 use crate::value::{Map, Origin, Text, Value};
 
@@ -116,6 +116,16 @@ impl Variables {
         (precedence != Precedence::SetFact).then(|| self.merged(name, value))
     }
 
+    /// What tasks have set under this name. Of `ansible_facts` that is only the names, since each gathering changes some.
+    pub fn learnt(&self, name: &str) -> Option<Value> {
+        let (precedence, _, value) = self.top(name, |_| true)?;
+        match (precedence, name, value) {
+            (Precedence::Facts, "ansible_facts", Value::Map(facts)) => Some(Value::list(facts.keys())),
+            (Precedence::Facts | Precedence::IncludeVars | Precedence::SetFact, ..) => Some(value.clone()),
+            _ => None,
+        }
+    }
+
     /// The winning layer's precedence, key and value.
     fn top(&self, name: &str, counts: impl Fn(Precedence) -> bool) -> Option<(Precedence, &Value, &Value)> {
         let mut layers = self.layers.iter().rev().filter(|layer| counts(layer.precedence));
@@ -129,6 +139,10 @@ impl Variables {
         else {
             return;
         };
+        let through = if self.lists_hosts { Through::Task } else { Through::Hostvars };
+        if through == Through::Hostvars && reads.has_failed(host) {
+            reads.variable(host, Through::FailedHost, name, || (name.into(), self.learnt(name)));
+        }
         let is_the_runs = |precedence| {
             matches!(precedence, Precedence::Magic | Precedence::Item | Precedence::ConnectionDefaults)
         };
@@ -138,7 +152,7 @@ impl Variables {
         if is_left_out && !HOST_LISTS.contains(&name) {
             return;
         }
-        reads.variable(host, !self.lists_hosts, name, || {
+        reads.variable(host, through, name, || {
             let key = top.and_then(|(_, key, _)| key.as_text());
             let definition = match top {
                 Some((Precedence::Facts, ..)) | None => self.definition(name),

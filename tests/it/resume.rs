@@ -28,6 +28,7 @@ pub const TESTS: &[Test] = &[
     test!(a_result_that_is_dropped_still_notifies),
     test!(equal_items_are_told_apart),
     test!(a_task_that_saw_fewer_hosts_is_named),
+    test!(what_was_read_of_a_failed_host_is_compared_once_it_has_caught_up),
     test!(a_run_can_go_on_from_an_earlier_task),
     test!(a_result_that_fits_two_tasks_goes_to_neither),
     test!(a_hangup_leaves_a_journal_unless_it_is_ignored),
@@ -479,6 +480,10 @@ fn a_task_that_saw_fewer_hosts_is_named() {
     resume(&project, "--resume-changed again").succeeds();
     assert_eq!(logs(&project), ["ab", "ab"]);
 
+    let project = play("tasks: [FRAGILE, {command: 'true', when: ansible_play_hosts | length > 1}]");
+    fails(&project);
+    resume(&project, "").exits(5).complains("`ansible_play_hosts`, which has changed (on b)");
+
     let project = self::project(
         "
         - {hosts: all, gather_facts: false, tasks: [FRAGILE, group_by: key=good]}
@@ -488,6 +493,37 @@ fn a_task_that_saw_fewer_hosts_is_named() {
     fails(&project);
     let run = resume(&project, "").succeeds().complains("although `groups` has changed");
     run.complains("an unbroken run would not have run").complains("\"one\" at");
+}
+
+fn what_was_read_of_a_failed_host_is_compared_once_it_has_caught_up() {
+    let write = |value: &str| {
+        format!("{{copy: {{content: '{{{{ {value} }}}}', dest: '{{{{ inventory_hostname }}}}.log'}}}}")
+    };
+    let learn = "set_fact: {token: it}, setup: {gather_subset: min}";
+    let readers = [
+        write("hostvars.a.token | default(0)"),
+        write("\"it\" if hostvars.a.ansible_hostname is defined else 0"),
+        write("\"it\" if hostvars.a.ansible_facts.hostname is defined else 0"),
+        "{shell: 'echo it >{{ inventory_hostname }}.log', when: hostvars.a.token is defined}".into(),
+    ];
+    for reader in &readers {
+        let project = play(&format!("tasks: [FRAGILE, {learn}, {reader}]"));
+        fails(&project);
+        resume(&project, "").exits(5).recaps("a", "ok=4").complains("of a, which has changed (on b)");
+        resume(&project, "--resume-changed again").succeeds().never_says("[a]");
+        assert_eq!(logs(&project), ["it", "it"], "{reader}");
+    }
+    let project = play(&format!("tasks: [FRAGILE, {learn}, {}]", readers[0]));
+    fails(&project);
+    resume(&project, "--resume-changed keep").succeeds().complains("`token` of a, which has changed");
+    assert_eq!(logs(&project), ["it", "0"]);
+
+    let same = write("[hostvars.a.token, hostvars.a.ansible_facts.hostname, hostvars.a.none | default(0)]");
+    let shown = "debug: {var: hostvars.a.late}";
+    let project =
+        play(&format!("tasks: [{learn}, FRAGILE, {learn}, set_fact: {{late: 1}}, {same}, {shown}]"));
+    fails(&project);
+    resume(&project, "").succeeds().never_says("has changed");
 }
 
 fn a_run_can_go_on_from_an_earlier_task() {

@@ -15,7 +15,7 @@ use crate::host::{Host, Target};
 use crate::modules::Effect;
 use crate::playbook::{Keyword, Task};
 use crate::project::{Keywords, Project};
-use crate::scope::{Reads, TaskScope, Waiter};
+use crate::scope::{TaskScope, Waiter};
 use crate::template::{Context, Site};
 use crate::value::Value;
 use crate::vars::Variables;
@@ -47,7 +47,7 @@ impl TaskExecutor {
 
     /// For the host's turn at the task, as opposed to a look at its variables.
     pub fn in_turn(self, waiter: Option<Weak<dyn Waiter>>) -> Self {
-        let reads = self.run().journal.is_recording().then(|| Reads::new(&self.host));
+        let reads = self.run().journal.reads(&self.host);
         Self { scope: self.scope.for_host(waiter, reads), ..self }
     }
 

@@ -20,19 +20,20 @@ const UNSAFE_TO_REPEAT: [&str; 2] = ["uri", "reboot"];
 /// Calls `work` with a way to look up each variable as the task sees it now.
 fn with_definitions<T>(executor: &TaskExecutor, work: impl FnOnce(&dyn Fn(&Use) -> Option<Value>) -> T) -> T {
     let own = OnceCell::new();
-    work(&|used| {
-        let Use::Variable { host, in_hostvars, name } = used else { return None };
-        if host.is_none() && !in_hostvars {
-            return own.get_or_init(|| executor.variables(&executor.host).ok()).as_ref()?.definition(name);
-        }
-        let host = host.as_deref().map_or_else(|| Arc::clone(&executor.host), Into::into);
+    let in_hostvars = |host: &str| {
         let site = Site { search: executor.prepared.site.search.clone(), ..Site::default() };
-        let variables = if *in_hostvars {
-            executor.project().variables.for_host(&host, Vec::new(), site)
-        } else {
-            executor.variables(&host)
-        };
-        variables.ok()?.definition(name)
+        executor.project().variables.for_host(&host.into(), Vec::new(), site).ok()
+    };
+    work(&|used| match used {
+        Use::Variable { host: None, name, .. } => {
+            own.get_or_init(|| executor.variables(&executor.host).ok()).as_ref()?.definition(name)
+        }
+        Use::Variable { host: Some(host), in_hostvars: true, name } => in_hostvars(host)?.definition(name),
+        Use::Variable { host: Some(host), name, .. } => {
+            executor.variables(&host.as_str().into()).ok()?.definition(name)
+        }
+        Use::OfFailedHost { host, name } => in_hostvars(host)?.learnt(name),
+        Use::Keywords | Use::File(_) | Use::ObjectPatches => None,
     })
 }
 
