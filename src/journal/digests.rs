@@ -16,7 +16,7 @@ use crate::modules::Sets;
 use crate::overlay::Patch;
 use crate::playbook::{Keyword, Level, Task};
 use crate::project::Project;
-use crate::scope::{Through, Used};
+use crate::scope::{HostvarsReads, Used};
 use crate::template::Templar;
 use crate::value::{PathText, Value, to_path};
 
@@ -25,6 +25,7 @@ const LARGEST_READ: u64 = 16 << 20;
 
 pub struct Digests {
     project: Arc<Project>,
+    pub hostvars: Arc<HostvarsReads>,
     marks: Mutex<HashMap<u64, (Mark, Digest)>>,
     /// By the file's device, inode, size and time of change.
     contents: Mutex<HashMap<[u64; 5], Digest>>,
@@ -60,6 +61,7 @@ impl Digests {
     pub fn new(project: &Arc<Project>) -> Self {
         Self {
             project: Arc::clone(project),
+            hostvars: Arc::default(),
             marks: Mutex::default(),
             contents: Mutex::default(),
             containers: Mutex::default(),
@@ -121,9 +123,15 @@ impl Digests {
         let mut uses = IndexMap::new();
         for read in &used.variables {
             let (host, name) = (read.host.as_deref().map(Into::into), read.name.to_string());
-            let key = match (read.through, host) {
-                (Through::FailedHost, Some(host)) => Use::OfFailedHost { host, name },
-                (through, host) => Use::Variable { host, in_hostvars: through == Through::Hostvars, name },
+            let key = Use::Variable { host, in_hostvars: false, name };
+            uses.entry(key).or_insert_with(|| self.of_definition(read.definition.as_ref()));
+        }
+        for read in self.hostvars.of(&used.hostvars) {
+            let (host, name) = (read.host.to_string(), read.name.to_string());
+            let key = if read.has_failed {
+                Use::OfFailedHost { host, name }
+            } else {
+                Use::Variable { host: Some(host), in_hostvars: true, name }
             };
             uses.entry(key).or_insert_with(|| self.of_definition(read.definition.as_ref()));
         }

@@ -1,6 +1,5 @@
 //! What the recorder is told, and the entry that it becomes if it is ever written.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::digests::Digests;
@@ -30,24 +29,21 @@ pub enum Step {
     InDoubt(bool),
 }
 
+/// The uses that were last worked out, with their task and the address of what it read. Its next host often has the same.
+type LatestUses = ((u64, usize), Vec<(Use, Digest)>);
+
 impl Note {
     pub fn outcome(&mut self) -> Option<&mut Outcome> {
         if let Self::Finished { outcome, .. } = self { Some(outcome) } else { None }
     }
 
-    /// `known` has the uses that are worked out already, by task and by the address of what was read.
-    pub fn entry(
-        &self,
-        digests: &Digests,
-        known: &mut HashMap<(u64, usize), Vec<(Use, Digest)>>,
-    ) -> HostEntry {
+    pub fn entry(&self, digests: &Digests, latest: &mut Option<LatestUses>) -> HostEntry {
         let templar = Some(digests.templar());
         match self {
             Self::Finished { after, is_once, task, used, outcome } => {
-                let uses = known
-                    .entry((task.id, Arc::as_ptr(used).addr()))
-                    .or_insert_with(|| digests.uses(task, used))
-                    .clone();
+                let key = (task.id, Arc::as_ptr(used).addr());
+                latest.take_if(|(known, _)| *known != key);
+                let uses = latest.get_or_insert_with(|| (key, digests.uses(task, used))).1.clone();
                 HostEntry::Finished {
                     after: *after,
                     task: Finished {

@@ -1,6 +1,5 @@
 //! Notes what each host finishes: in memory until the run ends badly, or on disk as it goes.
 
-use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 
@@ -14,7 +13,7 @@ use super::stages::Stages;
 use super::store::Slot;
 use super::values::StoredValue;
 use crate::diagnostic::Diagnostic;
-use crate::scope::Used;
+use crate::scope::{HostvarsReads, Used};
 
 /// How much a journal in memory may hold, in bytes.
 const LARGEST: usize = 256 << 20;
@@ -24,6 +23,7 @@ struct Memory {
     log: Log,
     stages: Stages,
     weight: usize,
+    weight_of_hostvars: usize,
 }
 
 enum Medium {
@@ -81,10 +81,11 @@ impl Recorder {
         self.hosts.of(host).1
     }
 
-    pub fn shared(&mut self, used: &Used) -> Arc<Used> {
+    pub fn shared(&mut self, used: &Used, hostvars: &HostvarsReads) -> Arc<Used> {
         if !self.last_used.is_same(used) {
             if let Medium::Memory(memory) = &mut self.medium {
-                memory.weight += size_of_val(used.variables.as_slice());
+                memory.weight += size_of_val(&used.variables[..]) + size_of_val(&used.hostvars[..]);
+                memory.weight_of_hostvars = hostvars.weight();
             }
             // A copy has no spare room, and leaves the next task the memory that is in use already.
             self.last_used = Arc::new(used.clone());
@@ -102,7 +103,7 @@ impl Recorder {
 
     pub fn add(&mut self, host: &Arc<str>, mut note: Note, digests: &Digests) {
         match &mut self.medium {
-            Medium::Memory(memory) if memory.weight > LARGEST => {
+            Medium::Memory(memory) if memory.weight + memory.weight_of_hostvars > LARGEST => {
                 let problem = Diagnostic::new(format!(
                     "the run's results exceed {} MiB, so it kept no journal",
                     LARGEST >> 20
@@ -110,7 +111,7 @@ impl Recorder {
                 self.medium =
                     Medium::Lost(problem.hint("`--journal` writes one of any size as the run goes"));
             }
-            Medium::Memory(Memory { log, stages, weight }) => {
+            Medium::Memory(Memory { log, stages, weight, .. }) => {
                 let (number, position) = self.hosts.of(host);
                 if matches!(note, Note::Step(_)) {
                     return position.steps.push(note);
@@ -125,10 +126,7 @@ impl Recorder {
             Medium::Disk(_) => {
                 // Whatever else is lost in a power cut is safe to do again.
                 let is_urgent = matches!(&note, Note::Step(step) if matches!(step.1, Step::Started(_) | Step::InDoubt(true)));
-                self.write(
-                    &Entry::OfHost(host.to_string(), note.entry(digests, &mut HashMap::new())),
-                    is_urgent,
-                );
+                self.write(&Entry::OfHost(host.to_string(), note.entry(digests, &mut None)), is_urgent);
             }
             Medium::Lost(_) => {}
         }
@@ -161,11 +159,11 @@ impl Recorder {
             Medium::Disk(_) => {}
             Medium::Memory(Memory { log, stages, .. }) => {
                 std::mem::take(stages).unpack(log, digests.templar());
-                let mut known = HashMap::new();
+                let mut latest = None;
                 let logged = log.iter().filter_map(|(number, note)| Some((self.hosts.name(*number)?, note)));
                 let entries = logged
                     .chain(self.hosts.steps())
-                    .map(|(host, note)| Entry::OfHost(host.into(), note.entry(digests, &mut known)));
+                    .map(|(host, note)| Entry::OfHost(host.into(), note.entry(digests, &mut latest)));
                 let start = Entry::Start { seed: self.seed, is_streamed: false };
                 let all = [start]
                     .into_iter()

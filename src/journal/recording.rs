@@ -24,8 +24,10 @@ impl Journal {
     }
 
     /// For one host's turn at a task. `None` unless the run keeps a journal.
-    pub fn reads(&self, host: &Host) -> Option<Reads> {
-        self.is_recording().then(|| Reads::new(host, self.failed.get().cloned()))
+    pub fn reads(&self, host: &Host, task: &Task) -> Option<Reads> {
+        self.is_recording().then(|| {
+            Reads::new(task.id, host, Arc::clone(&self.digests.hostvars), self.failed.get().cloned())
+        })
     }
 
     fn halt(&self, recorder: &mut Recorder, host: &Host, kept: u32) {
@@ -56,7 +58,8 @@ impl Journal {
         if !has_failed {
             position.steps.clear();
         }
-        let used = recorder.shared(&ending.reads.map(Reads::take).unwrap_or_default());
+        let used =
+            recorder.shared(&ending.reads.map(Reads::take).unwrap_or_default(), &self.digests.hostvars);
         let outcome = Outcome::of(result, has_failed.then(|| Arc::new(result.fields.clone())));
         recorder.add(
             host,

@@ -1,6 +1,7 @@
 //! What one task may do and show. Templates, lookups, modules and the bridge are all handed this.
 
 mod cancellation;
+mod hostvars_reads;
 mod notices;
 mod old_syntax;
 mod permit;
@@ -13,11 +14,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 pub use cancellation::{Cancellation, Registration};
+pub use hostvars_reads::HostvarsReads;
 pub use notices::Notice;
 use notices::Notices;
 use parking_lot::Mutex;
 pub use permit::Permit;
-pub use reads::{FailedHosts, Reads, Through, Used};
+pub use reads::{FailedHosts, Reads, Used};
 
 use crate::config::{Compat, Settings};
 use crate::diagnostic::{Diagnostic, Kind, Result};

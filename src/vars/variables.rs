@@ -1,12 +1,13 @@
 //! The variables that one template sees.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use foldhash::{HashSet, HashSetExt};
 
 use super::{Layer, Precedence, VariableManager};
-use crate::scope::{TaskScope, Through};
+use crate::scope::TaskScope;
 use crate::template::{HostScopes, Scope, Site, Variable};
 use crate::value::{Map, Origin, Text, Value};
 
@@ -103,7 +104,7 @@ impl Variables {
 
     /// The winning definition, not yet templated.
     pub fn raw(&self, name: &str) -> Option<Value> {
-        Some(self.merged(name, self.top(name, |_| true)?.2))
+        Some(self.merged(name, self.top(name, |_| true)?.2).into_owned())
     }
 
     /// As `raw`, but only what a user has written: `None` where a task has set the variable. Facts are
@@ -113,7 +114,7 @@ impl Variables {
             return Some(self.store.inventory().groups());
         }
         let (precedence, _, value) = self.top(name, |precedence| precedence != Precedence::Facts)?;
-        (precedence != Precedence::SetFact).then(|| self.merged(name, value))
+        (precedence != Precedence::SetFact).then(|| self.merged(name, value).into_owned())
     }
 
     /// What tasks have set under this name. Of `ansible_facts` that is only the names, since each gathering changes some.
@@ -139,9 +140,9 @@ impl Variables {
         else {
             return;
         };
-        let through = if self.lists_hosts { Through::Task } else { Through::Hostvars };
-        if through == Through::Hostvars && reads.has_failed(host) {
-            reads.variable(host, Through::FailedHost, name, || (name.into(), self.learnt(name)));
+        let in_hostvars = !self.lists_hosts;
+        if in_hostvars && reads.has_failed(host) {
+            reads.in_hostvars((host, true), name, self.learnt(name).map(Cow::Owned));
         }
         let is_the_runs = |precedence| {
             matches!(precedence, Precedence::Magic | Precedence::Item | Precedence::ConnectionDefaults)
@@ -152,27 +153,33 @@ impl Variables {
         if is_left_out && !HOST_LISTS.contains(&name) {
             return;
         }
-        reads.variable(host, through, name, || {
+        let definition = || match top {
+            Some((Precedence::Facts, ..)) | None => self.definition(name).map(Cow::Owned),
+            Some((Precedence::SetFact, ..)) => None,
+            Some((.., value)) => Some(self.merged(name, value)),
+        };
+        if in_hostvars {
+            return reads.in_hostvars((host, false), name, definition());
+        }
+        reads.variable(host, name, || {
             let key = top.and_then(|(_, key, _)| key.as_text());
-            let definition = match top {
-                Some((Precedence::Facts, ..)) | None => self.definition(name),
-                Some((Precedence::SetFact, ..)) => None,
-                Some((.., value)) => Some(self.merged(name, value)),
-            };
-            (key.map_or_else(|| name.into(), |key| Arc::clone(key.shared())), definition)
+            (
+                key.map_or_else(|| name.into(), |key| Arc::clone(key.shared())),
+                definition().map(Cow::into_owned),
+            )
         });
     }
 
-    fn merged(&self, name: &str, top: &Value) -> Value {
+    fn merged<'a>(&self, name: &str, top: &'a Value) -> Cow<'a, Value> {
         if !self.store.merges_maps() || top.as_map().is_none() {
-            return top.clone();
+            return Cow::Borrowed(top);
         }
         let definitions = self.layers.iter().rev().filter_map(|layer| layer.variables.get(name));
         let maps: Vec<_> =
             definitions.skip_while(|value| !std::ptr::eq(*value, top)).map_while(Value::as_map).collect();
         let mut merged = Map::new();
         maps.into_iter().rev().for_each(|map| merged.merge(map));
-        merged.into()
+        Cow::Owned(merged.into())
     }
 }
 
@@ -206,7 +213,7 @@ impl Scope for Variables {
             _ => {
                 let top = self.top(name, |_| true);
                 self.note_read(name, top);
-                Variable::Value(self.merged(name, top?.2))
+                Variable::Value(self.merged(name, top?.2).into_owned())
             }
         })
     }

@@ -38,6 +38,13 @@ def many_hosts(_: Path, size: int) -> Job:
     return beside_no_journal(f'exec "$0" {HERE}/workloads/controller.yml -i {host_list(size)}')
 
 
+def all_peers(folder: Path, size: int) -> Job:
+    (folder / "hosts").write_text("".join(f"host{n} ip=10.0.{n // 250}.{n % 250}\n" for n in range(size)))
+    peers = "groups.all | map('extract', hostvars, 'ip') | reject('eq', ip) | join(' ') | hash"
+    (folder / "site.yml").write_text(f'{PLAY}    - set_fact: {{peers: "{{{{ ip ~ ({peers}) }}}}"}}\n')
+    return beside_no_journal('exec "$0" site.yml -i hosts')
+
+
 def many_logins(_: Path, size: int) -> Job:
     line = f'ulimit -S -n 256; exec "$0" {HERE}/workloads/ping.yml -i {host_list(size)}'
     return Job(line, f"seq {size} | xargs -P 20 -I N ssh hostN true")
@@ -96,6 +103,7 @@ class Trial:
 NO_JOURNAL = "the same without a journal"
 TRIALS = {
     "hosts": Trial("`controller` on {} hosts", many_hosts, 2000, 0, NO_JOURNAL, 151),
+    "peers": Trial("Each of {} hosts reads the `hostvars` of all", all_peers, 500, 0, NO_JOURNAL, 101),
     "logins": Trial("`ping` on {} SSH hosts, soft limit of 256 files", many_logins, 200, 200, "bare logins"),
     "tasks": Trial("A playbook of {} tasks, half of them on the host", many_tasks, 5000, 1, NO_JOURNAL, 41),
     "items": Trial("A `file` loop of {} items", many_items, 10_000, 1, NO_JOURNAL, 61),

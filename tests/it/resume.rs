@@ -18,6 +18,7 @@ pub const TESTS: &[Test] = &[
     test!(an_always_that_ran_once_is_not_taken_for_new),
     test!(what_has_yet_to_run_can_be_mended),
     test!(a_change_to_what_has_run_stops_the_resume),
+    test!(a_change_in_hostvars_concerns_the_hosts_that_read_it),
     test!(an_edit_of_the_failed_task_is_a_warning_where_it_had_finished),
     test!(no_secret_reaches_the_disk_in_clear),
     test!(a_journal_that_does_not_fit_is_refused),
@@ -310,6 +311,16 @@ fn a_change_to_what_has_run_stops_the_resume() {
     resume(&project, "-e early=5").exits(5).complains("`early`");
     resume(&project, "-e early=5 --resume-changed again").succeeds();
     assert_eq!([project.read("first"), logs(&project)[0].clone()], ["5", "two two three"]);
+}
+
+fn a_change_in_hostvars_concerns_the_hosts_that_read_it() {
+    let others =
+        "{{ groups.all | reject('eq', inventory_hostname) | map('extract', hostvars, 'ip') | list }}";
+    let project = play(&format!("tasks: [set_fact: {{peers: \"{others}\"}}, FRAGILE]"))
+        .file("hosts", "a ip=1\nb ip=2\nc ip=3\n[all:vars]\nansible_connection=local");
+    fails(&project);
+    edit(&project, "hosts", "ip=2", "ip=4");
+    resume(&project, "").exits(5).complains("the variable `ip` of b, which has changed (on a, c)");
 }
 
 fn an_edit_of_the_failed_task_is_a_warning_where_it_had_finished() {

@@ -47,7 +47,7 @@ impl TaskExecutor {
 
     /// For the host's turn at the task, as opposed to a look at its variables.
     pub fn in_turn(self, waiter: Option<Weak<dyn Waiter>>) -> Self {
-        let reads = self.run().journal.reads(&self.host);
+        let reads = self.run().journal.reads(&self.host, self.task());
         Self { scope: self.scope.for_host(waiter, reads), ..self }
     }
 
