@@ -178,10 +178,9 @@ async fn run_until_interrupted(run: &Arc<Run>, playbooks: Vec<Playbook>) -> Fall
 
 /// Ends when the terminal goes, unless rplay is to outlive that, as under `nohup`.
 async fn hangup() {
-    // A program inherits that a signal is ignored, and so can tell.
-    let mut shell = tokio::process::Command::new("/bin/sh");
-    let has_survived =
-        shell.args(["-c", "kill -s HUP $$"]).status().await.map_or(true, |status| status.success());
+    // A program inherits that a signal is ignored, and so can tell. Starting it would hold up the run's thread.
+    let ask = || std::process::Command::new("/bin/sh").args(["-c", "kill -s HUP $$"]).status();
+    let has_survived = !matches!(tokio::task::spawn_blocking(ask).await, Ok(Ok(status)) if !status.success());
     match (!has_survived).then(|| signal(SignalKind::hangup())) {
         Some(Ok(mut hangups)) => _ = hangups.recv().await,
         _ => std::future::pending().await,
