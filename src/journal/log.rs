@@ -3,14 +3,16 @@
 //! A list for each host would cost a run with thousands of them more, in scattered memory, than all else that
 //! the journal does.
 
+use std::sync::Arc;
+
 use super::note::Note;
 
 /// Notes are kept in blocks of so many, so that none is moved as the log grows.
 const BLOCK: usize = 256;
 
-/// Each note has the number of its host.
+/// Each note has its host.
 #[derive(Default)]
-pub struct Log(Vec<Vec<(usize, Note)>>);
+pub struct Log(Vec<Vec<(Arc<str>, Note)>>);
 
 impl Log {
     /// The index of the next note.
@@ -18,12 +20,12 @@ impl Log {
         self.0.split_last().map_or(0, |(last, full)| full.len() * BLOCK + last.len())
     }
 
-    pub fn push(&mut self, host: usize, note: Note) {
+    pub fn push(&mut self, host: &Arc<str>, note: Note) {
         if self.len().is_multiple_of(BLOCK) {
             self.0.push(Vec::with_capacity(BLOCK));
         }
         if let Some(block) = self.0.last_mut() {
-            block.push((host, note));
+            block.push((Arc::clone(host), note));
         }
     }
 
@@ -31,7 +33,7 @@ impl Log {
         self.0.get_mut(index / BLOCK)?.get_mut(index % BLOCK).map(|(_, note)| note)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &(usize, Note)> {
-        self.0.iter().flatten()
+    pub fn since(&self, start: usize) -> impl Iterator<Item = &(Arc<str>, Note)> {
+        self.0.iter().skip(start / BLOCK).flatten().skip(start % BLOCK)
     }
 }

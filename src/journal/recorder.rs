@@ -3,6 +3,8 @@
 use std::io;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::digests::Digests;
 use super::format::{Entry, HostEntry};
 use super::log::Log;
@@ -14,6 +16,7 @@ use super::store::Slot;
 use super::values::StoredValue;
 use crate::diagnostic::Diagnostic;
 use crate::scope::{HostvarsReads, Used};
+use crate::template::Templar;
 
 /// How much a journal in memory may hold, in bytes.
 const LARGEST: usize = 256 << 20;
@@ -21,9 +24,32 @@ const LARGEST: usize = 256 << 20;
 #[derive(Default)]
 struct Memory {
     log: Log,
+    /// How many of its notes the positions have counted. A run that succeeds never needs them to.
+    counted: usize,
+    /// The steps of each host's current task, which are needed only if that does not succeed.
+    steps: HashMap<Arc<str>, Vec<Note>>,
     stages: Stages,
     weight: usize,
     weight_of_hostvars: usize,
+}
+
+impl Memory {
+    fn take_steps(&mut self, host: &str) -> Vec<Note> {
+        // `remove` would hash the name even so.
+        if self.steps.is_empty() { Vec::new() } else { self.steps.remove(host).unwrap_or_default() }
+    }
+
+    fn add(&mut self, host: &Arc<str>, mut note: Note, templar: &Templar) {
+        if matches!(note, Note::Step(_)) {
+            return self.steps.entry(Arc::clone(host)).or_default().push(note);
+        }
+        self.take_steps(host).into_iter().for_each(|step| self.log.push(host, step));
+        if let Some(outcome) = note.outcome() {
+            self.weight += size_of::<Note>() + outcome.weight();
+            self.weight = self.weight.saturating_sub(self.stages.pack(&mut self.log, host, outcome, templar));
+        }
+        self.log.push(host, note);
+    }
 }
 
 enum Medium {
@@ -59,7 +85,7 @@ impl Recorder {
     pub fn stream(&mut self, earlier: Vec<Entry>) -> Result<(), Diagnostic> {
         for entry in &earlier {
             if let Entry::OfHost(host, HostEntry::Finished { .. }) = entry {
-                self.position(&host.as_str().into()).finished += 1;
+                self.hosts.count(&host.as_str().into());
             }
         }
         let start = Entry::Start { seed: self.seed, is_streamed: true };
@@ -78,7 +104,19 @@ impl Recorder {
     }
 
     pub fn position(&mut self, host: &Arc<str>) -> &mut Position {
-        self.hosts.of(host).1
+        if let Medium::Memory(Memory { log, counted, .. }) = &mut self.medium {
+            let finished = log.since(*counted).filter(|(_, note)| matches!(note, Note::Finished { .. }));
+            finished.for_each(|(host, _)| self.hosts.count(host));
+            *counted = log.len();
+        }
+        self.hosts.of(host)
+    }
+
+    /// Forgets the steps of a task that has succeeded.
+    pub fn drop_steps(&mut self, host: &str) {
+        if let Medium::Memory(memory) = &mut self.medium {
+            memory.take_steps(host);
+        }
     }
 
     pub fn shared(&mut self, used: &Used, hostvars: &HostvarsReads) -> Arc<Used> {
@@ -101,7 +139,7 @@ impl Recorder {
         }
     }
 
-    pub fn add(&mut self, host: &Arc<str>, mut note: Note, digests: &Digests) {
+    pub fn add(&mut self, host: &Arc<str>, note: Note, digests: &Digests) {
         match &mut self.medium {
             Medium::Memory(memory) if memory.weight + memory.weight_of_hostvars > LARGEST => {
                 let problem = Diagnostic::new(format!(
@@ -111,19 +149,11 @@ impl Recorder {
                 self.medium =
                     Medium::Lost(problem.hint("`--journal` writes one of any size as the run goes"));
             }
-            Medium::Memory(Memory { log, stages, weight, .. }) => {
-                let (number, position) = self.hosts.of(host);
-                if matches!(note, Note::Step(_)) {
-                    return position.steps.push(note);
-                }
-                position.steps.drain(..).for_each(|step| log.push(number, step));
-                if let Some(outcome) = note.outcome() {
-                    *weight += size_of::<Note>() + outcome.weight();
-                    *weight = weight.saturating_sub(stages.pack(log, number, outcome, digests.templar()));
-                }
-                log.push(number, note);
-            }
+            Medium::Memory(memory) => memory.add(host, note, digests.templar()),
             Medium::Disk(_) => {
+                if matches!(note, Note::Finished { .. }) {
+                    self.hosts.count(host);
+                }
                 // Whatever else is lost in a power cut is safe to do again.
                 let is_urgent = matches!(&note, Note::Step(step) if matches!(step.1, Step::Started(_) | Step::InDoubt(true)));
                 self.write(&Entry::OfHost(host.to_string(), note.entry(digests, &mut None)), is_urgent);
@@ -157,13 +187,13 @@ impl Recorder {
         match &mut self.medium {
             Medium::Lost(problem) => return Err(problem.clone()),
             Medium::Disk(_) => {}
-            Medium::Memory(Memory { log, stages, .. }) => {
+            Medium::Memory(Memory { log, stages, steps, .. }) => {
                 std::mem::take(stages).unpack(log, digests.templar());
                 let mut latest = None;
-                let logged = log.iter().filter_map(|(number, note)| Some((self.hosts.name(*number)?, note)));
-                let entries = logged
-                    .chain(self.hosts.steps())
-                    .map(|(host, note)| Entry::OfHost(host.into(), note.entry(digests, &mut latest)));
+                let steps = steps.iter().flat_map(|(host, steps)| steps.iter().map(move |step| (host, step)));
+                let notes = log.since(0).map(|(host, note)| (host, note)).chain(steps);
+                let entries = notes
+                    .map(|(host, note)| Entry::OfHost(host.to_string(), note.entry(digests, &mut latest)));
                 let start = Entry::Start { seed: self.seed, is_streamed: false };
                 let all = [start]
                     .into_iter()

@@ -38,25 +38,23 @@ impl Journal {
     pub fn finished(&self, host: &Host, task: &Arc<Task>, result: &TaskResult, ending: Ending<'_>) {
         let Some(recorder) = &self.recorder else { return };
         let (recorder, has_failed) = (&mut *recorder.lock(), result.is_unignored_failure());
-        let position = recorder.position(host);
-        position.before_last = ending.replayed.unwrap_or(position.finished);
         if has_failed {
+            let position = recorder.position(host);
             let cause = position.rescues.last().copied().filter(|_| ending.passes_on);
-            let kept = cause.unwrap_or(position.before_last);
+            let kept = cause.or(ending.replayed).unwrap_or(position.finished);
             position.before_failure = kept;
             if !ending.has_rescue || result.status == Status::Unreachable {
                 self.halt(recorder, host, kept);
             }
         }
-        let position = recorder.position(host);
         if let Some(index) = ending.replayed {
-            position.replayed = position.replayed.max(index + 1);
+            let position = recorder.position(host);
+            (position.before_last, position.replayed) = (index, position.replayed.max(index + 1));
             return;
         }
-        position.finished += 1;
-        let after = position.replayed;
+        let after = if self.is_resumed() { recorder.position(host).replayed } else { 0 };
         if !has_failed {
-            position.steps.clear();
+            recorder.drop_steps(host);
         }
         let used =
             recorder.shared(&ending.reads.map(Reads::take).unwrap_or_default(), &self.digests.hostvars);

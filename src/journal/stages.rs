@@ -14,8 +14,8 @@ const SMALL: usize = 1024;
 /// An index is that of a note in the log.
 #[derive(Default)]
 pub struct Stages {
-    /// Where each large fact was last set, by the number of its host and its name.
-    latest: HashMap<(usize, Arc<str>), usize>,
+    /// Where each large fact was last set, by its host and its name.
+    latest: HashMap<[Arc<str>; 2], usize>,
     taken: Vec<Stage>,
 }
 
@@ -29,10 +29,10 @@ struct Stage {
 
 impl Stages {
     /// Takes what the log's next outcome replaces out of the earlier ones. Gives about how many bytes that frees.
-    pub fn pack(&mut self, log: &mut Log, host: usize, next: &mut Outcome, templar: &Templar) -> usize {
+    pub fn pack(&mut self, log: &mut Log, host: &Arc<str>, next: &mut Outcome, templar: &Templar) -> usize {
         let (mut freed, end) = (0, log.len());
         for (name, later) in next.facts().filter(|(_, value)| weight_of_fact(value) >= SMALL) {
-            if let Some(index) = self.latest.insert((host, Arc::clone(name)), end)
+            if let Some(index) = self.latest.insert([host, name].map(Arc::clone), end)
                 && let Some(fact) = fact(log, index, name)
             {
                 let (difference, annotations) = (Earlier::of(fact, later), templar.annotations(fact));
