@@ -120,8 +120,9 @@ impl Use {
     pub fn describe(&self) -> String {
         match self {
             Self::Keywords => "a keyword of its play, role or block".into(),
-            Self::Variable { host: Some(host), name, .. } => format!("the variable `{name}` of {host}"),
-            Self::OfFailedHost { host, name } => format!("the variable `{name}` of {host}"),
+            Self::Variable { host: Some(host), name, .. } | Self::OfFailedHost { host, name } => {
+                format!("the variable `{name}` of {host}")
+            }
             Self::Variable { name, .. } => format!("the variable `{name}`"),
             Self::File(path) => path.clone(),
             Self::ObjectPatches => "a patch of its objects".into(),

@@ -75,7 +75,7 @@ impl History {
             past.cleanups.clear();
             past.begun.iter_mut().for_each(|begun| begun.items.clear());
             let dropped = past.finished.split_off(start);
-            self.dropped_once.extend(dropped.iter().filter(|task| task.is_once).map(|task| task.mark.own));
+            self.dropped_once.extend(run_once(&dropped));
             let doubts = dropped.iter().filter(|task| task.result.notifies());
             past.begun.extend(doubts.map(|task| Begun::in_doubt(&task.mark)));
         }
@@ -121,6 +121,10 @@ impl History {
     }
 }
 
+fn run_once(tasks: &[Finished]) -> impl Iterator<Item = Digest> {
+    tasks.iter().filter(|task| task.is_once).map(|task| task.mark.own)
+}
+
 impl HostHistory {
     fn of(entries: Vec<HostEntry>, History { stopped_at, dropped_once, .. }: &mut History) -> Self {
         let halt = entries.iter().fold(None, |halt, entry| match entry {
@@ -161,7 +165,7 @@ impl HostHistory {
         for task in dropped.iter().filter(|task| task.result.notifies()) {
             begun.entry(task.mark.own).or_insert_with(|| Begun::new(&task.mark)).is_in_doubt = true;
         }
-        dropped_once.extend(dropped.iter().filter(|task| task.is_once).map(|task| task.mark.own));
+        dropped_once.extend(run_once(&dropped));
         let cleanups =
             dropped.into_iter().skip(1).filter(|task| task.result.has_changed()).map(|task| task.mark);
         finished.sort_by_key(|(after, _)| *after);

@@ -1,7 +1,6 @@
 //! The notes of all hosts, in the order in which they came.
 //!
-//! A list for each host would cost a run with thousands of them more, in scattered memory, than all else that
-//! the journal does.
+//! With thousands of hosts, a list for each would scatter the notes over memory and slow the run.
 
 use std::sync::Arc;
 

@@ -24,7 +24,7 @@ const LARGEST: usize = 256 << 20;
 #[derive(Default)]
 struct Memory {
     log: Log,
-    /// How many of its notes the positions have counted. A run that succeeds never needs them to.
+    /// How many of its notes the positions have counted. Only a failure needs them to.
     counted: usize,
     /// The steps of each host's current task, which are needed only if that does not succeed.
     steps: HashMap<Arc<str>, Vec<Note>>,

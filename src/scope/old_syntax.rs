@@ -7,7 +7,7 @@ use crate::config::Compat;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::value::Origin;
 
-/// It differs in each run, so that no host can make an argument drop out by printing it.
+/// It differs in each run from the start, so that no host can make an argument drop out by printing it.
 pub(super) fn omit_text(seed: u64) -> String {
     format!("__omit_place_holder__{seed:016x}")
 }
